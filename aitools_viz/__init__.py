@@ -1,0 +1,36 @@
+"""Tractable probabilistic models on tables: learn them step by step, look inside them, and use them.
+
+Only the names exported here are public. Each is imported on first use, so that the app starts quickly.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_EXPORTS = {
+    "core.data.datasets": ["load_dataset"],
+    "core.data.reading": ["read_table"],
+    "core.reporting": ["DataWarning"],
+    "core.trees.estimators": ["DecisionTree", "RandomForest"],
+    "core.trees.grower": ["grow_tree"],
+    "core.circuits.circuit": ["Circuit"],
+    "core.circuits.learnspn": ["learn_spn"],
+    "core.circuits.generative_forest": ["GenerativeForest"],
+    "core.compositional.distribution": ["Distribution", "compose"],
+    "core.compositional.model": ["CompositionalModel"],
+    "core.compositional.greedy": ["greedy_search"],
+    "core.compositional.exhaustive": ["exhaustive_search"],
+    "core.compositional.learning": ["learn_compositional"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

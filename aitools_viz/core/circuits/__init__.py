@@ -1,0 +1,1 @@
+"""Probabilistic circuits, LearnSPN and generative forests."""

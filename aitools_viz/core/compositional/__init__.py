@@ -1,0 +1,1 @@
+"""Compositional models and the searches for their structure."""

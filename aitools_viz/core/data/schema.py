@@ -1,0 +1,138 @@
+"""The variables of a table, and the passage between a DataFrame and the float matrix that kernels work on."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+
+from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.wording import counted, listing
+
+
+def as_table(data: Any) -> pd.DataFrame:
+    """A DataFrame as it is, or an array as one with the columns x0, x1, …"""
+    if sparse.issparse(data):
+        raise ValueError("Sparse input is not supported. Convert it with .toarray().")
+    if isinstance(data, pd.DataFrame):
+        if data.columns.has_duplicates:
+            repeated = data.columns[data.columns.duplicated()].unique()
+            raise ValueError(f"The column names {listing(repeated)} occur more than once. Rename them.")
+        return data
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.ndim != 2:
+        raise ValueError(
+            f"Expected a DataFrame or a 2D array, got {type(data).__name__} of shape {array.shape}. "
+            "Reshape your data to a row per record and a column per variable."
+        )
+    return pd.DataFrame(array, columns=[f"x{position}" for position in range(array.shape[1])], copy=False)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The variables of a model, in the order of the columns of its encoded rows."""
+
+    variables: tuple[Variable, ...]
+
+    @classmethod
+    def infer(cls, table: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> "Schema":
+        """Read the variables off a table. `categorical` holds names or positions of columns to take as labels."""
+        if isinstance(categorical, str):
+            raise ValueError(f"categorical takes a list of columns: write categorical=[{categorical!r}].")
+        names = table.columns.tolist()
+        forced = set() if categorical is None else {_locate(column, names) for column in categorical}
+        return cls(tuple(infer_variable(name, table[name], j in forced) for j, name in enumerate(names)))
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self.variables)
+
+    def __getitem__(self, position: int) -> Variable:
+        return self.variables[position]
+
+    @cached_property
+    def names(self) -> list[Hashable]:
+        return [variable.name for variable in self.variables]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of labels of each variable, and 0 for a continuous one."""
+        return np.array([variable.size for variable in self.variables], dtype=np.int32)
+
+    def position(self, name: Hashable) -> int:
+        if name not in self.names:
+            raise ValueError(f"There is no variable {name!r}. The variables are {listing(self.names)}.")
+        return self.names.index(name)
+
+    def with_bounds(self, bounds: Mapping[Hashable, tuple[Any, Any]] | None) -> "Schema":
+        """Set the domains of continuous variables, each as (low, high) with None for an open end."""
+        variables = list(self.variables)
+        for column, limits in (bounds or {}).items():
+            position = _locate(column, self.names)
+            variable = variables[position]
+            if not isinstance(variable, ContinuousVariable):
+                raise ValueError(f"{variable.name!r} is categorical, so it takes no bounds.")
+            low, high = encode_range(variable, limits)
+            if low >= high:
+                raise ValueError(f"The bounds {limits!r} of {variable.name!r} leave no room: low must be below high.")
+            variables[position] = replace(variable, low=low, high=high)
+        return Schema(tuple(variables))
+
+    def align(self, data: Any) -> pd.DataFrame:
+        """`data` as a DataFrame: a DataFrame's columns are matched by name, an array's by position."""
+        table = as_table(data)
+        if isinstance(data, pd.DataFrame):
+            return table
+        if table.shape[1] != len(self):
+            raise ValueError(f"The array has {counted(table.shape[1], 'column')}, but the model has {len(self)}.")
+        return table.set_axis(pd.Index(self.names, tupleize_cols=False), axis="columns")
+
+    def encode(self, data: Any, keep_unseen: bool = False) -> np.ndarray:
+        """A C-ordered float64 matrix with a column per variable. An absent column is all missing.
+
+        Labels that a variable does not have are reported once. They become NaN, or `UNSEEN` with `keep_unseen`.
+        """
+        table = self.align(data)
+        columns = np.full((len(self), len(table)), np.nan)
+        unseen = []
+        for variable, encoded in zip(self.variables, columns, strict=True):
+            if variable.name not in table.columns:
+                continue
+            encoded[:] = variable.encode(table[variable.name])
+            if not isinstance(variable, ContinuousVariable) and (is_unseen := encoded == UNSEEN).any():
+                labels = table[variable.name][is_unseen].unique().tolist()
+                unseen.append(f"{listing(labels, 5)} in {variable.name!r}")
+                if not keep_unseen:
+                    encoded[is_unseen] = np.nan
+        if unseen:
+            effect = "have probability 0" if keep_unseen else "count as missing"
+            notify(f"Labels not seen in training {effect}: {'; '.join(unseen)}.")
+        return np.ascontiguousarray(columns.T)
+
+    def decode(self, rows: np.ndarray) -> pd.DataFrame:
+        """Encoded rows with the user's own names and labels."""
+        return pd.DataFrame({variable.name: variable.decode(rows[:, j]) for j, variable in enumerate(self.variables)})
+
+
+def encode_range(variable: ContinuousVariable, limits: Any) -> tuple[float, float]:
+    """The ends of (low, high) as floats, where None is an open end."""
+    if not isinstance(limits, tuple | list) or len(limits) != 2:
+        raise ValueError(f"A range of {variable.name!r} is (low, high), with None for an open end, not {limits!r}.")
+    low, high = limits
+    return -np.inf if low is None else variable.number(low), np.inf if high is None else variable.number(high)
+
+
+def _locate(column: Any, names: list[Hashable]) -> int:
+    if not types.is_bool(column):
+        if column in names:
+            return names.index(column)
+        if types.is_integer(column) and -len(names) <= column < len(names):
+            return int(column) % len(names)
+    raise ValueError(f"{column!r} is neither the name nor the position of a column. The columns are {listing(names)}.")

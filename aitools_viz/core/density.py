@@ -1,0 +1,154 @@
+"""The four questions that every density model answers: likelihood, posterior, sample and imputation.
+
+This class checks and encodes what the user gives, and decodes the answers. A model implements the four hooks, on
+encoded rows.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from aitools_viz.core.data.evidence import Evidence, Given
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.wording import listing
+
+
+class DensityModel:
+    """A joint distribution over the variables in `schema`."""
+
+    @property
+    def schema(self) -> Schema:
+        """The model's variables."""
+        raise NotImplementedError
+
+    def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        """The natural log of each encoded row's density, with NaN cells summed out."""
+        raise NotImplementedError
+
+    def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
+        """For each variable, its labels' probabilities as an array, or an object for a continuous distribution."""
+        raise NotImplementedError
+
+    def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+        """Encoded rows drawn given the evidence."""
+        raise NotImplementedError
+
+    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        """The rows with their NaN cells filled: by a joint draw, or without `rng` by each cell's mean or mode."""
+        raise NotImplementedError
+
+    def log_likelihood(self, table: Any) -> np.ndarray:
+        """The natural log of each row's density. Missing cells and absent columns are summed out.
+
+        A label that the model has not seen gives −∞.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["A", "F"]], [["A"], ["F"]], pseudo_count=0)
+        >>> np.exp(model.log_likelihood(pd.DataFrame({"A": ["y", None]}))).round(3)
+        array([0.522, 1.   ])
+        """
+        table = self.schema.align(table)
+        if unknown := [name for name in table.columns if name not in self.schema.names]:
+            notify(f"The model does not know the columns {listing(unknown)}, so they are ignored.")
+        rows = self.schema.encode(table, keep_unseen=True)
+        is_labelled = np.array([not isinstance(variable, ContinuousVariable) for variable in self.schema])
+        is_unseen = (rows == UNSEEN) & is_labelled
+        rows[is_unseen] = np.nan
+        return np.where(is_unseen.any(axis=1), -np.inf, self._log_likelihood(rows))
+
+    def query(self, variable: Hashable, evidence: Given = None) -> Any:
+        """The distribution of one variable given the evidence.
+
+        Evidence maps names to a label or number, a list or set of labels, or a closed range (low, high) with None
+        for an open end. The answer for a categorical variable is a Series of probabilities by label. For a
+        continuous one it has `mean`, `std`, `pdf`, `cdf` and `quantile`.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
+        >>> float(model.query("B", evidence={"C": "y"})["y"].round(2))
+        0.29
+        """
+        return posteriors(self, evidence, [variable])[0]
+
+    def sample(self, n: int = 1, evidence: Given = None, random_state: Any = None) -> pd.DataFrame:
+        """Draw `n` rows given the evidence. Whole-number columns are rounded last, and within the evidence.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
+        >>> model.sample(3, evidence={"C": "y"}, random_state=0)["C"].tolist()
+        ['y', 'y', 'y']
+        """
+        if not types.is_integer(n) or n < 0:
+            raise ValueError(f"The number of rows to draw must be a whole number of at least 0, not {n!r}.")
+        encoded = Evidence.encode(self.schema, evidence)
+        rows = self._sample(int(n), encoded, np.random.default_rng(random_state))
+        return self.schema.decode(_round_whole(self.schema, rows, encoded))
+
+    def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
+        """A copy of the table with its holes filled, and every other cell as it was.
+
+        "expected" gives each hole its conditional mean or most probable label. "draw" samples a row's holes
+        together, for multiple imputation. A label that the model has not seen stays, but tells it nothing.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
+        >>> model.impute(pd.DataFrame({"B": [None, None], "C": ["y", "n"]}))["B"].tolist()
+        ['n', 'y']
+        """
+        if method not in ("expected", "draw"):
+            raise ValueError(f"method must be 'expected' or 'draw', not {method!r}.")
+        result = self.schema.align(table).copy()
+        present = [name for name in self.schema.names if name in result.columns]
+        if not present:
+            raise ValueError(f"The table has none of the model's columns, which are {listing(self.schema.names)}.")
+        holes = result[present].isna()
+        incomplete = holes.any(axis="columns").to_numpy()
+        rng = np.random.default_rng(random_state) if method == "draw" else None
+        rows = self._impute(self.schema.encode(result)[incomplete], rng)
+        rows = _round_whole(self.schema, rows, Evidence.encode(self.schema, None))
+        for name in present:
+            is_hole, j = holes[name].to_numpy(), self.schema.position(name)
+            if is_hole.any():
+                result[name] = _filled(result[name], is_hole, self.schema[j].decode(rows[is_hole[incomplete], j]))
+        return result
+
+
+def posteriors(model: DensityModel, evidence: Given, names: Sequence[Hashable]) -> list[Any]:
+    """What `query` gives for each of `names`, from one pass over the model."""
+    schema = model.schema
+    positions = [schema.position(name) for name in names]
+    answers = model._posteriors(positions, Evidence.encode(schema, evidence))
+    for index, position in enumerate(positions):
+        variable = schema[position]
+        if not isinstance(variable, ContinuousVariable):
+            labels = pd.Index(variable.labels, name=variable.name, tupleize_cols=False)
+            answers[index] = pd.Series(answers[index], index=labels, name="probability")
+    return answers
+
+
+def _round_whole(schema: Schema, rows: np.ndarray, evidence: Evidence) -> np.ndarray:
+    for j, variable in enumerate(schema):
+        if isinstance(variable, ContinuousVariable) and variable.whole:
+            low, high = np.ceil(max(variable.low, evidence.low[j])), np.floor(min(variable.high, evidence.high[j]))
+            # Evidence that holds no whole number wins over the rounding.
+            if low <= high:
+                rows[:, j] = np.clip(np.round(rows[:, j]), low, high) + 0.0
+    return rows
+
+
+def _filled(column: pd.Series, is_hole: np.ndarray, values: pd.Series) -> pd.Series:
+    """`column` with `values` in its holes, in its own type where that can hold them."""
+    cells = column.to_numpy(dtype=object, copy=True)
+    cells[is_hole] = values.to_numpy(dtype=object)
+    filled = pd.Series(cells, index=column.index, dtype=object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        new = [label for label in values.dropna().unique() if label not in column.cat.categories]
+        return filled.astype(column.cat.add_categories(new).dtype)
+    inferred = filled.infer_objects()
+    would_truncate = types.is_integer_dtype(column.dtype) and (inferred % 1 != 0).any()
+    return inferred if is_hole.all() or would_truncate else filled.astype(column.dtype)

@@ -1,0 +1,61 @@
+"""How the core tells its caller about progress and about doubtful data.
+
+In a script these are a progress bar and a warning. A lab installs a listener instead. It is held in a context
+variable, so that jobs of different browser tabs never hear each other.
+"""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+
+class DataWarning(UserWarning):
+    """The data was usable, but something about it changed what was done."""
+
+
+class Listener(Protocol):
+    def progress(self, task: str, done: int, total: int | None) -> None:
+        """Hear how far a task is. Raising here abandons the task."""
+
+    def notice(self, message: str) -> None:
+        """Hear what would have been a DataWarning."""
+
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send this thread's progress and notices to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def notify(message: str) -> None:
+    """Tell the user something about their data."""
+    listener = _listener.get()
+    if listener is None:
+        warnings.warn(message, DataWarning, stacklevel=3)
+    else:
+        listener.notice(message)
+
+
+def track(items: Iterable[Item], task: str, total: int | None = None) -> Iterator[Item]:
+    """Yield `items` and report progress. Every long loop goes through here, since this is where it is cancelled."""
+    listener = _listener.get()
+    if listener is None:
+        yield from tqdm(items, desc=task, total=total, delay=2, leave=False)
+        return
+    listener.progress(task, 0, total)
+    for done, item in enumerate(items, start=1):
+        yield item
+        listener.progress(task, done, total)

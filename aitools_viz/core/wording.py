@@ -1,0 +1,36 @@
+"""Numbers and lists as they appear in messages and on screen."""
+
+import math
+from collections.abc import Iterable
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    """Quote the first few items.
+
+    >>> listing(["a", 2, "c"], limit=2)
+    "'a', 2 and 1 more"
+    """
+    everything = list(items)
+    shown = ", ".join(repr(item) for item in everything[:limit])
+    return shown if len(everything) <= limit else f"{shown} and {len(everything) - limit:,} more"
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "row"), counted(1200, "leaf", "leaves")
+    ('1 row', '1,200 leaves')
+    """
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """A number with about `digits` significant digits, and an exponent only where it would be long without.
+
+    >>> rounded(0.123456), rounded(4207.3), rounded(1.5e-9), rounded(-math.inf)
+    ('0.123', '4207', '1.5e-09', '−∞')
+    """
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    text = f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+    return "−" + text[1:] if text.startswith("-") else text

@@ -1,0 +1,1 @@
+"""The app: Panel over the labs."""

@@ -1,0 +1,1 @@
+"""Matplotlib figures, made on Figure objects and never through pyplot."""

@@ -1,0 +1,1 @@
+"""Notebook explorers: ipywidgets over the labs."""
