@@ -13,6 +13,11 @@ _EXPORTS = {
     "core.trees.estimators": ["DecisionTree", "RandomForest"],
     "core.trees.grower": ["grow_tree"],
     "core.circuits.circuit": ["Circuit"],
+    "core.circuits.nodes": [
+        *("Sum", "SumSplit", "Product", "Normal", "TruncatedNormal", "Uniform", "Categorical"),
+        *("Equal", "NotEqual", "Less", "GreaterEqual", "Subset"),
+    ],
+    "core.circuits.tractability": ["IntractableQueryError"],
     "core.circuits.learnspn": ["learn_spn"],
     "core.circuits.generative_forest": ["GenerativeForest"],
     "core.compositional.distribution": ["Distribution", "compose"],

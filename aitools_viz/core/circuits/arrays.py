@@ -57,6 +57,11 @@ class CircuitArrays:
     Of the nodes that a tree's node became, the last is the topmost. Expanding a sum-split keeps its origin on the sum
     and on the new products and indicators.
     """
+    trusted: bool = False
+    """The maker vouches that every variable can be summed out, that each indicator is a guard, and that the mass is 1.
+
+    Queries then skip the check of the structure.
+    """
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -76,6 +81,11 @@ class CircuitArrays:
 
     def parameters_of(self, node: int) -> np.ndarray:
         return self.parameters[self.parameter_start[node] : self.parameter_start[node + 1]]
+
+
+def starts(lengths: np.ndarray) -> np.ndarray:
+    """Where each of several runs begins when they are laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 class CircuitBuilder:
@@ -114,7 +124,7 @@ class CircuitBuilder:
         """Add a sum of two children that takes the first where an indicator of the kind `test` holds."""
         return self._add(SUM_SPLIT, variable, children, weights, (test, *parameters))
 
-    def finish(self) -> CircuitArrays:
+    def finish(self, trusted: bool = False) -> CircuitArrays:
         """Freeze the nodes. All of them must be reachable from the last."""
         return CircuitArrays(
             np.array(self._kind, np.int8),
@@ -124,6 +134,7 @@ class CircuitBuilder:
             np.array(self._weights, np.float64),
             np.array(self._parameter_start, np.int64),
             np.array(self._parameters, np.float64),
+            trusted=trusted,
         )
 
     def _add(

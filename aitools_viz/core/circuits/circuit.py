@@ -1,0 +1,100 @@
+"""The probabilistic circuit as users meet it."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from aitools_viz.core.circuits.arrays import SUM_SPLIT, CircuitArrays
+from aitools_viz.core.circuits.engine import Engine
+from aitools_viz.core.circuits.expansion import expand
+from aitools_viz.core.circuits.nodes import Node, compile_nodes
+from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.density import DensityModel
+from aitools_viz.core.wording import counted, listing
+
+
+class Circuit(DensityModel):
+    """A probabilistic circuit: sums and products over distributions of single variables.
+
+    Learn one with `learn_spn`, get one from any model's `to_circuit()`, or build one from its root node. `labels`
+    lists the labels of a categorical variable whose leaves do not mention them all. The answers are those of the
+    normalised distribution. A question that the structure cannot answer exactly raises a ValueError with the reason.
+
+    >>> from aitools_viz import Categorical, Normal, Product, Sum
+    >>> child = Product([Normal("height", 120, 15), Categorical("drives", {"no": 1.0})])
+    >>> adult = Product([Normal("height", 172, 10), Categorical("drives", {"no": 0.2, "yes": 0.8})])
+    >>> people = Circuit(Sum([child, adult], [0.25, 0.75]))
+    >>> people.query("drives").round(2).to_dict()
+    {'no': 0.4, 'yes': 0.6}
+    >>> round(people.query("height", evidence={"drives": "no"}).mean, 1)
+    139.5
+    """
+
+    def __init__(
+        self,
+        root: Node | CircuitArrays,
+        schema: Schema | None = None,
+        *,
+        labels: Mapping[Hashable, Iterable[Any]] | None = None,
+    ) -> None:
+        if isinstance(root, Node) and schema is None:
+            root, schema = compile_nodes(root, labels or {})
+        if not isinstance(root, CircuitArrays) or schema is None:
+            raise ValueError(
+                "A circuit is built from its root node alone, as in Circuit(Sum([...], [...])). "
+                "To learn one from a table, use learn_spn."
+            )
+        self.arrays, self._schema = root, schema
+
+    @property
+    def schema(self) -> Schema:
+        return self._schema
+
+    @property
+    def normalizing_constant(self) -> float:
+        """The total mass, by which the root's value is divided to give a probability.
+
+        >>> from aitools_viz import Equal, Sum
+        >>> round(Circuit(Sum([Equal("coin", "heads"), Equal("coin", "tails")], [2, 3])).normalizing_constant, 9)
+        5.0
+        """
+        return math.exp(self._engine.log_total)
+
+    def to_circuit(self) -> "Circuit":
+        """The circuit itself."""
+        return self
+
+    def expand(self) -> "Circuit":
+        """The same distribution with each sum-split node written out as a sum, two products and two indicators.
+
+        >>> from aitools_viz import Less, SumSplit, Uniform
+        >>> Circuit(SumSplit([Uniform("age", 0, 18), Uniform("age", 18, 90)], [0.2, 0.8], Less("age", 18))).expand()
+        Circuit of 7 nodes over 'age'
+        """
+        return Circuit(expand(self.arrays), self.schema) if (self.arrays.kind == SUM_SPLIT).any() else self
+
+    def __repr__(self) -> str:
+        return f"Circuit of {counted(len(self.arrays), 'node')} over {listing(self.schema.names, 6)}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Circuit, (self.arrays, self.schema)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self.arrays, self.schema)
+
+    def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        return self._engine.log_likelihood(rows)
+
+    def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
+        return self._engine.posteriors(positions, evidence)
+
+    def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+        return self._engine.sample(n, evidence, rng)
+
+    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self._engine.impute(rows, rng)

@@ -1,0 +1,109 @@
+"""What happens inside a circuit during a query, read from the kernels that answer it, for the screens to show."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aitools_viz.core.circuits import kernels
+from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.engine import randomness
+from aitools_viz.core.data.evidence import Evidence, Given
+from aitools_viz.core.density import DensityModel
+
+
+@dataclass(frozen=True)
+class Flows:
+    """The share of the posterior that passes through each node and each edge, by id. The root has 1."""
+
+    nodes: np.ndarray
+    edges: np.ndarray
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One run of Algorithm 6. Guards are skipped, and a sum's choice is the step after it."""
+
+    nodes: np.ndarray
+    """The nodes in the order of the visits. At a leaf, its variable takes its value in `row`."""
+    edges: np.ndarray
+    """The edge that led to each, and -1 for the root."""
+    row: np.ndarray
+    """The encoded sample, before whole numbers are rounded."""
+
+
+def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
+    """Algorithm 4: the log of every node's value, by id. Counting up the ids is its order, children first.
+
+    The values are not normalised, and any circuit has them for a complete row.
+
+    >>> import aitools_viz as av
+    >>> circuit = av.Circuit(av.Sum([av.Uniform("x", 0, 1), av.Uniform("x", 0, 4)], [0.5, 0.5]))
+    >>> np.exp(node_log_values(circuit, {"x": 2})).round(3)
+    array([0.   , 0.25 , 0.125])
+    """
+    engine, arrays = circuit._engine, circuit.arrays
+    (row, box), work = engine.locate(Evidence.encode(circuit.schema, evidence)), engine.workspace()
+    engine.require_summable(row)
+    count = kernels.evaluate(engine.program, arrays.root, row, box._replace(everywhere=True), work)
+    values = np.empty(len(arrays))
+    values[work.order[:count]] = work.value[:count]
+    # Where its variable is open, a guard counts as 1 or 0, not as the size of its set.
+    guards = np.unique(arrays.children[engine.program.guard[:-1]])
+    guards = guards[np.isnan(row[arrays.variable[guards]])]
+    values[guards] = np.where(kernels.may_hold(engine.program, guards, box, np.zeros(len(guards), bool)), 0, -np.inf)
+    return values
+
+
+def flows(circuit: Circuit, evidence: Given = None) -> Flows:
+    """Which branches carry the answer to a query, and how much of it.
+
+    >>> import aitools_viz as av
+    >>> circuit = av.Circuit(av.Sum([av.Uniform("x", 0, 1), av.Uniform("x", 0, 4)], [0.5, 0.5]))
+    >>> flows(circuit, {"x": (0, 1)}).edges.round(3)
+    array([0.8, 0.2])
+    """
+    nodes, edges, shares = circuit._engine.arrivals(Evidence.encode(circuit.schema, evidence))
+    by_edge = np.zeros(len(circuit.arrays.children))
+    by_edge[edges[1:]] = shares[1:]
+    return Flows(np.bincount(nodes, shares, len(circuit.arrays)), by_edge)
+
+
+def trace_draw(circuit: Circuit, evidence: Given = None, random_state: Any = None) -> Draw:
+    """Draw one row, and keep the way that it took.
+
+    >>> import aitools_viz as av
+    >>> circuit = av.Circuit(av.Sum([av.Uniform("x", 0, 1), av.Uniform("x", 0, 4)], [0.5, 0.5]))
+    >>> trace_draw(circuit, {"x": (2, 3)}, random_state=0).nodes.tolist()
+    [2, 1]
+    """
+    engine, encoded = circuit._engine, Evidence.encode(circuit.schema, evidence)
+    (row, box), work = engine.locate(encoded), engine.workspace()
+    engine.weigh_roots(encoded)
+    seeds, shares = randomness(np.random.default_rng(random_state), 1, len(row))
+    drawn, steps = engine.draw(np.array([circuit.arrays.root]), row[None], box, seeds, shares, work)
+    return Draw(work.reached[:steps].copy(), work.via[:steps].copy(), drawn[0])
+
+
+def cell_log_probabilities(model: DensityModel, row: pd.Series | pd.DataFrame) -> pd.Series:
+    """log p(cell | the row's other cells) for each cell of one row. The lowest are what makes the row unlikely.
+
+    A missing cell has NaN. A continuous cell's figure is a density, so it depends on the column's unit: compare it
+    with the same column's in other rows. Cells that are impossible by themselves get −∞, and tell nothing of the rest.
+
+    >>> import aitools_viz as av
+    >>> circuit = av.Circuit(av.Product([av.Uniform("x", 0, 4), av.Categorical("y", {"a": 0.9, "b": 0.1})]))
+    >>> np.exp(cell_log_probabilities(circuit, pd.Series({"x": 1, "y": "b"}))).round(3).to_dict()
+    {'x': 0.25, 'y': 0.1}
+    """
+    schema, table = model.schema, row.to_frame().T if isinstance(row, pd.Series) else row
+    cells = schema.encode(table)[0]
+    is_given = table.reindex(columns=schema.names).notna().to_numpy()[0]
+    is_own = np.eye(len(schema), dtype=bool)
+    is_possible = ~np.isnan(cells) & (model._log_likelihood(np.where(is_own, cells, np.nan)) > -np.inf)
+    cells[~is_possible] = np.nan
+    values = model._log_likelihood(np.vstack([cells, np.where(is_own, np.nan, cells)]))
+    with np.errstate(invalid="ignore"):
+        conditionals = np.where(is_possible, values[0] - values[1:], np.where(is_given, -np.inf, np.nan))
+    return pd.Series(conditionals, index=pd.Index(schema.names, tupleize_cols=False), name="log probability")
