@@ -1,0 +1,73 @@
+"""The univariate distributions at the leaves of a LearnSPN circuit, each shrunk towards the block above it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aitools_viz.core.circuits.arrays import CATEGORICAL, NORMAL, TRUNCATED_NORMAL, CircuitBuilder
+from aitools_viz.core.circuits.learnspn_structure import Block
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import ContinuousVariable
+
+_FLOOR = 1e-3
+"""The least σ, as a share of the whole column's."""
+
+
+class LeafFitter:
+    """Fits each variable of each block once: a mean and a σ, or the probabilities of the labels."""
+
+    def __init__(self, schema: Schema, rows: np.ndarray, alpha: float, shrinkage: float) -> None:
+        self._schema, self._alpha, self._shrinkage = schema, alpha, shrinkage
+        self._columns = np.ascontiguousarray(rows.T)
+        self._fits: list[dict[int, np.ndarray]] = []
+
+    def fit(self, blocks: Sequence[Block]) -> None:
+        """Fit those that are new among all the blocks so far."""
+        for block in blocks[len(self._fits) :]:
+            if block.id and len(block.rows) == len(blocks[block.parent].rows):
+                self._fits.append(self._fits[block.parent])
+            else:
+                self._fits.append({j: self._fit(block, j) for j in block.variables.tolist()})
+
+    def add_leaves(self, builder: CircuitBuilder, block: Block) -> list[int]:
+        leaves = []
+        for j in block.variables.tolist():
+            variable, parameters = self._schema[j], self._fits[block.id][j].tolist()
+            if not isinstance(variable, ContinuousVariable):
+                leaves.append(builder.leaf(CATEGORICAL, j, parameters))
+            elif variable.low == -np.inf:
+                leaves.append(builder.leaf(NORMAL, j, parameters))
+            else:
+                leaves.append(builder.leaf(TRUNCATED_NORMAL, j, [*parameters, variable.low, variable.high]))
+        return leaves
+
+    def _fit(self, block: Block, j: int) -> np.ndarray:
+        values = self._columns[j][block.rows]
+        values = values[values == values]
+        above = self._fits[block.parent][j] if block.id else None
+        if above is not None and not len(values):
+            return above
+        if size := self._schema[j].size:
+            counts = np.bincount(values.astype(np.intp), minlength=size) + self._alpha
+            if above is not None:
+                counts = counts + self._shrinkage * above
+            return counts / counts.sum()
+        if above is None:
+            return _fit_column(values)
+        # In units of the column's σ, so that no square overflows.
+        unit = self._fits[0][j][1]
+        gaps = (values - above[0]) / unit
+        shift = gaps.sum() / len(values)
+        squares = (gaps - shift) @ (gaps - shift) + self._shrinkage * (above[1] / unit) ** 2
+        std = max(np.sqrt(squares / (len(values) + self._shrinkage)), _FLOOR)
+        return np.array([above[0] + shift * unit, std * unit])
+
+
+def _fit_column(values: np.ndarray) -> np.ndarray:
+    if not len(values):
+        return np.array([0.0, 1.0])
+    unit = np.abs(values).max()
+    if values.min() == values.max():
+        # Narrow enough that a whole number is drawn as itself, yet wider than the spacing of floats.
+        return np.array([values[0], max(_FLOOR * min(unit or 1.0, 1.0), 1e-14 * unit)])
+    return unit * np.array([(values / unit).mean(), (values / unit).std()])
