@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aitools_viz.core.circuits import properties
 from aitools_viz.core.circuits.arrays import SUM_SPLIT, CircuitArrays
 from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.expansion import expand
@@ -76,6 +77,26 @@ class Circuit(DensityModel):
         Circuit of 7 nodes over 'age'
         """
         return Circuit(expand(self.arrays), self.schema) if (self.arrays.kind == SUM_SPLIT).any() else self
+
+    def is_smooth(self) -> bool:
+        """Whether the children of each sum have the same variables."""
+        return properties.check_smoothness(self.arrays, self.schema).holds
+
+    def is_decomposable(self) -> bool:
+        """Whether the children of each product have no variable in common."""
+        return properties.check_decomposability(self.arrays, self.schema).holds
+
+    def is_consistent(self) -> bool:
+        """Whether a product's children share variables only through indicators that agree with their sibling."""
+        return properties.check_consistency(self.arrays, self.schema).holds
+
+    def is_deterministic(self) -> bool | None:
+        """Whether each sum has at most one child that is not 0, for any complete row. None if that is undecided."""
+        return properties.check_determinism(self.arrays, self.schema).holds
+
+    def is_normalized(self) -> bool:
+        """Whether the weights of each sum add up to 1."""
+        return properties.check_normalization(self.arrays, self.schema).holds
 
     def __repr__(self) -> str:
         return f"Circuit of {counted(len(self.arrays), 'node')} over {listing(self.schema.names, 6)}"

@@ -123,7 +123,8 @@ class ContinuousPosterior:
         ascending, densities = points.ravel()[order], np.zeros(points.size)
         location, scale, low, high = self.pieces
         log_peak = np.log(self.weights) - np.log(scale) - kernels.LOG_ROOT_TAU - self._log_mass
-        _add_densities(location, scale, log_peak, *np.searchsorted(ascending, [low, high]), ascending, densities)
+        first, last = np.searchsorted(ascending, [low, high])
+        _add_densities(location, scale, log_peak, first, last, ascending, densities)
         points.ravel()[order] = np.where(np.isnan(ascending), np.nan, densities)
         return points[()]
 

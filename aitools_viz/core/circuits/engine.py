@@ -38,7 +38,8 @@ class Engine:
 
     def __init__(self, arrays: CircuitArrays, schema: Schema, n_jobs: int | None = -1) -> None:
         # A memory-mapped model is read-only, for which every kernel would be compiled again.
-        writable = {name: np.require(a, requirements="CWE") for name, a in vars(arrays).items() if name != "trusted"}
+        fields = {name: array for name, array in vars(arrays).items() if isinstance(array, np.ndarray)}
+        writable: dict[str, Any] = {name: np.require(array, None, ["C", "W"]) for name, array in fields.items()}
         self.arrays = arrays = replace(arrays, **writable)
         self.schema, self.n_jobs = schema, n_jobs
         self.is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])

@@ -4,7 +4,7 @@ Evidence is a row of points, in which NaN means "anywhere in the `Box`". Values 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -222,7 +222,7 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
             descend = is_new
             if is_new and kind == SUM_SPLIT:
                 j, at = c.variable[node], c.parameter_start[node]
-                test = np.int8(parameters[at])
+                test: Any = np.int8(parameters[at])
                 if not math.isnan(row[j]):
                     sides = HOLDS if _weight(test, parameters, at + 1, row[j]) > 0.0 else FAILS
                 elif box.low[j] > -math.inf or box.high[j] < math.inf:
@@ -268,7 +268,7 @@ def spread(c: Program, count: int, w: Work) -> int:
         node = w.order[slot]
         is_product, first = c.kind[node] == PRODUCT, c.edge_start[node]
         for edge in range(first, c.edge_start[node + 1]):
-            if not _is_open(np.int64(w.sides[slot]), edge - first):
+            if not _is_open(w.sides[slot], edge - first):
                 continue
             child, share = c.children[edge], w.flow[slot]
             if not is_product:
@@ -370,7 +370,7 @@ def draw_leaves(
             bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
             remaining = float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
             for edge in range(first, last):
-                if remaining >= 0.0 and _is_open(np.int64(w.sides[slot]), edge - first):
+                if remaining >= 0.0 and _is_open(w.sides[slot], edge - first):
                     share = math.exp(c.log_weights[edge] + w.value[w.slot[root - c.children[edge]]] - w.value[slot])
                     if share > 0.0:
                         w.stack[top] = edge

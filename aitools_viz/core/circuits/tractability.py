@@ -77,23 +77,23 @@ def _check(
             form, at = (int(parameters[at]), at + 1) if is_split else (int(kind[node]), at)
             _support(form, parameters, at, size, ends[node], labels[node])
             if is_split:
-                left, right = np.int64(children[first]), np.int64(children[first + 1])
+                left, right = children[first], children[first + 1]
                 is_apart = size > 0 or (form == kinds.LESS and ends[right, 0] >= ends[node, 1])
                 is_apart |= form == kinds.GREATER_EQUAL and ends[right, 1] <= ends[node, 0]
                 for word in range(labels.shape[1]):
                     is_apart &= not labels[right, word] & labels[node, word]
-                if not (has[left] and has[right] and is_apart and _is_inside(left, node, ends, labels)):
+                if not (has[left] and has[right] and is_apart and _is_inside(left, np.int32(node), ends, labels)):
                     return _LEAKING, node
         if kind[node] >= kinds.NORMAL:
             continue
         main, holders = -1, 0
         for edge in range(first, last):
-            child = np.int64(children[edge])
+            child = children[edge]
             if has[child]:
                 holders += 1
                 # Among indicators alone, the narrowest does the weighing.
                 is_narrower = main >= 0 and kind[children[main]] >= kinds.EQUAL
-                is_narrower = is_narrower and _is_inside(child, np.int64(children[main]), ends, labels)
+                is_narrower = is_narrower and _is_inside(child, children[main], ends, labels)
                 if main < 0 or kind[child] < kinds.EQUAL or is_narrower:
                     main = edge
         if not holders:
@@ -102,11 +102,11 @@ def _check(
             return _UNSMOOTH, node
         has[node], ends[node, 0], ends[node, 1] = True, math.inf, -math.inf
         for edge in range(first, last):
-            child = np.int64(children[edge])
+            child = children[edge]
             if not has[child]:
                 continue
             if kind[node] == kinds.PRODUCT and edge != main:
-                if kind[child] < kinds.EQUAL or not _is_inside(np.int64(children[main]), child, ends, labels):
+                if kind[child] < kinds.EQUAL or not _is_inside(children[main], child, ends, labels):
                     return _INCONSISTENT, node
                 guard[edge] = True
                 continue
@@ -144,7 +144,7 @@ def _support(kind: int, parameters: np.ndarray, at: int, size: int, ends: np.nda
 
 
 @njit(cache=True, nogil=True)
-def _is_inside(inner: int, outer: int, ends: np.ndarray, labels: np.ndarray) -> bool:
+def _is_inside(inner: np.int32, outer: np.int32, ends: np.ndarray, labels: np.ndarray) -> bool:
     for word in range(labels.shape[1]):
         if labels[inner, word] & ~labels[outer, word]:
             return False
