@@ -1,0 +1,109 @@
+"""The reader's options and limits, and the notices and errors that say which option settles a doubt."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pandas.api import types
+
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.wording import listing
+
+MAX_BYTES = 200 * 2**20
+MAX_COLUMNS = 2_000
+MAX_CELLS = 100_000_000
+
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "quote": ('"', "'", ""),
+    "decimal": (None, ".", ","),
+    "header": (None, True, False),
+    "day_first": (None, True, False),
+    "merge_case": (None, True, False),
+    "ragged": ("error", "skip", "pad"),
+}
+"""The options that have a few values. None leaves the choice to the reader."""
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One way to settle a doubt: read again with `options` laid over those in use. `label` fits on a button."""
+
+    label: str
+    options: dict[str, Any]
+
+
+class Notice(str):
+    """A message that carries its fixes."""
+
+    fixes: tuple[Fix, ...] = ()
+
+
+class TableError(ValueError):
+    """A file cannot be read as it is. `fixes` may be empty."""
+
+    def __init__(self, message: str, *fixes: Fix) -> None:
+        super().__init__(_spelled_out(message, fixes))
+        self.fixes = fixes
+
+
+def advise(message: str, *fixes: Fix) -> None:
+    """Notify the user of a doubt, and of the ways to settle it."""
+    notice = Notice(_spelled_out(message, fixes))
+    notice.fixes = fixes
+    notify(notice)
+
+
+def _spelled_out(message: str, fixes: tuple[Fix, ...]) -> str:
+    ways = [f"{fix.label}: {', '.join(f'{name}={value!r}' for name, value in fix.options.items())}." for fix in fixes]
+    return " ".join([message, *ways])
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise TableError(f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Leave some out.")
+    if rows * columns > MAX_CELLS:
+        raise TableError(f"The table has {rows * columns:,} cells, and the limit is {MAX_CELLS:,}. Take a sample.")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `read_table`, checked."""
+
+    encoding: str | None
+    separator: str | None
+    quote: str
+    sheet: str | None
+    skip_rows: int | None
+    skip_footer: int
+    header: bool | None
+    names: list[str] | None
+    ragged: str
+    decimal: str | None
+    day_first: bool | None
+    missing: list[str] | None
+    not_missing: list[str] | None
+    text: list[str] | None
+    merge_case: bool | None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            value = getattr(self, name)
+            self._require(name, any(isinstance(value, type(c)) and value == c for c in choices), listing(choices))
+        for name in ("skip_rows", "skip_footer"):
+            value = getattr(self, name)
+            self._require(name, value is None or (types.is_integer(value) and value >= 0), "a whole number, 0 or more")
+        for name in ("names", "missing", "not_missing", "text"):
+            value = getattr(self, name)
+            is_list = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+            self._require(name, value is None or is_list, "a list of strings")
+        is_character = isinstance(self.separator, str) and len(self.separator) == 1
+        is_separator = is_character and self.separator not in ("\r", "\n", self.quote)
+        self._require("separator", self.separator is None or is_separator, "one character, such as ';'")
+        self._require("encoding", isinstance(self.encoding, str | None), "a name, such as 'cp1251'")
+
+    def _require(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            raise TableError(f"{name} takes {expected}, not {getattr(self, name)!r}.")
+
+    def adding(self, label: str, name: str, items: list[str]) -> Fix:
+        """The fix that adds `items` to the list option `name`."""
+        return Fix(label, {name: [*(getattr(self, name) or ()), *items]})
