@@ -1,6 +1,6 @@
 """A grown decision tree, frozen into flat arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,3 +37,61 @@ class Tree:
 
     def __len__(self) -> int:
         return len(self.kind)
+
+
+def parents(tree: Tree) -> np.ndarray:
+    """Each node's parent, and -1 for the root."""
+    found = np.full(len(tree), -1, dtype=np.int32)
+    inner = np.flatnonzero(tree.kind != LEAF)
+    found[tree.left[inner]] = found[tree.left[inner] + 1] = inner
+    return found
+
+
+def depths(tree: Tree) -> np.ndarray:
+    """Each node's distance from the root, found by doubling the jump to an ancestor."""
+    above = np.maximum(parents(tree), 0)
+    found = np.minimum(np.arange(len(tree)), 1)
+    while above.any():
+        found, above = found + found[above], above[above]
+    return found
+
+
+def path_to(tree: Tree, node: int) -> list[int]:
+    """The nodes from the root down to `node`."""
+    above, path = parents(tree), [int(node)]
+    while path[-1] > 0:
+        path.append(int(above[path[-1]]))
+    return path[::-1]
+
+
+def split_order(tree: Tree) -> np.ndarray:
+    """The split nodes in the order in which they were split, which is that of their children's ids."""
+    return parents(tree)[1::2]
+
+
+def after_splits(tree: Tree, splits: int) -> Tree:
+    """The tree as it stood after its first `splits` splits. Its nodes keep their ids."""
+    size = 2 * splits + 1
+    is_split = (tree.kind[:size] != LEAF) & (tree.left[:size] < size)
+    return replace(
+        tree,
+        kind=np.where(is_split, tree.kind[:size], LEAF),
+        variable=np.where(is_split, tree.variable[:size], -1),
+        value=np.where(is_split, tree.value[:size], 0.0),
+        left=np.where(is_split, tree.left[:size], -1),
+        counts=tree.counts[:size],
+        first=tree.first[:size],
+        last=tree.last[:size],
+    )
+
+
+def class_shares(tree: Tree) -> np.ndarray:
+    """Nodes by classes: what each node predicts. A node without rows predicts all classes alike."""
+    totals = tree.counts.sum(axis=1, keepdims=True)
+    return np.divide(tree.counts, totals, out=np.full(tree.counts.shape, 1 / tree.counts.shape[1]), where=totals > 0)
+
+
+def same_tree(one: Tree, other: Tree) -> bool:
+    """Whether two trees have the same splits and counts."""
+    fields = ("kind", "variable", "value", "left", "subsets", "counts")
+    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in fields)

@@ -1,0 +1,217 @@
+"""Algorithm 2 one step at a time, on the kernels that `fit` runs."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from pandas.api import types
+
+from aitools_viz.core.reporting import track
+from aitools_viz.core.trees import kernels
+from aitools_viz.core.trees.estimators import DecisionTree, TreeClassifier, fitted_like, prepare, root_of, trees_of
+from aitools_viz.core.trees.growth import Growth
+from aitools_viz.core.trees.parameters import whole_number
+from aitools_viz.core.trees.splits import Split, make_split, split_at
+from aitools_viz.core.trees.steps import Candidates, Step, describe, split_in, weigh
+from aitools_viz.core.trees.tree import LEAF, THRESHOLD, Tree, same_tree, split_order
+
+Era = tuple[int, Growth]
+"""A run of steps that removes no node after its first: that step's index, and the tree after the last."""
+
+
+class History(Sequence[Step]):
+    """The steps so far. Each is worked out when it is asked for."""
+
+    def __init__(self, eras: list[Era], length: int, model: DecisionTree):
+        self._eras, self._length, self._schema = list(eras), length, model.schema_
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(self._length)[index]
+        if isinstance(chosen, range):
+            return [self[i] for i in chosen]
+        growth = _era_of(self._eras, chosen)[1]
+        nodes = growth.nodes[: growth.size]
+        node = np.argmax((nodes["step"] == chosen) & (nodes["status"] != kernels.TODO))
+        return describe(growth, self._schema, int(node))
+
+    def __repr__(self) -> str:
+        return f"History(steps={self._length})"
+
+
+def _era_of(eras: list[Era], step: int) -> Era:
+    return next((era for era in reversed(eras) if era[0] <= step), eras[0])
+
+
+class Grower:
+    """A decision tree that grows a node at a time. Make one with `grow_tree`."""
+
+    def __init__(self, prepared: DecisionTree, root: Growth):
+        self._prepared = prepared
+        self._eras: list[Era] = [(0, root)]
+        self._now = root
+        self._tree: Tree | None = None
+
+    @property
+    def todo(self) -> list[int]:
+        """The nodes that wait for their turn, the next one first."""
+        return np.flatnonzero(self._now.nodes["status"][: self._now.size] == kernels.TODO).tolist()
+
+    @property
+    def history(self) -> History:
+        """The steps that led to the present tree, forced splits and prunings included."""
+        return History(self._eras, self._now.steps, self._prepared)
+
+    @property
+    def tree(self) -> Tree:
+        """The present tree as arrays. Later steps do not change them."""
+        if self._tree is None:
+            self._tree = self._now.freeze()
+        return self._tree
+
+    @property
+    def model(self) -> DecisionTree:
+        """The present tree as a fitted classifier."""
+        return fitted_like(copy(self._prepared), self._prepared, [self.tree])
+
+    def step(self, node: int | None = None, split: Split | tuple[Any, Any] | None = None) -> Step | None:
+        """Handle the next waiting node, or `node`. Returns what happened, or None if no node waits.
+
+        `split` forces a split, whatever the stop rules say: a candidate's, or a variable's name with a threshold, a
+        label or a list of labels. A node that was handled before loses what was below it, and later ids close up.
+        """
+        if node is None:
+            if not (waiting := self.todo):
+                if split is not None:
+                    raise ValueError("The tree is finished, so say which node to split: step(node, split).")
+                return None
+            node = waiting[0]
+        node = self._checked(node)
+        forced = None if split is None else self._checked_split(node, split)
+        growth = self._open(node)
+        if forced is None:
+            next(growth.chunks(node, growth.steps + 1))
+        else:
+            growth.force(node, forced)
+        return describe(growth, self._prepared.schema_, node)
+
+    def prune(self, node: int) -> Step:
+        """Make a node a leaf for good. What was below it goes, and later ids close up."""
+        node = self._checked(node)
+        self._open(node).prune(node)
+        return self.history[-1]
+
+    def undo(self) -> Step | None:
+        """Take back the last step, forced split or pruning, and return it. Returns None at the start."""
+        if self._now.steps == 0:
+            return None
+        undone = self.history[-1]
+        self.seek(self._now.steps - 1)
+        self._forget_later_steps()
+        return undone
+
+    def finish(self) -> DecisionTree:
+        """Handle all waiting nodes, and return the model."""
+        self._forget_later_steps()
+        self._now.run()
+        return self.model
+
+    def seek(self, steps: int) -> None:
+        """Go to the tree as it stands after this many steps, growing it if need be, but no further than its end.
+
+        Going back keeps the later steps, forced ones too, so that `seek` can return to them until the tree is changed.
+        """
+        steps = whole_number("steps", steps, least=0)
+        growth = _era_of(self._eras, steps - 1)[1]
+        self._now, self._tree = growth.until(steps) if steps < growth.steps else growth, None
+        if steps > growth.steps:
+            growth.run(last_step=steps)
+
+    def candidates(self, node: int) -> list[Candidates]:
+        """For each variable, in order, the splits weighed at a node and their gains."""
+        return weigh(self._now, self._checked(node))
+
+    def __repr__(self) -> str:
+        return f"Grower(steps={self._now.steps}, nodes={self._now.size}, waiting={len(self.todo)})"
+
+    def _forget_later_steps(self) -> None:
+        first = _era_of(self._eras, self._now.steps - 1)[0]
+        self._eras = [*(era for era in self._eras if era[0] < first), (first, self._now)]
+        self._tree = None
+
+    def _open(self, node: int) -> Growth:
+        """The tree to take the next step on, with `node` waiting."""
+        self._forget_later_steps()
+        if self._now.nodes["status"][node] != kernels.TODO:
+            self._now = self._now.reopened(np.arange(self._now.size) == node)
+            self._eras.append((self._now.steps, self._now))
+        return self._now
+
+    def _checked(self, node: Any) -> int:
+        if not types.is_integer(node) or not 0 <= node < self._now.size:
+            raise ValueError(f"There is no node {node!r}. The tree has the nodes 0 to {self._now.size - 1}.")
+        return int(node)
+
+    def _checked_split(self, node: int, split: Any) -> Split:
+        schema = self._prepared.schema_
+        if isinstance(split, tuple | list) and len(split) == 2:
+            split = make_split(schema, *split)
+        is_split = isinstance(split, Split) and 0 <= split.variable < len(schema)
+        if not is_split or (split.kind == THRESHOLD) != (schema.sizes[split.variable] == 0):
+            raise ValueError(
+                f"{split!r} is not a split of this table. Give a candidate's split, or a variable's name with a "
+                "threshold, a label or a list of labels, such as ('age', 40)."
+            )
+        values, _ = self._now.values_in(node, split.variable)
+        goes_left = split.goes_left(values[~np.isnan(values)])
+        if goes_left.all() or not goes_left.any():
+            raise ValueError(
+                f"{schema[split.variable].name} {split.texts(schema)[0]} leaves one side of node {node} without rows. "
+                f"Choose one of candidates({node})."
+            )
+        return split
+
+
+def grow_tree(X: Any, y: Any, **parameters: Any) -> Grower:
+    """Start a tree that grows step by step, with the parameters of `DecisionTree`.
+
+    Stepping to the end gives the tree that `fit` grows with the same `random_state`.
+
+    >>> grower = grow_tree([[1.5], [2.5], [3.5], [4.5]], ["a", "a", "b", "b"])
+    >>> step = grower.step()
+    >>> step.condition, step.gain, grower.todo
+    ('x0 < 3.5', 0.5, [1, 2])
+    >>> grower.step(0, split=("x0", 2)).child_impurities
+    (0.0, 0.444...)
+    >>> _ = grower.undo()
+    >>> grower.finish().predict([[3.0]]).tolist()
+    ['a']
+    """
+    prepared = prepare(DecisionTree().set_params(**parameters), X, y)
+    return Grower(prepared, root_of(prepared))
+
+
+def replay(model: TreeClassifier, index: int = 0) -> Grower:
+    """A grower at the end of the steps that lead to a fitted tree, or to tree `index` of a forest: `seek` goes back.
+
+    Where the tree was shaped by hand, the steps are forced. A leaf that still waited is shown as pruned.
+    """
+    tree = trees_of(model)[index]
+    index %= len(trees_of(model))
+    single = DecisionTree(**{name: getattr(model, name) for name in DecisionTree().get_params()})
+    grower = Grower(fitted_like(single, model, []), root_of(model, index))
+    if not same_tree(grower.finish().tree_, tree):
+        grower.seek(0)
+        grower._forget_later_steps()
+        growth = grower._now
+        nodes = [*split_order(tree).tolist(), *np.flatnonzero(tree.kind == LEAF).tolist()]
+        for node in track(nodes, "Replaying the tree", len(nodes)):
+            next(growth.chunks(node, growth.steps + 1))
+            if split_in(growth, node) != (wanted := split_at(tree, model.schema_, node)):
+                grower.undo()
+                grower.prune(node) if wanted is None else grower.step(node, wanted)
+                growth = grower._now
+    return grower

@@ -1,0 +1,83 @@
+"""Check the parameters of trees and forests, and turn them into plain numbers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pandas.api import types
+
+from aitools_viz.core.trees.kernels import Rules
+from aitools_viz.core.wording import listing
+
+CRITERIA = ("gini", "entropy", "misclassification")
+SPLIT_FAMILIES = ("threshold", "threshold-single", "threshold-subset", "by-cardinality")
+
+
+def growth_rules(model: Any, rows: int, features: int) -> Rules:
+    """The rules that a DecisionTree or RandomForest sets for a table of this size."""
+    choice("split_family", model.split_family, SPLIT_FAMILIES)
+    min_leaf = count_or_share("min_samples_leaf", model.min_samples_leaf, rows)
+    min_split = count_or_share("min_samples_split", model.min_samples_split, rows)
+    return Rules(
+        criterion=choice("criterion", model.criterion, CRITERIA),
+        max_features=_max_features(model.max_features, features),
+        max_depth=rows if model.max_depth is None else whole_number("max_depth", model.max_depth, least=0),
+        min_split=max(min_split, 2 * min_leaf),
+        min_leaf=min_leaf,
+        min_misclassification=_number("min_misclassification", model.min_misclassification, most=1),
+        min_decrease=_number("min_impurity_decrease", model.min_impurity_decrease),
+    )
+
+
+def resolve_seed(random_state: Any) -> int:
+    """One number that stands for `random_state`. None draws from NumPy's global generator, as in scikit-learn."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int((random_state or np.random).randint(2**31 - 1))
+    if types.is_integer(random_state) and random_state >= 0:
+        return int(random_state)
+    raise ValueError(f"random_state must be None, a whole number from 0 or a NumPy generator, not {random_state!r}.")
+
+
+def choice(name: str, value: Any, options: Sequence[str]) -> int:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {listing(options)}, not {value!r}.")
+    return options.index(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not types.is_bool(value):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if not types.is_integer(value) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return min(int(value), 2**31 - 1)
+
+
+def count_or_share(name: str, value: Any, total: int, rounding: Any = math.ceil, others: str = "") -> int:
+    """A whole number as it is, or a float as a share of `total`."""
+    if types.is_float(value) and 0 < value <= 1:
+        return max(1, rounding(value * total))
+    if types.is_integer(value) and value >= 1:
+        return whole_number(name, value)
+    raise ValueError(f"{name} must be {others}a whole number of at least 1 or a share in (0, 1], not {value!r}.")
+
+
+def _max_features(value: Any, features: int) -> int:
+    if value is None:
+        return features
+    if isinstance(value, str) and value in ("sqrt", "log2"):
+        return max(1, int(math.sqrt(features) if value == "sqrt" else math.log2(features)))
+    return min(features, count_or_share("max_features", value, features, math.floor, "None, 'sqrt', 'log2', "))
+
+
+def _number(name: str, value: Any, most: float = math.inf) -> float:
+    if not (types.is_float(value) or types.is_integer(value)) or not 0 <= value <= most:
+        span = "of at least 0" if math.isinf(most) else f"from 0 to {most}"
+        raise ValueError(f"{name} must be a number {span}, not {value!r}.")
+    return float(value)

@@ -1,0 +1,113 @@
+"""From the user's X and y to the encoded rows that trees are grown on."""
+
+import warnings
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.exceptions import DataConversionWarning
+
+from aitools_viz.core.data.schema import Schema, as_table
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, infer_variable
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.wording import counted
+
+FEW_VALUES = 5
+"""The text's own split family gives single splits to variables of at most this many values."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The rows that `Tree.rows` index."""
+
+    X: np.ndarray
+    """float64, rows by features, encoded by the schema."""
+    y: np.ndarray
+    """int32: the class codes."""
+    positions: np.ndarray
+    """Where each row was in the user's table, from which rows without a class were left out."""
+
+
+def read_training(
+    X: Any, y: Any, categorical: Iterable[Hashable] | None = None, split_family: str | None = None
+) -> tuple[Schema, CategoricalVariable, TrainingSet]:
+    """The features, the class variable and the encoded rows of a labelled table."""
+    table = as_table(X)
+    if table.shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required. Add a column.")
+    if len(table) == 0:
+        raise ValueError("X has no rows. Give at least one.")
+    table, classes, positions = labelled_rows(table, y)
+    target = _infer_target(classes)
+    schema = Schema.infer(table, categorical)
+    if split_family == "by-cardinality":
+        schema = Schema(tuple(_as_labels_if_few(variable, table[variable.name]) for variable in schema))
+    return schema, target, TrainingSet(schema.encode(table), target.encode(classes).astype(np.int32), positions)
+
+
+def labelled_rows(table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
+    """The rows that have a class, their classes and their positions."""
+    classes = _as_series(y)
+    if len(classes) != len(table):
+        raise ValueError(f"X has {counted(len(table), 'row')}, but y has {len(classes):,}. Give a class for each row.")
+    positions = np.flatnonzero(classes.notna())
+    if len(positions) == len(table):
+        return table, classes, positions
+    if len(positions) == 0:
+        raise ValueError(f"The class column {classes.name!r} is empty. Choose another, or fill it in.")
+    notify(f"Left out {counted(len(table) - len(positions), 'row')} without a class in {classes.name!r}.")
+    return table.iloc[positions], classes.iloc[positions], positions
+
+
+def _as_series(y: Any) -> pd.Series:
+    if y is None:
+        raise ValueError("A classifier requires y to be passed, but the target y is None. Give the class of each row.")
+    if not isinstance(y, pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
+        y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if y.ndim == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected. Its one column is the class."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(f"y should be a 1d array with the class of each row, but has the shape {y.shape}.")
+    classes = pd.Series(y)
+    return classes.rename("class") if classes.name is None else classes
+
+
+def _infer_target(classes: pd.Series) -> CategoricalVariable:
+    name = classes.name
+    variable = infer_variable(name, classes)
+    if isinstance(variable, ContinuousVariable):
+        values = np.unique(variable.encode(classes))
+        # Whole numbers are a measurement rather than codes when they are many, rarely repeated and far apart.
+        is_measured = len(values) > max(20, len(classes) / 5) and np.ptp(values) > 2 * len(values)
+        if variable.is_date or not variable.whole or is_measured:
+            raise ValueError(
+                f"Unknown label type: the class column {name!r} is continuous, with "
+                f"{counted(len(values), 'distinct value')} in {counted(len(classes), 'row')}. Choose a column of "
+                "labels, bin this one with pandas.qcut, or use .astype('category') if its values are classes."
+            )
+    # scikit-learn's metrics take classes_ to be sorted, whatever the order of a `category` column.
+    target = infer_variable(name, classes.astype(object), categorical=True)
+    assert isinstance(target, CategoricalVariable)
+    if target.size > max(20, len(classes) / 2):
+        notify(f"{name!r} has {target.size:,} classes in {len(classes):,} rows. Is it the right class column?")
+    return replace(target, dtype=str(classes.dtype))
+
+
+def _as_labels_if_few(variable: Any, column: pd.Series) -> Any:
+    is_number = isinstance(variable, ContinuousVariable) and not variable.is_date
+    return infer_variable(variable.name, column, True) if is_number and 0 < column.nunique() <= FEW_VALUES else variable
+
+
+def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
+    """`schema.encode`, in one pass for a table of nothing but continuous numbers, which may be very wide."""
+    is_plain = all(isinstance(variable, ContinuousVariable) and not variable.is_date for variable in schema)
+    if is_plain and table.columns.tolist() == schema.names and all(map(types.is_float_dtype, set(table.dtypes))):
+        rows = np.array(table.to_numpy(dtype=np.float64), order="C")
+        if not np.isinf(rows).any():
+            return rows
+    return schema.encode(table)
