@@ -19,6 +19,8 @@ _EXPORTS = {
     ],
     "core.circuits.tractability": ["IntractableQueryError"],
     "core.circuits.learnspn": ["learn_spn"],
+    "core.circuits.distributions": ["distributions"],
+    "core.circuits.polynomial": ["network_polynomial"],
     "core.circuits.generative_forest": ["GenerativeForest"],
     "core.compositional.distribution": ["Distribution", "compose"],
     "core.compositional.model": ["CompositionalModel"],

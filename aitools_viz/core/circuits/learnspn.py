@@ -13,7 +13,7 @@ from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.independence import TEST_NAMES, Test
 from aitools_viz.core.circuits.learnspn_clustering import Clustering
 from aitools_viz.core.circuits.learnspn_leaves import LeafFitter
-from aitools_viz.core.circuits.learnspn_structure import Action, Block, Settings, Step, assemble, blocks_of, cut_blocks
+from aitools_viz.core.circuits.learnspn_structure import Action, Block, Cutter, Settings, Step, assemble, blocks_of
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.reporting import notify, track
@@ -100,20 +100,18 @@ class SPNLearner:
         self.schema = _schema_of(table, categorical)
         self.rows = self.schema.encode(table)
         self.steps: list[Step] = []
-        self._waiting = 1
-        self._cuts = cut_blocks(self.rows, self.schema.sizes, self.settings, np.random.default_rng(random_state))
+        self._cutter = Cutter(self.rows, self.schema.sizes, self.settings, np.random.default_rng(random_state))
         self._fitter = LeafFitter(self.schema, self.rows, alpha, shrinkage)
 
     @property
     def done(self) -> bool:
-        return not self._waiting
+        return not self._cutter.waiting
 
     def step(self) -> Step | None:
-        """Handle the next block, or give None when there is none left."""
-        step = next(self._cuts, None)
+        """Handle the next block, or give None when there is none left. A cancelled step can be taken again."""
+        step = self._cutter.step()
         if step is not None:
             self.steps.append(step)
-            self._waiting += len(step.children) - 1
         return step
 
     def __iter__(self) -> Iterator[Step]:
@@ -127,8 +125,7 @@ class SPNLearner:
 
     def snapshot(self, steps: int | None = None) -> tuple[Circuit, np.ndarray]:
         """The circuit after some of the steps taken, or after all of them, and each block's node in it by block id."""
-        whole = Block(0, -1, np.arange(len(self.rows)), np.arange(len(self.schema)))
-        taken = self.steps[:steps] or [Step(whole, Action.INSEPARABLE)]
+        taken = self.steps[:steps] or [Step(self._cutter.whole, Action.INSEPARABLE)]
         self._fitter.fit(blocks_of(taken))
         builder = CircuitBuilder()
         nodes = assemble(taken, builder, partial(self._fitter.add_leaves, builder))

@@ -11,11 +11,15 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from aitools_viz.core.reporting import track
+
 NAMED_CLUSTERINGS = ("kmeans", "gmm")
 
 Clustering = str | Callable[[np.ndarray, int, np.random.Generator], Any]
 
 _RESTARTS, _ROUNDS = 3, 30
+_QUICK = 500_000
+"""Cells that take too little time to report progress on."""
 
 
 def cluster_rows(
@@ -39,7 +43,8 @@ def cluster_rows(
     if method == "kmeans":
         labels, distances = np.empty((_RESTARTS, len(rows)), np.int64), np.empty((_RESTARTS, len(rows)))
         centres = np.empty((3, k, len(means)))
-        for attempt, draws in enumerate(rng.random((_RESTARTS, k))):
+        attempts = enumerate(rng.random((_RESTARTS, k)))
+        for attempt, draws in attempts if rows.size < _QUICK else track(attempts, "Clustering", _RESTARTS):
             _kmeans(values, slots, starts, weights, means, draws, centres, labels[attempt], distances[attempt])
         best = labels[(distances @ weights).argmin()]
         return (np.bincount(best) > 0).cumsum()[best] - 1

@@ -8,6 +8,7 @@ from aitools_viz.core.circuits.arrays import CATEGORICAL, NORMAL, TRUNCATED_NORM
 from aitools_viz.core.circuits.learnspn_structure import Block
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.reporting import track
 
 _FLOOR = 1e-3
 """The least σ, as a share of the whole column's."""
@@ -23,7 +24,8 @@ class LeafFitter:
 
     def fit(self, blocks: Sequence[Block]) -> None:
         """Fit those that are new among all the blocks so far."""
-        for block in blocks[len(self._fits) :]:
+        new = blocks[len(self._fits) :]
+        for block in track(new, "Fitting the leaves", len(new)):
             if block.id and len(block.rows) == len(blocks[block.parent].rows):
                 self._fits.append(self._fits[block.parent])
             else:

@@ -6,7 +6,6 @@ No distribution is fitted here. `assemble` asks its caller for those, so that a 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import count
 from numbers import Integral, Real
 
 import numpy as np
@@ -25,7 +24,7 @@ class Settings:
     significance: float = 0.01
     clustering: Clustering = "kmeans"
     n_clusters: int = 2
-    min_rows: int = 30
+    min_rows: int = 15
 
     def __post_init__(self) -> None:
         for name, known in ("test", NAMED_TESTS), ("clustering", NAMED_CLUSTERINGS):
@@ -73,48 +72,76 @@ class Step:
     """The tests between the block's variables, in their order, unless there was no need to test."""
 
 
-def cut_blocks(
-    rows: np.ndarray, sizes: np.ndarray, settings: Settings, rng: np.random.Generator, weights: np.ndarray | None = None
-) -> Iterator[Step]:
-    """Yield the steps in the order of the algorithm's recursion. `sizes` has each column's number of labels, or 0.
+class Cutter:
+    """Cuts blocks in the order of the algorithm's recursion. `sizes` has each column's number of labels, or 0.
 
     Positive row weights, such as a bootstrap's counts, go into the clustering and the shares. The tests and
     `min_rows` count each row once, since a copy of a row is no further evidence.
+    """
 
-    >>> rows = np.array([[0.0, 0], [1, 1]]).repeat(20, axis=0)
+    def __init__(
+        self,
+        rows: np.ndarray,
+        sizes: np.ndarray,
+        settings: Settings,
+        rng: np.random.Generator,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        self._rows, self._sizes, self._settings, self._rng = rows, sizes, settings, rng
+        self._weights = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
+        self.whole = Block(0, -1, np.arange(len(rows)), np.arange(len(sizes)))
+        self.waiting = [self.whole]
+        self._known_pairs: dict[int, PairTests] = {}
+        self._next_id = 1
+
+    def step(self) -> Step | None:
+        """Handle the last waiting block, if any. If that is cancelled or fails, the block still waits."""
+        if not self.waiting:
+            return None
+        state = self._rng.bit_generator.state
+        try:
+            step = self._cut(self.waiting[-1])
+        except BaseException:
+            self._rng.bit_generator.state = state
+            raise
+        self.waiting[-1:] = step.children[::-1]
+        self._next_id += len(step.children)
+        return step
+
+    def _cut(self, block: Block) -> Step:
+        settings = self._settings
+        if len(block.variables) == 1 or len(block.rows) < settings.min_rows:
+            return Step(block, Action.LEAF if len(block.variables) == 1 else Action.TOO_FEW_ROWS)
+        cells, sizes = self._rows[block.rows[:, None], block.variables], self._sizes[block.variables]
+        pairs = self._known_pairs.get(block.id) or pair_tests(cells, sizes > 0, settings.test)
+        groups, children = dependent_groups(pairs.p_values, settings.significance), []
+        if groups.any():
+            for group in range(groups.max() + 1):
+                own = (groups == group).nonzero()[0]
+                children.append(Block(self._next_id + group, block.id, block.rows, block.variables[own]))
+                # A group keeps all the rows, so its tests are known.
+                if len(own) > 1:
+                    self._known_pairs[children[-1].id] = PairTests(*(matrix[own[:, None], own] for matrix in pairs))
+            return Step(block, Action.PRODUCT, tuple(children), pairs)
+        weights = self._weights[block.rows]
+        labels = cluster_rows(cells, sizes, weights, settings.n_clusters, settings.clustering, self._rng)
+        if not labels.any():
+            return Step(block, Action.INSEPARABLE, (), pairs)
+        for label, share in enumerate((np.bincount(labels, weights) / weights.sum()).tolist()):
+            children.append(Block(self._next_id + label, block.id, block.rows[labels == label], block.variables, share))
+        return Step(block, Action.SUM, tuple(children), pairs)
+
+
+def cut_blocks(
+    rows: np.ndarray, sizes: np.ndarray, settings: Settings, rng: np.random.Generator, weights: np.ndarray | None = None
+) -> Iterator[Step]:
+    """All the steps of a `Cutter`.
+
+    >>> rows = np.array([[0.0, 0], [1, 1]]).repeat(10, axis=0)
     >>> [step.action.value for step in cut_blocks(rows, np.array([2, 2]), Settings(), np.random.default_rng(0))]
     ['sum', 'too few rows', 'too few rows']
     """
-    weights = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
-    ids = count(1)
-    stack: list[tuple[Block, PairTests | None]] = [(Block(0, -1, np.arange(len(rows)), np.arange(len(sizes))), None)]
-    while stack:
-        block, pairs = stack.pop()
-        if len(block.variables) == 1 or len(block.rows) < settings.min_rows:
-            yield Step(block, Action.LEAF if len(block.variables) == 1 else Action.TOO_FEW_ROWS)
-            continue
-        cells, own_sizes = rows[block.rows[:, None], block.variables], sizes[block.variables]
-        pairs = pairs or pair_tests(cells, own_sizes > 0, settings.test)
-        groups = dependent_groups(pairs.p_values, settings.significance)
-        if groups.any():
-            members = [(groups == group).nonzero()[0] for group in range(groups.max() + 1)]
-            children = tuple(Block(next(ids), block.id, block.rows, block.variables[own]) for own in members)
-            # A group keeps all the rows, so its tests are known.
-            for child, own in zip(children[::-1], members[::-1], strict=True):
-                stack.append((child, PairTests(*(x[own[:, None], own] for x in pairs)) if len(own) > 1 else None))
-            yield Step(block, Action.PRODUCT, children, pairs)
-            continue
-        own_weights = weights[block.rows]
-        labels = cluster_rows(cells, own_sizes, own_weights, settings.n_clusters, settings.clustering, rng)
-        if not labels.any():
-            yield Step(block, Action.INSEPARABLE, (), pairs)
-            continue
-        children = tuple(
-            Block(next(ids), block.id, block.rows[labels == label], block.variables, share)
-            for label, share in enumerate((np.bincount(labels, own_weights) / own_weights.sum()).tolist())
-        )
-        stack.extend((child, None) for child in reversed(children))
-        yield Step(block, Action.SUM, children, pairs)
+    return iter(Cutter(rows, sizes, settings, rng, weights).step, None)
 
 
 def blocks_of(steps: Sequence[Step]) -> list[Block]:

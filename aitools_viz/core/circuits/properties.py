@@ -196,7 +196,11 @@ def _describe(box: np.ndarray, boxes: Boxes, schema: Schema) -> str:
             high = f" < {variable.text(own[1])}" if own[1] < variable.high else ""
             conditions.append(f"{low}{variable.name}{high}")
     more = f" and {len(conditions) - 3} more conditions hold" if len(conditions) > 4 else ""
-    return f"where {', '.join(conditions[:3] if more else conditions)}{more}" if conditions else "for every row"
+    return (
+        f"where, for example, {', '.join(conditions[:3] if more else conditions)}{more}"
+        if conditions
+        else "for every row"
+    )
 
 
 @njit(cache=True, nogil=True)
