@@ -22,7 +22,7 @@ _EXPORTS = {
     "core.circuits.distributions": ["distributions"],
     "core.circuits.polynomial": ["network_polynomial"],
     "core.circuits.generative_forest": ["GenerativeForest"],
-    "core.compositional.distribution": ["Distribution", "compose"],
+    "core.compositional.distribution": ["Distribution", "UndefinedCompositionError", "compose"],
     "core.compositional.model": ["CompositionalModel"],
     "core.compositional.greedy": ["greedy_search"],
     "core.compositional.exhaustive": ["exhaustive_search"],

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable
+from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing
 
@@ -86,8 +87,10 @@ class DensityModel:
         if not types.is_integer(n) or n < 0:
             raise ValueError(f"The number of rows to draw must be a whole number of at least 0, not {n!r}.")
         encoded = Evidence.encode(self.schema, evidence)
-        rows = self._sample(int(n), encoded, np.random.default_rng(random_state))
-        return self.schema.decode(_round_whole(self.schema, rows, encoded))
+        rng = np.random.default_rng(random_state)
+        rows = _round_whole(self.schema, self._sample(int(n), encoded, rng), encoded)
+        given = {} if evidence is None else evidence
+        return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(v.name)) for j, v in enumerate(self.schema)})
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, and every other cell as it was.
@@ -114,7 +117,8 @@ class DensityModel:
         for name in present:
             is_hole, j = holes[name].to_numpy(), self.schema.position(name)
             if is_hole.any():
-                result[name] = _filled(result[name], is_hole, self.schema[j].decode(rows[is_hole[incomplete], j]))
+                values = _decode(self.schema[j], rows[is_hole[incomplete], j], rng)
+                result[name] = _filled(result[name], is_hole, values)
         return result
 
 
@@ -129,6 +133,13 @@ def posteriors(model: DensityModel, evidence: Given, names: Sequence[Hashable]) 
             labels = pd.Index(variable.labels, name=variable.name, tupleize_cols=False)
             answers[index] = pd.Series(answers[index], index=labels, name="probability")
     return answers
+
+
+def _decode(variable: Variable, codes: np.ndarray, rng: np.random.Generator | None, evidence: Any = None) -> pd.Series:
+    """The user's values. A bin that was drawn becomes a number drawn within it."""
+    if rng is not None and isinstance(variable, BinnedVariable):
+        return variable.draw(codes, evidence, rng)
+    return variable.decode(codes)
 
 
 def _round_whole(schema: Schema, rows: np.ndarray, evidence: Evidence) -> np.ndarray:

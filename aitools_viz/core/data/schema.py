@@ -42,11 +42,8 @@ class Schema:
     @classmethod
     def infer(cls, table: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> "Schema":
         """Read the variables off a table. `categorical` holds names or positions of columns to take as labels."""
-        if isinstance(categorical, str):
-            raise ValueError(f"categorical takes a list of columns: write categorical=[{categorical!r}].")
-        names = table.columns.tolist()
-        forced = set() if categorical is None else {_locate(column, names) for column in categorical}
-        return cls(tuple(infer_variable(name, table[name], j in forced) for j, name in enumerate(names)))
+        forced = categorical_names(table, categorical)
+        return cls(tuple(infer_variable(name, table[name], name in forced) for name in table.columns.tolist()))
 
     def __len__(self) -> int:
         return len(self.variables)
@@ -127,6 +124,14 @@ def encode_range(variable: ContinuousVariable, limits: Any) -> tuple[float, floa
         raise ValueError(f"A range of {variable.name!r} is (low, high), with None for an open end, not {limits!r}.")
     low, high = limits
     return -np.inf if low is None else variable.number(low), np.inf if high is None else variable.number(high)
+
+
+def categorical_names(table: pd.DataFrame, categorical: Iterable[Hashable] | None) -> set[Hashable]:
+    """The names of the columns that a `categorical` option gives by name or position."""
+    if isinstance(categorical, str):
+        raise ValueError(f"categorical takes a list of columns: write categorical=[{categorical!r}].")
+    names = table.columns.tolist()
+    return set() if categorical is None else {names[_locate(column, names)] for column in categorical}
 
 
 def _locate(column: Any, names: list[Hashable]) -> int:

@@ -1,0 +1,195 @@
+"""A table as the cells that occur in it, with their counts. All that is computed from one table shares its cache."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from aitools_viz.core.compositional.entropy import entropy
+from aitools_viz.core.compositional.factors import Factor, number_rows
+from aitools_viz.core.compositional.structure import Set
+from aitools_viz.core.data.binning import bin_variable
+from aitools_viz.core.data.schema import Schema, as_table, categorical_names
+from aitools_viz.core.data.variables import ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.wording import counted, listing
+
+DEFAULT_BINS = 5
+MOST_UNBINNED = 20
+"""Without `bins`, a numeric column of at most this many values keeps them as its labels."""
+
+Bins = int | Mapping[Hashable, int] | None
+
+
+class TableOptions(TypedDict, total=False):
+    """How a table becomes cells: see `tabulate`."""
+
+    counts: Hashable | None
+    bins: Bins
+    missing: str
+    categorical: Iterable[Hashable] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Distinct rows. A hole's code is its variable's number of labels."""
+
+    schema: Schema
+    codes: np.ndarray
+    """int32, with a row for each variable and a column for each cell."""
+    counts: np.ndarray
+    """float64, all positive."""
+
+    @cached_property
+    def total(self) -> float:
+        """The number of records."""
+        return float(self.counts.sum())
+
+    @cached_property
+    def has_holes(self) -> np.ndarray:
+        return self.codes.max(axis=1) == self.schema.sizes
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """Each variable's number of labels, and one more if it has holes."""
+        return self.schema.sizes.astype(np.int64) + self.has_holes
+
+    @cached_property
+    def everything(self) -> Set:
+        return tuple(range(len(self.schema)))
+
+    @cached_property
+    def _entropies(self) -> dict[Set, float]:
+        return {(): 0.0}
+
+    @cached_property
+    def _level_list(self) -> list[int]:
+        return self.levels.tolist()
+
+    def size(self, members: Iterable[int]) -> int:
+        """The number of cells in a set's table, whether they occur or not."""
+        return math.prod(map(self._level_list.__getitem__, members))
+
+    def entropy(self, members: Set) -> float:
+        """In bits."""
+        if members not in self._entropies:
+            self._entropies[members] = entropy(self.codes, self.counts, self.levels, np.array(members, np.int64))
+        return self._entropies[members]
+
+    def information(self, a: int, b: int, given: Set) -> float:
+        """The conditional mutual information I(a; b | given), in bits."""
+        with_a, with_b, with_both = (self.entropy(tuple(sorted(given + extra))) for extra in ((a,), (b,), (a, b)))
+        return max(0.0, with_a + with_b - with_both - self.entropy(given))
+
+    def marginal(self, members: Set) -> Factor:
+        """The counts of a set's cells."""
+        return Factor(members, self.codes[list(members)].T, self.counts).marginal(members)
+
+
+def tabulate(
+    table: Any,
+    columns: Iterable[Hashable] | None = None,
+    *,
+    counts: Hashable | None = None,
+    bins: Bins = None,
+    missing: str = "level",
+    categorical: Iterable[Hashable] | None = None,
+) -> Cells:
+    """Count the cells of a table, or of some of its columns. Cells that are already counted pass through.
+
+    >>> cells = tabulate(pd.DataFrame({"a": ["x", "y", "x"], "n": [2, 1, 3]}), counts="n")
+    >>> cells.codes.tolist(), cells.counts.tolist()
+    ([[0, 1]], [5.0, 1.0])
+    """
+    if isinstance(table, Cells):
+        if columns is None or len(wanted := set(columns)) == len(table.schema):
+            return table
+        kept = [position for position, name in enumerate(table.schema.names) if name in wanted]
+        return _distinct([table.schema[position] for position in kept], table.codes[kept], table.counts)
+    if missing not in ("level", "drop"):
+        raise ValueError(f"missing must be 'level' or 'drop', not {missing!r}.")
+    table = as_table(table)
+    weights = _weights(table, counts)
+    labelled = categorical_names(table, categorical)
+    _check_bins(bins, table)
+    wanted = set(table.columns if columns is None else columns)
+    table = table[[name for name in table.columns if name in wanted and name != counts]]
+    table, weights = _usable(table, weights, missing, may_drop_columns=columns is None)
+    variables = [_variable(name, column, weights, bins, name in labelled) for name, column in table.items()]
+    codes = np.empty((len(variables), len(table)), np.int32)
+    for variable, (_, column), row in zip(variables, table.items(), codes, strict=True):
+        row[:] = np.fmin(variable.encode(column), variable.size)
+    return _distinct(variables, codes[:, weights > 0], weights[weights > 0])
+
+
+def _distinct(variables: list[Variable], codes: np.ndarray, weights: np.ndarray) -> Cells:
+    examples, numbers = number_rows(codes.T)
+    return Cells(Schema(tuple(variables)), np.ascontiguousarray(codes[:, examples]), np.bincount(numbers, weights))
+
+
+def _weights(table: pd.DataFrame, counts: Hashable | None) -> np.ndarray:
+    if counts is None:
+        return np.ones(len(table))
+    if not types.is_hashable(counts) or counts not in table.columns:
+        raise ValueError(f"counts names a column, and there is no {counts!r}. They are {listing(table.columns)}.")
+    weights = ContinuousVariable(counts).encode(table[counts])
+    if (is_bad := ~(weights >= 0)).any():
+        row = table.index[is_bad].tolist()[0]
+        raise ValueError(f"The count in row {row!r} of {counts!r} is {weights[is_bad][0]:g}. It must be 0 or more.")
+    if 0 < weights.sum() < 1 + 1e-6 and (weights % 1).any():
+        raise ValueError(f"Column {counts!r} holds shares, not counts. Multiply it by the number of records.")
+    return weights
+
+
+def _check_bins(bins: Bins, table: pd.DataFrame) -> None:
+    if isinstance(bins, Mapping) and (unknown := [name for name in bins if name not in table.columns]):
+        raise ValueError(f"bins names {listing(unknown)}, but the columns are {listing(table.columns)}.")
+    for number in bins.values() if isinstance(bins, Mapping) else [bins]:
+        if number is not None and (not types.is_integer(number) or number < 2):
+            raise ValueError(f"bins takes a whole number of at least 2, or a dict of them by column, not {number!r}.")
+
+
+def _usable(
+    table: pd.DataFrame, weights: np.ndarray, missing: str, may_drop_columns: bool
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Deal with empty columns and with holes, and say what was done."""
+    if not weights.sum():
+        raise ValueError("The table has no records to learn from.")
+    is_hole = table.isna().to_numpy(dtype=bool)
+    if (is_empty := is_hole[weights > 0].all(axis=0)).all():
+        raise ValueError("The table has no column with a value in it.")
+    if is_empty.any():
+        if not may_drop_columns:
+            raise ValueError(f"There are no values in {listing(table.columns[is_empty])}. Leave them out.")
+        notify(f"Empty columns are left out: {listing(table.columns[is_empty])}.")
+        table, is_hole = table.loc[:, ~is_empty], is_hole[:, ~is_empty]
+    is_complete = ~is_hole.any(axis=1)
+    if not (incomplete := weights[~is_complete].sum()):
+        return table, weights
+    holes = [f"{n:,.0f} in {name!r}" for name, n in zip(table.columns, weights @ is_hole, strict=True) if n]
+    where = ", ".join(holes[:12]) + (f" and more in {counted(len(holes) - 12, 'column')}" if len(holes) > 12 else "")
+    found = f"There are holes in {incomplete:,.0f} of {counted(weights.sum(), 'row')} ({where})."
+    if missing == "level":
+        notify(f"{found} They are a level of their own while learning; missing='drop' leaves those rows out.")
+        return table, weights
+    if not weights[is_complete].sum():
+        raise ValueError(f"{found} None would be left, so use missing='level'.")
+    notify(f"{found} Those rows are left out.")
+    return table[is_complete], weights[is_complete]
+
+
+def _variable(name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins, is_labelled: bool) -> Variable:
+    variable = infer_variable(name, column, is_labelled)
+    if not isinstance(variable, ContinuousVariable):
+        return variable
+    values = variable.encode(column)
+    is_seen = ~np.isnan(values) & (weights > 0)
+    number = bins.get(name) if isinstance(bins, Mapping) else bins
+    if not variable.is_date and len(np.unique(values[is_seen])) <= (number or MOST_UNBINNED):
+        return infer_variable(name, column, categorical=True)
+    return bin_variable(variable, values[is_seen], weights[is_seen], number or DEFAULT_BINS)

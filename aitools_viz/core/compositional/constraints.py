@@ -1,0 +1,69 @@
+"""What the user asks of a structure: edges that it must have, edges that it may not have, and a largest set."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from pandas.api import types
+
+from aitools_viz.core.compositional.chordal import cliques, graph_of, triangulate
+from aitools_viz.core.compositional.structure import Set, Sets, format_structure, locate
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """An edge is a sorted pair of positions."""
+
+    required: Sets = ()
+    forbidden: Sets = ()
+    max_set_size: int | None = None
+
+    @classmethod
+    def read(cls, names: Sequence[Hashable], required: Any, forbidden: Any, max_set_size: Any) -> "Constraints":
+        """Check and encode the user's options."""
+        if max_set_size is not None and (not types.is_integer(max_set_size) or max_set_size < 1):
+            raise ValueError(f"max_set_size must be a whole number of at least 1, not {max_set_size!r}.")
+        needed, banned = _edges("required", required, names), _edges("forbidden", forbidden, names)
+        if both := sorted(set(needed) & set(banned)):
+            raise ValueError(f"{format_structure(both, names)} cannot be both required and forbidden. Choose one.")
+        return cls(needed, banned, None if max_set_size is None else int(max_set_size))
+
+    @cached_property
+    def banned(self) -> frozenset[Set]:
+        return frozenset(self.forbidden)
+
+    def is_too_large(self, members: Set) -> bool:
+        return self.max_set_size is not None and len(members) > self.max_set_size
+
+    def allows(self, members: Set) -> bool:
+        """Whether these variables may share a set."""
+        return not self.is_too_large(members) and (not self.banned or self.banned.isdisjoint(combinations(members, 2)))
+
+    def required_masks(self, size: int) -> np.ndarray:
+        """For each variable, a bit for each neighbour that it must have."""
+        return np.array([sum(1 << other for other in row) for row in graph_of(self.required, size)], np.int64)
+
+    def smallest(self, size: int) -> Sets:
+        """A small decomposable structure that meets the constraints: the required edges, with chords if need be."""
+        sets = cliques(triangulate(graph_of(self.required, size), self.banned))
+        if not all(map(self.allows, sets)):
+            raise unsatisfiable()
+        return sets
+
+
+def unsatisfiable() -> ValueError:
+    return ValueError(
+        "Found no decomposable model with the required edges that keeps to forbidden and max_set_size. A cycle of "
+        "required edges needs chords, and sets of at least 3. Require the chords that you want, or relax a constraint."
+    )
+
+
+def _edges(option: str, pairs: Any, names: Sequence[Hashable]) -> Sets:
+    listed = [] if pairs is None else list(pairs) if types.is_list_like(pairs) else [pairs]
+    for pair in listed:
+        if not types.is_list_like(pair) or len(pair) != 2:
+            raise ValueError(f"{option} takes a list of pairs of names, such as [('A', 'B')], and {pair!r} is no pair.")
+    return tuple(sorted({tuple(sorted(locate(pair, names))) for pair in listed}))

@@ -1,0 +1,215 @@
+"""Distributions over named variables, their information measures, and the operator of composition ▷."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from aitools_viz.core.compositional.cells import TableOptions, tabulate
+from aitools_viz.core.compositional.factors import Factor, undefined_cell
+from aitools_viz.core.compositional.structure import Set, format_structure, locate, locate_disjoint
+from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.wording import counted, listing
+
+
+class UndefinedCompositionError(ValueError):
+    """The left side of ▷ gives mass to a cell of the shared variables to which the right side gives none."""
+
+
+def levels_of(variable: Any) -> tuple[Any, ...]:
+    """What each code stands for. None is a hole."""
+    return (*variable.labels, None)
+
+
+def undefined_error(schema: Schema, members: Set, shared: Set, cell: np.ndarray) -> UndefinedCompositionError:
+    where = ", ".join(f"{schema[j].name}={levels_of(schema[j])[code]!r}" for j, code in zip(shared, cell, strict=True))
+    return UndefinedCompositionError(
+        f"Composing with {format_structure([members], schema.names)} is undefined: what comes before it gives mass "
+        f"to the cell {where}, and it gives none. Change the order, or put those variables together in an earlier set."
+    )
+
+
+class Distribution:
+    """A probability distribution over named variables. Only the cells of positive probability are stored.
+
+    `variables` maps each name to its labels, and `probabilities` has an axis for each. With just a list of names,
+    the labels are 0, 1, …
+
+    >>> p = Distribution({"rain": ["no", "yes"], "wet": ["no", "yes"]}, [[0.7, 0.1], [0.0, 0.2]])
+    >>> p.marginal("wet").to_series().round(2).to_dict()
+    {'no': 0.7, 'yes': 0.3}
+    """
+
+    _schema: Schema
+    _factor: Factor
+
+    def __init__(self, variables: Mapping[Hashable, Sequence[Any]] | Sequence[Hashable], probabilities: Any) -> None:
+        array = np.asarray(probabilities, dtype=np.float64)
+        names = [variables] if isinstance(variables, str) else list(variables)
+        if len(set(names)) < len(names) or not 0 < len(names) == array.ndim:
+            raise ValueError(f"The probabilities have {counted(array.ndim, 'axis', 'axes')}: give each its own name.")
+        named = []
+        for name, length in zip(names, array.shape, strict=True):
+            labels = pd.Index(variables[name] if isinstance(variables, Mapping) else range(length), tupleize_cols=False)
+            if len(labels) != length or labels.has_duplicates or labels.hasnans:
+                raise ValueError(f"{name!r} needs {counted(length, 'distinct label')}, not {listing(labels.tolist())}.")
+            named.append(CategoricalVariable(name, tuple(labels.tolist())))
+        if not (array >= 0).all() or abs(array.sum() - 1) > 1e-6:
+            raise ValueError(
+                f"Probabilities must be at least 0 and sum to 1. These run from {array.min():g} and sum to "
+                f"{array.sum():g}. For counts, use Distribution.from_table."
+            )
+        cells = np.argwhere(array > 0).astype(np.int32)
+        self._schema = Schema(tuple(named))
+        self._factor = Factor(tuple(range(len(names))), cells, array[array > 0] / array.sum())
+
+    @classmethod
+    def from_table(cls, table: Any, **options: Unpack[TableOptions]) -> "Distribution":
+        """The frequencies of a table's rows. Takes `counts`, `bins`, `missing` and `categorical`, as a model does.
+
+        >>> Distribution.from_table(pd.DataFrame({"coin": ["heads", "tails"]})).entropy()
+        1.0
+        """
+        cells = tabulate(table, **options)
+        return distribution_of(cells.schema, cells.marginal(cells.everything))
+
+    def __repr__(self) -> str:
+        return f"Distribution over {listing(self.variables)}, with {counted(len(self._factor.values), 'cell')} above 0"
+
+    def __rshift__(self, other: "Distribution") -> "Distribution":
+        return compose(self, other)
+
+    @property
+    def variables(self) -> tuple[Hashable, ...]:
+        """The names."""
+        return tuple(self._schema.names)
+
+    def to_series(self) -> pd.Series:
+        """The positive probabilities, indexed by labels. The level for holes is a missing label."""
+        columns = [
+            np.fromiter(levels_of(variable), object)[codes].tolist()
+            for variable, codes in zip(self._schema, self._factor.cells.T, strict=True)
+        ]
+        index = pd.MultiIndex.from_arrays(columns, names=self.variables)
+        return pd.Series(
+            self._factor.values, index if len(columns) > 1 else index.get_level_values(0), name="probability"
+        )
+
+    def marginal(self, variables: Any) -> "Distribution":
+        """The distribution of one variable, or of a list of them."""
+        if not (positions := locate(variables, self.variables)):
+            raise ValueError(f"A marginal needs at least one of {listing(self.variables)}.")
+        return distribution_of(self._schema, self._factor.marginal(positions))
+
+    def is_consistent(self, other: "Distribution", tolerance: float = 1e-9) -> bool:
+        """Whether both have the same marginal on the variables that they share."""
+        _, (ours, theirs) = align([self, other])
+        shared = tuple(variable for variable in ours.variables if variable in theirs.variables)
+        ours, theirs = ours.marginal(shared), theirs.marginal(shared)
+        return all(np.abs(p.values - q.at(p)).max() <= tolerance for p, q in ((ours, theirs), (theirs, ours)))
+
+    def dominates(self, other: "Distribution") -> bool:
+        """Whether other ≪ self: wherever this distribution is 0, so is the other."""
+        return bool(np.isfinite(other.kl(self)))
+
+    def kl(self, other: "Distribution") -> float:
+        """The Kullback–Leibler divergence Div(self ‖ other) in bits, which is ∞ unless `other` dominates.
+
+        >>> Distribution(["x"], [1, 0]).kl(Distribution(["x"], [0.25, 0.75]))
+        2.0
+        """
+        _, (ours, theirs) = align([self, other])
+        if set(ours.variables) != set(theirs.variables):
+            raise ValueError(
+                f"One distribution is over {listing(self.variables)} and the other over {listing(other.variables)}. "
+                "Take their marginals on the same variables first."
+            )
+        with np.errstate(divide="ignore"):
+            return max(0.0, float(ours.values @ np.log2(ours.values / theirs.at(ours))))
+
+    def entropy(self) -> float:
+        """Shannon's entropy, in bits."""
+        return self._entropy(self._factor.variables)
+
+    def mutual_information(self, left: Any, right: Any, given: Any = ()) -> float:
+        """I(left; right | given) in bits. Each is a name or a list of names.
+
+        >>> Distribution(["x", "y"], [[0.5, 0], [0, 0.5]]).mutual_information("x", "y")
+        1.0
+        """
+        a, b, c = locate_disjoint(left, right, given, self.variables)
+        return max(0.0, self._entropy(a + c) + self._entropy(b + c) - self._entropy(a + b + c) - self._entropy(c))
+
+    def multi_information(self) -> float:
+        """The divergence from the product of the one-dimensional marginals, in bits."""
+        return max(0.0, sum(self._entropy((variable,)) for variable in self._factor.variables) - self.entropy())
+
+    def is_independent(self, left: Any, right: Any, given: Any = (), tolerance: float = 1e-9) -> bool:
+        """Whether left ⊥ right | given, by Definition 5: p(a,b,c)·p(c) = p(a,c)·p(b,c), up to a relative tolerance."""
+        a, b, c = locate_disjoint(left, right, given, self.variables)
+        joint = self._factor.marginal(a + b + c)
+        with_a, with_b, alone = (joint.marginal(members).at(joint) for members in (a + c, b + c, c))
+        # Both sides sum to the same, so where they agree on the positive cells they are both 0 on the others.
+        return bool(np.allclose(joint.values * alone, with_a * with_b, rtol=tolerance, atol=0))
+
+    def _entropy(self, members: Set) -> float:
+        values = self._factor.marginal(members).values
+        return max(0.0, -float(values @ np.log2(values)))
+
+
+def distribution_of(schema: Schema, factor: Factor) -> Distribution:
+    """A factor over positions in `schema`, scaled to sum to 1."""
+    distribution = object.__new__(Distribution)
+    distribution._schema = Schema(tuple(schema[position] for position in factor.variables))
+    distribution._factor = Factor(
+        tuple(range(len(factor.variables))), factor.cells, factor.values / factor.values.sum()
+    )
+    return distribution
+
+
+def align(distributions: Sequence[Distribution]) -> tuple[Schema, list[Factor]]:
+    """One schema for several distributions, with variables matched by name and labels by value."""
+    merged: dict[Hashable, Any] = {}
+    for distribution in distributions:
+        if not isinstance(distribution, Distribution):
+            raise ValueError(f"Expected a Distribution, not {type(distribution).__name__}.")
+        for variable in distribution._schema:
+            known = merged.setdefault(variable.name, variable)
+            new = tuple(label for label in levels_of(variable)[:-1] if label not in known.codes)
+            if new and isinstance(known, BinnedVariable):
+                raise ValueError(f"{variable.name!r} is binned in two ways. Take marginals of one table.")
+            merged[variable.name] = replace(known, labels=known.labels + new) if new else known
+    schema = Schema(tuple(merged.values()))
+    factors = []
+    for distribution in distributions:
+        cells = np.empty_like(distribution._factor.cells)
+        for j, variable in enumerate(distribution._schema):
+            known = merged[variable.name]
+            codes = np.array([known.codes.get(label, known.size) for label in levels_of(variable)])
+            cells[:, j] = codes[distribution._factor.cells[:, j]]
+        factors.append(Factor(locate(list(distribution.variables), schema.names), cells, distribution._factor.values))
+    return schema, factors
+
+
+def check_composable(schema: Schema, sequence: Sequence[Factor]) -> None:
+    if found := undefined_cell(sequence, are_consistent=False):
+        index, shared, cell = found
+        raise undefined_error(schema, sequence[index].variables, shared, cell)
+
+
+def compose(p: Distribution, q: Distribution) -> Distribution:
+    """p ▷ q = p · q / q's marginal on the shared variables (Definition 1). Also written `p >> q`.
+
+    >>> p = Distribution(["x"], [0.5, 0.5])
+    >>> q = Distribution(["x", "y"], [[0.1, 0.1], [0.0, 0.8]])
+    >>> compose(p, q).to_series().to_dict()
+    {(0, 0): 0.25, (0, 1): 0.25, (1, 1): 0.5}
+    """
+    schema, (left, right) = align([p, q])
+    check_composable(schema, [left, right])
+    product = left * right.given(tuple(variable for variable in right.variables if variable in left.variables))
+    return distribution_of(schema, product.marginal(product.variables))

@@ -1,0 +1,64 @@
+"""Kernels that count the cells that occur, and give their entropy in bits."""
+
+import numpy as np
+from numba import njit
+
+
+@njit(cache=True, nogil=True)
+def _renumber(keys: np.ndarray) -> int:
+    """Replace the keys by 0, 1, … in order of appearance, through a hash table. Gives how many there are."""
+    bits = 1
+    while 1 << bits < 2 * len(keys):
+        bits += 1
+    slots = np.zeros(1 << bits, np.int64)
+    seen = np.zeros(len(keys), np.int64)
+    mask, distinct = (1 << bits) - 1, 0
+    for row in range(len(keys)):
+        key = keys[row]
+        slot = (key * -7046029254386353131 >> 64 - bits) & mask
+        while slots[slot] and seen[slots[slot] - 1] != key:
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            seen[distinct] = key
+            distinct += 1
+            slots[slot] = distinct
+        keys[row] = slots[slot] - 1
+    return distinct
+
+
+@njit(cache=True, nogil=True)
+def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables: np.ndarray) -> float:
+    """The entropy of some variables. `codes` has a row for each variable, and a column for each count."""
+    rows = len(counts)
+    keys = np.zeros(rows, np.int64)
+    span = 1
+    for variable in variables:
+        radix, column = levels[variable], codes[variable]
+        if span > (1 << 62) // radix:
+            span = _renumber(keys)
+            if span == rows:
+                break
+        for row in range(rows):
+            keys[row] = keys[row] * radix + column[row]
+        span *= radix
+    if span > 4 * rows:
+        span = _renumber(keys)
+    cells = np.zeros(span, np.float64)
+    for row in range(rows):
+        cells[np.uint64(keys[row])] += counts[row]
+    total = weighted = 0.0
+    for count in cells:
+        total += count
+        if count > 0 and count != 1:
+            weighted += count * np.log2(count)
+    return np.log2(total) - weighted / total
+
+
+@njit(cache=True, nogil=True)
+def pair_entropies(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, first: int) -> np.ndarray:
+    """The joint entropy of `first` with each later variable."""
+    found, pair = np.zeros(len(levels) - first - 1, np.float64), np.zeros(2, np.int64)
+    for index in range(len(found)):
+        pair[0], pair[1] = first, first + 1 + index
+        found[index] = entropy(codes, counts, levels, pair)
+    return found

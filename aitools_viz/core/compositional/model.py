@@ -1,0 +1,280 @@
+"""A compositional model: a generating sequence of low-dimensional distributions, joined by ▷."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aitools_viz.core.compositional import chordal, scores, structure
+from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
+from aitools_viz.core.compositional.distribution import Distribution, align, check_composable, distribution_of
+from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count, fitted_tree, given_tree
+from aitools_viz.core.compositional.factors import Factor, composed_marginal
+from aitools_viz.core.compositional.junction import JunctionTree
+from aitools_viz.core.compositional.structure import Set, Sets, parse_structure
+from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.schema import Schema, as_table
+from aitools_viz.core.density import DensityModel
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.wording import listing
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from aitools_viz.core.circuits.circuit import Circuit
+
+Names = tuple[Hashable, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelState:
+    """All that defines a model. It has either `cells`, or distributions given by hand in `tables`."""
+
+    schema: Schema
+    sets: Sets
+    cells: Cells | None = None
+    tables: tuple[Factor, ...] = ()
+    pseudo_count: float = 0.0
+    method: str = "given"
+    is_optimal: bool = False
+    is_converted: bool = False
+    """Whether the model shows the decomposable cover of `sets` as its structure."""
+
+
+class CompositionalModel(DensityModel):
+    """The composition of a table's marginals on a sequence of sets of columns, decomposable or not.
+
+    `structure` is a list of lists of names, or text such as "(A,C,E)(B,C)". `counts` names a column of cell counts.
+    A numeric column of more than 20 values is cut into 5 quantile bins, or one of more than `bins` into that many,
+    unless it is in `categorical`. Holes are a level of their own in the scores, or with `missing="drop"` their rows
+    are left out. The four questions add `pseudo_count` records in all, spread evenly; the scores do not.
+
+    >>> import aitools_viz as av
+    >>> model = av.CompositionalModel(av.load_dataset("reinis"), "(A,C,E)(A,D,E)(B,C)(F)")
+    >>> round(model.kl, 5), model.df, model.free_parameters, round(model.bic, 2)
+    (0.02432, 18, 14, 167.33)
+    """
+
+    _state: ModelState
+
+    def __init__(
+        self,
+        table: Any,
+        structure: Any,
+        *,
+        counts: Hashable | None = None,
+        bins: Bins = None,
+        missing: str = "level",
+        categorical: Iterable[Hashable] | None = None,
+        pseudo_count: float = PSEUDO_COUNT,
+    ) -> None:
+        pseudo_count = check_pseudo_count(pseudo_count)
+        columns = table.schema.names if isinstance(table, Cells) else as_table(table).columns.tolist()
+        columns = [name for name in columns if name != counts]
+        named = [[columns[j] for j in members] for members in parse_structure(structure, columns)]
+        used = {name for members in named for name in members}
+        cells = tabulate(table, used, counts=counts, bins=bins, missing=missing, categorical=categorical)
+        if unused := [name for name in columns if name not in used]:
+            notify(f"The model and its scores leave out the columns that are in no set: {listing(unused)}.")
+        self._state = ModelState(cells.schema, parse_structure(named, cells.schema.names), cells, (), pseudo_count)
+        scores.check_defined(cells, self._generating)
+
+    @staticmethod
+    def from_distributions(distributions: Iterable[Distribution]) -> "CompositionalModel":
+        """The model κ₁ ▷ κ₂ ▷ …, without building its joint table. The distributions need not be consistent.
+
+        >>> rain = Distribution({"rain": ["no", "yes"]}, [0.8, 0.2])
+        >>> wet = Distribution({"rain": ["no", "yes"], "wet": ["no", "yes"]}, [[0.45, 0.05], [0.1, 0.4]])
+        >>> CompositionalModel.from_distributions([rain, wet]).query("rain", {"wet": "yes"}).round(2).tolist()
+        [0.33, 0.67]
+        """
+        schema, tables = align(list(distributions))
+        if not tables:
+            raise ValueError("A model needs at least one distribution.")
+        check_composable(schema, tables)
+        return model_of(ModelState(schema, tuple(table.variables for table in tables), tables=tuple(tables)))
+
+    def __str__(self) -> str:
+        """The structure in the paper's notation."""
+        return structure.format_structure(self._shown, self.schema.names)
+
+    def __repr__(self) -> str:
+        fit = "" if self._state.cells is None else f", kl={self.kl:.5f}, bic={self.bic:.2f}"
+        origin = "" if self.method == "given" else f", method={self.method!r}, is_optimal={self.is_optimal}"
+        return f"CompositionalModel({self}, df={self.df}{fit}{origin})"
+
+    @property
+    def schema(self) -> Schema:
+        return self._state.schema
+
+    @property
+    def structure(self) -> tuple[Names, ...]:
+        """The sets of names, in generating order."""
+        return tuple(map(self._names, self._shown))
+
+    @property
+    def method(self) -> str:
+        """Where the structure came from: "given", "greedy", "exhaustive", "exact" or "stepwise"."""
+        return self._state.method
+
+    @property
+    def is_optimal(self) -> bool:
+        """Whether it is proven that no decomposable model within the constraints has a lower criterion."""
+        return self._state.is_optimal
+
+    @property
+    def kl(self) -> float:
+        """The Kullback–Leibler divergence of the table's frequencies from the model, in bits."""
+        return self._scores.kl
+
+    @property
+    def df(self) -> int:
+        """The paper's measure of size: the cells of all the sets' tables, less one for each table."""
+        return scores.stored_cells(self._shown, self._size)
+
+    @property
+    def free_parameters(self) -> int:
+        """The number of probabilities that can be chosen freely."""
+        return scores.free_parameters(self._generating, self._size)
+
+    @property
+    def bic(self) -> float:
+        """2·n·KL in nats + ln(n)·free parameters. The lowest is best."""
+        return self._scores.bic
+
+    @property
+    def aic(self) -> float:
+        """2·n·KL in nats + 2·free parameters. The lowest is best."""
+        return self._scores.aic
+
+    @cached_property
+    def code_length(self) -> scores.CodeLength:
+        """The bits that Huffman codes along this structure take: `data`, `tables` and their `total`."""
+        return scores.code_length(self._cells, self._generating)
+
+    @property
+    def is_decomposable(self) -> bool:
+        """Whether the sets have the running intersection property, in their order."""
+        return structure.has_rip(self._shown)
+
+    @property
+    def trivial_sets(self) -> tuple[Names, ...]:
+        """The sets that lie within the union of those before them, and so change nothing."""
+        return tuple(self._names(self._shown[index]) for index in structure.trivial(self._shown))
+
+    @cached_property
+    def distributions(self) -> tuple[Distribution, ...]:
+        """The generating sequence, with a table's plain frequencies."""
+        cells = self._state.cells
+        tables = list(self._state.tables) if cells is None else [cells.marginal(s) for s in self._state.sets]
+        if self._state.is_converted:
+            tables = [composed_marginal(tables, members) for members in self._shown]
+        return tuple(distribution_of(self.schema, table) for table in tables)
+
+    def rip_order(self) -> tuple[Names, ...] | None:
+        """The same sets in an order with the running intersection property, or None if there is none.
+
+        If the model is not decomposable as it stands, that order gives another distribution.
+        """
+        order = self._shown if self.is_decomposable else structure.rip_order(self._shown)
+        return tuple(map(self._names, order)) if structure.has_rip(order) else None
+
+    def to_decomposable(self) -> "CompositionalModel":
+        """The same distribution as a decomposable model, of its own marginals on larger sets. Only `df` changes."""
+        return self if self.is_decomposable else model_of(replace(self._state, is_converted=True))
+
+    def junction_tree(self) -> "nx.Graph":
+        """A forest whose nodes are sets of names, with a `separator` on each edge. It covers the structure.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["A", "B", "C"]], "(A,C)(B,C)")
+        >>> list(model.junction_tree().edges(data="separator"))
+        [(('A', 'C'), ('B', 'C'), ('C',))]
+        """
+        import networkx as nx
+
+        sets, tree = chordal.decomposable_cover(self._shown, len(self.schema)), nx.Graph()
+        for members, shared, parent in zip(sets, structure.separators(sets), structure.parents(sets), strict=True):
+            tree.add_node(self._names(members))
+            if shared and parent is not None:
+                tree.add_edge(self._names(sets[parent]), self._names(members), separator=self._names(shared))
+        return tree
+
+    def independences(self) -> list[tuple[Names, Names, Names]]:
+        """What each composition introduces, as (left, right, given). All others follow from these."""
+        return [(self._names(a), self._names(b), self._names(c)) for a, b, c in structure.independences(self._shown)]
+
+    def implies(self, left: Any, right: Any, given: Any = ()) -> bool:
+        """Whether the structure alone makes left ⊥ right | given. Each is a name or a list of names."""
+        groups = structure.locate_disjoint(left, right, given, self.schema.names)
+        return chordal.implies(self._shown, len(self.schema), *groups)
+
+    def to_circuit(self) -> "Circuit":
+        """A smooth and decomposable circuit that gives the same answers.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
+        >>> float(model.to_circuit().query("B", evidence={"C": "y"})["y"].round(2))
+        0.29
+        """
+        from aitools_viz.core.compositional.conversion import circuit_of
+
+        return circuit_of(self._tree, self.schema)
+
+    def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        return self._tree.log_likelihood(rows)
+
+    def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
+        return self._tree.posteriors(positions, evidence)
+
+    def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+        return self._tree.sample(n, evidence, rng)
+
+    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self._tree.impute(rows, rng)
+
+    @cached_property
+    def _generating(self) -> Sets:
+        return tuple(tuple(sorted(members)) for members in self._state.sets)
+
+    @cached_property
+    def _shown(self) -> Sets:
+        state = self._state
+        return chordal.decomposable_cover(self._generating, len(self.schema)) if state.is_converted else state.sets
+
+    @property
+    def _cells(self) -> Cells:
+        if self._state.cells is None:
+            raise ValueError("A model of given distributions has no table to be scored on. Use log_likelihood(table).")
+        return self._state.cells
+
+    @cached_property
+    def _scores(self) -> scores.Scores:
+        return scores.score(self._cells, self._generating)
+
+    @cached_property
+    def _tree(self) -> JunctionTree:
+        if self._state.cells is None:
+            return given_tree(self.schema, self._state.tables)
+        return fitted_tree(self._state.cells, self._generating, self._state.pseudo_count)
+
+    def _size(self, members: Set) -> int:
+        cells = self._state.cells
+        return math.prod(self.schema[j].size for j in members) if cells is None else cells.size(members)
+
+    def _names(self, members: Set) -> Names:
+        return tuple(self.schema.names[j] for j in members)
+
+
+def model_of(state: ModelState) -> CompositionalModel:
+    """A model from state that is known to be sound."""
+    model = object.__new__(CompositionalModel)
+    model._state = state
+    return model
+
+
+def state_of(model: CompositionalModel) -> ModelState:
+    return model._state
