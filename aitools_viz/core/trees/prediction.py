@@ -17,16 +17,16 @@ _VISITS_WORTH_A_THREAD = 20_000
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: Any, reached: Any) -> None:
-    """Take each row down to its leaf, or to the first split on one of its holes.
+    """Take each row down from its node in `reached` to its leaf, or to the first split on one of its holes.
 
     A batch of rows moves a level at a time, so that the processor overlaps their steps and need not guess a branch.
     """
     moving = np.empty(_BATCH, np.uint64)
     for start in range(0, len(X), _BATCH):
-        count = min(_BATCH, len(X) - start)
-        for i in range(count):
-            moving[i], reached[start + i] = start + i, 0
-        count *= kind[0] != LEAF
+        count = 0
+        for first in range(start, min(start + _BATCH, len(X))):
+            moving[count] = first
+            count += kind[reached[first]] != LEAF
         while count:
             kept = 0
             for i in range(count):
@@ -77,6 +77,8 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
 @njit(cache=True, nogil=True, error_model="numpy")
 def _add_shares(tree: Any, counts: Any, X: Any, reached: Any, out: Any) -> None:
     kind, classes = tree[0], counts.shape[1]
+    for row in range(len(X)):
+        reached[row] = 0
     _descend(kind, tree[1], tree[2], tree[3], tree[4], X, reached)
     totals, nodes, weights = np.empty(len(kind)), np.empty(len(kind), np.int64), np.empty(len(kind))
     has_totals = False
@@ -128,9 +130,9 @@ def mean_shares(trees: Sequence[Tree], X: np.ndarray, threads: int = 1) -> np.nd
     return out / len(trees)
 
 
-def reached_nodes(tree: Tree, X: np.ndarray) -> np.ndarray:
-    """Each row's leaf, or the first node that splits on one of its holes."""
-    reached = np.empty(len(X), dtype=np.int32)
+def reached_nodes(tree: Tree, X: np.ndarray, start: np.ndarray | int = 0) -> np.ndarray:
+    """Each row's leaf, or the first node from `start` down that splits on one of its holes."""
+    reached = np.full(len(X), start, dtype=np.int32)
     _descend(*_structure(tree), np.ascontiguousarray(X, dtype=np.float64), reached)
     return reached
 

@@ -1,0 +1,120 @@
+"""Algorithms 1 and 2 in plain Python, by trying everything. A row is (values, class, weight), and a hole is NaN."""
+
+import math
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
+
+
+def size(rows):
+    return sum(weight for _, _, weight in rows)
+
+
+def impurity(rows, criterion):
+    counts = Counter()
+    for _, label, weight in rows:
+        counts[label] += weight
+    shares = [count / counts.total() for count in counts.values()]
+    if criterion == "gini":
+        return 1 - sum(p * p for p in shares)
+    return -sum(p * math.log2(p) for p in shares) if criterion == "entropy" else 1 - max(shares)
+
+
+def splits(rows, variable, labels, family):
+    """Each split of the family, as the set of the node's values that go left. `labels` is 0 if continuous."""
+    values = sorted({x[variable] for x, _, _ in rows if not math.isnan(x[variable])})
+    if labels == 0 or family == "threshold" or (family == "by-cardinality" and labels > 5):
+        return [set(values[:cut]) for cut in range(1, len(values))]
+    if family == "threshold-subset":
+        return [set(chosen) for count in range(1, len(values)) for chosen in combinations(values[:-1], count)]
+    return [{value} for value in values] if len(values) > 2 else [{value} for value in values[:-1]]
+
+
+def gain(rows, variable, left_values, criterion, min_leaf=1):
+    """The gain among the rows without a hole, times their share. None if a side is too small."""
+    known = [row for row in rows if not math.isnan(row[0][variable])]
+    sides = [[row for row in known if (row[0][variable] in left_values) == is_left] for is_left in (True, False)]
+    if min(map(len, sides)) < min_leaf:
+        return None
+    after = sum(size(side) / size(known) * impurity(side, criterion) for side in sides)
+    return (impurity(known, criterion) - after) * size(known) / size(rows)
+
+
+def gains(rows, variable, labels, family, criterion, min_leaf=1):
+    found = [gain(rows, variable, left, criterion, min_leaf) for left in splits(rows, variable, labels, family)]
+    return [value for value in found if value is not None]
+
+
+def learn(rows, criterion, max_depth):
+    """Algorithm 2 on complete numeric rows. Returns each node's (variable, threshold) or None, in order of creation."""
+    todo, decided = [(rows, 0)], []
+    while todo:
+        here, depth = todo.pop(0)
+        options = [(j, left) for j in range(len(here[0][0])) for left in splits(here, j, 0, "threshold")]
+        if impurity(here, "gini") == 0 or depth >= max_depth or not options:
+            decided.append(None)
+            continue
+        j, left = max(options, key=lambda option: gain(here, *option, criterion))
+        decided.append((j, min(x[j] for x, _, _ in here if x[j] not in left)))
+        todo += [([row for row in here if (row[0][j] in left) == side], depth + 1) for side in (True, False)]
+    return decided
+
+
+def goes_left(tree, node, value):
+    if tree.kind[node] == THRESHOLD:
+        return value < tree.value[node]
+    return value == tree.value[node] if tree.kind[node] == SINGLE else tree.subsets[int(tree.value[node] + value)]
+
+
+def predict(tree, x, node=0):
+    """Algorithm 1, following both branches at a hole."""
+    if tree.kind[node] == LEAF:
+        return tree.counts[node] / tree.counts[node].sum()
+    left, value = tree.left[node], x[tree.variable[node]]
+    if math.isnan(value):
+        both = [tree.counts[child].sum() * predict(tree, x, child) for child in (left, left + 1)]
+        return sum(both) / tree.counts[node].sum()
+    return predict(tree, x, left if goes_left(tree, node, value) else left + 1)
+
+
+def rows_of(tree, training, node):
+    held = slice(tree.first[node], tree.last[node])
+    rows = tree.rows[held]
+    return list(zip(training.X[rows].tolist(), training.y[rows].tolist(), tree.weights[held].tolist(), strict=True))
+
+
+def check_rows(tree, training, counts=True):
+    """Assert that children share out their parent's rows as its split says, and that the counts are those rows'."""
+    assert (tree.first[0], tree.last[0]) == (0, len(set(tree.rows)))
+    assert sorted([*tree.left[tree.kind != LEAF], *tree.left[tree.kind != LEAF] + 1]) == list(range(1, len(tree)))
+    for node in range(len(tree)):
+        rows = rows_of(tree, training, node)
+        if counts:
+            assert list(tree.counts[node]) == [size(r for r in rows if r[1] == k) for k in range(tree.counts.shape[1])]
+        if tree.kind[node] != LEAF:
+            left = tree.left[node]
+            assert left > node
+            assert tree.first[node] == tree.first[left] and tree.last[left + 1] == tree.last[node]
+            assert tree.last[left] == tree.first[left + 1]
+            for place, (x, _, _) in enumerate(rows, start=tree.first[node]):
+                value = x[tree.variable[node]]
+                assert math.isnan(value) or goes_left(tree, node, value) == (place < tree.last[left])
+
+
+def mixed_table(seed, rows=60, classes=3, holes=0.0):
+    """Numbers with and without ties, and two columns of labels, all of which say something about the class."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(classes, size=rows)
+    table = pd.DataFrame(
+        {
+            "real": rng.normal(y, 2),
+            "whole": rng.integers(4, size=rows) + 2 * (y == 0),
+            "few": np.array(list("abc"))[(rng.integers(2, size=rows) + y) % 3],
+            "many": np.array(list("pqrstuv"))[(rng.integers(5, size=rows) + 2 * y) % 7],
+        }
+    )
+    return table.mask(rng.random(table.shape) < holes), pd.Series([f"c{label:02}" for label in y], name="kind")
