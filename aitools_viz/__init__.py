@@ -26,6 +26,8 @@ _EXPORTS = {
     "core.compositional.model": ["CompositionalModel"],
     "core.compositional.greedy": ["greedy_search"],
     "core.compositional.exhaustive": ["exhaustive_search"],
+    "core.compositional.stepwise": ["stepwise_search"],
+    "core.compositional.search": ["Search"],
     "core.compositional.learning": ["learn_compositional"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

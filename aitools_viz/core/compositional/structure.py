@@ -188,3 +188,11 @@ def ancestral(sets: Sets, variables: Iterable[int]) -> list[int]:
             kept.append(index)
             needed.update(sets[index])
     return kept[::-1]
+
+
+def subsets(size: int) -> list[Set]:
+    """Every set of `size` variables, at the index that has a bit for each member."""
+    found: list[Set] = [()]
+    for variable in range(size):
+        found += [(*members, variable) for members in found]
+    return found
