@@ -125,6 +125,8 @@ def _decimal_mark(column: _Column, proven: set[str], separator: str | None) -> s
     if proven == {"."} and separator == ",":
         return "."
     mark = next(iter(proven)) if len(proven) == 1 else "." if separator in (",", None) else written
+    if separator is None and written == ".":
+        mark = "."  # how a worksheet's true numbers arrive
     role = "decimal mark" if mark == written else "thousands separator"
     message = f"Column {column.name!r} has {column.cite(has_mark)}, whose {written!r} was read as a {role}."
     advise(message, *_DECIMAL_FIXES)

@@ -23,7 +23,7 @@ from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import listing
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_CELLS_A_CHUNK = 200_000
+_CELLS_A_CHUNK = 50_000
 _END = "\0"
 
 Row = tuple[int, list[str]]
@@ -79,7 +79,6 @@ def _chunks(rows: Iterable[Row], lines: list[int]) -> Iterator[pa.Array]:
         chunk.append(cells)
         size += len(cells)
         if size >= _CELLS_A_CHUNK:
-            check_size(0, len(cells) if cells[-1] else 0)
             yield pa.array(chunk, kind)
             chunk, size = [], 0
     yield pa.array(chunk, kind)
@@ -87,9 +86,12 @@ def _chunks(rows: Iterable[Row], lines: list[int]) -> Iterator[pa.Array]:
 
 def decode(content: bytes, encoding: str | None) -> str:
     """The text of a file, with every line end as a newline."""
+    if not content:
+        raise TableError("The file is empty.")
     if encoding is None:
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
+        used = f"damaged {used}" if decoded.contains_replacement_characters else used
     else:
         try:
             text, used = content.decode(encoding), None

@@ -129,12 +129,14 @@ def _settle_case(table: pd.DataFrame, merge: bool) -> pd.DataFrame:
     """Merge the labels that differ only in letter case into their commonest spelling, or else name them."""
     doubts = []
     for name, column in table.items():
-        if types.is_numeric_dtype(column.dtype) or column.dtype.kind in "mM":
+        if column.dtype.kind != "O":
+            continue
+        labels = pd.Series(column.dropna().unique().tolist() if column.dtype == "category" else column.unique())
+        if types.infer_dtype(labels) != "string" or labels.str.lower().is_unique:
             continue
         spellings = defaultdict(list)
         for label in column.value_counts().loc[lambda counts: counts > 0].index.tolist():
-            if isinstance(label, str):
-                spellings[label.lower()].append(label)
+            spellings[label.lower()].append(label)
         groups = [group for group in spellings.values() if len(group) > 1]
         if groups and merge:
             commonest = {label: group[0] for group in groups for label in group}

@@ -1,10 +1,12 @@
 """One column of a table as a model sees it, and its passage to floats and back.
 
 Encoded, a missing value is NaN, a label is its position among the variable's labels, and a date is its days since 1970.
+A duration is its length in days.
 """
 
 import math
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -38,8 +40,8 @@ class CategoricalVariable:
         return {label: code for code, label in enumerate(self.labels)}
 
     def encode(self, column: pd.Series) -> np.ndarray:
-        positions, distinct = pd.factorize(column)
-        codes = [self.codes.get(label, UNSEEN) for label in distinct.tolist()]
+        positions, distinct = _factorized(self.name, column)
+        codes = [self.codes.get(label, UNSEEN) for label in distinct]
         return np.array([*codes, np.nan])[positions]
 
     def decode(self, codes: np.ndarray) -> pd.Series:
@@ -95,12 +97,36 @@ class ContinuousVariable:
     def is_date(self) -> bool:
         return self.dtype.startswith("datetime")
 
+    @property
+    def _is_duration(self) -> bool:
+        return self.dtype.startswith("timedelta")
+
+    @property
+    def _zone(self) -> Any:
+        return getattr(types.pandas_dtype(self.dtype), "tz", None)
+
+    @property
+    def _holds(self) -> str:
+        return "dates" if self.is_date else "durations" if self._is_duration else "numbers"
+
+    def _floats(self, column: pd.Series) -> np.ndarray:
+        if column.isna().all():
+            return np.full(len(column), np.nan)
+        if self.is_date:
+            return _days(column, self._zone)
+        if self._is_duration and not _has_numbers(column):
+            column = pd.to_timedelta(column) / pd.Timedelta(days=1)
+        if column.dtype.kind in "mMc":
+            raise ValueError(f"its type is {column.dtype}")
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
     def encode(self, column: pd.Series) -> np.ndarray:
         try:
-            values = _days(column) if self.is_date else _numbers(column)
-        except (TypeError, ValueError) as error:
-            kind = "dates" if self.is_date else "numbers"
-            raise ValueError(f"Column {self.name!r} must hold {kind}: {error}. Mend or empty that cell.") from None
+            values = self._floats(column)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(
+                f"Column {self.name!r} must hold {self._holds}: {error}. Mend or empty that cell."
+            ) from None
         if np.isinf(values).any():
             row = column.index[np.isinf(values)].tolist()[0]
             raise ValueError(f"Column {self.name!r} holds an infinite value in row {row!r}. Replace it, or empty it.")
@@ -109,8 +135,9 @@ class ContinuousVariable:
     def decode(self, values: np.ndarray) -> pd.Series:
         if self.is_date:
             moments = pd.Series(np.round(values * _MICROSECONDS_A_DAY).astype("datetime64[us]"))
-            zone = getattr(types.pandas_dtype(self.dtype), "tz", None)
-            return moments if zone is None else moments.dt.tz_localize("UTC").dt.tz_convert(zone)
+            return moments if self._zone is None else moments.dt.tz_localize("UTC").dt.tz_convert(self._zone)
+        if self._is_duration:
+            return pd.Series(np.round(values * _MICROSECONDS_A_DAY).astype("timedelta64[us]"))
         is_integer = (np.abs(values) < 2.0**63) & (values == np.floor(values))
         fits_integers = types.is_integer_dtype(self.dtype) and bool(is_integer.all())
         return pd.Series(values.astype(np.int64) if fits_integers else values)
@@ -119,16 +146,20 @@ class ContinuousVariable:
         """Encode one value."""
         if not types.is_scalar(value) or pd.isna(value):
             raise ValueError(f"{self.name!r} is continuous, so give a number or a range (low, high), not {value!r}.")
-        if isinstance(value, float) and math.isinf(value):
-            return value
-        return float(self.encode(pd.Series([value]))[0])
+        if types.is_float(value) and math.isinf(value):
+            return float(value)
+        with suppress(TypeError, ValueError, OverflowError):
+            if math.isfinite(number := float(self._floats(pd.Series([value]))[0])):
+                return number
+        raise ValueError(f"{self.name!r} takes {self._holds}{' such as 2024-01-31' * self.is_date}, not {value!r}.")
 
     def text(self, value: float) -> str:
         """An encoded value as the user would write it, with all its digits."""
         if math.isinf(value):
             return "∞" if value > 0 else "-∞"
-        if self.is_date:
-            return str(self.decode(np.array([value]))[0].round("s")).removesuffix(" 00:00:00")
+        if self.is_date or self._is_duration:
+            to_the_second = round(value * 86_400) / 86_400
+            return str(self.decode(np.array([to_the_second]))[0]).removesuffix(" 00:00:00")
         return f"{value:.15g}"
 
 
@@ -136,42 +167,72 @@ Variable = CategoricalVariable | ContinuousVariable
 
 
 def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False) -> Variable:
-    """Text, boolean, `category` and 0/1 columns are categorical; other numbers, and dates, are continuous."""
+    """Text, boolean, `category` and 0/1 columns are categorical; other numbers, dates and durations are continuous."""
     if column.dtype == object:
         column = column.where(column.notna(), np.nan).infer_objects()
     if types.is_complex_dtype(column.dtype):
         raise ValueError(f"Complex data not supported: column {name!r}. Use its real and imaginary parts.")
-    is_number = types.is_numeric_dtype(column.dtype) and not types.is_bool_dtype(column.dtype)
-    if not categorical and (is_number or types.is_datetime64_any_dtype(column.dtype)):
-        dtype = str(column.dtype)
+    if not categorical and (dtype := _continuous_dtype(column)):
         values = ContinuousVariable(name, dtype=dtype).encode(column)
         seen = values[~np.isnan(values)]
+        is_date, is_number = dtype.startswith("datetime"), not dtype.startswith(("datetime", "timedelta"))
         if not (is_number and len(seen) and np.all((seen == 0) | (seen == 1))):
-            low = 0.0 if is_number and len(seen) and seen.min() >= 0 else -math.inf
+            low = 0.0 if not is_date and len(seen) and seen.min() >= 0 else -math.inf
             whole = len(seen) > 0 and bool(np.all(seen == np.floor(seen)))
             return ContinuousVariable(name, low, math.inf, whole, dtype)
     return CategoricalVariable(name, _labels(name, column), str(column.dtype))
 
 
+def _continuous_dtype(column: pd.Series) -> str | None:
+    """The type that a column of numbers, dates or durations goes back to, and None for any other column."""
+    content = types.infer_dtype(column.dropna()) if column.dtype == object else None
+    if column.dtype.kind == "M" or content in ("date", "datetime"):
+        zone = getattr(column.dropna().iloc[0], "tzinfo", None) if column.notna().any() else None
+        if zone is None:
+            return str(column.dtype) if isinstance(column.dtype, np.dtype) and not content else "datetime64[us]"
+        with suppress(TypeError):  # not every zone has a name by which it can be found again
+            return str(types.pandas_dtype(f"datetime64[us, {zone}]"))
+        return "datetime64[us, UTC]"
+    if column.dtype.kind == "m":
+        return "timedelta64[us]"
+    if column.dtype.kind in "iuf":
+        return str(column.dtype)
+    return "float64" if _has_numbers(column) else None
+
+
+def _has_numbers(column: pd.Series) -> bool:
+    return types.infer_dtype(column.dropna()) in ("integer", "floating", "mixed-integer-float", "decimal")
+
+
+def _factorized(name: Hashable, column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    try:
+        positions, distinct = pd.factorize(column)
+    except TypeError as error:
+        raise ValueError(
+            f"Column {name!r} holds something that is no number, date or label ({error}). Leave it out."
+        ) from None
+    return positions, distinct.tolist()
+
+
 def _labels(name: Hashable, column: pd.Series) -> tuple[Any, ...]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
+    plain = [label.item() if isinstance(label, np.generic) else label for label in _factorized(name, column)[1]]
     try:
-        distinct = pd.factorize(column)[1].tolist()
-    except TypeError as error:
-        raise ValueError(f"Column {name!r} holds something that is no number, date or label ({error}).") from None
-    plain = [label.item() if isinstance(label, np.generic) else label for label in distinct]
-    return tuple(sorted(plain, key=lambda label: ("" if types.is_number(label) else type(label).__name__, label)))
+        return tuple(sorted(plain, key=lambda label: ("" if types.is_number(label) else type(label).__name__, label)))
+    except TypeError:
+        return tuple(sorted(plain, key=repr))
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    if types.is_datetime64_any_dtype(column.dtype) or types.is_complex_dtype(column.dtype):
-        raise ValueError(f"its type is {column.dtype}")
-    return column.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def _days(column: pd.Series) -> np.ndarray:
-    if types.is_numeric_dtype(column.dtype) and column.notna().any():
-        raise ValueError(f"its type is {column.dtype}")
-    moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).dt.as_unit("us")
+def _days(column: pd.Series, zone: Any) -> np.ndarray:
+    """Text must have the year first, since 01/02/2024 is ambiguous. A time without a zone is taken to be in `zone`."""
+    if column.dtype.kind != "M" or isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype(object).where(column.notna(), None)
+    moments = pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce").dt.tz_localize(None).dt.as_unit("us")
+    if column.dtype == object and (is_wrong := (moments.isna() & column.notna()) | column.map(types.is_number)).any():
+        raise ValueError(f"{column[is_wrong].iloc[0]!r} is not written like 2024-01-31")
+    if zone is not None and not isinstance(column.dtype, pd.DatetimeTZDtype):
+        is_local = np.array([pd.Timestamp(value).tzinfo is None for value in column])
+        local = moments.dt.tz_localize(zone, ambiguous=np.ones(len(column), bool), nonexistent="shift_forward")
+        moments = moments.mask(is_local, local.dt.tz_convert(None))
     return np.where(moments.isna(), np.nan, moments.to_numpy().astype(np.int64) / _MICROSECONDS_A_DAY)
