@@ -215,3 +215,8 @@ def replay(model: TreeClassifier, index: int = 0) -> Grower:
                 grower.prune(node) if wanted is None else grower.step(node, wanted)
                 growth = grower._now
     return grower
+
+
+def steps_of_splits(grower: Grower) -> np.ndarray:
+    """After how many steps each split of the present tree was there, in the order in which they were made."""
+    return grower._now.nodes["step"][split_order(grower.tree)] + 1
