@@ -117,6 +117,13 @@ def _values(column: _Column, proven: set[str], separator: str | None, options: O
 
 def _decimal_mark(column: _Column, proven: set[str], separator: str | None) -> str:
     """A column such as 1,234 can be read both ways. `proven` has the marks of the columns that cannot."""
+    if column.marks == [","] and "." in proven:
+        example = column.cite(~column.matches(_NUMBER["."]))
+        advise(
+            f"Column {column.name!r} was read with a decimal comma, as in {example}, "
+            "though other columns have a decimal point.",
+            *_DECIMAL_FIXES,
+        )
     if len(column.marks) == 1 or not (has_mark := column.matches(".*[.,].*")).any():
         return column.marks[0]
     written = "," if column.matches(".*,.*").any() else "."

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from pandas.api import types
 from aitools_viz.core.data.schema import Schema, encode_range
 from aitools_viz.core.data.variables import ContinuousVariable
 
-Given = Mapping[Hashable, Any] | pd.Series | None
+Given: TypeAlias = Mapping[Hashable, Any] | pd.Series | None
 """Evidence as the user writes it."""
 
 

@@ -85,6 +85,7 @@ def _title_rows(grid: Grid) -> int:
         advise(
             f"The table starts on {grid.place(top)}. What is above it ({title!r}) was taken as a title.",
             Fix("Start at the top", {"skip_rows": 0}),
+            *_as_one_column(grid),
         )
     return top
 
@@ -146,4 +147,11 @@ def _fitting(grid: Grid, rows: np.ndarray, has_header: bool, ragged: str) -> np.
         f"{'the header on ' * has_header}{grid.place(first)} has {grid.widths[first]}.{more} Cells were split at "
         f"{SEPARATORS.get(str(grid.separator), repr(grid.separator))}; if that is wrong, set separator.",
         *fixes,
+        *_as_one_column(grid),
     )
+
+
+def _as_one_column(grid: Grid) -> list[Fix]:
+    """Spaces and commas may be inside the values of a single column, whose name then looks like a title."""
+    is_possible = grid.separator in (" ", ",") and grid.widths[0] == 1 and grid.lines[1] == grid.lines[0] + 1
+    return [Fix("Read it as one column", {"separator": "\t"})] * bool(is_possible)

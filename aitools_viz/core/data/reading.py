@@ -117,7 +117,7 @@ def _from_parquet(content: bytes, options: Options) -> pd.DataFrame:
         table = stored.cast(pa.schema(fields, stored.schema.metadata)).to_pandas(date_as_object=False)
     except TableError:
         raise
-    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+    except (pa.ArrowException, OSError, ValueError, TypeError, KeyError) as error:
         raise TableError(f"The Parquet file is damaged ({error}). Copy or save it again.") from None
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     if table.empty:

@@ -163,6 +163,7 @@ def test_the_layout_of_small_files(content, columns):
         ("v,k\n01/02/2024,a\n", "'01/02/2024' on line 2", "v", [pd.Timestamp("2024-02-01")]),
         ("v,k\n2024-01-01,a\n2024-02-30,b\n", "'2024-02-30' on line 3", "v", [pd.Timestamp("2024-01-01"), pd.NaT]),
         ("v;k\n1,234;a\n", "'1,234' on line 2", "v", [1234]),
+        ('v,k\n"1,2",0.5\n', "'1,2' on line 2", "v", ["1,2"]),
         ("v;k\n1.234;0,5\n", "thousands separator", "v", [1.234]),
         ("v,k\nLow,1\nlow,2\nlow,3\n", "'low' and 'Low' in 'v'", "v", ["low"] * 3),
         ("v,k\nDE,1\nNA,2\nFR,3\n", "two-letter", "v", ["DE", "NA", "FR"]),
@@ -192,6 +193,7 @@ def test_a_doubt_is_named_and_its_first_fix_settles_it(content, said, column, se
         ("a,b\n'x, y',1\nz,2\n", "Line 2 has 3 cells", {"quote": "'"}, (2, 2)),
         ('a,b\n1,x\n2,"y\n3,z\n', "Line 3 opens a quote", {"quote": ""}, (3, 2)),
         ("a,b\n1,2\n".encode("utf-16-le"), "NUL", {"encoding": "utf-16-le"}, (1, 2)),
+        ("v\n1,5\n2,5\n3\n", "Line 4 has 1 cell", {"separator": "\t"}, (3, 1)),
         ("a,b\n", "no rows", {"header": False}, (1, 2)),
     ],
 )
@@ -210,6 +212,7 @@ def test_a_broken_file_offers_a_fix_that_works(content, said, fix, shape):
         ('{"a": 1}', {}, "JSON"),
         (SAME["gzip"][:-9], {}, "gzip"),
         (SAME["Parquet"][:-9], {}, "Parquet"),
+        (SAME["Parquet"].replace(b"ARROW:", b"OTHER:").replace(b"int64", b"int65"), {}, "Parquet"),
         (SAME["xlsx"][:-99], {}, "workbook"),
         (SAME["xlsx"], {"sheet": "fish"}, "sheet='birds'"),
         (pd.DataFrame({"v": [[1]]}).to_parquet(), {}, "'v' hold lists"),
