@@ -57,13 +57,12 @@ def pair_tests(rows: np.ndarray, is_categorical: np.ndarray, test: Test = "auto"
     labelled = (is_categorical if test == "auto" else np.full(len(columns), test == "chi-square")).astype(np.int8)
     results = np.zeros((3, len(columns), len(columns)))
     work = np.zeros((5, len(rows) + 1), np.int64)
-    order, ranks = columns.argsort(axis=1), np.empty(columns.shape, np.int32)
-    _rank(columns, order, ranks)
+    order, ranks = _ranked(columns)
     if columns.size * len(columns) < _QUICK:
         _test_pairs(0, len(columns), order, ranks, labelled, work, results)
     else:
-        for j in track(range(len(columns)), "Testing for independence", len(columns)):
-            _test_pairs(j, j + 1, order, ranks, labelled, work, results)
+        for first in track(range(len(columns)), "Testing for independence", len(columns)):
+            _test_pairs(first, first + 1, order, ranks, labelled, work, results)
     statistics, squares, freedom = results
     is_tested = freedom > 0
     p_values = np.ones(freedom.shape)
@@ -80,6 +79,15 @@ def dependent_groups(p_values: np.ndarray, significance: float) -> np.ndarray:
     groups = np.full(len(p_values), -1)
     _number_components(p_values < significance, groups, np.empty_like(groups))
     return groups
+
+
+def _ranked(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's rows in ascending order, and each cell's place among the distinct values, or -1 for a hole."""
+    order, lines = columns.argsort(axis=1), np.arange(len(columns))[:, None]
+    ordered, ranks = columns[lines, order], np.zeros(columns.shape, np.int32)
+    ranks[lines, order[:, 1:]] = (ordered[:, 1:] != ordered[:, :-1]).cumsum(axis=1, dtype=np.int32)
+    ranks[np.isnan(columns)] = -1
+    return order, ranks
 
 
 def _cut_at_quantiles(column: np.ndarray) -> None:
@@ -178,17 +186,6 @@ def _chi_square(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, cells: np.n
         labels += total > 0
     square = max(len(y) * (ratio - 1.0), 0.0)
     return square, square, (len(ends) - 1.0) * (labels - 1.0)
-
-
-@njit(cache=True, nogil=True)
-def _rank(columns: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
-    """Number each column's distinct values from 0, with -1 for a hole."""
-    for j in range(len(columns)):
-        rank, previous = -1, np.nan
-        for row in order[j]:
-            value = columns[j, row]
-            rank += value != previous
-            ranks[j, row], previous = rank if value == value else -1, value
 
 
 @njit(cache=True, nogil=True)

@@ -26,7 +26,7 @@ def learn_spn(
     table: Any,
     *,
     test: Test = Settings.test,
-    significance: float = Settings.significance,
+    significance: float | None = Settings.significance,
     clustering: Clustering = Settings.clustering,
     n_clusters: int = Settings.n_clusters,
     min_rows: int = Settings.min_rows,
@@ -46,7 +46,8 @@ def learn_spn(
         "auto" takes Kendall's τ-b, chi-square or Kruskal–Wallis by the types of each pair of columns. Or "kendall" or
         "chi-square" for every pair, or a function of two columns that gives a p-value or a SciPy result.
     significance
-        Two variables stay together when their p-value is below this. Higher gives a larger circuit.
+        Two variables stay together when their p-value is below this, by default 0.1 / (columns − 1). Higher gives
+        a larger circuit.
     clustering
         "kmeans", "gmm", or a function of (points, n_clusters, rng) that gives a label for each point.
     n_clusters
@@ -78,7 +79,7 @@ class SPNLearner:
     >>> import aitools_viz as av
     >>> learner = SPNLearner(av.load_dataset("iris"), random_state=0)
     >>> print(learner.explain(learner.step()))
-    Dependent pairs (p < 0.01) link all 5 variables, so the 150 rows are clustered into a sum of ...
+    Dependent pairs (p < 0.025) link all 5 variables, so the 150 rows are clustered into a sum of ...
     """
 
     def __init__(
@@ -138,7 +139,7 @@ class SPNLearner:
             return f"Only {self._names(step.block)} is left, so it gets a distribution fitted to {rows}."
         if step.pairs is None:
             return f"With only {rows}, fewer than {self.settings.min_rows}, the {variables} are taken as independent."
-        level = rounded(self.settings.significance)
+        level = rounded(self.settings.level(len(self.schema)))
         if step.action is Action.PRODUCT:
             group = np.zeros(len(self.schema), int)
             for child in step.children:

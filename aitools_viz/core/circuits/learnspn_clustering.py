@@ -117,8 +117,8 @@ def _find_centres(
     """Each cluster's mean by slot, and beside it the squared length of the mean over that slot's whole column."""
     means, lengths, counts = out[0], out[1], out[2]
     for c in range(len(means)):
-        for slot in range(means.shape[1]):
-            means[c, slot] = lengths[c, slot] = counts[c, slot] = 0.0
+        for at in range(means.shape[1]):
+            means[c, at] = lengths[c, at] = counts[c, at] = 0.0
     for i in range(len(labels)):
         c = labels[i]
         for j in range(values.shape[1] if c >= 0 else 0):

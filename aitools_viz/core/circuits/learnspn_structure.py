@@ -21,7 +21,7 @@ class Settings:
     """What shapes the circuit. See `learn_spn`."""
 
     test: Test = "auto"
-    significance: float = 0.01
+    significance: float | None = None
     clustering: Clustering = "kmeans"
     n_clusters: int = 2
     min_rows: int = 15
@@ -33,8 +33,13 @@ class Settings:
         for name, least in ("n_clusters", 2), ("min_rows", 1):
             if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
                 raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-        if not isinstance(self.significance, Real) or not 0 < self.significance <= 1:
-            raise ValueError(f"significance must be above 0 and at most 1, not {self.significance!r}.")
+        level = self.significance
+        if level is not None and not (isinstance(level, Real) and 0 < level <= 1):
+            raise ValueError(f"significance must be None, or above 0 and at most 1, not {level!r}.")
+
+    def level(self, variables: int) -> float:
+        """The significance for a table. By default, chance links a variable to some other at most one time in ten."""
+        return self.significance or 0.1 / max(variables - 1, 1)
 
 
 class Action(StrEnum):
@@ -114,7 +119,7 @@ class Cutter:
             return Step(block, Action.LEAF if len(block.variables) == 1 else Action.TOO_FEW_ROWS)
         cells, sizes = self._rows[block.rows[:, None], block.variables], self._sizes[block.variables]
         pairs = self._known_pairs.get(block.id) or pair_tests(cells, sizes > 0, settings.test)
-        groups, children = dependent_groups(pairs.p_values, settings.significance), []
+        groups, children = dependent_groups(pairs.p_values, settings.level(len(self._sizes))), []
         if groups.any():
             for group in range(groups.max() + 1):
                 own = (groups == group).nonzero()[0]

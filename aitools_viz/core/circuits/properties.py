@@ -190,7 +190,7 @@ def _describe(box: np.ndarray, boxes: Boxes, schema: Schema) -> str:
     for variable, own in zip(schema, np.split(box, boxes.starts[1:-1]), strict=True):
         if not isinstance(variable, ContinuousVariable):
             if not own.all():
-                conditions.append(f"{variable.name} = {variable.text(own.argmax())}")
+                conditions.append(f"{variable.name} = {variable.text(int(own.argmax()))}")
         elif -own[0] > variable.low or own[1] < variable.high:
             low = f"{variable.text(-own[0])} ≤ " if -own[0] > variable.low else ""
             high = f" < {variable.text(own[1])}" if own[1] < variable.high else ""

@@ -5,7 +5,7 @@ high for the range [low, high). So the minimum of two boxes is their intersectio
 both, and ≤ is inclusion.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -88,14 +88,14 @@ def _assign_slots(
 
 
 @njit(cache=True, nogil=True)
-def narrow(b: Boxes, node: int, side: int, box: np.ndarray) -> tuple[bool, bool, bool]:
+def narrow(b: Boxes, node: Any, side: Any, box: np.ndarray) -> tuple[bool, bool, bool]:
     """Intersect `box` with a leaf's support, or with side 0 or 1 of a sum-split.
 
     Tell whether anything is left, whether the box lay inside that support, and whether it held all of it.
     """
     kind, at, j = np.int64(b.kind[node]), b.parameter_start[node], b.variable[node]
     if kind == kinds.SUM_SPLIT:
-        kind, at = int(b.parameters[at]), at + 1
+        kind, at = np.int64(b.parameters[at]), at + 1
     value, low, high = b.parameters[at], -np.inf, np.inf
     if kind == kinds.TRUNCATED_NORMAL:
         low, high = b.parameters[at + 2], b.parameters[at + 3]
@@ -162,9 +162,12 @@ def _sweep(
                     if _meet(b.sizes, b.starts, spare, pool[slots[children[earlier]]]):
                         faults[node] = MAY_OVERLAP
         else:
-            # First the children that weigh a variable, then the indicators.
-            for edge in range(first, last):
-                child = np.int64(children[edge])
+            # Two turns through the children: first those that weigh a variable, then the indicators.
+            for turn in range(2 * (last - first)):
+                is_second = turn >= last - first
+                child = np.int64(children[first + turn - is_second * (last - first)])
+                if (b.kind[child] >= kinds.EQUAL) != is_second:
+                    continue
                 if b.kind[child] < kinds.NORMAL:
                     for i in range(width):
                         box[i] = min(box[i], pool[slots[child], i])
@@ -173,24 +176,21 @@ def _sweep(
                             if own[j]:
                                 faults[node], culprits[node] = WEIGHED_TWICE, j
                             own[j] = _WEIGHED
-                elif b.kind[child] < kinds.EQUAL:
-                    if own[b.variable[child]]:
-                        faults[node], culprits[node] = WEIGHED_TWICE, b.variable[child]
-                    own[b.variable[child]] = _WEIGHED
-                    narrow(b, child, whole, box)
-            for edge in range(first, last):
-                child = np.int64(children[edge])
-                if b.kind[child] >= kinds.EQUAL:
-                    j = np.int64(b.variable[child])
-                    _, was_inside, held_all = narrow(b, child, whole, box)
-                    if own[j] == _WEIGHED:
-                        if not was_inside and not faults[node]:
-                            faults[node], culprits[node] = OUTSIDE_GUARD, j
-                    elif held_all:
-                        # With indicators alone, one of them must lie inside all the others.
-                        own[j] = _SETTLED
-                    elif not was_inside:
-                        own[j] = _INDICATED
+                    continue
+                j = b.variable[child]
+                _, was_inside, held_all = narrow(b, child, whole, box)
+                if not is_second:
+                    if own[j]:
+                        faults[node], culprits[node] = WEIGHED_TWICE, j
+                    own[j] = _WEIGHED
+                elif own[j] == _WEIGHED:
+                    if not was_inside and not faults[node]:
+                        faults[node], culprits[node] = OUTSIDE_GUARD, j
+                elif held_all:
+                    # With indicators alone, one of them must lie inside all the others.
+                    own[j] = _SETTLED
+                elif not was_inside:
+                    own[j] = _INDICATED
             for j in range(m):
                 if own[j] == _INDICATED and not faults[node]:
                     faults[node], culprits[node] = INDICATORS_DISAGREE, j

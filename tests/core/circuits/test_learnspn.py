@@ -54,7 +54,7 @@ def test_the_density_is_that_of_the_recursive_pseudocode():
 
     rng = np.random.default_rng(0)
     data = rng.normal(size=(300, 2))[:, [0, 1, 0, 1, 0]] + rng.normal(size=(300, 5)) / 3
-    spn = av.learn_spn(data, clustering=halves, min_rows=20, shrinkage=0)
+    spn = av.learn_spn(data, significance=0.01, clustering=halves, min_rows=20, shrinkage=0)
     assert (spn.arrays.kind == kinds.SUM).sum() > 5
     np.testing.assert_allclose(spn.log_likelihood(data), np.log(density(data, data)), rtol=1e-9)
 
@@ -100,7 +100,7 @@ def test_the_records_tile_the_table_and_hold_the_reason(penguins):
     covered = np.zeros(penguins.shape, int)
     for step in learner:
         if step.children:
-            assert (connected_components(step.pairs.p_values < 0.01)[0] > 1) == (step.action is Action.PRODUCT)
+            assert (connected_components(step.pairs.p_values < 0.1 / 7)[0] > 1) == (step.action is Action.PRODUCT)
         else:
             covered[np.ix_(step.block.rows, step.block.variables)] += 1
     assert (covered == 1).all()
