@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import cpu_count
 from scipy.special import logsumexp, softmax
 
 from aitools_viz.core.circuits import arrays as kinds
@@ -36,12 +37,14 @@ _COMPARISONS = {
 class Engine:
     """Answers questions about one circuit. Threads may share it, since each call has its own scratch space."""
 
-    def __init__(self, arrays: CircuitArrays, schema: Schema, n_jobs: int | None = -1) -> None:
+    n_jobs: int | None = -1
+
+    def __init__(self, arrays: CircuitArrays, schema: Schema) -> None:
         # A memory-mapped model is read-only, for which every kernel would be compiled again.
         fields = {name: array for name, array in vars(arrays).items() if isinstance(array, np.ndarray)}
         writable: dict[str, Any] = {name: np.require(array, None, ["C", "W"]) for name, array in fields.items()}
         self.arrays = arrays = replace(arrays, **writable)
-        self.schema, self.n_jobs = schema, n_jobs
+        self.schema = schema
         self.is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
         guard, self.obstacles = tractability(arrays, schema)
         with np.errstate(divide="ignore"):
@@ -76,13 +79,7 @@ class Engine:
 
     def in_blocks(self, job: Callable[[slice], None], n: int, task: str, size: int = 1024) -> None:
         """Run a job on each block of n rows, on threads."""
-        blocks = [slice(start, start + size) for start in range(0, n, size)]
-        if len(blocks) == 1:
-            job(blocks[0])
-            return
-        parallel = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
-        for _ in track(parallel(delayed(job)(block) for block in blocks), task, len(blocks)):
-            pass
+        in_threads(job, [slice(start, start + size) for start in range(0, n, size)], task, self.n_jobs)
 
     def require_summable(self, rows: np.ndarray) -> None:
         """Refuse to sum out a variable for which one pass would give a wrong number."""
@@ -297,3 +294,15 @@ class Engine:
 def randomness(rng: np.random.Generator, n: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """All that n draws need, taken beforehand so that threads do not matter: a seed, and shares between 0 and 1."""
     return rng.integers(2**64, size=n, dtype=np.uint64), np.maximum(rng.random((n, width)), 2.0**-54)
+
+
+def in_threads(job: Callable[[Any], Any], items: Sequence[Any], task: str, n_jobs: int | None) -> list[Any]:
+    """The job's result for each item, with progress. Cancelling drops the items that have not started."""
+    if len(items) == 1:
+        return [job(items[0])]
+    threads = n_jobs or 1
+    with ThreadPoolExecutor(max(1, threads if threads > 0 else cpu_count() + 1 + threads)) as pool:
+        try:
+            return list(track(pool.map(job, items), task, len(items)))
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,215 @@
+"""A random forest that is also a joint distribution (Correia, Peharz and de Campos, Joints in Random Forests, 2020)."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils.validation import check_is_fitted
+
+from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.classification import class_probabilities
+from aitools_viz.core.circuits.engine import Engine, in_threads
+from aitools_viz.core.circuits.generative_tree import convert_tree, mix_trees, tree_of
+from aitools_viz.core.circuits.learnspn_structure import Settings
+from aitools_viz.core.circuits.node_fits import NodeFitter
+from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.schema import Schema, as_table
+from aitools_viz.core.density import DensityModel
+from aitools_viz.core.trees.conversion import with_training
+from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fitted_like, trees_of
+from aitools_viz.core.trees.forest import check_jobs
+from aitools_viz.core.trees.parameters import choice
+from aitools_viz.core.wording import listing
+
+LEAF_SPN = Settings()
+"""How LearnSPN cuts up a tree's leaf."""
+
+_CONVERSION_PARAMETERS = {"leaves", "shrinkage", "bounds", "alpha", "n_jobs", "categorical"}
+
+
+class GenerativeForest(RandomForest, DensityModel):
+    """A random forest with a distribution in each leaf, which answers exactly with any cells missing.
+
+    On complete rows it predicts what its forest predicts. It also answers `log_likelihood`, `query`, `sample` and
+    `impute`, over the features and the class.
+
+    `leaves` is "factorized", for independent variables within a leaf, or "learnspn", for a small circuit in each leaf
+    of 30 rows or more. `shrinkage` is how many rows' worth of its parent go into a node's σ and label counts, and
+    `alpha` is added to the count of each label. `bounds` maps columns to (low, high), with None for an open end; by
+    default a column without negative values starts at 0. The other parameters are those of `RandomForest`.
+
+    >>> import aitools_viz as av
+    >>> penguins = av.load_dataset("penguins")
+    >>> model = GenerativeForest(random_state=0).fit(penguins.drop(columns="species"), penguins["species"])
+    >>> model.query("species", evidence={"island": "Biscoe", "body_mass_g": (5000, None)}).idxmax()
+    'Gentoo'
+    >>> bool(model.impute(penguins).notna().all(axis=None))
+    True
+    """
+
+    circuit_: Circuit
+
+    def __init__(
+        self,
+        leaves: str = "factorized",
+        shrinkage: float = 2.0,
+        bounds: Mapping[Hashable, tuple[Any, Any]] | None = None,
+        *,
+        alpha: float = 0.01,
+        n_estimators: int = 100,
+        max_features: float | str | None = "sqrt",
+        n_jobs: int | None = -1,
+        criterion: str = "gini",
+        split_family: str = "threshold-subset",
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        min_samples_split: float = 2,
+        min_impurity_decrease: float = 0.0,
+        min_misclassification: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        stratify: bool = False,
+        oob_score: bool = False,
+        categorical: Iterable[Hashable] | None = None,
+        random_state: Any = None,
+    ):
+        self.leaves, self.shrinkage, self.bounds, self.alpha = leaves, shrinkage, bounds, alpha
+        super().__init__(
+            n_estimators,
+            max_features,
+            n_jobs,
+            criterion=criterion,
+            split_family=split_family,
+            max_depth=max_depth,
+            min_samples_leaf=min_samples_leaf,
+            min_samples_split=min_samples_split,
+            min_impurity_decrease=min_impurity_decrease,
+            min_misclassification=min_misclassification,
+            bootstrap=bootstrap,
+            max_samples=max_samples,
+            stratify=stratify,
+            oob_score=oob_score,
+            categorical=categorical,
+            random_state=random_state,
+        )
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Grow the forest, and fit each leaf to the rows of its tree's sample. Rows without a class are left out."""
+        self._check_parameters()
+        return self._convert(RandomForest.fit(copy(self), X, y))
+
+    @classmethod
+    def from_forest(cls, forest: Any, X: Any, y: Any, **parameters: Any) -> Self:
+        """Convert a fitted forest or tree, ours or scikit-learn's, given the rows that it was trained on.
+
+        Each tree keeps its own sample. `parameters` are `leaves`, `shrinkage`, `bounds`, `alpha` and `n_jobs`, and
+        `categorical` for a model of scikit-learn's, which saw those columns as numbers.
+
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = GenerativeForest.from_forest(RandomForestClassifier(random_state=0).fit(X, y), X, y)
+        >>> model.predict([[np.nan, np.nan, 1.4, np.nan]]).tolist()
+        [0]
+        """
+        if unknown := sorted(parameters.keys() - _CONVERSION_PARAMETERS):
+            raise ValueError(f"The trees are already grown, so {listing(unknown)} cannot be set. Set it on the forest.")
+        source = with_training(forest, X, y, parameters.get("categorical"))
+        one_tree = {} if isinstance(source, RandomForest) else {"n_estimators": 1, "bootstrap": False}
+        model = cls(**source.get_params() | one_tree | parameters)
+        model._check_parameters()
+        return model._convert(source)
+
+    @property
+    def schema(self) -> Schema:
+        """The features, and then the class."""
+        return self.to_circuit().schema
+
+    def to_circuit(self) -> Circuit:
+        """The forest as a circuit: a sum over the trees, which keep their sum-split nodes until `expand()`."""
+        check_is_fitted(self, "circuit_")
+        return self.circuit_
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The average of each tree's p(class | the cells that are given), in the order of `classes_`."""
+        rows = encode_rows(self, X)
+        return class_probabilities(self._engine(), self.trees_, rows)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """The natural log of each row's density, without its class. The lowest are the outliers.
+
+        >>> model = GenerativeForest(random_state=0).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+        >>> int(model.score_samples([[2], [40], [3]]).argmin())
+        1
+        """
+        return self.log_likelihood(self._named(X).drop(columns=[self.target_.name], errors="ignore"))
+
+    def log_likelihood(self, table: Any) -> np.ndarray:
+        return super().log_likelihood(self._named(table))
+
+    def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
+        return super().impute(self._named(table), method, random_state)
+
+    def _named(self, data: Any) -> pd.DataFrame:
+        """An array may come with or without the class as its last column."""
+        table, schema = as_table(data), self.schema
+        return (self.schema_ if table.shape[1] == self.n_features_in_ else schema).align(data)
+
+    def _check_parameters(self) -> None:
+        choice("leaves", self.leaves, ("factorized", "learnspn"))
+        for name in "shrinkage", "alpha":
+            if not types.is_number(value := getattr(self, name)) or not 0 <= value < math.inf:
+                raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+        if self.bounds is not None and not isinstance(self.bounds, Mapping):
+            raise ValueError(f"bounds is a dict from columns to (low, high), not {self.bounds!r}.")
+
+    def _convert(self, forest: TreeClassifier) -> Self:
+        """Take over the trees of `forest`, but only once their circuit stands."""
+        training, target, trees = forest.training_, forest.target_, trees_of(forest)
+        assert training is not None
+        if target.name in forest.schema_.names:
+            raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
+        schema = Schema((*forest.schema_.with_bounds(self.bounds), target))
+        fitter = NodeFitter(schema, np.column_stack([training.X, training.y]), self.shrinkage, self.alpha)
+        spn, seed = LEAF_SPN if self.leaves == "learnspn" else None, forest.seed_ or 0
+
+        def convert(index: int) -> Any:
+            return convert_tree(trees[index], fitter, spn, (seed, index))
+
+        arrays = mix_trees(in_threads(convert, range(len(trees)), "Fitting leaves", check_jobs(self.n_jobs)))
+        fitted_like(self, forest, trees)
+        if hasattr(forest, "oob_score_"):
+            self.oob_score_, self.oob_decision_function_ = forest.oob_score_, forest.oob_decision_function_
+        self.circuit_ = Circuit(arrays, schema)
+        return self
+
+    def _engine(self) -> Engine:
+        engine = self.to_circuit()._engine
+        engine.n_jobs = check_jobs(self.n_jobs)
+        return engine
+
+    def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        return self._engine().log_likelihood(rows)
+
+    def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
+        return self._engine().posteriors(positions, evidence)
+
+    def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+        return self._engine().sample(n, evidence, rng)
+
+    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self._engine().impute(rows, rng)
+
+
+def tree_circuit(model: GenerativeForest, index: int) -> Circuit:
+    """The generative tree of `model.trees_[index]`. Its `arrays.origin` leads back to that tree's nodes.
+
+    >>> model = GenerativeForest(bootstrap=False).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+    >>> tree_circuit(model, 0).arrays.origin.tolist()
+    [1, 1, 1, 2, 2, 2, 0]
+    """
+    return Circuit(tree_of(model.to_circuit().arrays, index), model.schema)
