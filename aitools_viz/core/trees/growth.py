@@ -23,13 +23,17 @@ def rank_columns(X: np.ndarray, schema: Schema, split_family: str) -> Columns:
     about = np.zeros(len(schema), dtype=kernels.COLUMN)
     values, start = [], 0
     for j, size in enumerate(track(schema.sizes, "Ranking columns", len(schema))):
-        column = np.ascontiguousarray(X[:, j])
+        column = X[:, j].copy()
+        is_hole = np.isnan(column)
+        column[is_hole] = size or np.inf  # Holes sort last, and NumPy sorts far faster without NaN.
         if size:
-            levels, ranks[j] = np.arange(size, dtype=np.float64), np.nan_to_num(column, nan=size)
+            levels, ranks[j] = np.arange(size, dtype=np.float64), column
         else:
-            levels, ranks[j] = np.unique(column, return_inverse=True)
-            levels = levels[~np.isnan(levels)]
-        about[j] = start, len(levels), _method(size, split_family), size > 0, np.isnan(column).any()
+            order = np.argsort(column)
+            column = column[order]
+            is_new = np.concatenate([[True], column[1:] != column[:-1]])
+            levels, ranks[j][order] = column[is_new & (column < np.inf)], np.cumsum(is_new, dtype=np.uint32) - 1
+        about[j] = start, len(levels), _method(size, split_family), size > 0, is_hole.any()
         values.append(levels)
         start += len(levels)
     counts = np.arange(len(X) + 1.0)
@@ -62,7 +66,7 @@ class Growth:
             groups=groups,
             gains=np.empty(max(len(rows), 2**kernels.EXHAUSTIVE_LABELS)),
             bits=np.zeros((3, levels // 64 + 1), dtype=np.int64),
-            classes=np.zeros((3, classes), dtype=np.int64),
+            classes=np.zeros((4, classes), dtype=np.int64),
         )
 
     def chunks(self, start: int = 0, last_step: int = ALL_STEPS) -> Iterator[int]:
@@ -99,6 +103,13 @@ class Growth:
         spare = np.empty_like(self.entries)
         kernels.divide(self.columns, self.nodes, self.counts, self.entries, spare, flags, node, cut)
         self.size, self.steps = self.size + 2, self.steps + 1
+
+    def search(self, node: int, pool: np.ndarray) -> tuple[float, int, tuple[int, int, int]]:
+        """The last three results of `find_split` among a pool of variables. The tree does not change."""
+        entries, seed, flags = self.entries_of(node), self.nodes["seed"][node], np.empty(self.max_labels, dtype=bool)
+        return kernels.find_split(
+            self.columns, self.rules, self.scratch, entries, self.counts[node], seed, pool, flags
+        )[2:]
 
     def prune(self, node: int) -> None:
         """Take a step that closes a leaf."""

@@ -33,7 +33,7 @@ NODE = np.dtype(
 COLUMN = np.dtype([("start", "i8"), ("levels", "i8"), ("method", "i8"), ("is_label", "?"), ("has_holes", "?")], True)
 
 # Every divisor is positive, and leaving out the check for zero keeps the loops free of branches.
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Rules(NamedTuple):
@@ -59,7 +59,7 @@ class Columns(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working space. After `score_variable` it describes that variable's groups and candidates."""
+    """Working space. A group is the rows of a node that share a value."""
 
     cells: np.ndarray
     """Groups by the node's classes, flattened."""
@@ -69,15 +69,15 @@ class Scratch(NamedTuple):
     bits: np.ndarray
     """Rows WORDS (a bit per rank), SUMMARY (a bit per word) and BEFORE (the groups before each word)."""
     classes: np.ndarray
-    """Rows LOCAL (a class's position among those in the node), TOTAL and LEFT (cells of all rows and one side)."""
+    """Rows LOCAL (a class's position among those in the node), then cells: WHOLE, TOTAL (without holes), LEFT."""
 
 
 RANK, ORDER, NATURAL, GATHERED = range(4)
 WORDS, SUMMARY, BEFORE = range(3)
-LOCAL, TOTAL, LEFT = range(3)
+LOCAL, WHOLE, TOTAL, LEFT = range(4)
 
 
-@_kernel
+@kernel
 def _mix(seed: Any, salt: Any) -> Any:
     """SplitMix64: a random number that depends on nothing but the two arguments."""
     z = seed + (np.uint64(salt) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -86,7 +86,7 @@ def _mix(seed: Any, salt: Any) -> Any:
     return z ^ (z >> np.uint64(31))
 
 
-@_kernel
+@kernel
 def _popcount(word: Any) -> Any:
     """The number of set bits. LLVM turns this pattern into one instruction."""
     x = np.uint64(word)
@@ -96,14 +96,16 @@ def _popcount(word: Any) -> Any:
     return np.int64((x * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
-@_kernel
-def _group_by_counting(column: Any, levels: int, entries: Any, width: int, cells: Any, groups: Any, local: Any) -> int:
+@kernel
+def _group_by_counting(
+    ranks: Any, j: int, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any
+) -> int:
     """Fill a row of cells for each rank in the node, in order, where there are more rows than ranks."""
     for i in range((levels + 1) * width):
         cells[i] = 0
     for i in range(len(entries)):
         entry = entries[i]
-        cell = column[(entry >> ROW_SHIFT) & _LOW] * width + local[(entry & _LOW) >> CLASS_SHIFT]
+        cell = ranks[j, (entry >> ROW_SHIFT) & _LOW] * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
         cells[np.uint64(cell)] += (1 << 32) | (entry & WEIGHT_MASK)
     count = 0
     for rank in range(levels + 1):
@@ -117,13 +119,13 @@ def _group_by_counting(column: Any, levels: int, entries: Any, width: int, cells
     return count
 
 
-@_kernel
+@kernel
 def _group_by_bits(
-    column: Any, levels: int, entries: Any, width: int, cells: Any, groups: Any, local: Any, bits: Any
+    ranks: Any, j: int, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any, bits: Any
 ) -> int:
     """The same without a sort, where ranks are sparse: mark them in a bitmap, and count the marks below each."""
     for i in range(len(entries)):
-        groups[GATHERED, i] = column[(entries[i] >> ROW_SHIFT) & _LOW]
+        groups[GATHERED, i] = ranks[j, (entries[i] >> ROW_SHIFT) & _LOW]
     for i in range(len(entries)):
         rank = np.int64(groups[GATHERED, i])
         bits[WORDS, rank >> 6] |= 1 << (rank & 63)
@@ -143,18 +145,27 @@ def _group_by_bits(
         entry, rank = entries[i], np.int64(groups[GATHERED, i])
         group = bits[BEFORE, rank >> 6] + _popcount(bits[WORDS, rank >> 6] & ((1 << (rank & 63)) - 1))
         groups[RANK, np.uint64(group)] = rank
-        cells[np.uint64(group * width + local[(entry & _LOW) >> CLASS_SHIFT])] += (1 << 32) | (entry & WEIGHT_MASK)
+        cell = group * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
+        cells[np.uint64(cell)] += (1 << 32) | (entry & WEIGHT_MASK)
     for group in range(count):
         bits[WORDS, np.int64(groups[RANK, group]) >> 6] = 0
     return count
 
 
-@_kernel
-def _score_candidates(
-    method: int, count: int, width: int, criterion: int, min_leaf: int, xlogx: Any, scratch: Scratch
+@kernel
+def _score(
+    method: int,
+    count: int,
+    width: int,
+    criterion: int,
+    min_leaf: int,
+    xlogx: Any,
+    cells: Any,
+    groups: Any,
+    gains: Any,
+    classes: Any,
 ) -> tuple[int, float]:
     """Fill in the gains, with −1 where a side is too small. Returns the number of candidates and the best gain."""
-    cells, groups, gains, _, classes = scratch
     order = ORDER if method == SHARES else NATURAL
     everything, squares, logs, largest = 0, 0, 0.0, 0
     for k in range(width):
@@ -209,7 +220,7 @@ def _score_candidates(
     return candidates, best
 
 
-@_kernel
+@kernel
 def _order_by_share(target: int, count: int, width: int, cells: Any, groups: Any, shares: Any) -> None:
     """Shell-sort the groups by their share of one class."""
     for group in range(count):
@@ -229,52 +240,31 @@ def _order_by_share(target: int, count: int, width: int, cells: Any, groups: Any
             groups[ORDER, j] = moved
 
 
-@_kernel
-def score_variable(
-    columns: Columns, rules: Rules, scratch: Scratch, entries: Any, width: int, variable: int
-) -> tuple[int, int, int, float]:
-    """Score a variable's splits of the entries, whose `width` classes are numbered in the scratch space.
-
-    Returns the method used, the number of distinct values, the number of candidates, and the best gain or −1.
-    """
-    cells, groups, gains, bits, classes = scratch
-    levels, method = columns.about[variable].levels, columns.about[variable].method
-    if levels < len(entries):
-        count = _group_by_counting(columns.ranks[variable], levels, entries, width, cells, groups, classes[LOCAL])
-    else:
-        count = _group_by_bits(columns.ranks[variable], levels, entries, width, cells, groups, classes[LOCAL], bits)
-    count -= groups[RANK, count - 1] == levels
-    if count < 2:
-        return method, count, 0, -1.0
-    observed_classes = 0
+@kernel
+def _choose_subsets(count: int, width: int, rules: Rules, xlogx: Any, scratch: Scratch) -> int:
+    """Decide between all subsets and an order by share, and leave the best such order in the scratch space."""
+    cells, groups, gains, _, classes = scratch
+    criterion, observed, shares = rules.criterion, 0, np.int64(SHARES)
     for k in range(width):
-        total = 0
-        for group in range(count):
-            total += cells[np.uint64(group * width + k)]
-        classes[TOTAL, k] = total
-        observed_classes += total != 0
-    criterion, min_leaf, xlogx = rules.criterion, rules.min_leaf, columns.xlogx
-    if method == SUBSETS and count > 2 and (observed_classes <= 2 or count > EXHAUSTIVE_LABELS):
-        method, best_target, best = np.int64(SHARES), 0, -2.0
-        for target in range(width):
-            if classes[TOTAL, target]:
-                _order_by_share(target, count, width, cells, groups, gains)
-                gain = _score_candidates(method, count, width, criterion, min_leaf, xlogx, scratch)[1]
-                if gain > best:
-                    best_target, best = target, gain
-                if observed_classes <= 2:
-                    break
-        if observed_classes > 2:
-            _order_by_share(best_target, count, width, cells, groups, gains)
-        elif min_leaf > 1 and count <= EXHAUSTIVE_LABELS:
-            # The order holds the best subset of all, but not always the best of those that are large enough.
-            unlimited = _score_candidates(method, count, width, criterion, np.int64(1), xlogx, scratch)[1]
-            method = SUBSETS if unlimited > best else SHARES
-    candidates, best = _score_candidates(method, count, width, criterion, min_leaf, xlogx, scratch)
-    return method, count, candidates, best
+        observed += classes[TOTAL, k] & _LOW != 0
+    if observed > 2 and count <= EXHAUSTIVE_LABELS:
+        return SUBSETS
+    best_target, best = np.int64(0), -2.0
+    for target in range(width):
+        if classes[TOTAL, target] & _LOW:
+            _order_by_share(target, count, width, cells, groups, gains)
+            gain = _score(shares, count, width, criterion, rules.min_leaf, xlogx, cells, groups, gains, classes)[1]
+            if observed <= 2:
+                # This order holds the best subset of all, but not always the best of those that are large enough.
+                free = _score(shares, count, width, criterion, np.int64(1), xlogx, cells, groups, gains, classes)[1]
+                return SUBSETS if free > gain and count <= EXHAUSTIVE_LABELS else SHARES
+            if gain > best:
+                best_target, best = target, gain
+    _order_by_share(best_target, count, width, cells, groups, gains)
+    return SHARES
 
 
-@_kernel
+@kernel
 def mark_left(method: int, candidate: int, count: int, width: int, cells: Any, groups: Any, flags: Any) -> None:
     """Flag the labels that a candidate sends left. In a subset, those that the node lacks join the heavier side."""
     if method == CUTS:
@@ -293,45 +283,60 @@ def mark_left(method: int, candidate: int, count: int, width: int, cells: Any, g
             flags[label] = balance > 0
 
 
-@_kernel
+@kernel
 def find_split(
-    columns: Columns, rules: Rules, scratch: Scratch, entries: Any, counts: Any, seed: Any, drawn: Any, flags: Any
-) -> tuple[int, int, float, int]:
-    """Sample variables into `drawn`, and find their best split. The first of equally good ones wins.
+    columns: Columns, rules: Rules, scratch: Scratch, entries: Any, counts: Any, seed: Any, pool: Any, flags: Any
+) -> tuple[int, int, float, int, tuple[int, int, int]]:
+    """Sample variables to the front of `pool`, and find their best split. The first of equally good ones wins.
 
-    Returns its variable or −1, the rank at which it splits, its gain, and the number of variables sampled.
+    Returns its variable or −1, the rank at which it splits, its gain and the number of variables sampled; then, of the
+    last variable tried, which the scratch space still describes, the method and the numbers of groups and candidates.
     """
+    ranks, about, _, xlogx = columns
+    cells, groups, gains, bits, classes = scratch
     width, tolerance = np.int64(0), 0.0
     for k in range(len(counts)):
-        scratch.classes[LOCAL, k] = width
+        classes[LOCAL, k], classes[WHOLE, width] = width, int(counts[k])
         width += counts[k] > 0
         tolerance += counts[k] * TIE
-    for i in range(len(drawn)):
-        drawn[i] = i
+    classes[WHOLE, 0] += len(entries) << 32
     best_variable, best_rank, best_gain, sampled = -1, 0, -0.5, 0
-    for i in range(len(drawn)):
-        j = i + ((np.int64(_mix(seed, i + 2) >> np.uint64(33)) * (len(drawn) - i)) >> 31)
-        variable, drawn[j] = drawn[j], drawn[i]
-        method, count, _, gain = score_variable(columns, rules, scratch, entries, width, variable)
+    method, count, candidates = np.int64(0), np.int64(0), np.int64(0)
+    for i in range(len(pool)):
+        j = i + ((np.int64(_mix(seed, i + 2) >> np.uint64(33)) * (len(pool) - i)) >> 31)
+        variable, pool[j] = pool[j], pool[i]
+        levels, method = about[variable].levels, about[variable].method
+        if levels < len(entries):
+            count = _group_by_counting(ranks, variable, levels, entries, width, cells, groups, classes)
+        else:
+            count = _group_by_bits(ranks, variable, levels, entries, width, cells, groups, classes, bits)
+        has_holes = groups[RANK, count - 1] == levels
+        count, candidates = count - has_holes, 0
         if count < 2:
             continue
-        drawn[sampled] = variable
+        for k in range(width):
+            classes[TOTAL, k] = classes[WHOLE, k] - (cells[count * width + k] if has_holes else 0)
+        if method == SUBSETS and count > 2:
+            method = _choose_subsets(count, width, rules, xlogx, scratch)
+        criterion, min_leaf = rules.criterion, rules.min_leaf
+        candidates, gain = _score(method, count, width, criterion, min_leaf, xlogx, cells, groups, gains, classes)
+        pool[sampled] = variable
         sampled += 1
         if gain >= 0 and gain > best_gain + tolerance:
             candidate = np.int64(0)
-            while scratch.gains[candidate] < gain - tolerance:
+            while gains[candidate] < gain - tolerance:
                 candidate += 1
             best_variable, best_gain = variable, gain
-            best_rank = scratch.groups[RANK, candidate + (method == CUTS) if method <= SINGLES else 0]
-            if columns.about[variable].is_label and method != SINGLES:
-                labels = flags[: columns.about[variable].levels]
-                mark_left(method, candidate, count, width, scratch.cells, scratch.groups, labels)
+            if method == SINGLES or not about[variable].is_label:
+                best_rank = groups[RANK, candidate + (method == CUTS)]
+            else:
+                mark_left(method, candidate, count, width, cells, groups, flags[:levels])
         if sampled == rules.max_features:
             break
-    return best_variable, best_rank, best_gain, sampled
+    return best_variable, best_rank, best_gain, sampled, (method, count, candidates)
 
 
-@_kernel
+@kernel
 def divide(
     columns: Columns, nodes: Any, counts: Any, entries: Any, spare: Any, flags: Any, parent: int, cut: int
 ) -> None:
@@ -373,7 +378,7 @@ def divide(
         counts[large, k] = counts[parent, k] - counts[small, k]
 
 
-@_kernel
+@kernel
 def grow(
     columns: Columns,
     rules: Rules,
@@ -389,7 +394,7 @@ def grow(
     nodes, counts, entries, subsets = arrays
     size, used, steps = sizes
     start, last_step, budget, max_labels = limits
-    drawn, spare = np.empty(len(columns.about), np.int64), np.empty(len(entries), np.int64)
+    pool, spare = np.empty(len(columns.about), np.int64), np.empty(len(entries), np.int64)
     root_weight = 0.0
     for k in range(counts.shape[1]):
         root_weight += counts[0, k]
@@ -416,7 +421,9 @@ def grow(
         else:
             budget -= rows
             own, flags = entries[node.first : node.last], subsets[used:]
-            variable, cut, gain, _ = find_split(columns, rules, scratch, own, counts[parent], node.seed, drawn, flags)
+            for j in range(len(pool)):
+                pool[j] = j
+            variable, cut, gain, _, _ = find_split(columns, rules, scratch, own, counts[parent], node.seed, pool, flags)
             if variable < 0 or gain / root_weight < rules.min_decrease:
                 node.status = NO_SPLIT if variable < 0 else LOW_GAIN
                 continue

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.reporting import track
+from aitools_viz.core.trees.kernels import kernel
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD, Tree
 
 _BATCH = 128
@@ -15,7 +15,7 @@ _VISITS_A_BLOCK = 1_000_000
 _VISITS_WORTH_A_THREAD = 20_000
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: Any, reached: Any) -> None:
     """Take each row down from its node in `reached` to its leaf, or to the first split on one of its holes.
 
@@ -46,7 +46,7 @@ def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: A
             count = kept
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any) -> int:
     """List the nodes that a row visits from `start` on, with their weights, parents first. Returns how many."""
     kind, variable, value, left, subsets = tree
@@ -74,7 +74,7 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _add_shares(tree: Any, counts: Any, X: Any, reached: Any, out: Any) -> None:
     kind, classes = tree[0], counts.shape[1]
     for row in range(len(X)):
@@ -92,12 +92,12 @@ def _add_shares(tree: Any, counts: Any, X: Any, reached: Any, out: Any) -> None:
             has_totals = True
             count = _spread(tree, totals, X[row], np.int64(reached[row]), nodes, weights)
         for i in range(count):
-            node, total = np.uint64(nodes[i]), 0.0
-            if kind[node] == LEAF:
+            leaf, total = np.uint64(nodes[i]), 0.0
+            if kind[leaf] == LEAF:
                 for k in range(classes):
-                    total += counts[node, k]
+                    total += counts[leaf, k]
                 for k in range(classes):
-                    out[row, k] += weights[i] * (counts[node, k] / total if total > 0 else 1 / classes)
+                    out[row, k] += weights[i] * (counts[leaf, k] / total if total > 0 else 1 / classes)
 
 
 def _structure(tree: Tree) -> tuple[np.ndarray, ...]:

@@ -104,25 +104,20 @@ class Candidates:
 
 
 def _search(growth: Growth, node: int) -> tuple[tuple[int, ...], float]:
-    """The variables that a node samples, and their best gain in rows. Also readies the scratch space for the node."""
-    drawn, flags = np.empty(len(growth.columns.about), dtype=np.int64), np.empty(growth.max_labels, dtype=bool)
-    seed, entries = growth.nodes["seed"][node], growth.entries_of(node)
-    *_, gain, sampled = kernels.find_split(
-        growth.columns, growth.rules, growth.scratch, entries, growth.counts[node], seed, drawn, flags
-    )
-    return tuple(sorted(drawn[:sampled].tolist())), gain
+    """The variables that a node samples, and their best gain in rows."""
+    pool = np.arange(len(growth.columns.about), dtype=np.int64)
+    gain, sampled, _ = growth.search(node, pool)
+    return tuple(sorted(pool[:sampled].tolist())), gain
 
 
 def weigh(growth: Growth, node: int, only_sampled: bool = False) -> list[Candidates]:
     """The candidates of each variable at a node, in the order of the variables."""
     sampled, best = _search(growth, node)
-    scratch, entries, counts = growth.scratch, growth.entries_of(node), growth.counts[node]
+    scratch, counts = growth.scratch, growth.counts[node]
     width, weight, found = int(np.count_nonzero(counts)), counts.sum(), []
     variables, is_sampled = sampled if only_sampled else range(len(growth.columns.about)), set(sampled)
     for variable in track(variables, "Scoring splits", len(variables)):
-        method, count, number, _ = kernels.score_variable(
-            growth.columns, growth.rules, scratch, entries, width, variable
-        )
+        method, count, number = growth.search(node, np.array([variable], dtype=np.int64))[2]
         gains = np.where(scratch.gains[:number] < 0, np.nan, scratch.gains[:number] / weight)
         tied = np.abs(gains - best / weight) <= kernels.TIE
         levels, thresholds = growth.levels(variable), None
@@ -191,7 +186,7 @@ def _reachable(growth: Growth, node: int, split: Split) -> np.ndarray | None:
         return None
     nodes, first = growth.nodes[:node], growth.nodes["first"][node]
     labels = np.ones(len(growth.levels(split.variable)), dtype=bool)
-    for above in np.flatnonzero((nodes["variable"] == split.variable) & (nodes["first"] <= first)):
+    for above in np.flatnonzero((nodes["variable"] == split.variable) & (nodes["first"] <= first)).tolist():
         if first < nodes["last"][above] and (earlier := split_in(growth, above)):
             labels = np.asarray(earlier.narrow(labels, first < growth.nodes["last"][nodes["left"][above]]))
     return labels

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 from sklearn.exceptions import DataConversionWarning
 
 from aitools_viz.core.data.schema import Schema, as_table
@@ -45,7 +44,8 @@ def read_training(
     schema = Schema.infer(table, categorical)
     if split_family == "by-cardinality":
         schema = Schema(tuple(_as_labels_if_few(variable, table[variable.name]) for variable in schema))
-    return schema, target, TrainingSet(schema.encode(table), target.encode(classes).astype(np.int32), positions)
+    codes = target.encode(classes).astype(np.int32)
+    return schema, target, TrainingSet(encode_features(schema, table), codes, positions)
 
 
 def labelled_rows(table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
@@ -104,10 +104,17 @@ def _as_labels_if_few(variable: Any, column: pd.Series) -> Any:
 
 
 def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
-    """`schema.encode`, in one pass for a table of nothing but continuous numbers, which may be very wide."""
-    is_plain = all(isinstance(variable, ContinuousVariable) and not variable.is_date for variable in schema)
-    if is_plain and table.columns.tolist() == schema.names and all(map(types.is_float_dtype, set(table.dtypes))):
+    """`schema.encode`, in one pass for a table whose numbers are their own codes, since it may be very wide."""
+    is_plain = all(
+        variable.labels in ((0,), (0, 1)) if isinstance(variable, CategoricalVariable) else not variable.is_date
+        for variable in schema
+    )
+    is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))
+    if is_plain and is_numeric and table.columns.tolist() == schema.names:
         rows = np.array(table.to_numpy(dtype=np.float64), order="C")
-        if not np.isinf(rows).any():
+        is_doubtful = np.isinf(rows)
+        if schema.sizes.any():
+            is_doubtful |= (schema.sizes > 0) & (rows != 0) & ~np.isnan(rows) & ((rows != 1) | (schema.sizes == 1))
+        if not is_doubtful.any():
             return rows
     return schema.encode(table)
