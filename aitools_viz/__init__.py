@@ -24,7 +24,7 @@ _EXPORTS = {
     "core.circuits.generative_forest": ["GenerativeForest"],
     "core.compositional.distribution": ["Distribution", "UndefinedCompositionError", "compose"],
     "core.compositional.model": ["CompositionalModel"],
-    "core.compositional.greedy": ["greedy_search"],
+    "core.compositional.greedy": ["greedy_search", "GreedySearch"],
     "core.compositional.exhaustive": ["exhaustive_search"],
     "core.compositional.stepwise": ["stepwise_search"],
     "core.compositional.search": ["Search"],

@@ -119,12 +119,12 @@ def tabulate(
     _check_bins(bins, table)
     wanted = set(table.columns if columns is None else columns)
     table = table[[name for name in table.columns if name in wanted and name != counts]]
-    table, weights = _usable(table, weights, missing, may_drop_columns=columns is None)
+    table, weights = _usable(table[weights > 0], weights[weights > 0], missing, may_drop_columns=columns is None)
     variables = [_variable(name, column, weights, bins, name in labelled) for name, column in table.items()]
     codes = np.empty((len(variables), len(table)), np.int32)
     for variable, (_, column), row in zip(variables, table.items(), codes, strict=True):
         row[:] = np.fmin(variable.encode(column), variable.size)
-    return _distinct(variables, codes[:, weights > 0], weights[weights > 0])
+    return _distinct(variables, codes, weights)
 
 
 def _distinct(variables: list[Variable], codes: np.ndarray, weights: np.ndarray) -> Cells:
@@ -158,10 +158,10 @@ def _usable(
     table: pd.DataFrame, weights: np.ndarray, missing: str, may_drop_columns: bool
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Deal with empty columns and with holes, and say what was done."""
-    if not weights.sum():
+    if not len(weights):
         raise ValueError("The table has no records to learn from.")
     is_hole = table.isna().to_numpy(dtype=bool)
-    if (is_empty := is_hole[weights > 0].all(axis=0)).all():
+    if (is_empty := is_hole.all(axis=0)).all():
         raise ValueError("The table has no column with a value in it.")
     if is_empty.any():
         if not may_drop_columns:
@@ -177,7 +177,7 @@ def _usable(
     if missing == "level":
         notify(f"{found} They are a level of their own while learning; missing='drop' leaves those rows out.")
         return table, weights
-    if not weights[is_complete].sum():
+    if not is_complete.any():
         raise ValueError(f"{found} None would be left, so use missing='level'.")
     notify(f"{found} Those rows are left out.")
     return table[is_complete], weights[is_complete]
@@ -188,7 +188,7 @@ def _variable(name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins
     if not isinstance(variable, ContinuousVariable):
         return variable
     values = variable.encode(column)
-    is_seen = ~np.isnan(values) & (weights > 0)
+    is_seen = ~np.isnan(values)
     number = bins.get(name) if isinstance(bins, Mapping) else bins
     if not variable.is_date and len(np.unique(values[is_seen])) <= (number or MOST_UNBINNED):
         return infer_variable(name, column, categorical=True)

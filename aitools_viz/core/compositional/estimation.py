@@ -18,8 +18,9 @@ from aitools_viz.core.reporting import track
 PSEUDO_COUNT = 1.0
 MOST_DENSE_CELLS = 500_000
 """A model with more cells than this in all keeps only those that occur."""
-_MOST_SWEEPS = 100
-_CONVERGED = 1e-6
+_MOST_SWEEPS = 50
+_CONVERGED = 1e-4
+"""The change in a cell's probability, in one sweep, below which the tables are taken as fitted."""
 
 
 def check_pseudo_count(pseudo_count: float) -> float:
@@ -91,11 +92,10 @@ def _dense_tables(cells: Cells, sets: Sets, pseudo_count: float, backgrounds: li
         replace(t, values=np.prod([backgrounds[j][c] for j, c in zip(t.variables, t.cells.T, strict=True)], axis=0))
         for t in certain
     ]
-    previous = -math.inf
     for _ in track(range(_MOST_SWEEPS), "Fitting the tables to rows with holes"):
-        fit, expected = JunctionTree(tables, backgrounds).expected_counts(rows, counts)
+        previous, expected = tables, JunctionTree(tables, backgrounds).expected_counts(rows, counts)
         tables = [replace(t, values=t.values + part.at(t)) for t, part in zip(certain, expected, strict=True)]
-        if abs(fit - previous) < _CONVERGED * cells.total * len(sets):
+        change = max(np.abs(new.values - old.values).max() for new, old in zip(tables, previous, strict=True))
+        if change < _CONVERGED * cells.total:
             break
-        previous = fit
     return tables

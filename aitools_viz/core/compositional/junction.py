@@ -91,14 +91,13 @@ class JunctionTree:
                 filled[chunk] = self._draw(weights, 1, rng)
         return np.where(np.isnan(rows), filled, rows)
 
-    def expected_counts(self, rows: np.ndarray, counts: np.ndarray) -> tuple[float, list[Factor]]:
-        """The rows' total log-likelihood, and their counts shared among each table's cells by the posterior."""
-        total, expected = 0.0, np.zeros(len(self.arrays.group))
+    def expected_counts(self, rows: np.ndarray, counts: np.ndarray) -> list[Factor]:
+        """The rows' counts, shared among each table's cells by the posterior."""
+        expected = np.zeros(len(self.arrays.group))
         for chunk in self._chunks(len(rows), "Sharing out holes"):
-            logs, part, _ = self._propagate(self._observe(rows[chunk]), counts[chunk])
-            total, expected = total + logs @ counts[chunk], expected + part
+            expected += self._propagate(self._observe(rows[chunk]), counts[chunk])[1]
         spans = zip(self.tables[1:], pairwise(self.arrays.cell_start[1:]), strict=True)
-        return total, [Factor(table.variables, table.cells, expected[start:stop]) for table, (start, stop) in spans]
+        return [Factor(table.variables, table.cells, expected[start:stop]) for table, (start, stop) in spans]
 
     def _chunks(self, n: int, task: str, least: int = 64) -> Iterator[slice]:
         step = max(least, _CHUNK_ENTRIES // max(len(self._background), len(self.arrays.group) // 10))
@@ -136,11 +135,11 @@ class JunctionTree:
         return posterior + in_holes[:, self.variable_of] * weights * self._background
 
     def _draw(self, weights: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
-        levels = np.empty((len(weights), repeats, len(self.starts)), np.int64)
+        drawn = np.empty((len(weights), repeats, len(self.starts)), np.int64)
         uniforms = 1 - rng.random((len(weights), repeats, len(self.tables)))
-        propagation.draw(self.arrays, weights, uniforms, self.variable_of, levels)
-        levels = levels.reshape(-1, len(self.starts))
-        for j in np.flatnonzero((levels == self.holes).any(axis=0)):
+        propagation.draw(self.arrays, weights, uniforms, self.variable_of, drawn)
+        levels = drawn.reshape(-1, len(self.starts))
+        for j in np.flatnonzero((levels == self.holes).any(axis=0)).tolist():
             rows = np.flatnonzero(levels[:, j] == self.holes[j])
             running = np.cumsum(weights[rows // repeats, self.starts[j] : self.holes[j]] * self.backgrounds[j], axis=1)
             levels[rows, j] = self.starts[j] + (running <= rng.random((len(rows), 1)) * running[:, -1:]).sum(axis=1)

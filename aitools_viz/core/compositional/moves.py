@@ -1,5 +1,6 @@
 """The neighbours of a structure: what taking one edge out, or putting one in, does to it and to its scores."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -50,7 +51,7 @@ class Move:
     def given(self) -> Set:
         return without(self.members, *self.pair)
 
-    def independence(self, names: list) -> str:
+    def independence(self, names: Sequence[Hashable]) -> str:
         return format_independence(self.pair[:1], self.pair[1:], self.given, names)
 
 
@@ -112,9 +113,12 @@ def candidates(cells: Cells, sets: Sets, rule: str, required: Sets = (), parent:
             halved = _halved(sets, members, pair)
             kept = nontrivial(halved)
             if all(any(a in other and b in other for other in kept) for a, b in required):
-                cost, *test = _test(cells, pair, without(members, *pair))
+                cost, statistic, test_df, p_value = _test(cells, pair, without(members, *pair))
                 after, dropped = score(cells, kept), tuple(halved[index] for index in trivial(halved))
-                found.append(Move(pair, members, cost, after.kl - before.kl, after, *test, dropped, parent=parent))
+                change = after.kl - before.kl
+                found.append(
+                    Move(pair, members, cost, change, after, statistic, test_df, p_value, dropped, parent=parent)
+                )
     return found
 
 

@@ -62,8 +62,8 @@ class Search:
 
     >>> import aitools_viz as av
     >>> search = av.greedy_search(av.load_dataset("reinis"))
-    >>> search.table.loc[1, ["structure", "df", "independence"]].tolist()
-    ['(A,B,C,E,F)(A,C,D,E,F)', 62, 'B ⊥ D | A,C,E,F']
+    >>> search.table.loc[1, ["structure", "independence"]].tolist()
+    ['(A,B,C,E,F)(A,C,D,E,F)', 'B ⊥ D | A,C,E,F']
     >>> print(search.best)
     (A,C,E)(A,D,E)(B,C)(F)
     """

@@ -130,7 +130,7 @@ class _Climber:
             self._relabel(a)
             self._relabel(b)
             self._keep_bridges(self._open_bridges if b in graph[a] else self._bridges)
-        stale = {(a, b)} | {(min(x, w), max(x, w)) for x, y in (pair, (b, a)) for w in graph[y] if w != x}
+        stale: set[Set] = {(a, b)} | {(min(x, w), max(x, w)) for x, y in (pair, (b, a)) for w in graph[y] if w != x}
         for other in stale:
             self._rate(other)
         # A new edge can free an edge between its common neighbours. A lost one can cut a path that blocked a new edge.

@@ -1,0 +1,118 @@
+"""The paper's definitions in plain Python. A distribution is a dict from cells to probabilities, over all columns."""
+
+import math
+from collections import Counter, defaultdict
+from itertools import combinations, product
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+
+def random_table(seed, columns=4, rows=80):
+    """Columns A, B, … of up to three labels, each a noisy function of two earlier ones."""
+    rng = np.random.default_rng(seed)
+    codes = []
+    for _ in range(columns):
+        size = rng.integers(2, 4)
+        signal = sum(codes[j] for j in rng.permutation(len(codes))[:2]) % size
+        codes.append(np.where(rng.random(rows) < (0.7 if codes else 0), signal, rng.integers(size, size=rows)))
+    return pd.DataFrame({chr(65 + j): np.array(list("xyz"))[column] for j, column in enumerate(codes)})
+
+
+def all_cells(table):
+    return list(product(*(sorted(set(table[name])) for name in table)))
+
+
+def frequencies(table, pseudo_count=0):
+    counts, cells = Counter(table.itertuples(index=False, name=None)), all_cells(table)
+    return {cell: (counts[cell] + pseudo_count / len(cells)) / (len(table) + pseudo_count) for cell in cells}
+
+
+def part(cell, members):
+    return tuple(cell[j] for j in sorted(members))
+
+
+def marginal(joint, members):
+    result = defaultdict(float)
+    for cell, probability in joint.items():
+        result[part(cell, members)] += probability
+    return result
+
+
+def composition(joint, sets):
+    """Formula (2), on the marginals of `joint`. None where it is undefined."""
+    model, seen = dict.fromkeys(joint, 1.0), set()
+    for members in sets:
+        shared = seen & set(members)
+        if len(shared) == len(members):
+            continue
+        above, below = marginal(joint, members), marginal(joint, shared)
+        for cell, probability in model.items():
+            if probability > 0:
+                if below[part(cell, shared)] == 0:
+                    return None
+                model[cell] *= above[part(cell, members)] / below[part(cell, shared)]
+        seen |= set(members)
+    return model
+
+
+def kl(p, q):
+    return sum(value * math.log2(value / q[cell]) for cell, value in p.items() if value > 0)
+
+
+def information(joint, left, right, given):
+    def entropy(members):
+        return -sum(p * math.log2(p) for p in marginal(joint, members).values() if p > 0)
+
+    return entropy([*left, *given]) + entropy([*right, *given]) - entropy([*left, *right, *given]) - entropy(given)
+
+
+def has_rip(sets):
+    sets = [set(members) for members in sets]
+    return all(any(sets[i] & set().union(*sets[:i]) <= sets[k] for k in range(i)) for i in range(1, len(sets)))
+
+
+def edges(sets):
+    return frozenset(pair for members in sets for pair in combinations(sorted(members), 2))
+
+
+def graph(pairs, size):
+    result = nx.empty_graph(size)
+    result.add_edges_from(pairs)
+    return result
+
+
+def decomposable_models(table):
+    """For each chordal graph's edges: its kl, df, bic, aic and largest set, from the full joint table."""
+    joint, size, levels = frequencies(table), table.shape[1], table.nunique().tolist()
+    pairs, models = list(combinations(range(size), 2)), {}
+    for chosen in (subset for n in range(len(pairs) + 1) for subset in combinations(pairs, n)):
+        if not nx.is_chordal(chordal := graph(chosen, size)):
+            continue
+        waiting, sets = list(nx.find_cliques(chordal)), []
+        while waiting:
+            sets.append(max(waiting, key=lambda c: max((len(set(c) & set(s)) for s in sets), default=0)))
+            waiting.remove(sets[-1])
+        divergence = kl(joint, composition(joint, sets))
+        free = sum(math.prod(levels[j] - 1 for j in complete) for complete in nx.enumerate_all_cliques(chordal))
+        fit = 2 * len(table) * math.log(2) * divergence
+        models[frozenset(chosen)] = {
+            "kl": divergence,
+            "df": sum(math.prod(levels[j] for j in members) - 1 for members in sets),
+            "bic": fit + math.log(len(table)) * free,
+            "aic": fit + 2 * free,
+            "largest": max(map(len, sets)),
+        }
+    return models
+
+
+def k_best(models, criterion, k):
+    """Algorithm 2, as the beam of each step."""
+    beams = [[max(models, key=len)]]
+    while neighbours := {model - {edge} for model in beams[-1] for edge in model} & models.keys():
+        beam = sorted(neighbours, key=lambda model: models[model][criterion])[:k]
+        if criterion != "kl" and models[beam[0]][criterion] > models[beams[-1][0]][criterion]:
+            break
+        beams.append(beam)
+    return beams
