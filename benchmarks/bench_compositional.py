@@ -29,9 +29,13 @@ def run(data: Path) -> Iterator[Result]:
     search = av.stepwise_search(train)
     yield Result("alarm, held-out log-likelihood: stepwise", search.best.log_likelihood(test).mean(), at_least=-11.01)
     yield Result("alarm, held-out log-likelihood: Chow–Liu", search.model(0).log_likelihood(test).mean())
-    network = _hill_climb(train)
+    network = _hill_climb(train, 1)
     yield Result("alarm, held-out log-likelihood: pyAgrum", _mean_log(network, test), note="any Bayesian network")
-    ours, theirs = best_seconds(lambda: av.learn_compositional(train), lambda: _hill_climb(train), repeats=5)
+    # pyAgrum can be far slower on two threads than on one, so it gets the better of the two.
+    ours, *peer = best_seconds(
+        lambda: av.learn_compositional(train), lambda: _hill_climb(train, 1), lambda: _hill_climb(train, 2)
+    )
+    theirs = min(peer)
     note = f"{ours:.3f} s against {theirs:.3f} s"
     yield Result("alarm, learning time as a share of pyAgrum's", ours / theirs, at_most=0.2, note=note)
 
@@ -40,7 +44,8 @@ def run(data: Path) -> Iterator[Result]:
     yield Result("stepwise search, 1,000 binary variables by 5,000 rows", seconds, "s", at_most=60)
 
 
-def _hill_climb(table: pd.DataFrame) -> Any:
+def _hill_climb(table: pd.DataFrame, threads: int) -> Any:
+    gum.setNumberOfThreads(threads)
     learner = gum.BNLearner(table)
     learner.useGreedyHillClimbing()
     learner.useScoreBIC()
