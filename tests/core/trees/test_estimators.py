@@ -1,0 +1,248 @@
+import pickle
+import warnings
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import aitools_viz as av
+from aitools_viz.core.reporting import listening
+from aitools_viz.core.trees.estimators import grow_forest, set_fitted, trees_of
+from aitools_viz.core.trees.evaluation import accuracy_by_split, out_of_bag
+from aitools_viz.core.trees.prediction import mean_shares, votes, weighted_paths
+from aitools_viz.core.trees.tree import LEAF, after_splits, class_shares, depths, same_tree
+from tests.reference import trees as reference
+
+X, y = reference.mixed_table(0, 200, holes=0.15)
+BOTH = pytest.mark.parametrize(
+    "model", [av.DecisionTree(random_state=0), av.RandomForest(15, n_jobs=1, random_state=0)]
+)
+
+
+def same_forest(one, other):
+    return all(same_tree(*pair) for pair in zip(one.trees_, other.trees_, strict=True))
+
+
+@pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
+@parametrize_with_checks([av.DecisionTree(), av.RandomForest(5, n_jobs=1)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@BOTH
+def test_works_in_a_pipeline_and_a_grid_search_and_survives_pickle(model):
+    pipeline = make_pipeline(FunctionTransformer(), clone(model))
+    name = f"{pipeline.steps[1][0]}__max_depth"
+    search = GridSearchCV(pipeline, {name: [0, 3]}, cv=3, scoring="roc_auc_ovr").fit(X, y)
+    assert search.best_params_ == {name: 3}
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict_proba(X), search.predict_proba(X))
+
+
+@BOTH
+@pytest.mark.parametrize("family", ["threshold-single", "threshold-subset"])
+def test_predictions_follow_algorithm_1(model, family):
+    model = clone(model).set_params(split_family=family).fit(X, y)
+    rows = model.schema_.encode(reference.mixed_table(1, 300, holes=0.3)[0])
+    expected = np.array([[reference.predict(tree, row) for tree in trees_of(model)] for row in rows])
+    np.testing.assert_allclose(model.predict_proba(model.schema_.decode(rows)), expected.mean(axis=1))
+    np.testing.assert_allclose(votes(trees_of(model), rows[0]), expected[0])
+    tree = trees_of(model)[0]
+    for row, shares in zip(rows[:20], expected[:, 0], strict=False):
+        leaves = {node: weight for node, weight in weighted_paths(tree, row).items() if tree.kind[node] == LEAF}
+        np.testing.assert_allclose(list(leaves.values()) @ class_shares(tree)[list(leaves)], shares)
+
+
+@BOTH
+def test_columns_are_matched_by_name(model):
+    expected = model.fit(X, y).predict_proba(X)
+    assert list(model.feature_names_in_) == list(X.columns)
+    np.testing.assert_array_equal(model.predict_proba(X.iloc[:, ::-1].assign(extra=1)), expected)
+    np.testing.assert_array_equal(model.predict_proba(X.to_numpy()), expected)
+    with pytest.warns(av.DataWarning, match="lacks count as missing: 'real'"):
+        np.testing.assert_array_equal(model.predict(X.drop(columns="real")), model.predict(X.assign(real=np.nan)))
+    with pytest.raises(ValueError, match="none of the model's columns"):
+        model.predict(X.add_prefix("other "))
+    assert model.predict(X[:0]).shape == (0,)
+    model.fit(X.to_numpy(), y)
+    assert not hasattr(model, "feature_names_in_")
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_any_number_of_jobs_gives_the_same_forest_and_answers():
+    forests = [av.RandomForest(12, n_jobs=jobs, random_state=5).fit(X, y) for jobs in (1, 2, -1, None)]
+    many = pd.concat([X] * 30)
+    for forest in forests[1:]:
+        assert same_forest(forest, forests[0])
+        np.testing.assert_array_equal(forest.predict_proba(many), forests[0].predict_proba(many))
+    assert not same_forest(forests[0], av.RandomForest(12, random_state=6).fit(X, y))
+    unseeded = av.RandomForest(3).fit(X, y)
+    assert same_forest(unseeded, av.RandomForest(3, random_state=unseeded.seed_).fit(X, y))
+
+
+def test_the_same_forest_grows_on_a_dask_cluster():
+    distributed = pytest.importorskip("distributed")
+    expected = av.RandomForest(8, random_state=0).fit(X, y)
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
+        forest = av.RandomForest(8, random_state=0).fit(X, y)
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+    assert same_forest(forest, expected)
+
+
+@pytest.mark.parametrize("stratify", [False, True])
+@pytest.mark.parametrize("bootstrap", [False, True])
+@pytest.mark.parametrize("max_samples", [0.5, 100])
+def test_samples(bootstrap, stratify, max_samples):
+    classes = np.repeat([0, 1, 2], [160, 38, 2])
+    forest = av.RandomForest(8, bootstrap=bootstrap, stratify=stratify, max_samples=max_samples, random_state=0)
+    trees = forest.fit(X, classes).trees_
+    assert {tree.weights.sum() for tree in trees} == {100}
+    assert {tree.weights.max() > 1 for tree in trees} == {bootstrap}
+    assert ({tuple(tree.counts[0]) for tree in trees} == {(80, 19, 1)}) == stratify
+    assert len({frozenset(tree.rows) for tree in trees}) == 8
+
+
+def test_out_of_bag_figures_equal_a_recount():
+    forest = av.RandomForest(20, oob_score=True, random_state=0).fit(X, y)
+    rows, codes = forest.training_.X, forest.training_.y
+    shares = np.array([mean_shares([tree], rows) for tree in forest.trees_])
+    unseen = np.array([~np.isin(np.arange(200), tree.rows) for tree in forest.trees_])
+    sums, voters = np.cumsum(shares * unseen[..., None], axis=0), np.cumsum(unseen, axis=0)
+    scores = out_of_bag(forest.trees_, forest.training_)
+    np.testing.assert_allclose(scores.accuracies, np.mean(sums.argmax(axis=2) == codes, axis=1, where=voters > 0))
+    np.testing.assert_array_equal(scores.confusion, confusion_matrix(codes, sums[-1].argmax(axis=1)))
+    np.testing.assert_allclose(forest.oob_decision_function_, sums[-1] / voters[-1, :, None])
+    assert forest.oob_score_ == scores.accuracies[-1]
+    with pytest.warns(av.DataWarning, match="leaves out 200 rows"):
+        assert np.isnan(forest.set_params(bootstrap=False).fit(X, y).oob_score_)
+    assert not hasattr(forest.set_params(oob_score=False).fit(X, y), "oob_score_")
+
+
+def test_accuracy_by_split_equals_that_of_each_smaller_tree():
+    model = av.DecisionTree(random_state=0).fit(X, y)
+    test, classes = reference.mixed_table(1, 100, holes=0.1)
+    rows, codes, tree = model.schema_.encode(test), model.target_.encode(classes), model.tree_
+    smaller = [after_splits(tree, splits) for splits in range(len(tree) // 2 + 1)]
+    expected = [np.mean(mean_shares([part], rows).argmax(axis=1) == codes) for part in smaller]
+    np.testing.assert_allclose(accuracy_by_split(tree, model.schema_, rows, codes), expected)
+
+
+def test_trees_arrive_one_by_one_and_a_cancelled_fit_changes_nothing():
+    forest = av.RandomForest(40, random_state=0)
+    stages = list(grow_forest(forest, X, y))
+    assert [len(stage.trees_) for stage in stages] == list(range(1, 41))
+    assert same_forest(stages[-1], forest.fit(X, y))
+
+    class Cancel:
+        def progress(self, task, done, total):
+            if (task, done, total) == ("Growing trees", 2, 40):
+                raise TimeoutError
+
+    with listening(Cancel()), warnings.catch_warnings(action="error"), pytest.raises(TimeoutError):
+        forest.fit(X[["real"]], y)
+    assert forest.n_features_in_ == 4 and same_forest(stages[-1], forest)
+
+
+def test_a_model_needs_no_data():
+    forest = av.RandomForest(3).fit(X, y)
+    bare = set_fitted(av.RandomForest(), forest.trees_, forest.schema_, forest.target_)
+    assert bare.training_ is None and list(bare.predict(X)) == list(forest.predict(X))
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("table", "classes"),
+    [
+        ({"x": np.arange(150) // 10}, [f"kind {i // 10}" for i in range(150)]),
+        ({"x": [2.0, 3.0]}, ["only", "only"]),
+        ({"x": [2.0], "text": ["a"]}, ["only"]),
+        ({"same": 7.0, "empty": np.nan, "none": None, "text": "a", "x": [2, 3] * 20}, [True, False] * 20),
+        ({"x": [1.0, 1.0 + 1e-7, 1.0 + 2e-7] * 20}, [5, -1, 5] * 20),
+        ({"x": [1e12, 1e12 + 1, 1e12 + 1e-3, -1.7e308, 1.7e308] * 20}, [1.0, 2.0, 3.0, 4.0, 5.0] * 20),
+        ({"when": pd.to_datetime(["2020-01-01", "2020-01-02"] * 20)}, [1, "one"] * 20),
+        ({0: pd.array([1, 2] * 20, dtype="Int64"), (1, 2): pd.array([None, True] * 20)}, ["a", "b"] * 20),
+    ],
+)
+def test_awkward_tables_are_learned(model, table, classes):
+    table = pd.DataFrame(table)
+    assert model.fit(table, classes).predict(table).tolist() == classes
+    assert model.score(table, classes) == 1
+    assert model.feature_importances_.sum() == pytest.approx(int(len(set(classes)) > 1))
+
+
+def test_a_tree_5000_levels_deep():
+    rows, classes = np.arange(5001.0)[:, None], np.arange(5001) % 2
+    model = pickle.loads(pickle.dumps(av.DecisionTree().fit(rows, classes)))
+    assert depths(model.tree_).max() == 5000 and model.score(rows, classes) == 1
+    np.testing.assert_allclose(model.predict_proba([[np.nan]]), [[2501 / 5001, 2500 / 5001]])
+
+
+def test_classes_are_sorted_whatever_the_order_of_their_categories():
+    model = av.DecisionTree().fit(X, y.astype(pd.CategoricalDtype(["c02", "unused", "c00", "c01"])))
+    assert list(model.classes_) == list(model.target_.labels) == ["c00", "c01", "c02"]
+
+
+@BOTH
+def test_unseen_labels_count_as_missing_with_one_warning(model):
+    for table, unseen in [(X, {"few": "new", "many": "newer"}), (pd.DataFrame({"flag": X.real > 1}) * 1, {"flag": 2})]:
+        with pytest.warns(av.DataWarning, match="count as missing") as caught:
+            shares = model.fit(table, y).predict_proba(table.assign(**unseen))
+        assert len(caught) == 1
+        np.testing.assert_array_equal(shares, model.predict_proba(table.assign(**dict.fromkeys(unseen, np.nan))))
+
+
+@BOTH
+def test_rows_without_a_class_are_left_out(model):
+    with pytest.warns(av.DataWarning, match="Left out 20 rows without a class in 'kind'"):
+        shares = model.fit(X, y.mask(y.index < 20)).predict_proba(X)
+    assert list(model.training_.positions) == list(range(20, 200))
+    np.testing.assert_array_equal(shares, model.fit(X[20:], y[20:]).predict_proba(X))
+
+
+@BOTH
+def test_bad_tables_are_refused_by_name(model):
+    numbers = X[["real", "whole"]]
+    for table, classes, message in [
+        (X.assign(real=np.inf), y, "'real' holds an infinite value"),
+        (X, X.real.fillna(0), "class column 'real' is continuous"),
+        (X, pd.Series(np.arange(200) // 2 * 25, name="grams"), "class column 'grams' is continuous"),
+        (X, y.mask(y.notna()), "'kind' is empty"),
+        (X, y[:5], "200 rows, but y has 5"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.fit(table, classes)
+    with pytest.raises(ValueError, match="'whole' holds an infinite value"):
+        model.fit(numbers, y).predict(numbers.assign(whole=-np.inf))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"criterion": "mse"},
+        {"split_family": None},
+        {"max_depth": -1},
+        {"max_depth": 2.5},
+        {"min_samples_leaf": 0},
+        {"min_samples_split": True},
+        {"max_features": "half"},
+        {"min_misclassification": 2},
+        {"min_impurity_decrease": np.nan},
+        {"n_estimators": 0},
+        {"n_jobs": 0},
+        {"max_samples": 201},
+        {"max_samples": 1.5},
+        {"bootstrap": "no"},
+        {"random_state": -1},
+        {"categorical": "few"},
+    ],
+)
+def test_bad_parameters_are_refused_by_name(parameters):
+    with pytest.raises(ValueError, match=next(iter(parameters))):
+        av.RandomForest(**parameters).fit(X, y)
