@@ -29,6 +29,10 @@ _EXPORTS = {
     "core.compositional.stepwise": ["stepwise_search"],
     "core.compositional.search": ["Search"],
     "core.compositional.learning": ["learn_compositional"],
+    "core.storage.files": ["save", "load"],
+    "graphs.networks": ["to_networkx"],
+    "figures.plot": ["plot"],
+    "widgets.explorer": ["explore"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

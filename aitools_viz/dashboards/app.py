@@ -1,0 +1,93 @@
+"""The app of one browser tab: the top bar, the five pages and the messages."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import panel as pn
+from panel.io.state import set_curdoc
+
+from aitools_viz.dashboards.components import RULE, CardView, column, flexible, row
+from aitools_viz.dashboards.page import LabPage
+from aitools_viz.dashboards.transfer import Downloader, Upload
+from aitools_viz.labs.tables import Data
+from aitools_viz.labs.screen import Parts
+from aitools_viz.labs.workspace import PAGES, SHELL, Workspace, parse_address
+
+_MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "calc(50% - 330px)", "width": "560px", "z_index": "50"}
+
+
+class App:
+    def __init__(self) -> None:
+        self._document = pn.state.curdoc
+        self._loop = asyncio.get_running_loop()
+        self._inbox: deque[Callable[[], None]] = deque()
+        self._is_loaded = False
+        self._location = pn.state.location
+        self.workspace = Workspace(self._show, self._post)
+        self._pages: dict[str, LabPage] = {}
+        self._holders = {page: column() for page in PAGES}
+        self._cards = {
+            "header": CardView(self.workspace.act, "1 1 0"),
+            "status": CardView(self.workspace.act, css_class="status", **_MESSAGE_PLACE),
+        }
+        self._downloader = Downloader(**flexible())
+        upload = Upload(
+            "Upload a table or model", self.workspace.upload, width=250, margin=(6, 12), css_classes=["upload"]
+        )
+        top = row(self._cards["header"], upload, self._downloader, flex="0 0 47px", border_bottom=RULE, z_index="5")
+        self.layout = column(
+            top, *self._holders.values(), self._cards["status"], height="100vh", width="100vw", overflow="hidden"
+        )
+
+    def _post(self, callback: Callable[[], None]) -> None:
+        # By way of the event loop: a callback added from another thread is lost if the document is on hold just then.
+        self._inbox.append(callback)
+        self._loop.call_soon_threadsafe(self._document.add_next_tick_callback, self._drain)
+
+    def _drain(self) -> None:
+        with set_curdoc(self._document), pn.io.hold(self._document):
+            while self._inbox and self._is_loaded:
+                self._inbox.popleft()()
+
+    def on_load(self) -> None:
+        """The labs start work at once, but their results wait until the browser has the page."""
+        self._is_loaded = True
+        self._post(lambda: None)
+
+    def _show(self, page: str, parts: Parts) -> None:
+        if page != SHELL:
+            if page not in self._pages:
+                self._pages[page] = LabPage(partial(self._act, page))
+            self._pages[page].show(parts)
+            # Mounted once it is filled, so that the browser lays it out once.
+            if "lower" in parts or not parts.get("tabs"):
+                self._mount(page)
+            return
+        for name, card in self._cards.items():
+            card.content = parts.get(name, card.content)
+        if "page" in parts:
+            for name, holder in self._holders.items():
+                holder.visible = name == parts["page"]
+        if "address" in parts:
+            self._location.search = parts["address"]
+        if "download" in parts:
+            self._downloader.save(parts["download"])
+
+    def _mount(self, page: str) -> None:
+        if not self._holders[page].objects:
+            self._holders[page].append(self._pages[page].layout)
+
+    def _act(self, page: str, *action: object) -> None:
+        self.workspace.runners[page].act(*action)
+
+
+def create_app(page: str = "Tree", data: Data | None = None) -> pn.Column:
+    """A new app for the browser tab that is being served, which opens on `page` unless its address says otherwise."""
+    pn.extension("filedropper")
+    app = App()
+    pn.state.onload(app.on_load)
+    pn.state.on_session_destroyed(lambda _: app.workspace.close())
+    app.workspace.start(parse_address(pn.state.location.search, page), data)
+    return app.layout

@@ -1,0 +1,147 @@
+"""Charts in Bokeh. One figure serves any chart, by changing only its data, which is far quicker than a new figure."""
+
+from typing import Any
+
+import numpy as np
+import panel as pn
+from bokeh.events import Tap
+from bokeh.models import (
+    BasicTicker,
+    BasicTickFormatter,
+    ColumnDataSource,
+    CustomJS,
+    FixedTicker,
+    HoverTool,
+    NumeralTickFormatter,
+    PlainText,
+    Range1d,
+)
+from bokeh.plotting import figure
+
+from aitools_viz.dashboards.components import Act, flexible
+from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
+from aitools_viz.graphs.palette import THEME
+
+_FONT = '"Helvetica Neue", Arial, "Liberation Sans", sans-serif'
+_TOOLTIP = '<div style="white-space:pre-line;font-size:14px;max-width:300px">@tip</div>'
+_AXIS_STYLE = {
+    "axis_label_text_font": _FONT,
+    "axis_label_text_font_size": "14px",
+    "axis_label_text_font_style": "normal",
+    "axis_label_text_color": THEME["ink"],
+    "axis_label_standoff": 1,
+    "axis_line_color": THEME["line"],
+    "major_label_text_font": _FONT,
+    "major_label_text_font_size": "13px",
+    "major_label_text_color": THEME["muted"],
+    "major_tick_line_color": THEME["line"],
+    "major_tick_in": 0,
+    "major_tick_out": 3,
+    "minor_tick_line_color": None,
+}
+_NO_CHART = Chart(Axis(), Axis(), [])
+
+
+class ChartView(pn.pane.Bokeh):
+    def __init__(self, act: Act) -> None:
+        plot = figure(
+            x_range=Range1d(), y_range=Range1d(), tools="", toolbar_location=None, sizing_mode="stretch_both",
+            min_border=2, min_border_right=14, min_border_top=6, outline_line_color=None,
+        )  # fmt: skip
+        for axis in plot.axis:
+            axis.update(**_AXIS_STYLE)
+        plot.grid.grid_line_color = THEME["panel"]
+        sources = {name: ColumnDataSource(data) for name, data in _data(_NO_CHART).items()}
+        boxes = plot.quad(
+            "left", "right", "top", "bottom", fill_color="color", fill_alpha="opacity", line_color="outline",
+            line_width="thickness", source=sources["boxes"],
+        )  # fmt: skip
+        plot.multi_line(
+            "x", "y", line_color="color", line_width="thickness", line_dash="dash", line_alpha="opacity",
+            source=sources["lines"],
+        )  # fmt: skip
+        points = plot.scatter(
+            "x", "y", size="size", marker="marker", fill_color="color", fill_alpha="fill", line_color="color",
+            line_alpha="opacity", line_width="stroke", source=sources["points"],
+        )  # fmt: skip
+        plot.text(
+            "x", "y", "text", text_color="color", text_align="anchor", text_baseline="middle",
+            text_font={"value": _FONT}, text_font_size="13px", source=sources["labels"],
+        )  # fmt: skip
+        has_text = CustomJS(code="export default (_args, _tool, {value}) => Boolean(value)")
+        hover = HoverTool(renderers=[boxes, points], tooltips=_TOOLTIP, limit=1, filters={"@tip": has_text})
+        plot.add_tools(hover)
+        plot.on_event(Tap, self._tapped)
+        super().__init__(plot, sizing_mode="stretch_both", **flexible("1 1 0"))
+        self._act = act
+        self._sources = sources
+        self._axes = [Axis(), Axis()]
+        self._shown: Chart | None = None
+
+    def show(self, chart: Chart) -> None:
+        if chart is self._shown:
+            return
+        plot = self.object
+        for name, data in _data(chart).items():
+            if not _is_equal(data, self._sources[name].data):
+                self._sources[name].data = data
+        sides = zip(
+            (chart.x, chart.y), chart.limits(), (plot.x_range, plot.y_range), (plot.xaxis, plot.yaxis), strict=True
+        )
+        for index, (axis, (start, end), extent, drawn) in enumerate(sides):
+            extent.update(start=start, end=end)
+            _restyle(drawn[0], axis, self._axes[index] if self._shown is not None else None)
+            self._axes[index] = axis
+        self._shown = chart
+
+    def _tapped(self, event: Any) -> None:
+        plot = self.object
+        if self._shown and (call := self._shown.call_at(event.x, event.y, plot.inner_width, plot.inner_height)):
+            self._act(*call)
+
+
+def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
+    # PlainText keeps Bokeh from reading a name such as $$a$$ as TeX.
+    if before is None or axis.label != before.label:
+        drawn.axis_label = PlainText(axis.label) if axis.label else None
+    if before is None or axis.ticks != before.ticks:
+        ticks = {float(position): PlainText(text) for position, text in (axis.ticks or {}).items()}
+        drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
+        drawn.major_label_overrides = ticks
+    if before is None or axis.percent != before.percent:
+        plain = BasicTickFormatter(power_limit_high=7, power_limit_low=-5)
+        drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else plain
+
+
+def _data(chart: Chart) -> dict[str, dict[str, Any]]:
+    boxes, points, lines = chart.columns(Boxes), chart.columns(Points), chart.lines()
+    is_ring = points["marker"].astype(str) == "ring"
+    points |= {
+        "marker": np.where(is_ring, "circle", points["marker"].astype(str)),
+        "fill": np.where(is_ring, 0, points["opacity"]),
+        "stroke": np.where(is_ring, 2.5, 0),
+    }
+    for columns in (boxes, points):
+        del columns["action"], columns["key"]
+    data = {"boxes": boxes, "points": points, "labels": chart.columns(Labels)}
+    plain: dict[str, dict[str, Any]] = {
+        name: {
+            field: values.astype(float) if values.dtype.kind in "iuf" else values.tolist()
+            for field, values in columns.items()
+        }
+        for name, columns in data.items()
+    }
+    plain["lines"] = {
+        name: [getattr(line, name) for line in lines] for name in ("x", "y", "color", "thickness", "opacity")
+    }
+    plain["lines"]["dash"] = ["dashed" if line.dashed else "solid" for line in lines]
+    return plain
+
+
+def _is_equal(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    def is_same(left: Any, right: Any) -> bool:
+        if isinstance(left, list) and left and isinstance(left[0], np.ndarray):
+            return len(left) == len(right) and all(map(np.array_equal, left, right))
+        return left == right if isinstance(left, list) and isinstance(right, list) else np.array_equal(left, right)
+
+    return all(is_same(values, other[name]) for name, values in one.items())

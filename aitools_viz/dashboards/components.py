@@ -1,0 +1,74 @@
+"""The shared browser modules as Panel components, and the flex boxes that hold them."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import panel as pn
+import param
+from panel.custom import AnyWidgetComponent
+
+from aitools_viz.graphs.assets import module, new_actions, stylesheet
+from aitools_viz.graphs.palette import THEME
+
+Act = Callable[..., None]
+RULE = f"1px solid {THEME['rule']}"
+_FILLS_ITS_HOST = ":host > div { height: 100%; }"
+
+
+def flexible(flex: str = "0 0 auto", **styles: str) -> dict[str, Any]:
+    """Arguments that leave a component's size to CSS flex, which never waits for Bokeh's layout."""
+    named = {name.replace("_", "-"): value for name, value in styles.items()}
+    sized = {
+        "flex": flex,
+        "align-self": "stretch",
+        "width": "auto",
+        "height": "auto",
+        "min-width": "0",
+        "min-height": "0",
+    }
+    return {"margin": 0, "styles": sized | named}
+
+
+def column(*objects: Any, flex: str = "1 1 0", **styles: str) -> pn.Column:
+    return pn.Column(*objects, **flexible(flex, **styles))
+
+
+def row(*objects: Any, flex: str = "1 1 0", **styles: str) -> pn.Row:
+    return pn.Row(*objects, **flexible(flex, **styles))
+
+
+def set_flex(component: pn.viewable.Viewable, flex: str) -> None:
+    component.styles = component.styles | {"flex": flex}
+
+
+class Module(AnyWidgetComponent):
+    """Shows `content`, and passes each action in its `outbox` to `act`."""
+
+    content = param.String()
+    outbox = param.String("[]")
+    in_app = param.Boolean(True)
+
+    # Panel otherwise holds each click back for 50 ms.
+    _priority_changes: ClassVar[list[str]] = ["outbox"]
+    __abstract = True
+
+    def __init__(self, act: Act, flex: str = "0 0 auto", css_class: str = "", **styles: str) -> None:
+        super().__init__(css_classes=[css_class] if css_class else [], **flexible(flex, **styles))
+        self.param.watch(lambda change: [act(*action) for action in new_actions(change.old, change.new)], "outbox")
+
+
+class CardView(Module):
+    _esm = module("card")
+    _stylesheets: ClassVar[list[str]] = [stylesheet("card") + _FILLS_ITS_HOST]
+
+
+class StepperView(Module):
+    _esm = module("stepper")
+    _stylesheets: ClassVar[list[str]] = [stylesheet("stepper")]
+
+
+class GraphView(Module):
+    focus = param.String()
+
+    _esm = module("graph")
+    _stylesheets: ClassVar[list[str]] = [stylesheet("graph") + _FILLS_ITS_HOST]

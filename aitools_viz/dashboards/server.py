@@ -1,0 +1,29 @@
+"""Serving the app on this machine."""
+
+from bokeh.server.server import Server
+from panel.io.server import get_server
+
+from aitools_viz.dashboards.app import create_app
+from aitools_viz.labs.tables import Data
+
+HOST = "127.0.0.1"
+
+
+def start_server(port: int, data: Data | None) -> Server:
+    """Listen on the port, which 0 leaves to the system. Raises OSError when it is taken."""
+
+    def app() -> object:
+        return create_app(data=data)
+
+    server = get_server(
+        {"/": app},
+        address=HOST,
+        port=port,
+        title="aitools-viz",
+        start=False,
+        # A closed tab's work stops, and its memory is freed, within seconds.
+        check_unused_sessions_milliseconds=1000,
+        unused_session_lifetime_milliseconds=10_000,
+    )
+    server.start()
+    return server

@@ -1,0 +1,82 @@
+"""Files on their way in and out of the browser."""
+
+from collections.abc import Callable
+from typing import Any
+
+import panel as pn
+import param
+from panel.custom import AnyWidgetComponent
+
+from aitools_viz.graphs.palette import THEME
+from aitools_viz.labs.views import Download
+
+UPLOAD_LIMIT_MB = 200
+
+# FilePond's own label cannot be set through Panel, so it is hidden and ours is laid over it.
+_DROPPER_CSS = """
+.bk-input-group > .filepond--root {{ margin: 0; min-height: 34px; border: 0; padding: 0; background: none;
+  font: 15px "Helvetica Neue", Arial, "Liberation Sans", sans-serif; }}
+.filepond--root .filepond--drop-label {{ min-height: 34px; height: 34px; }}
+.filepond--root .filepond--drop-label label {{ position: absolute; inset: 0; padding: 0; font-size: 0; cursor: pointer; }}
+.filepond--drop-label label::after {{ content: "{label}"; display: block; font-size: 15px; line-height: 34px;
+  color: {accent}; font-weight: 700; }}
+.filepond--panel-root {{ border: 1px dashed {accent}; border-radius: 6px; background: {paper}; }}
+.filepond--root .filepond--list-scroller {{ margin: 0; }}
+.filepond--file-status-sub, .filepond--file-info-sub {{ opacity: 1 !important; }}
+"""
+
+
+class Upload(pn.Column):
+    """A drop target that hands each file to `receive(name, bytes)`, and is then ready for the next."""
+
+    def __init__(self, label: str, receive: Callable[[str, bytes], None], **params: Any) -> None:
+        super().__init__(**params)
+        self._css = _DROPPER_CSS.format(label=label, **THEME)
+        self._receive = receive
+        self._renew()
+
+    def _renew(self) -> None:
+        dropper = pn.widgets.FileDropper(
+            max_file_size=f"{UPLOAD_LIMIT_MB}MB",
+            chunk_size=2_000_000,
+            layout="compact",
+            previews=[],
+            margin=0,
+            sizing_mode="stretch_width",
+            stylesheets=[self._css],
+        )
+        dropper.param.watch(self._take, "value")
+        self.objects = [dropper]
+
+    def _take(self, change: param.parameterized.Event) -> None:
+        for name, content in change.new.items():
+            # Panel decodes a text file only when it is valid UTF-8, so encoding it gives back the very same bytes.
+            self._receive(name, content.encode() if isinstance(content, str) else content)
+        if change.new:
+            self._renew()
+
+
+class Downloader(AnyWidgetComponent):
+    """Saves a file that a lab made on its own thread. Panel's FileDownload would make it on the server's."""
+
+    file_name = param.String()
+    content = param.Bytes(b"")
+
+    _esm = """
+    function render({ model }) {
+      model.on("change:content", () => {
+        if (!model.get("content").byteLength) return;
+        const href = URL.createObjectURL(new Blob([model.get("content")]));
+        Object.assign(document.createElement("a"), { href, download: model.get("file_name") }).click();
+        setTimeout(() => URL.revokeObjectURL(href), 60000);
+      });
+      return () => {};
+    }
+    export default { render };
+    """
+
+    def save(self, download: Download) -> None:
+        self.file_name = download.name
+        self.content = download.content
+        # Emptied, so that the same file can be asked for again and is not kept in memory.
+        pn.state.curdoc.add_next_tick_callback(lambda: setattr(self, "content", b""))

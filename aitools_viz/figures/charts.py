@@ -1,0 +1,70 @@
+"""A chart in matplotlib."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as DrawnAxis
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from aitools_viz.figures.files import text_style
+from aitools_viz.figures.legends import MARKERS, draw_legend
+from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
+
+_POINTS_A_PIXEL = 0.75
+
+
+def chart_figure(chart: Chart) -> Figure:
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    draw_chart(figure.add_subplot(), chart)
+    return figure
+
+
+def draw_chart(axes: Axes, chart: Chart) -> None:
+    _draw_boxes(axes, chart.columns(Boxes))
+    for line in chart.lines():
+        style = "--" if line.dashed else "-"
+        axes.plot(
+            line.x, line.y, style, color=line.color, linewidth=line.thickness * _POINTS_A_PIXEL, alpha=line.opacity
+        )
+    _draw_points(axes, chart.columns(Points))
+    labels = chart.columns(Labels)
+    for x, y, text, color, anchor in zip(*labels.values(), strict=True):
+        axes.text(x, y, text, color=color, ha=anchor, va="center", fontsize=9, zorder=4, **text_style())
+    _style(axes.xaxis, chart.x)
+    _style(axes.yaxis, chart.y)
+    x_limits, y_limits = chart.limits()
+    axes.set(xlim=x_limits, ylim=y_limits)
+    axes.spines[["top", "right"]].set_visible(False)
+    draw_legend(axes, chart.legend)
+
+
+def _draw_boxes(axes: Axes, boxes: dict[str, np.ndarray]) -> None:
+    if not len(boxes["left"]):
+        return
+    corners = [("left", "bottom"), ("right", "bottom"), ("right", "top"), ("left", "top")]
+    outlines = np.array([(boxes[x], boxes[y]) for x, y in corners]).transpose(2, 0, 1)
+    faces = to_rgba_array(boxes["color"].tolist(), boxes["opacity"])
+    widths = boxes["thickness"] * _POINTS_A_PIXEL
+    axes.add_collection(
+        PolyCollection(list(outlines), facecolors=faces, edgecolors=boxes["outline"], linewidths=widths)
+    )
+
+
+def _draw_points(axes: Axes, points: dict[str, np.ndarray]) -> None:
+    for marker in dict.fromkeys(points["marker"].tolist()):
+        chosen = {name: values[points["marker"] == marker] for name, values in points.items()}
+        colors = to_rgba_array(chosen["color"].tolist(), chosen["opacity"])
+        axes.scatter(
+            chosen["x"], chosen["y"], (chosen["size"] * _POINTS_A_PIXEL) ** 2, marker=MARKERS[marker], zorder=3,
+            facecolors="none" if marker == "ring" else colors, edgecolors=colors, linewidths=1.8 if marker == "ring" else 0,
+        )  # fmt: skip
+
+
+def _style(drawn: DrawnAxis, axis: Axis) -> None:
+    drawn.set_label_text(axis.label, **text_style())
+    if axis.ticks is not None:
+        drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()), **text_style())
+    elif axis.percent:
+        drawn.set_major_formatter(PercentFormatter(1))

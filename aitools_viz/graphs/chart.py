@@ -1,0 +1,159 @@
+"""A chart as plain data, drawn by Bokeh in the app and by matplotlib for a figure or a download.
+
+A layer's fields are one value for all its items, or a value each. Clicking an item of a layer that has an `action`
+calls that action of the lab with the item's key. Layers are drawn by kind: boxes, lines, points, then labels.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from aitools_viz.graphs.palette import Key, fixed
+
+_REACH_PIXELS = 7
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Without `limits` the axis fits the data. `ticks` maps positions to their texts, as for categories."""
+
+    label: str = ""
+    limits: tuple[float, float] | None = None
+    ticks: Mapping[float, str] | None = None
+    percent: bool = False
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """Bars, histogram bins, regions or the cells of a matrix."""
+
+    left: Any
+    right: Any
+    bottom: Any
+    top: Any
+    color: Any = "accent"
+    opacity: Any = 1.0
+    outline: Any = "paper"
+    thickness: Any = 0.5
+    tip: Any = ""
+    key: Any = 0
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line. Its ends do not count towards an axis's limits when they are infinite, which makes it a rule."""
+
+    x: Any
+    y: Any
+    color: str = "ink"
+    thickness: float = 2.0
+    dashed: bool = False
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
+class Points:
+    """Markers, of the kinds that `palette.class_marker` gives, or "ring"."""
+
+    x: Any
+    y: Any
+    color: Any = "ink"
+    marker: Any = "circle"
+    size: Any = 7.0
+    opacity: Any = 1.0
+    tip: Any = ""
+    key: Any = 0
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Texts centred vertically on their points. `anchor` is "left", "center" or "right"."""
+
+    x: Any
+    y: Any
+    text: Any
+    color: Any = "ink"
+    anchor: Any = "center"
+
+
+Layer = Boxes | Line | Points | Labels
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: Axis
+    y: Axis
+    layers: Sequence[Layer]
+    legend: list[Key] = field(default_factory=list)
+
+    def limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The ends of the x axis and of the y axis."""
+        return self.x.limits or self._extent("x", "left", "right"), self.y.limits or self._extent("y", "bottom", "top")
+
+    def columns(self, kind: type[Boxes | Points | Labels]) -> dict[str, np.ndarray]:
+        """All the items of one kind of layer, as a column per field, with colours in hexadecimal."""
+        names = [entry.name for entry in fields(kind)]
+        layers = [
+            np.broadcast_arrays(*(_column(layer, name) for name in names))
+            for layer in self.layers
+            if isinstance(layer, kind)
+        ]
+        columns = {
+            name: np.concatenate([layer[index] for layer in layers] or [np.empty(0)])
+            for index, name in enumerate(names)
+        }
+        for name in {"color", "outline"} & set(names):
+            columns[name] = np.array([fixed(color) for color in columns[name].tolist()], dtype=str)
+        return columns
+
+    def lines(self) -> list[Line]:
+        """The lines, with their infinite ends cut at the axes' limits."""
+        limits = self.limits()
+        return [
+            Line(_cut(line.x, limits[0]), _cut(line.y, limits[1]), fixed(line.color), *_stroke(line))
+            for line in self.layers
+            if isinstance(line, Line)
+        ]
+
+    def call_at(self, x: float, y: float, width: float, height: float) -> tuple[str, Any] | None:
+        """The action and key for a click on a plot of this many pixels: the nearest point, or else the topmost box."""
+        (left, right), (bottom, top) = self.limits()
+        points, boxes = self.columns(Points), self.columns(Boxes)
+        pixels = np.hypot((points["x"] - x) * width / (right - left), (points["y"] - y) * height / (top - bottom))
+        near = np.flatnonzero((pixels <= _REACH_PIXELS) & (points["action"].astype(str) != ""))
+        if len(near):
+            nearest = near[pixels[near].argmin()]
+            return str(points["action"][nearest]), points["key"][nearest]
+        is_inside = ((boxes["left"] - x) * (boxes["right"] - x) <= 0) & (
+            (boxes["bottom"] - y) * (boxes["top"] - y) <= 0
+        )
+        under = np.flatnonzero(is_inside & (boxes["action"].astype(str) != ""))
+        return (str(boxes["action"][under[-1]]), boxes["key"][under[-1]]) if len(under) else None
+
+    def _extent(self, *names: str) -> tuple[float, float]:
+        parts = [np.ravel(getattr(layer, name)) for layer in self.layers for name in names if hasattr(layer, name)]
+        values = np.concatenate([np.empty(0), *parts]).astype(float)
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return 0.0, 1.0
+        low, high = float(values.min()), float(values.max())
+        margin = 0.05 * (high - low) or 0.05 * abs(high) or 1.0
+        has_bars = any(isinstance(layer, Boxes) for layer in self.layers)
+        return low if low == 0 and has_bars else low - margin, high + margin
+
+
+def _column(layer: Layer, name: str) -> np.ndarray:
+    # As objects, the keys of different layers keep their own types when they are put together.
+    return np.atleast_1d(np.asarray(getattr(layer, name), dtype=object if name == "key" else None))
+
+
+def _stroke(line: Line) -> tuple[float, bool, float]:
+    return line.thickness, line.dashed, line.opacity
+
+
+def _cut(values: Any, limits: tuple[float, float]) -> np.ndarray:
+    return np.nan_to_num(np.asarray(values, dtype=float), nan=np.nan, neginf=min(limits), posinf=max(limits))

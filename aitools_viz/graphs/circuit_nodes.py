@@ -1,0 +1,156 @@
+"""What a circuit's nodes look like and say."""
+
+from functools import cached_property
+
+import numpy as np
+
+from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
+from aitools_viz.core.data.variables import ContinuousVariable, Variable
+from aitools_viz.core.wording import counted, rounded
+from aitools_viz.graphs.marks import Box, Mark, Text, density_area, shorten, text_width
+from aitools_viz.graphs.palette import class_color
+from aitools_viz.graphs.plots import brief
+from aitools_viz.graphs.scene import Node
+
+_SIGNS = {kinds.EQUAL: ("=", "≠"), kinds.NOT_EQUAL: ("≠", "="), kinds.LESS: ("<", "≥"), kinds.GREATER_EQUAL: ("≥", "<")}
+_VALUE_WIDTH, _VALUE_HEIGHT = 62, 16
+
+
+class CircuitNodes:
+    """`target` is the name of the variable that is drawn in the class colours."""
+
+    def __init__(self, circuit: Circuit, target: object = None) -> None:
+        self.arrays, self.schema, self.target = circuit.arrays, circuit.schema, target
+        self._extents: dict[int, np.ndarray] = {}
+
+    def variable(self, node: int) -> Variable:
+        return self.schema[self.arrays.variable[node]]
+
+    def condition(self, node: int, holds: bool = True) -> str:
+        """What an indicator or a sum-split tests, such as "< 4.5", or its opposite."""
+        kind, parameters = self.arrays.kind[node], self.arrays.parameters_of(node)
+        if kind == kinds.SUM_SPLIT:
+            kind, parameters = parameters[0], parameters[1:]
+        variable = self.variable(node)
+        if kind != kinds.SUBSET:
+            return f"{_SIGNS[int(kind)][not holds]} {brief(variable, parameters[0])}"
+        return "∈ {" + ", ".join(variable.text(code) for code in np.flatnonzero((parameters > 0) == holds)) + "}"
+
+    def title(self, node: int) -> str:
+        """A node in a few words, such as "Normal(age)" or "Sum of 2 children"."""
+        kind = self.arrays.kind[node]
+        if kind == kinds.SUM_SPLIT:
+            return f"Sum-split on {self.variable(node).name}"
+        if kind < kinds.NORMAL:
+            return f"{kinds.KIND_NAMES[kind]} of {counted(len(self.arrays.children_of(node)), 'child', 'children')}"
+        if kind >= kinds.EQUAL:
+            return f"Indicator [{self.variable(node).name} {self.condition(node)}]"
+        return f"{kinds.KIND_NAMES[kind]}({self.variable(node).name})"
+
+    def parameters(self, node: int) -> str:
+        """A distribution's parameters in words."""
+        kind, values = self.arrays.kind[node], self.arrays.parameters_of(node)
+        if not kinds.NORMAL <= kind <= kinds.CATEGORICAL:
+            return ""
+        variable = self.variable(node)
+        if kind == kinds.CATEGORICAL:
+            return ", ".join(f"{variable.text(code)} {values[code]:.0%}" for code in np.argsort(-values)[:4])
+        centre = (
+            brief(variable, values[0])
+            if isinstance(variable, ContinuousVariable) and variable.is_date
+            else rounded(values[0])
+        )
+        shape = [] if kind == kinds.UNIFORM else [f"μ = {centre}, σ = {rounded(values[1])}"]
+        ends = [] if kind == kinds.NORMAL else [f"on [{brief(variable, values[-2])}, {brief(variable, values[-1])})"]
+        return ", ".join(shape + ends)
+
+    def glyph(self, node: int, value: str | None = None) -> Node:
+        """With a value, even an empty one, the node has a line for it."""
+        kind = self.arrays.kind[node]
+        lift = 0 if value is None else _VALUE_HEIGHT / 2
+        marks: list[Mark]
+        if kind in (kinds.SUM, kinds.PRODUCT):
+            width, height, marks = 32.0, 32 - lift, [Text(0, -lift, "+" if kind == kinds.SUM else "×", 22, bold=True)]
+        elif kind == kinds.SUM_SPLIT or kind >= kinds.EQUAL:
+            name = shorten(str(self.variable(node).name), 125)
+            text = f"+ {name}" if kind == kinds.SUM_SPLIT else f"[{name} {shorten(self.condition(node), 110)}]"
+            is_bold = bool(kind == kinds.SUM_SPLIT)
+            width, height, marks = text_width(text, 14, is_bold) + 14, 28, [Text(0, -lift, text, bold=is_bold)]
+        else:
+            name = shorten(str(self.variable(node).name), 112, 13)
+            width, height = max(text_width(name, 13) + 10, 62), 46
+            marks = [
+                Text(0, -12 - lift, name, 13),
+                *self.distribution(node, (6 - width / 2, -2 - lift, width - 12, 20)),
+            ]
+        if value is not None:
+            width, height = max(width, _VALUE_WIDTH, text_width(value, 13, True) + 14), height + _VALUE_HEIGHT
+            marks.append(Text(0, height / 2 - 11, value, 13, "accent", bold=True))
+        tooltip = "\n".join(filter(None, [f"Node {node}: {self.title(node)}", self.parameters(node)]))
+        radius = 16 if kind == kinds.SUM else 12 if kind == kinds.SUM_SPLIT else 5
+        is_inner = kind < kinds.NORMAL
+        return Node(
+            node,
+            width,
+            height,
+            marks,
+            tooltip,
+            radius,
+            "panel" if is_inner else "paper",
+            "muted" if is_inner else "line",
+        )
+
+    def distribution(
+        self, node: int, box: tuple[float, float, float, float], extent: np.ndarray | None = None
+    ) -> list[Mark]:
+        """A leaf's bars or density in a box (left, top, width, height). A variable's leaves share one scale."""
+        left, top, width, height = box
+        variable = self.variable(node)
+        if not isinstance(variable, ContinuousVariable):
+            shares = self.arrays.parameters_of(node)
+            step, is_class = width / len(shares), variable.name == self.target
+            bars = [
+                Box(
+                    left + (code + 0.1) * step,
+                    top + height * (1 - share),
+                    0.8 * step,
+                    height * share,
+                    class_color(code) if is_class else "muted",
+                )
+                for code, share in enumerate(shares / shares.max())
+                if share > 0.01
+            ]
+            return [*bars, Box(left, top + height, width, 1, "line")]
+        extent = self._extent(self.arrays.variable[node]) if extent is None else extent
+        x, densities = self.density_curve(node, extent)
+        return [
+            density_area(x, densities / (densities.max() or 1), extent, box, "muted"),
+            Box(left, top + height, width, 1, "line"),
+        ]
+
+    def density_curve(self, node: int, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A continuous leaf's density, at points within `extent` where it has any."""
+        variable, pieces = self.variable(node), Pieces.of(self.arrays, np.array([node]))
+        assert isinstance(variable, ContinuousVariable)
+        (low,), (high,) = _reach(pieces)
+        x = np.linspace(max(low, extent[0]), np.nextafter(min(high, extent[-1]), -np.inf), 24)
+        return x, ContinuousPosterior(variable, np.ones(1), pieces).pdf(x)
+
+    def _extent(self, position: int) -> np.ndarray:
+        if position not in self._extents:
+            leaves = self._densities[self.arrays.variable[self._densities] == position]
+            low, high = _reach(Pieces.of(self.arrays, leaves[:: len(leaves) // 2000 + 1]))
+            self._extents[position] = np.array([low.min(), high.max()])
+        return self._extents[position]
+
+    @cached_property
+    def _densities(self) -> np.ndarray:
+        return np.flatnonzero((self.arrays.kind >= kinds.NORMAL) & (self.arrays.kind <= kinds.UNIFORM))
+
+
+def _reach(pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
+    """Where nearly all of each distribution lies."""
+    peak = np.clip(pieces.location, pieces.low, pieces.high)
+    return np.maximum(peak - 3 * pieces.scale, pieces.low), np.minimum(peak + 3 * pieces.scale, pieces.high)

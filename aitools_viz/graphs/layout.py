@@ -1,0 +1,86 @@
+"""A tidy top-down layout, in which no node or edge label overlaps another."""
+
+from collections.abc import Hashable, Sequence
+
+import networkx as nx
+
+from aitools_viz.graphs.marks import text_width
+from aitools_viz.graphs.scene import LABEL_HEIGHT, Edge, Node
+
+_SIDE_GAP = 12
+_LEVEL_GAP = 22
+_LABEL_GAP = 3
+
+
+def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
+    """Place the nodes and edges of a rooted acyclic graph. Children go left to right in the order of their edges.
+
+    A node with several parents hangs under the first of its deepest ones. Its edge labels stand side by side above it.
+    """
+    by_id = {node.id: node for node in nodes}
+    graph = nx.DiGraph()
+    graph.add_nodes_from(by_id)
+    graph.add_edges_from((edge.source, edge.target, {"edge": edge}) for edge in edges)
+    levels = [list(level) for level in nx.topological_generations(graph)]
+    depth = {node: index for index, level in enumerate(levels) for node in level}
+    parent = {node: max(graph.pred[node], key=depth.__getitem__) for node in graph if graph.pred[node]}
+    incoming = {node: [edge for _, _, edge in graph.in_edges(node, data="edge")] for node in graph}
+
+    offset: dict[Hashable, float] = {}
+    outlines: dict[Hashable, list[tuple[float, float]]] = {}
+    for level in reversed(levels):
+        for name in level:
+            node = by_id[name]
+            children = [child for child in graph.succ[name] if parent[child] == name]
+            positions, below = _pack([outlines.pop(child) for child in children])
+            offset.update(zip(children, positions, strict=True))
+            labels = sum(edge.label_width for edge in incoming[name])
+            half = max(node.width, labels, text_width(node.fold, 12) + 10) / 2
+            outlines[name] = [(-half, half), *below]
+
+    top = 0.0
+    for level in levels:
+        top += _LEVEL_GAP + (LABEL_HEIGHT if any(edge.label for name in level for edge in incoming[name]) else 0)
+        for name in level:
+            node = by_id[name]
+            node.x = by_id[parent[name]].x + offset[name] if name in parent else 0
+            node.y = top + node.height / 2
+        top += max(by_id[name].height for name in level)
+    for name, arriving in incoming.items():
+        _route(by_id[name], sorted(((by_id[edge.source], edge) for edge in arriving), key=lambda pair: pair[0].x))
+
+
+def _pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[tuple[float, float]]]:
+    """Push subtrees together, each given by its (left, right) at every depth: their centres, and their joint outline."""
+    positions: list[float] = []
+    joint: list[tuple[float, float]] = []
+    for outline in outlines:
+        shift = max(
+            (right + _SIDE_GAP - left for (_, right), (left, _) in zip(joint, outline, strict=False)), default=0
+        )
+        positions.append(shift)
+        for level, (left, right) in enumerate(outline):
+            if level < len(joint):
+                joint[level] = (joint[level][0], right + shift)
+            else:
+                joint.append((left + shift, right + shift))
+    middle = (positions[0] + positions[-1]) / 2 if positions else 0
+    return [position - middle for position in positions], [(left - middle, right - middle) for left, right in joint]
+
+
+def _route(child: Node, arriving: list[tuple[Node, Edge]]) -> None:
+    x = child.x - sum(edge.label_width for _, edge in arriving) / 2
+    child_top = child.y - child.height / 2
+    for parent, edge in arriving:
+        centre = x + edge.label_width / 2
+        x += edge.label_width
+        start = parent.y + parent.height / 2
+        # A labelled edge ends in its label, so that it never runs through a neighbour's.
+        end = child_top - (_LABEL_GAP + LABEL_HEIGHT - 2 if edge.label else 0)
+        edge.points = [
+            (parent.x, start),
+            (parent.x, (start + 2 * end) / 3),
+            (centre, (2 * start + end) / 3),
+            (centre, end),
+        ]
+        edge.label_at = (centre, child_top - _LABEL_GAP - LABEL_HEIGHT / 2)

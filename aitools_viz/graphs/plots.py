@@ -1,0 +1,82 @@
+"""The pieces of charts that show a table's variables."""
+
+import numpy as np
+
+from aitools_viz.core.data.variables import ContinuousVariable, Variable
+from aitools_viz.core.wording import rounded
+from aitools_viz.graphs.chart import Axis, Boxes
+from aitools_viz.graphs.marks import shorten
+from aitools_viz.graphs.palette import class_color
+
+MOST_POINTS = 1500
+_MOST_TICKS = 10
+
+
+def brief(variable: Variable, value: float) -> str:
+    """An encoded value in a few characters."""
+    if np.isnan(value):
+        return "missing"
+    text = variable.text(value)
+    if not isinstance(variable, ContinuousVariable):
+        return text
+    if variable.is_date:
+        return text[:16]
+    return rounded(value, 5) if len(text) > 8 else text.replace("-", "−")
+
+
+def label_ticks(texts: list[str], room: float, most: int = _MOST_TICKS) -> dict[float, str]:
+    """Ticks at 0, 1, …, of which every so many are left out when there are more than `most`."""
+    stride = -(-len(texts) // most) or 1
+    return {position: shorten(texts[position], room, 13) for position in range(0, len(texts), stride)}
+
+
+def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> Axis:
+    """An axis that holds these encoded values."""
+    name = shorten(str(variable.name), 300 if is_across else 135)
+    if not isinstance(variable, ContinuousVariable):
+        room = 320 / min(variable.size or 1, 8) if is_across else 80
+        ticks = label_ticks([variable.text(code) for code in range(variable.size)], room, 8)
+        return Axis(name, (-0.5, max(variable.size, 1) - 0.5), ticks)
+    seen = values[np.isfinite(values)]
+    low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 1.0)
+    margin = 0.04 * (high - low) or 0.04 * abs(low) or 1.0
+    days = np.unique(np.linspace(low, high, 3).round()) if variable.is_date else None
+    return Axis(
+        name, (low - margin, high + margin), None if days is None else {day: variable.text(day) for day in days}
+    )
+
+
+def spread(variable: Variable, values: np.ndarray, seed: int) -> np.ndarray:
+    """Where points go on the variable's axis: those with the same label are spread out, the same way each time."""
+    if isinstance(variable, ContinuousVariable):
+        return values
+    return values + np.random.default_rng(seed).uniform(-0.32, 0.32, len(values))
+
+
+def thinned(count: int, most: int = MOST_POINTS) -> np.ndarray:
+    """The positions of at most `most` rows to plot."""
+    return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def bin_edges(variable: Variable, values: np.ndarray, bins: int = 24, through: float | None = None) -> np.ndarray:
+    """Histogram edges, a bin per label or even bins of which one begins at `through`."""
+    if not isinstance(variable, ContinuousVariable):
+        return np.arange(max(variable.size, 1) + 1) - 0.5
+    seen = values[~np.isnan(values)]
+    low, high = (seen.min(), seen.max()) if len(seen) else (0.0, 0.0)
+    width = (high - low) / bins or abs(low) / bins or 1.0
+    if variable.whole:
+        width = np.ceil(width)
+    start = low if through is None else through
+    return start + width * np.arange(np.floor((low - start) / width), np.floor((high - start) / width) + 2)
+
+
+def class_histogram(
+    edges: np.ndarray, values: np.ndarray, classes: np.ndarray, weights: np.ndarray, labels: list[str]
+) -> Boxes:
+    """Bars stacked by class."""
+    counts = np.histogram2d(classes, values, [np.arange(len(labels) + 1) - 0.5, edges], weights=weights)[0]
+    code, bar = np.nonzero(counts)
+    tops = counts.cumsum(axis=0)[code, bar]
+    tips = [f"{labels[c]}: {count:,.0f}" for c, count in zip(code, counts[code, bar], strict=True)]
+    return Boxes(edges[bar], edges[bar + 1], tops - counts[code, bar], tops, [class_color(c) for c in code], tip=tips)

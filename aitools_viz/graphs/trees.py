@@ -1,0 +1,170 @@
+"""The visible part of a decision tree as a scene, and a whole tree as a thumbnail."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.trees.splits import edge_texts
+from aitools_viz.core.trees.tree import LEAF, THRESHOLD, Tree, parents
+from aitools_viz.core.wording import counted
+from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.layout import lay_out
+from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text, share_bar, shorten, text_width
+from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_legend, class_marker
+from aitools_viz.graphs.plots import brief
+from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of
+
+TREE_FOLDING = Folding(columns=8, levels=4)
+_HEIGHT = 50
+_MOST_LEVELS = 24
+_COUNTED_CLASSES = 4
+
+
+class TreeGraph:
+    def __init__(self, tree: Tree, schema: Schema, target: CategoricalVariable) -> None:
+        self.tree, self.schema = tree, schema
+        self.labels = [target.text(code) for code in range(target.size)]
+        self.totals = tree.counts.sum(axis=1)
+        self.parents = parents(tree)
+
+    @property
+    def legend(self) -> list[Key]:
+        return class_legend(self.labels)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The number of nodes under each node."""
+        sizes, above = [0] * len(self.tree), self.parents.tolist()
+        for node in range(len(sizes) - 1, 0, -1):
+            sizes[above[node]] += sizes[node] + 1
+        return sizes
+
+    def children(self, node: int) -> list[int]:
+        left = int(self.tree.left[node])
+        return [] if left < 0 else [left, left + 1]
+
+    def ancestors(self, node: int) -> list[int]:
+        """From the parent up to the root."""
+        path = []
+        while (node := int(self.parents[node])) >= 0:
+            path.append(node)
+        return path
+
+    def conditions(self, node: int) -> tuple[str, str]:
+        """The short texts of a split's two edges."""
+        if self.tree.kind[node] == THRESHOLD:
+            value = brief(self.schema[self.tree.variable[node]], self.tree.value[node])
+            return f"< {value}", f"≥ {value}"
+        left, right = edge_texts(self.tree, self.schema, node, limit=3)
+        return shorten(left, 170), shorten(right, 170)
+
+    def scene(
+        self, folding: Folding = TREE_FOLDING, selected: int = 0, shares: Mapping[int, float] | None = None
+    ) -> Scene:
+        """`shares` is how much of a row reaches each node, and is written on the edges where a hole divides it.
+
+        Above a very deep `selected` node, the levels that would not fit are left out.
+        """
+        above = self.ancestors(selected)
+        root = above[_MOST_LEVELS // 2] if len(above) > _MOST_LEVELS else 0
+        open_nodes = folding.open_nodes(root, self.children, self.totals.__getitem__)
+        shown = [root, *(child for node in open_nodes for child in self.children(node))]
+        nodes = [replace(self._node(node), fold=self.fold_text(node, node in open_nodes)) for node in shown]
+        edges = [edge for node in open_nodes for edge in self._edges(node, self.totals[root], shares or {})]
+        if root:
+            text = f"{counted(len(above) - _MOST_LEVELS // 2 - 1, 'level')} above"
+            nodes.insert(
+                0, Node(0, text_width(text) + 16, 28, [Text(0, 0, text, color="muted")], "The root", dashed=True)
+            )
+            edges.insert(0, Edge(0, root, dashed=True))
+        lay_out(nodes, edges)
+        return Scene(nodes, edges, bounds_of(nodes, edges), legend=self.legend)
+
+    def fold_text(self, node: int, is_open: bool) -> str:
+        return "" if not self.sizes[node] else "−" if is_open else f"+{counted(self.sizes[node], 'node')}"
+
+    def waiting(self, node: Node) -> Node:
+        """A node as it looks before its turn."""
+        assert isinstance(node.id, int)
+        marks = [Text(0, -13, "to do", color="muted"), *node.marks[1:]]
+        tooltip = self._tooltip(node.id, "waits for its turn")
+        return replace(node, marks=marks, tooltip=tooltip, radius=4, fill="paper", stroke="muted", dashed=True, fold="")
+
+    def thumbnail(self, width: float, height: float, levels: int = 6) -> list[Mark]:
+        """The top of the tree as one line, over a strip of what it predicts. Widths go by rows."""
+        step, scale = (height - 8) / levels, width / (self.totals[0] or 1)
+        line: list[Point] = []
+        strip: list[Box] = []
+        # A node comes back after each child, so that the line can return to it.
+        waiting = [(0, 0.0, 0, True)]
+        while waiting:
+            node, left, level, is_new = waiting.pop()
+            line.append((left + self.totals[node] * scale / 2, 1 + level * step))
+            if is_new and self.tree.kind[node] != LEAF and level < levels:
+                first, second = self.children(node)
+                again, middle = (node, left, level, False), left + self.totals[first] * scale
+                waiting += [again, (second, middle, level + 1, True), again, (first, left, level + 1, True)]
+            elif is_new:
+                box = Box(
+                    left, height - 5, self.totals[node] * scale, 5, class_color(int(self.tree.counts[node].argmax()))
+                )
+                is_same = strip and strip[-1].fill == box.fill
+                strip[-1:] = [replace(strip[-1], width=strip[-1].width + box.width)] if is_same else [*strip[-1:], box]
+        return [Shape(line, stroke="muted", thickness=1), *strip]
+
+    def _node(self, node: int) -> Node:
+        counts, is_leaf = self.tree.counts[node], self.tree.kind[node] == LEAF
+        winner = int(counts.argmax())
+        name = self.labels[winner] if is_leaf else str(self.schema[self.tree.variable[node]].name)
+        title = shorten(f"{GLYPHS[class_marker(winner)]} {name}" if is_leaf else name, 140, bold=not is_leaf)
+        numbers = " · ".join(f"{count:,.0f}" for count in counts)
+        if len(counts) > _COUNTED_CLASSES or text_width(numbers, 13) > 130:
+            numbers = (
+                f"{counts[winner]:,.0f} of {self.totals[node]:,.0f}" if is_leaf else counted(self.totals[node], "row")
+            )
+        width = max(text_width(title, bold=not is_leaf), text_width(numbers, 13), 44) + 12
+        marks = [
+            Text(0, -13, title, bold=not is_leaf),
+            *self._number(node, width),
+            *share_bar(counts.tolist(), 6 - width / 2, -3, width - 12, 9),
+            Text(0, 15, numbers, 13, "muted"),
+        ]
+        tooltip = self._tooltip(node, f"predicts {name}" if is_leaf else f"splits on {name}")
+        stroke = class_color(winner) if is_leaf else "line"
+        return Node(node, width, _HEIGHT, marks, tooltip, 11 if is_leaf else 4, "paper" if is_leaf else "panel", stroke)
+
+    def _number(self, node: int, width: float) -> list[Mark]:
+        """The node's id, on its lower left corner."""
+        room = text_width(str(node), 11) + 7
+        left, top = -width / 2 - 4, _HEIGHT / 2 - 5
+        return [
+            Box(left, top, room, 13, "muted", radius=6.5),
+            Text(left + room / 2, top + 6.5, str(node), 11, "paper", True),
+        ]
+
+    def _tooltip(self, node: int, what: str) -> str:
+        counts = self.tree.counts[node]
+        largest = [code for code in np.argsort(-counts, kind="stable")[:6] if counts[code]]
+        lines = [
+            f"{self.labels[code]}: {counts[code]:,.0f} ({counts[code] / self.totals[node]:.0%})" for code in largest
+        ]
+        return "\n".join([f"Node {node} {what}", *lines])
+
+    def _edges(self, node: int, total: float, shares: Mapping[int, float]) -> list[Edge]:
+        name, children = self.schema[self.tree.variable[node]].name, self.children(node)
+        is_divided = all(child in shares for child in children)
+        whole = edge_texts(self.tree, self.schema, node, limit=20)
+        return [
+            Edge(
+                node,
+                child,
+                f"{label} ({shares[child]:.0%})" if is_divided else label,
+                1.2 + 9 * self.totals[child] / (total or 1),
+                tooltip=f"{name} {condition}\n{counted(self.totals[child], 'row')}",
+            )
+            for child, label, condition in zip(children, self.conditions(node), whole, strict=True)
+        ]

@@ -1,0 +1,202 @@
+"""LearnSPN as a walk, and the pictures of its steps: the table cut into blocks, the tests, and the clusters."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from markupsafe import Markup
+
+from aitools_viz.core.circuits.independence import TEST_NAMES
+from aitools_viz.core.circuits.learnspn import SPNLearner
+from aitools_viz.core.circuits.learnspn_structure import Action, Step
+from aitools_viz.core.wording import counted, listing, rounded
+from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Points
+from aitools_viz.graphs.circuits import CircuitGraph
+from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.marks import Text
+from aitools_viz.graphs.palette import Key, class_marker
+from aitools_viz.graphs.plots import axis_of, label_ticks, spread, thinned
+from aitools_viz.graphs.scene import Node, Scene
+from aitools_viz.labs.circuit.walks import Walk
+from aitools_viz.labs.markup import join, pseudocode
+
+# Not the class colours, since a cluster is no class.
+_PART_COLORS = ("accent", "#c9a6ff", "ink", "#d98cb3", "muted")
+_THINNEST_BLOCK = 1 / 300
+_MOST_TESTED = 40
+
+
+class Learning(Walk):
+    _LINES = (
+        "learn(rows, variables):",
+        "  one variable: fit a leaf",
+        "  few rows: a product of leaves",
+        "  test every pair of variables",
+        "  several groups: a product of them",
+        "  else cluster the rows: a sum",
+    )
+
+    def __init__(self, graph: CircuitGraph, learner: SPNLearner, block_nodes: np.ndarray) -> None:
+        super().__init__(graph)
+        self.learner, self.records, self.last = learner, learner.steps, len(learner.steps)
+        self._level = learner.settings.level(len(learner.schema))
+        self._block_nodes = block_nodes.tolist()
+        self._made_at: dict[Hashable, int] = {}
+        for number, record in enumerate(self.records, start=1):
+            node = self._block_nodes[record.block.id]
+            leaves = [] if record.children else self.arrays.children_of(node).tolist()
+            self._made_at |= dict.fromkeys([node, *leaves], number)
+
+    def node_at(self, step: int) -> int:
+        return self._block_nodes[self.records[max(step - 1, 0)].block.id]
+
+    def record_of(self, node: int) -> Step:
+        return self.records[self._made_at[node] - 1]
+
+    def is_made(self, node: Hashable, step: int) -> bool:
+        return self._made_at.get(node, 0) <= step
+
+    def sentence(self, step: int) -> Markup:
+        if step:
+            return join(self.learner.explain(self.records[step - 1]))
+        rows, variables = self.learner.rows.shape
+        return join(f"LearnSPN starts from one block: all {counted(rows, 'row')} by {counted(variables, 'variable')}.")
+
+    def algorithm(self, step: int) -> Markup:
+        record = self.records[max(step - 1, 0)]
+        values = {0: f"{len(record.block.rows):,} × {len(record.block.variables)}"}
+        line = {Action.LEAF: 1, Action.TOO_FEW_ROWS: 2, Action.PRODUCT: 4}.get(record.action, 5) if step else 0
+        values |= dict.fromkeys(range(1, line + 1), "")
+        if record.pairs is not None and step:
+            is_linked = np.triu(record.pairs.p_values < self._level, 1)
+            values[3] = f"{is_linked.sum()} linked"
+            sizes = [len(child.rows if line == 5 else child.variables) for child in record.children]
+            values[line] = " + ".join(map(str, sizes[:4])) + " + …" * (len(sizes) > 4) or "fails"
+        return pseudocode("Algorithm 7: LearnSPN", self._LINES, values, line)
+
+    def scene(self, step: int, folding: Folding) -> Scene:
+        def glyph(node: int) -> Node:
+            is_inner = len(self.arrays.children_of(node))
+            return self.graph.nodes.glyph(
+                node, counted(len(self.record_of(node).block.rows), "row") if is_inner else None
+            )
+
+        def waiting(node: Node) -> Node:
+            assert isinstance(node.id, int)
+            block = self.record_of(node.id).block
+            marks = [Text(0, -8, f"{len(block.rows):,} × {len(block.variables)}", 13), Text(0, 8, "to do", 13, "muted")]
+            tooltip = f"Waiting: {self.describe(self.record_of(node.id))}"
+            return replace(
+                node, marks=marks, tooltip=tooltip, radius=5, fill="paper", stroke="muted", dashed=True, fold=""
+            )
+
+        return self.graph.scene(folding, glyph).grown(lambda node: self.is_made(node, step), waiting)
+
+    def blocks_chart(self, step: int, node: int) -> Chart:
+        """Each variable's rows are in an order of their own, in which every block is one stretch."""
+        chosen, rows = self.record_of(node), len(self.learner.rows)
+        parts = {child.id: index for index, child in enumerate(chosen.children)} if self.is_made(node, step) else {}
+        layers: list[Layer] = []
+        waiting = [(self.records[0], 0, "")]
+        while waiting:
+            record, start, color = waiting.pop()
+            block, block_node = record.block, self._block_nodes[record.block.id]
+            color = _PART_COLORS[parts[block.id] % len(_PART_COLORS)] if block.id in parts else color
+            color = "accent" if record is chosen and not parts else color
+            is_made = self.is_made(block_node, step)
+            if (
+                is_made
+                and record.children
+                and len(block.rows) >= rows * _THINNEST_BLOCK * (len(self.records) / 500 + 1)
+            ):
+                for child in record.children:
+                    waiting.append((self.record_of(self._block_nodes[child.id]), start, color))
+                    start += len(child.rows) if record.action is Action.SUM else 0
+                continue
+            places = np.sort(self._place[block.variables])
+            runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+            bottom, top = [run[0] - 0.5 for run in runs], [run[-1] + 0.5 for run in runs]
+            fill = color or ("line" if is_made else "panel")
+            outline, tip = "paper" if color or is_made else "line", self.describe(record)
+            layers.append(
+                Boxes(start, start + len(block.rows), bottom, top, fill, 0.85, outline, 1.5, tip, block_node, "select")
+            )
+        legend = [Key("this cut" if parts else "this block", "accent"), Key("done", "line"), Key("waiting", "rule")]
+        return Chart(Axis("rows, regrouped", (0, rows)), self._variable_axis(np.argsort(self._place)), layers, legend)
+
+    def tests_chart(self, record: Step) -> Chart:
+        assert record.pairs is not None
+        order = np.argsort(self._place[record.block.variables])[:_MOST_TESTED]
+        variables, names = record.block.variables[order], self.learner.schema.names
+        down, across = np.tril_indices(len(order), -1)
+        p_values, tests = (matrix[order[down], order[across]] for matrix in (record.pairs.p_values, record.pairs.tests))
+        is_linked = p_values < self._level
+        tips = [
+            f"{names[variables[a]]} and {names[variables[b]]}\n{TEST_NAMES[test]}: p = {rounded(p, 2)}"
+            for a, b, p, test in zip(down, across, p_values, tests, strict=True)
+        ]
+        colors = np.where(is_linked, "accent", "panel")
+        layers: list[Layer] = [
+            Boxes(across - 0.5, across + 0.5, down - 0.5, down + 0.5, colors, 0.85, thickness=1.5, tip=tips)
+        ]
+        if len(order) <= 9:
+            texts = ["<.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}".lstrip("0") for p in p_values]
+            layers.append(Labels(across, down, texts, np.where(is_linked, "paper", "ink")))
+        # The names stand on the diagonal, where they serve both a row and a column.
+        if len(order) <= 12:
+            places = np.arange(len(order))
+            layers.append(
+                Labels(
+                    places - 0.42,
+                    places,
+                    list(label_ticks([str(names[j]) for j in variables], 130, 12).values()),
+                    anchor="left",
+                )
+            )
+        legend = [Key(f"p < {rounded(self._level)}: linked", "accent")]
+        room = len(order) * (1.18 if len(order) <= 12 else 1)
+        return Chart(Axis("", (-0.5, room), {}), Axis("", (len(order) - 0.5, -0.5), {}), layers, legend)
+
+    def clusters_chart(self, record: Step) -> Chart:
+        """The clusters on the two variables that tell them apart best."""
+        schema, variables = self.learner.schema, record.block.variables
+        cells = self.learner.rows[record.block.rows]
+        filled = np.nan_to_num(cells - np.nansum(cells, 0) / np.maximum((~np.isnan(cells)).sum(0), 1))
+        members = [np.isin(record.block.rows, child.rows) for child in record.children]
+        between = sum(own.sum() * filled[own].mean(axis=0) ** 2 for own in members) / ((filled**2).sum(axis=0) + 1e-300)
+        x, y = sorted(variables, key=lambda j: (schema[j].size > 0, -between[j]))[:2]
+        across, up = spread(schema[x], cells[:, x], 0), spread(schema[y], cells[:, y], 1)
+        layers, legend = [], []
+        for index, own in enumerate(members):
+            color, marker = _PART_COLORS[index % len(_PART_COLORS)], class_marker(index)
+            shown = np.flatnonzero(own)[thinned(own.sum(), 500)]
+            node = self._block_nodes[record.children[index].id]
+            layers.append(
+                Points(across[shown], up[shown], color, marker, 7, 0.85, f"Cluster {index + 1}", node, "select")
+            )
+            legend.append(Key(f"{own.sum():,}", color, marker))
+        return Chart(axis_of(schema[x], cells[:, x]), axis_of(schema[y], cells[:, y], is_across=False), layers, legend)
+
+    @cached_property
+    def _place(self) -> np.ndarray:
+        """Each variable's line in the picture. Those that stay together longest are neighbours."""
+        largest_first = sorted(self.records, key=lambda record: -len(record.block.rows))
+        keys = np.zeros((21, len(self.learner.schema)))
+        for level, record in enumerate([record for record in largest_first if record.action is Action.PRODUCT][:20]):
+            for group, child in enumerate(record.children, start=1):
+                keys[-1 - level, child.variables] = group
+        return np.argsort(np.lexsort(keys))
+
+    def _variable_axis(self, variables: np.ndarray) -> Axis:
+        names = [str(self.learner.schema.names[j]) for j in variables]
+        is_named = len(names) <= 11
+        return Axis(
+            "" if is_named else f"{len(names)} variables",
+            (len(names) - 0.5, -0.5),
+            label_ticks(names, 120, 11) if is_named else {},
+        )
+
+    def describe(self, record: Step) -> str:
+        names = listing((self.learner.schema.names[j] for j in record.block.variables), 5)
+        return f"{counted(len(record.block.rows), 'row')} of {names}"

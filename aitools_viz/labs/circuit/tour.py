@@ -1,0 +1,48 @@
+"""The Circuit lab's guided tour."""
+
+from aitools_viz.labs.views import Stop
+
+TOUR = (
+    Stop(
+        "LearnSPN cuts the table into blocks. Here the variables all hang together, so it clusters the rows, and the "
+        "clusters become the children of a sum.",
+        "penguins",
+        {"step": 1},
+    ),
+    Stop(
+        "Within a cluster it tests every pair of variables. Groups with no link between them become a product. Press "
+        "→ and watch the blocks below get smaller.",
+        "penguins",
+        {"step": 2},
+    ),
+    Stop(
+        "To get a row's likelihood, values flow up from the leaves: products multiply, and sums weigh. Press → to "
+        "see each node's value appear.",
+        "penguins",
+        {"circuit": "weather", "step": 4},
+    ),
+    Stop(
+        "To draw a row, go down: one child of each sum, and every child of a product. Press → and watch the row "
+        "below fill in.",
+        "penguins",
+        {"circuit": "weather", "mode": "sample", "step": 1},
+    ),
+    Stop(
+        "With a strong wind as evidence, the stormy winter branch carries nearly all the answer. On the right, each "
+        "variable's posterior lies over its prior.",
+        "penguins",
+        {"circuit": "weather", "mode": "query", "evidence": '{"2":"40.."}'},
+    ),
+    Stop(
+        "Exact answers rest on the structure. This sum's children have different variables, so it is not smooth, "
+        "and the circuit refuses to sum them out.",
+        "penguins",
+        {"circuit": "not smooth", "badge": "smooth"},
+    ),
+    Stop(
+        "A decision tree is a circuit too. Its indicators share a variable with their siblings, so it is not "
+        "decomposable. It is consistent, which is enough.",
+        "penguins",
+        {"circuit": "tree", "max_depth": 1, "mode": "query", "badge": "decomposable"},
+    ),
+)

@@ -1,0 +1,88 @@
+"""What a step of Algorithm 2 did, in a sentence and line by line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from aitools_viz.core.trees.steps import Step, Stop
+from aitools_viz.core.wording import counted, rounded
+from aitools_viz.graphs.marks import shorten
+from aitools_viz.graphs.trees import TreeGraph
+from aitools_viz.labs.markup import bold, join, pseudocode
+from aitools_viz.labs.tree.growth import Frame
+
+IMPURITY_NAMES = {"gini": "Gini", "entropy": "entropy", "misclassification": "misclassification"}
+_LINES = (
+    "while todo is not empty",
+    "  take a node u from todo",
+    "  if stop(u), go on to the next",
+    "  sample the variables Z",
+    "  find the best split on Z",
+    "  add its two children to todo",
+)
+
+
+def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool) -> Markup:
+    record, node = frame.record, frame.node
+    ending = f" The tree is complete, with {counted((len(frame.tree) + 1) // 2, 'leaf', 'leaves')}." if is_last else ""
+    if not step:
+        rows, classes = counted(graph.totals[0], "row"), counted(len(graph.labels), "class", "classes")
+        return join("The tree starts as one node that holds all ", bold(rows), f", in {classes}.", ending)
+    if record is not None and record.stop is not None:
+        winner = graph.labels[int(frame.tree.counts[node].argmax())]
+        return join(f"Node {node} becomes a leaf for ", bold(winner), f": {_stop_reason(record)}.", ending)
+    variable = graph.schema[frame.tree.variable[node]]
+    condition = bold(f"{shorten(str(variable.name), 300)} {graph.conditions(node)[0]}")
+    sizes = [graph.totals[child] for child in graph.children(node)]
+    if record is None:
+        return join(
+            f"Split node {node} on ", condition, f": {sizes[0]:,.0f} rows go left and {sizes[1]:,.0f} right.", ending
+        )
+    after = sum(size * own for size, own in zip(sizes, record.child_impurities, strict=True)) / sum(sizes)
+    change = "falls" if after < record.impurity - 1e-12 else "goes"
+    name = IMPURITY_NAMES[frame.model.criterion]
+    return join(
+        f"You split node {node} on " if record.forced else f"Split node {node} on ",
+        condition,
+        f": {name} {change} from {record.impurity:.3f} to {after:.3f}.",
+        f" It ties with {counted(record.ties, 'other split')}." if record.ties > 0 else None,
+        f" {counted(sum(record.holes), 'row')} without a value went to a random side." if sum(record.holes) else None,
+    )
+
+
+def algorithm(frame: Frame, graph: TreeGraph) -> Markup:
+    record = frame.record
+    values: dict[int, Any] = {0: _as_set(frame.todo)}
+    current = 0
+    if record is not None:
+        values |= {1: f"u = {record.node}", 2: "no"}
+        names = [str(graph.schema[j].name) for j in record.sampled]
+        if names:
+            values[3] = f"all {len(names)}" if len(names) == len(graph.schema) else shorten(", ".join(names), 260)
+        if record.stop is None:
+            values |= {4: shorten(record.condition, 240) + " (yours)" * record.forced, 5: _as_set(record.children)}
+            current = 4
+        else:
+            current = 4 if names else 2
+            values[current] = record.stop.value
+    return pseudocode("Algorithm 2: learning a tree", _LINES, values, current)
+
+
+def _as_set(nodes: Sequence[int]) -> str:
+    shown = 5 if max(nodes[:5], default=0) < 100 else 2
+    return "{" + ", ".join(map(str, nodes[:shown])) + (f", +{len(nodes) - shown:,}" if len(nodes) > shown else "") + "}"
+
+
+def _stop_reason(record: Step) -> str:
+    measured, limit, rows = record.measured or 0, record.limit or 0, counted(sum(record.counts), "row")
+    assert record.stop is not None
+    return {
+        Stop.PURE: f"all its {rows} are of that class" if sum(record.counts) > 1 else "it holds a single row",
+        Stop.MAX_DEPTH: f"it is at depth {measured:.0f}, the most allowed",
+        Stop.FEW_ROWS: f"it has {counted(measured, 'row')}, and a split needs {limit:.0f}",
+        Stop.LOW_MISCLASSIFICATION: f"it gets {measured:.1%} of its rows wrong, within the {limit:.1%} allowed",
+        Stop.NO_SPLIT: f"no allowed split separates its {rows}",
+        Stop.LOW_GAIN: f"its best split gains {rounded(measured)}, less than the {rounded(limit)} required",
+        Stop.PRUNED: "it was pruned",
+    }[record.stop]

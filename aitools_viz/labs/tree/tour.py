@@ -1,0 +1,50 @@
+"""The Tree lab's guided tour."""
+
+from aitools_viz.labs.views import Stop
+
+_END = 10**6
+
+TOUR = (
+    Stop(
+        "A tree starts as one node with all the rows. Its bar shows how mixed the three species are, and Gini on the "
+        "right puts a number on that.",
+        "penguins",
+        {"step": 0},
+    ),
+    Stop(
+        "Every threshold of every variable is tried. The curve below shows the gain of each, and the star is the "
+        "winner. The right panel ranks the splits that it beat.",
+        "penguins",
+        {"step": 1, "tab": "Splits of the node"},
+    ),
+    Stop(
+        "The children join the to-do set, and get the same treatment. Press → a few times, and watch each split cut "
+        "a region of the plot in two.",
+        "penguins",
+        {"step": 2},
+    ),
+    Stop(
+        "The best split now need not give the best tree. Click another split in the right panel to force it, then "
+        "“Grow the rest”, and compare the accuracy.",
+        "penguins",
+        {"step": _END, "node": 0},
+    ),
+    Stop(
+        "This row has lost its flipper length, so the root cannot choose. The row goes both ways, in proportion to "
+        "the training rows, and the leaves share the verdict.",
+        "penguins",
+        {"step": _END, "tab": "A row's path", "typed": '{"3":null}'},
+    ),
+    Stop(
+        "Without a limit on depth, the tree carves out every noisy point. Training accuracy reaches 100%, while test "
+        "accuracy stops rising long before: that is overfitting.",
+        "moons",
+        {"max_depth": None, "step": _END, "node": 0},
+    ),
+    Stop(
+        "Asking for 10 rows in each leaf gives a far smaller tree, with simpler regions. Compare its test accuracy "
+        "with that of the last stop.",
+        "moons",
+        {"max_depth": None, "min_samples_leaf": 10, "step": _END, "node": 0},
+    ),
+)

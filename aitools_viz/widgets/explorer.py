@@ -1,0 +1,98 @@
+"""A lab in a notebook: its stepper, sentence, graph and inspector, at the notebook's width."""
+
+from typing import Any
+
+import ipywidgets
+
+from aitools_viz.labs.runner import Runner
+from aitools_viz.labs.screen import Graph, Parts, Slot, card_content
+from aitools_viz.labs.subjects import lab_for
+from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
+
+_HEIGHT = "430px"
+
+
+class _TileWidget(ipywidgets.VBox):
+    def __init__(self, act: Any) -> None:
+        self._heading = CardWidget(act, flex="0 0 auto", margin="0")
+        self._graph = GraphWidget(act, flex="1 1 0", min_height="0", margin="0")
+        self._card = CardWidget(act, flex="1 1 0", min_height="0", margin="0")
+        super().__init__(layout={"height": _HEIGHT, "min_width": "300px", "display": "none"})
+
+    def show(self, slot: Slot | None, has_failed: bool) -> None:
+        self.layout.display = "none" if slot is None else "flex"
+        if slot is None:
+            return
+        self.layout.flex = f"{3 * slot.share} 1 300px"
+        self._heading.content = card_content(slot.heading, has_failed)
+        if isinstance(slot.body, Graph):
+            with self._graph.hold_sync():
+                self._graph.content, self._graph.focus = slot.body.content, slot.body.focus
+            self.children = [self._heading, self._graph]
+        elif isinstance(slot.body, str):
+            self._card.content = card_content(slot.body, has_failed)
+            self.children = [self._heading, self._card]
+
+
+class Explorer(ipywidgets.VBox):
+    """What `explore` returns. `model` is the model on the screen, as the clicks have left it."""
+
+    def __init__(self, subject: Any) -> None:
+        lab = lab_for(subject)
+        lab.open(subject)
+        self._runner = Runner(lambda: lab, self._show, in_app=False)
+        self._stepper = StepperWidget(self._runner.act)
+        self._cards = {
+            "sentence": CardWidget(self._runner.act),
+            "inspector": CardWidget(self._runner.act, flex="1 1 330px", height=_HEIGHT, min_width="300px", margin="0"),
+            "algorithm": CardWidget(self._runner.act),
+        }
+        self._status = CardWidget(self._act_on_status)
+        self._tiles = [_TileWidget(self._runner.act) for _ in range(2)]
+        sentence, inspector, algorithm = self._cards.values()
+        middle = ipywidgets.HBox([*self._tiles, inspector], layout={"flex_flow": "row wrap"})
+        super().__init__([self._stepper, sentence, self._status, middle, algorithm], layout={"width": "100%"})
+        self.add_class("av-explorer")
+        self._runner.run(lambda _: None)
+        self._runner.wait()
+
+    @property
+    def model(self) -> Any:
+        """The model on the screen, once the last click has been worked out."""
+        return self._runner.wait().model
+
+    def close(self) -> None:
+        if hasattr(self, "_runner"):
+            self._runner.close()
+        super().close()
+
+    def __repr__(self) -> str:
+        return "An aitools-viz explorer. It needs a running notebook."
+
+    def _act_on_status(self, name: str, _page: str) -> None:
+        {"cancel": self._runner.cancel, "dismiss": self._runner.dismiss}[name]()
+
+    def _show(self, parts: Parts) -> None:
+        if "status" in parts:
+            self._status.content = str(parts["status"].markup(""))
+        if "stage" in parts:
+            self._stepper.content = parts["stepper"]
+            for name, card in self._cards.items():
+                card.content = card_content(parts[name], parts["has_failed"])
+            for tile, slot in zip(self._tiles, [*parts["stage"], None, None], strict=False):
+                tile.show(slot, parts["has_failed"])
+
+
+def explore(model_or_search: Any) -> Explorer:
+    """An explorer for a notebook: step through a model or a search, click its graph, and set evidence.
+
+    It takes a tree, a forest, a generative forest, a circuit, a compositional model, a search, or a fitted
+    scikit-learn tree or forest. The object given is never changed; what the clicks built is `explorer.model`.
+
+    >>> import aitools_viz as av
+    >>> table = av.load_dataset("penguins")
+    >>> tree = av.DecisionTree(max_depth=2).fit(table.drop(columns="species"), table["species"])
+    >>> type(av.explore(tree).model).__name__
+    'DecisionTree'
+    """
+    return Explorer(model_or_search)

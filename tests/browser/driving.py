@@ -1,0 +1,104 @@
+"""Starting the app and a browser, for the browser tests and the benchmarks."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+# Long enough for the first use, which compiles the kernels.
+PATIENCE_MS = 90_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def find_browser():
+    """The path in AITOOLS_VIZ_BROWSER, or else Chromium or Chrome from the PATH."""
+    found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    return os.environ.get("AITOOLS_VIZ_BROWSER") or next(filter(None, found), None)
+
+
+def command(name):
+    """A command of this Python environment."""
+    return str(Path(sys.executable).with_name(name))
+
+
+@contextmanager
+def serving(*arguments, pattern=r"http://127\.0\.0\.1:\d+\S*", log=None, **options):
+    """Run a server's command and yield the address that it prints. The rest of its output goes to the list `log`."""
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options) as process:
+        lines = [] if log is None else log
+        reader = threading.Thread(target=lines.extend, args=(process.stdout,))
+        try:
+            for line in process.stdout:
+                lines.append(line)
+                if address := re.search(pattern, line):
+                    break
+            else:
+                raise RuntimeError("The server stopped:\n" + "".join(lines))
+            reader.start()
+            yield address[0]
+        finally:
+            process.terminate()
+            if reader.is_alive():
+                reader.join(10)
+            process.kill()
+
+
+def serving_app(*arguments, **options):
+    return serving(command("aitools-viz"), *arguments, "--port", "0", "--no-browser", **options)
+
+
+@contextmanager
+def launched():
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=find_browser(), args=flags)
+        yield browser
+        browser.close()
+
+
+def offline_page(browser, problems, width=1366, height=768):
+    """A tab that can reach only this machine. Outside requests and console errors are added to `problems`."""
+
+    def is_outside(url):
+        return urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname not in ("127.0.0.1", "localhost")
+
+    def block(route):
+        problems.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    page = browser.new_page(viewport={"width": width, "height": height})
+    page.set_default_timeout(PATIENCE_MS)
+    page.route(is_outside, block)
+    page.on("console", lambda message: message.type == "error" and problems.append(f"console: {message.text}"))
+    page.on("pageerror", lambda error: problems.append(f"page: {error}"))
+    return page
+
+
+def shown(page, selector):
+    """What matches on the page in sight. Its parts are .settings, .sentence, .stage-0, .lower-1, .inspector, …"""
+    return page.locator(selector).filter(visible=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).filter(visible=True).click()
+
+
+def overlaps(page, tile=".stage-0"):
+    """The pairs of nodes and edge labels in a graph that cover each other, and the texts that leave their node."""
+    return shown(page, f"{tile} .av-graph").evaluate("""root => {
+      const parts = [...root.querySelectorAll(".node, .label")].map(part => [part, part.firstChild.getBoundingClientRect()]);
+      const meets = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1;
+      const spills = (text, frame) => text.left < frame.left - 2 || text.right > frame.right + 2;
+      return parts.flatMap(([part, box], index) => [
+        ...parts.slice(0, index).filter(([, other]) => meets(box, other)).map(([other]) => [part.dataset.id, other.dataset.id]),
+        ...[...part.querySelectorAll(":scope > text")].filter(text => spills(text.getBoundingClientRect(), box))
+          .map(text => [part.dataset.id, text.textContent]),
+      ]);
+    }""")
