@@ -1,0 +1,157 @@
+"""Circuits in our format, and the checks that the kernels rely on for a circuit from any file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.arrays import CircuitArrays, starts
+from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
+from aitools_viz.core.storage.variables import read_schema, write_schema
+
+_COUNT = 0, 2**31 - 1
+_MOST_SCOPE_BITS = 2**33
+_TOLERANCE = 1e-4
+
+_BY_LABEL = -1
+_PARAMETER_COUNTS = np.zeros(len(kinds.KIND_NAMES), np.int32)
+_PARAMETER_COUNTS[[kinds.EQUAL, kinds.NOT_EQUAL, kinds.LESS, kinds.GREATER_EQUAL]] = 1
+_PARAMETER_COUNTS[[kinds.NORMAL, kinds.UNIFORM, kinds.TRUNCATED_NORMAL]] = 2, 2, 4
+_PARAMETER_COUNTS[[kinds.CATEGORICAL, kinds.SUBSET]] = _BY_LABEL
+_TAKES_LABELS = np.isin(range(len(kinds.KIND_NAMES)), (kinds.CATEGORICAL, kinds.EQUAL, kinds.NOT_EQUAL, kinds.SUBSET))
+
+
+def write_circuit(circuit: Circuit) -> Document:
+    arrays, child_counts = circuit.arrays, np.diff(circuit.arrays.edge_start)
+    nodes = {
+        "kind": arrays.kind,
+        "variable": arrays.variable,
+        "child_count": child_counts,
+        "children": arrays.children,
+        "weights": arrays.weights[np.repeat(arrays.kind < kinds.PRODUCT, child_counts)],
+        "parameter_count": np.diff(arrays.parameter_start),
+        "parameters": arrays.parameters,
+        "tree_node": arrays.origin if len(arrays.origin) else None,
+    }
+    return {"variables": write_schema(circuit.schema), "proper": arrays.trusted, "nodes": nodes}
+
+
+def read_circuit(document: Section) -> Circuit:
+    schema, nodes = read_schema(document), document.section("nodes")
+    kind = nodes.array("kind", np.int8, (None,), (kinds.SUM, kinds.SUBSET))
+    nodes.require(n := len(kind), "kind", "have a root")
+    child_counts = nodes.array("child_count", np.int32, (n,), _COUNT)
+    edge_start, parameter_start = starts(child_counts), starts(nodes.array("parameter_count", np.int32, (n,), _COUNT))
+    children = nodes.array("children", np.int32, (int(edge_start[-1]),), (0, n - 1))
+    weights, is_weighted = np.ones(len(children)), np.repeat(kind < kinds.PRODUCT, child_counts)
+    weights[is_weighted] = nodes.array("weights", np.float64, (np.count_nonzero(is_weighted),))
+    variable = nodes.array("variable", np.int32, (n,))
+    parameters = nodes.array("parameters", np.float64, (int(parameter_start[-1]),))
+    arrays = CircuitArrays(kind, variable, edge_start, children, weights, parameter_start, parameters)
+    check_circuit(arrays, schema, lambda node: f"node {node}")
+    if nodes.has("tree_node"):
+        arrays = replace(arrays, origin=nodes.array("tree_node", np.int32, (n,), (-1, n - 1)))
+        nodes.require(_is_made_of_trees(arrays), "tree_node", "be -1 only in a root sum over trees that lie end to end")
+    if document.value("proper", bool):
+        document.require(_is_proper(arrays, schema), "proper", "be false: it is not smooth, consistent and normalised")
+        arrays = replace(arrays, trusted=True)
+    return Circuit(arrays, schema)
+
+
+def check_circuit(arrays: CircuitArrays, schema: Schema, place: Callable[[int], str]) -> None:
+    """Check arrays whose lengths, kinds and children are in range. `place` says where a node is in the file."""
+
+    def require(holds: np.ndarray, expected: str, nodes: Any = None) -> None:
+        if not holds.all():
+            at = int(holds.argmin())
+            raise damaged(f"{place(at if nodes is None else int(nodes[at]))} must {expected}")
+
+    kind, variable, child_counts = arrays.kind, arrays.variable, np.diff(arrays.edge_start)
+    is_split, is_inner = kind == kinds.SUM_SPLIT, kind < kinds.NORMAL
+    if np.count_nonzero(is_inner) * len(schema) > _MOST_SCOPE_BITS:
+        raise damaged(f"it has more than {_MOST_SCOPE_BITS:,} pairs of an inner node and a variable")
+    require((child_counts > 0) == is_inner, "have children if it is a sum or a product, and else none")
+    require(~is_split | (child_counts == 2), "have two children")
+    parents = np.repeat(np.arange(len(kind), dtype=np.int32), child_counts)
+    require(arrays.children < parents, "come after its children", parents)
+    require((arrays.weights >= 0) & (arrays.weights <= FINITE), "have finite weights of at least 0", parents)
+    is_reached = np.zeros(len(kind), bool)
+    is_reached[arrays.children] = is_reached[-1] = True
+    require(is_reached, "lie below the root")
+    has_variable = is_split | ~is_inner
+    is_known = np.where(has_variable, (variable >= 0) & (variable < len(schema)), variable == -1)
+    require(is_known, f"have a variable from 0 to {len(schema) - 1} if it is a leaf or a sum-split, and else none")
+
+    # From here on a sum-split is taken as the indicator that it tests.
+    numbers, lengths = arrays.parameters, np.diff(arrays.parameter_start)
+    require(~is_split | (lengths > 0), "have a test")
+    splits, form = np.flatnonzero(is_split), kind.copy()
+    tests = numbers[arrays.parameter_start[splits]]
+    require(np.isin(tests, range(kinds.EQUAL, kinds.SUBSET + 1)), "have an indicator as its test", splits)
+    form[splits] = tests
+    is_continuous = np.array([isinstance(own, ContinuousVariable) for own in schema])[variable]
+    require(~has_variable | (_TAKES_LABELS[form] != is_continuous), "suit its variable, which has labels or numbers")
+    sizes, wanted = schema.sizes[variable], _PARAMETER_COUNTS[form]
+    require(lengths - is_split == np.where(wanted == _BY_LABEL, sizes, wanted), "have as many parameters as its kind")
+
+    def of(*forms: int) -> tuple[np.ndarray, np.ndarray]:
+        nodes = np.flatnonzero(np.isin(form, forms))
+        return nodes, arrays.parameter_start[nodes] + is_split[nodes]
+
+    nodes, at = of(kinds.NORMAL, kinds.TRUNCATED_NORMAL)
+    stds = numbers[at + 1]
+    require(np.isfinite(numbers[at]) & (stds > 0) & (stds <= FINITE), "have a finite mean, and σ above 0", nodes)
+    nodes, at = of(kinds.TRUNCATED_NORMAL)
+    require(numbers[at + 2] < numbers[at + 3], "have its lower end below its upper end", nodes)
+    nodes, at = of(kinds.UNIFORM)
+    require(np.isfinite(numbers[[at, at + 1]]).all(axis=0) & (numbers[at] < numbers[at + 1]), "have a range", nodes)
+    nodes, at = of(kinds.LESS, kinds.GREATER_EQUAL)
+    require(~np.isnan(numbers[at]), "have a threshold", nodes)
+    nodes, at = of(kinds.EQUAL, kinds.NOT_EQUAL)
+    codes = numbers[at]
+    require((codes >= 0) & (codes < sizes[nodes]) & (codes == np.floor(codes)), "have a label of its variable", nodes)
+    nodes, at = of(kinds.CATEGORICAL, kinds.SUBSET)
+    owner = np.repeat(np.arange(len(nodes)), sizes[nodes])
+    shares = numbers[np.arange(len(owner)) + (at - starts(sizes[nodes])[:-1])[owner]]
+    is_subset = form[nodes] == kinds.SUBSET
+    require(~is_subset[owner] | (shares == 0) | (shares == 1), "have 1 or 0 for each label", nodes[owner])
+    totals = np.bincount(owner, np.where(shares >= 0, shares, np.nan), len(nodes))
+    is_whole = is_subset | (sizes[nodes] == 0) | (np.abs(totals - 1) <= _TOLERANCE)
+    require(is_whole, "have probabilities of at least 0 that add up to 1", nodes)
+
+
+def _is_made_of_trees(arrays: CircuitArrays) -> bool:
+    """A root without an origin marks a forest, whose trees are cut out and evaluated one at a time."""
+    if (arrays.origin[:-1] < 0).any() or arrays.origin[-1] >= 0:
+        return bool((arrays.origin >= 0).all())
+    roots = arrays.children_of(arrays.root)
+    if arrays.kind[-1] != kinds.SUM or (np.diff(roots) <= 0).any():
+        return False
+    firsts = np.append(0, roots[:-1] + 1)
+    lowest = np.repeat(firsts, arrays.edge_start[roots + 1] - arrays.edge_start[firsts])
+    return bool((arrays.children[: len(lowest)] >= lowest).all())
+
+
+def _is_proper(arrays: CircuitArrays, schema: Schema) -> bool:
+    """What queries take for granted in a trusted circuit, as far as one pass can tell.
+
+    That a sum-split's children keep to their sides is left out: it can change a number, but no index.
+    """
+    is_below_sum = np.repeat(arrays.kind < kinds.PRODUCT, np.diff(arrays.edge_start))
+    if arrays.kind[np.append(arrays.children[is_below_sum], arrays.root)].max() >= kinds.EQUAL:
+        return False
+    # The distributions alone must give every variable exactly once. Indicators may only repeat what they imply.
+    is_distribution = (arrays.kind >= kinds.NORMAL) & (arrays.kind < kinds.EQUAL)
+    if not is_distribution.any():
+        return False
+    scopes = Scopes(replace(arrays, variable=np.where(is_distribution, arrays.variable, -1)))
+    if max(scopes.first_unsmooth, scopes.first_sharing) >= 0 or scopes.of(arrays.root) != list(range(len(schema))):
+        return False
+    is_consistent = arrays.kind.max() < kinds.EQUAL or check_consistency(arrays, schema).holds
+    return is_consistent and check_normalization(arrays, schema).holds

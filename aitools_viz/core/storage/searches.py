@@ -1,0 +1,179 @@
+"""Searches in our format, finished or not. There can be millions of moves, so they are stored by column."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from aitools_viz.core.compositional.chordal import common_neighbours, graph_of, missing_edges, reachable
+from aitools_viz.core.compositional.constraints import Constraints
+from aitools_viz.core.compositional.greedy import GreedySearch
+from aitools_viz.core.compositional.moves import Move, toggle
+from aitools_viz.core.compositional.scores import Scores, check_defined
+from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, state_of
+from aitools_viz.core.compositional.structure import Sets, has_rip
+from aitools_viz.core.reporting import track
+from aitools_viz.core.storage.archive import FINITE, Document, Section
+from aitools_viz.core.storage.compositional import as_sets, read_cells, read_structure, require_defined, write_cells
+from aitools_viz.core.storage.values import encode
+
+
+def write_search(search: Search) -> Document:
+    state = state_of(search)
+    moves = [*(move for step in state.steps for move in step.candidates), *state.rejected]
+    visits = [visit for step in state.steps for visit in step.beam] + ([state.optimum] if state.optimum else [])
+    limits = state.constraints
+    return write_cells(state.cells) | {
+        "method": state.method,
+        "criterion": state.criterion,
+        "rule": state.rule,
+        "k": encode(state.k),
+        "required": limits.required,
+        "forbidden": limits.forbidden,
+        "max_set_size": encode(limits.max_set_size),
+        "pseudo_count": state.pseudo_count,
+        "stop_reason": state.stop_reason,
+        "examined": encode(state.examined),
+        "steps": [{"models": len(step.beam), "moves": len(step.candidates)} for step in state.steps],
+        "models": [{"sets": visit.sets or None, "moved": visit.move is not None} for visit in visits],
+        "scores": _write_scores([visit.scores for visit in visits]),
+        "taken": _write_moves([visit.move for visit in visits if visit.move]),
+        "moves": _write_moves(moves),
+    }
+
+
+def _write_scores(scores: Sequence[Scores]) -> Document:
+    numbers = {key: np.array([getattr(own, key) for own in scores], np.float64) for key in ("kl", "bic", "aic")}
+    return numbers | {key: encode([getattr(own, key) for own in scores]) for key in ("df", "free_parameters")}
+
+
+def _write_moves(moves: Sequence[Move]) -> Document:
+    def column(name: str, dtype: type) -> np.ndarray:
+        return np.array([getattr(move, name) for move in moves], dtype)
+
+    return {
+        "pair": column("pair", np.int32).reshape(-1, 2),
+        "set_size": np.array([len(move.members) for move in moves], np.int32),
+        "set": np.array([j for move in moves for j in move.members], np.int32),
+        "adds": column("adds", bool),
+        "parent": column("parent", np.int32),
+        **{key: column(key, np.float64) for key in ("cost", "change", "statistic", "p_value")},
+        "test_df": encode([move.test_df for move in moves]),
+        "dropped": [move.dropped for move in moves],
+        "skipped": [move.skipped for move in moves],
+        "scores": _write_scores([move.scores for move in moves]),
+    }
+
+
+def read_search(document: Section) -> Search:
+    cells, method = read_cells(document), document.choice("method", ("greedy", "exhaustive", "stepwise"))
+    size, rule = len(cells.schema), document.choice("rule", ("chordal", "published"))
+    visits, moves = _read_visits(document, size), _read_moves(document.section("moves"), size)
+    for visit in track(visits, "Checking the models", len(visits)):
+        document.require(rule == "published" or has_rip(visit.sets), "models", "be decomposable")
+        require_defined(check_defined, cells, visit.sets)
+    steps, visits_left, moves_left = [], iter(visits), iter(moves)
+    for step in document.sections("steps"):
+        kept, ranked = step.number("models", int, 1, len(visits)), step.number("moves", int, 0, len(moves))
+        steps.append(Step(tuple(islice(visits_left, kept)), tuple(islice(moves_left, ranked))))
+        step.require(len(steps[-1].beam) == kept, "models", "not count more than there are")
+        step.require(len(steps[-1].candidates) == ranked, "moves", "not count more than there are")
+    optimum, rejected = next(visits_left, None), tuple(moves_left)
+    document.require(next(visits_left, None) is None, "models", "be those of the steps, and at most one optimum")
+    later = [(*step.candidates, *(visit.move for visit in step.beam if visit.move)) for step in steps[1:]]
+    for step, following in zip(steps, [*later, rejected], strict=True):
+        document.require(all(move.parent < len(step.beam) for move in following), "moves/parent", "be in the beam")
+    if method == "stepwise":
+        is_whole = steps[0].beam[0].sets and optimum is None and _stays_chordal(steps, size)
+    else:
+        is_whole = all(visit.sets for visit in visits)
+    document.require(is_whole, "models", "have their sets, or follow from moves that keep them decomposable")
+    state = SearchState(
+        cells=cells,
+        method=method,
+        criterion=document.choice("criterion", ("kl", "bic", "aic")),
+        constraints=_read_constraints(document, size),
+        pseudo_count=document.number("pseudo_count", float, 0, FINITE),
+        steps=tuple(steps),
+        rule=rule,
+        k=document.number("k", int, 1),
+        stop_reason=document.value("stop_reason", str),
+        rejected=rejected,
+        optimum=optimum,
+        examined=document.number("examined", int, 0, FINITE),
+    )
+    return GreedySearch(state) if method == "greedy" else Search(state)
+
+
+def _read_constraints(document: Section, size: int) -> Constraints:
+    def edges(key: str) -> Sets:
+        pairs = as_sets(document, key, document.value(key), size)
+        document.require(all(len(pair) == 2 for pair in pairs), key, "hold pairs")
+        return pairs
+
+    largest = document.number("max_set_size", int, 1) if document.has("max_set_size") else None
+    return Constraints(edges("required"), edges("forbidden"), largest)
+
+
+def _read_visits(document: Section, size: int) -> list[Visit]:
+    models, taken = document.sections("models"), _read_moves(document.section("taken"), size)
+    moved, moves = [model.value("moved", bool) for model in models], iter(taken)
+    document.require(sum(moved) == len(taken), "taken", "have a move for each model that was moved to")
+    scores = _read_scores(document.section("scores"), len(models))
+    return [
+        Visit(read_structure(model, size) if model.has("sets") else (), own, next(moves) if has_move else None)
+        for model, own, has_move in zip(models, scores, moved, strict=True)
+    ]
+
+
+def _numbers(section: Section, key: str, n: int) -> list[float]:
+    return section.array(key, np.float64, (n,), (-np.inf, np.inf)).tolist()
+
+
+def _read_scores(section: Section, n: int) -> list[Scores]:
+    kl, bic, aic = (_numbers(section, key, n) for key in ("kl", "bic", "aic"))
+    return list(map(Scores, kl, section.items("df", int, n), section.items("free_parameters", int, n), bic, aic))
+
+
+def _read_moves(section: Section, size: int) -> list[Move]:
+    pairs = section.array("pair", np.int32, (None, 2), (0, size - 1))
+    n = len(pairs)
+    lengths = section.array("set_size", np.int32, (n,), (2, size))
+    members, owner = section.array("set", np.int32, (int(lengths.sum()),), (0, size - 1)), np.arange(n)
+    owner = np.repeat(owner, lengths)
+    section.require(((np.diff(members) > 0) | (np.diff(owner) > 0)).all(), "set", "be ascending within a move")
+    is_inside = all(np.count_nonzero(members == ends[owner]) == n for ends in pairs.T)
+    section.require(is_inside and (pairs[:, 0] < pairs[:, 1]).all(), "pair", "be two variables of its set, ascending")
+    flat = iter(members.tolist())
+    columns: dict[str, Any] = {
+        "pair": map(tuple, pairs.tolist()),
+        "members": (tuple(islice(flat, length)) for length in lengths.tolist()),
+        "adds": section.array("adds", bool, (n,)).tolist(),
+        "parent": section.array("parent", np.int32, (n,), (0, 2**31 - 1)).tolist(),
+        **{key: _numbers(section, key, n) for key in ("cost", "change", "statistic")},
+        "p_value": section.array("p_value", np.float64, (n,)).tolist(),
+        "test_df": section.items("test_df", int, n),
+        "dropped": (as_sets(section, "dropped", sets, size) for sets in section.items("dropped", list, n)),
+        "skipped": section.items("skipped", str, n),
+        "scores": _read_scores(section.section("scores"), n),
+    }
+    rows = track(zip(*columns.values(), strict=True), "Reading the moves", n)
+    return [Move(**dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def _stays_chordal(steps: Sequence[Step], size: int) -> bool:
+    """Whether the first candidate of each step of a stepwise search leads to a decomposable model again."""
+    graph, everything = graph_of(steps[0].beam[0].sets, size), set(range(size))
+    for step in track(steps[1:], "Checking the steps", len(steps) - 1):
+        if not step.candidates:
+            return False
+        a, b = step.candidates[0].pair
+        shared = graph[a] & graph[b]
+        if b in graph[a]:
+            if missing_edges(graph, shared):
+                return False
+        elif b in reachable(graph, [a], common_neighbours(graph, shared) if shared else everything):
+            return False
+        toggle(graph, (a, b))
+    return True

@@ -1,0 +1,92 @@
+"""A model's variables in our format."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
+from aitools_viz.core.storage.archive import FINITE, Document, Section
+from aitools_viz.core.storage.values import encode
+
+_QUANTILES = 17
+
+
+def write_schema(schema: Schema) -> list[Document]:
+    return [write_variable(variable) for variable in schema]
+
+
+def write_variable(variable: Variable) -> Document:
+    try:
+        named = {"name": encode(variable.name), "dtype": variable.dtype}
+        if isinstance(variable, ContinuousVariable):
+            ends = {"low": encode(float(variable.low)), "high": encode(float(variable.high))}
+            return {"type": "continuous", **named, **ends, "whole": variable.whole}
+        labels = encode(list(variable.labels))
+    except ValueError as error:
+        raise ValueError(f"Column {variable.name!r}: {error}") from None
+    if isinstance(variable, BinnedVariable):
+        bins = {"labels": labels, "means": variable.means, "quantiles": variable.quantiles}
+        return {**write_variable(variable.source), "type": "binned", **bins}
+    return {"type": "categorical", **named, "labels": labels}
+
+
+def read_schema(parent: Section, key: str = "variables") -> Schema:
+    schema = Schema(tuple(map(read_variable, parent.sections(key))))
+    parent.require(len(set(schema.names)) == len(schema), key, "have different names")
+    return schema
+
+
+def read_variable(section: Section) -> Variable:
+    kind, name = section.choice("type", ("continuous", "categorical", "binned")), section.value("name")
+    section.require(types.is_hashable(name), "name", "be a name")
+    dtype = section.value("dtype", str)
+    if kind == "categorical":
+        labels = _labels(section)
+        return CategoricalVariable(name, labels, dtype if _can_hold(dtype, labels) else "object")
+    section.require(_kind_of(dtype) in tuple("iufMm"), "dtype", "be a type of numbers, dates or durations")
+    low = section.number("low", float, high=FINITE)
+    source = ContinuousVariable(name, low, section.number("high", float, low), section.value("whole", bool), dtype)
+    return source if kind == "continuous" else _binned(section, source)
+
+
+def _labels(section: Section) -> tuple:
+    labels = tuple(section.value("labels", list))
+    is_sound = types.is_hashable(labels) and len(set(labels)) == len(labels)
+    section.require(is_sound and not any(map(pd.isna, labels)), "labels", "all differ, and none may be missing")
+    return labels
+
+
+def _binned(section: Section, source: ContinuousVariable) -> BinnedVariable:
+    labels = _labels(section)
+    section.require(labels and all(isinstance(label, str) for label in labels), "labels", "be the bins' names")
+    means, quantiles = section.items("means", float, len(labels)), section.items("quantiles", list, len(labels))
+    section.require(np.isfinite(means).all(), "means", "be finite")
+    knots = [knot for own in quantiles for knot in own]
+    is_sound = all(len(own) == _QUANTILES for own in quantiles) and all(type(knot) is float for knot in knots)
+    is_sound = is_sound and all(a <= b for a, b in pairwise([-FINITE, *knots, FINITE]))
+    section.require(is_sound, "quantiles", f"have {_QUANTILES} ascending numbers for each bin")
+    return BinnedVariable(
+        source.name, labels, source.dtype, source=source, means=tuple(means), quantiles=tuple(map(tuple, quantiles))
+    )
+
+
+def _kind_of(dtype: str) -> str | None:
+    try:
+        return types.pandas_dtype(dtype).kind
+    except Exception:  # pandas asks each of its types, which refuse in their own ways
+        return None
+
+
+def _can_hold(dtype: str, labels: tuple) -> bool:
+    """Another version of pandas may not know the type. The labels then go back as plain objects."""
+    if _kind_of(dtype) in (None, "S", "V") or (dtype.lstrip("<>=|").startswith("U") and not dtype.startswith("UInt")):
+        return False
+    try:
+        pd.Series(labels, dtype=object).astype(dtype)
+    except Exception:
+        return False
+    return True
