@@ -22,8 +22,8 @@ def run(data: Path) -> Iterator[Result]:
     table = pd.read_csv(data / "classification" / "electricity.csv.gz")
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
     av.RandomForest(2).fit(X[:100], y[:100]).predict(X[:100])
-    yield from _beside_scikit_learn("electricity", X, y)
-    yield from _beside_scikit_learn("10,000 × 500", *_generated(10_000, 500, informative=30))
+    yield from _beside_scikit_learn("electricity", X, y, test_size=0.25)
+    yield from _beside_scikit_learn("7,500 × 500", *_generated(15_000, 500, informative=30), test_size=0.5)
     yield from _tenfold("electricity", X, y)
     yield from _tenfold("200,000 × 20", *_generated(200_000, 20, informative=10))
     yield from _many_labels()
@@ -35,16 +35,25 @@ def _generated(rows: int, columns: int, informative: int) -> tuple[pd.DataFrame,
     return pd.DataFrame(X).add_prefix("v"), pd.Series(y)
 
 
-def _beside_scikit_learn(name: str, X: pd.DataFrame, y: pd.Series) -> Iterator[Result]:
+def _beside_scikit_learn(name: str, X: pd.DataFrame, y: pd.Series, test_size: float) -> Iterator[Result]:
+    """The best time and the mean accuracy of three seeds, since a seed alone moves the accuracy by half a point."""
     coded = X.apply(lambda column: column if column.dtype.kind == "f" else pd.factorize(column, sort=True)[0])
-    train, test, coded_train, coded_test, y_train, y_test = train_test_split(X, coded, y, random_state=0)
-    ours, theirs = av.RandomForest(**SETTINGS), RandomForestClassifier(**SETTINGS)
-    fits = best_seconds(partial(ours.fit, train, y_train), partial(theirs.fit, coded_train, y_train))
-    answers = best_seconds(partial(ours.predict_proba, test), partial(theirs.predict_proba, coded_test), repeats=7)
-    for job, (mine, peer), target in (("fit", fits, 3), ("predict_proba", answers, 1.5)):
+    parts = train_test_split(X, coded, y, test_size=test_size, random_state=0)
+    train, test, coded_train, coded_test, y_train, y_test = parts
+    fits, answers, scores = [], [], []
+    for seed in range(3):
+        settings = SETTINGS | {"random_state": seed}
+        ours, theirs = av.RandomForest(**settings), RandomForestClassifier(**settings)
+        fits.append(
+            best_seconds(partial(ours.fit, train, y_train), partial(theirs.fit, coded_train, y_train), repeats=1)
+        )
+        answers.append(best_seconds(partial(ours.predict_proba, test), partial(theirs.predict_proba, coded_test)))
+        scores.append([ours.score(test, y_test), theirs.score(coded_test, y_test)])
+    for job, seconds, target in (("fit", fits, 3), ("predict_proba", answers, 1.5)):
+        mine, peer = np.min(seconds, axis=0)
         note = f"{mine:.3g} s against {peer:.3g} s"
         yield Result(f"{name}: {job}, speed-up over scikit-learn", peer / mine, "×", at_least=target, note=note)
-    mine, peer = 100 * ours.score(test, y_test), 100 * theirs.score(coded_test, y_test)
+    mine, peer = 100 * np.mean(scores, axis=0)
     note = f"{mine:.2f}% against {peer:.2f}%"
     yield Result(f"{name}: test accuracy above scikit-learn's", mine - peer, "pt", at_least=-0.5, note=note)
 

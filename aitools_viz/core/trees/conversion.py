@@ -24,7 +24,7 @@ from aitools_viz.core.trees.estimators import (
 )
 from aitools_viz.core.trees.prediction import reached_nodes
 from aitools_viz.core.trees.training import TrainingSet, labelled_rows
-from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, same_tree
+from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, node_weights, same_tree
 from aitools_viz.core.wording import counted, listing
 
 _NOT_ITS_ROWS = "X and y are not the rows that this model was trained on. Give those rows, in the same order."
@@ -220,18 +220,13 @@ def _regrown(model: TreeClassifier) -> list[Tree] | None:
     assert model.training_ is not None
     if model.seed_ is None or len(np.unique(model.training_.y)) < model.target_.size:
         return None
-    if isinstance(model, RandomForest):
-        grown = list(trees_for(model))
-    else:
-        growth = root_of(model)
-        growth.run()
-        grown = [growth.freeze()]
+    grown = list(trees_for(model)) if isinstance(model, RandomForest) else [root_of(model).whole()]
     trees = trees_of(model)
     return grown if len(grown) == len(trees) and all(map(same_tree, grown, trees)) else None
 
 
 def _routed(tree: Tree, X: np.ndarray, rng: np.random.Generator) -> Tree:
-    nodes, totals = reached_nodes(tree, X), tree.counts.sum(axis=1)
+    nodes, totals = reached_nodes(tree, X), node_weights(tree)
     while len(stuck := np.flatnonzero(tree.kind[nodes] != LEAF)):
         left = tree.left[nodes[stuck]]
         goes_right = rng.random(len(stuck)) * (totals[left] + totals[left + 1]) >= totals[left]

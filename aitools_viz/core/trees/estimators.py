@@ -36,7 +36,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's class probabilities, in the order of `classes_`. At a hole, a row follows both branches."""
-        rows = encode_rows(self, X)
+        rows = _read_rows(self, X)
         jobs = check_jobs(getattr(self, "n_jobs", None)) or 1
         return mean_shares(trees_of(self), rows, jobs if jobs > 0 else cpu_count() + 1 + jobs)
 
@@ -259,7 +259,12 @@ def trees_of(model: TreeClassifier) -> tuple[Tree, ...]:
 
 
 def encode_rows(model: TreeClassifier, X: Any) -> np.ndarray:
-    """Rows as a fitted model's trees read them. A DataFrame's columns are matched by name, where the model has any."""
+    """Rows as a fitted model's trees read them, in a C-ordered matrix that shares nothing with X."""
+    return np.array(_read_rows(model, X), order="C")
+
+
+def _read_rows(model: TreeClassifier, X: Any) -> np.ndarray:
+    """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
     check_is_fitted(model)
     schema, table = model.schema_, as_table(X)
     given = set(table.columns.tolist())

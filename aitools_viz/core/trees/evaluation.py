@@ -10,7 +10,7 @@ from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.prediction import mean_shares
 from aitools_viz.core.trees.splits import split_at
 from aitools_viz.core.trees.training import TrainingSet
-from aitools_viz.core.trees.tree import Tree, class_shares, split_order
+from aitools_viz.core.trees.tree import Tree, class_shares, node_weights, split_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def out_of_bag(trees: Sequence[Tree], training: TrainingSet) -> OutOfBag:
 
 def accuracy_by_split(tree: Tree, schema: Schema, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The accuracy on encoded rows and class codes of the tree after 0, 1, 2, … of its splits."""
-    shares, totals, order = class_shares(tree), tree.counts.sum(axis=1), split_order(tree)
+    shares, totals, order = class_shares(tree), node_weights(tree), split_order(tree)
     sums = np.tile(shares[0], (len(X), 1))
     is_right = sums.argmax(axis=1) == y
     changes = np.zeros(len(order) + 1)

@@ -52,10 +52,7 @@ def plant(columns: Columns, rules: Rules, y: np.ndarray, sampling: Sampling, see
 
 
 def _grow(*arguments: Any) -> Tree:
-    growth = plant(*arguments)
-    for _ in growth.chunks():
-        pass
-    return growth.freeze()
+    return plant(*arguments).whole()
 
 
 def grow_trees(

@@ -15,6 +15,8 @@ from aitools_viz.core.trees.tree import LEAF, SUBSET, Tree
 
 ALL_STEPS = 2**62
 _CELLS_A_CHUNK = 5_000_000
+_NARROW_COLUMNS = 64
+_CACHED_RANKS = 500_000
 
 
 def rank_columns(X: np.ndarray, schema: Schema, split_family: str) -> Columns:
@@ -37,7 +39,10 @@ def rank_columns(X: np.ndarray, schema: Schema, split_family: str) -> Columns:
         values.append(levels)
         start += len(levels)
     counts = np.arange(len(X) + 1.0)
-    return Columns(ranks, about, np.concatenate(values), counts * np.log2(np.maximum(counts, 1)))
+    # When ranks overflow the cache, a narrow row is fetched once for all the variables sampled from it.
+    by_row = ranks.size > _CACHED_RANKS and len(schema) <= _NARROW_COLUMNS
+    flat, strides = (ranks.T.ravel(), (len(schema), 1)) if by_row else (ranks.ravel(), (1, len(X)))
+    return Columns(flat, strides, about, np.concatenate(values), counts * np.log2(np.maximum(counts, 1)))
 
 
 def _method(labels: int, split_family: str) -> int:
@@ -53,7 +58,7 @@ class Growth:
         self.columns, self.rules = columns, rules
         rows = np.flatnonzero(weights > 0)
         self.entries = (rows << ROW_SHIFT) | (y[rows].astype(np.int64) << CLASS_SHIFT) | weights[rows]
-        self.nodes = np.array([(seed, 0.0, -1, -1, 0, len(rows), 0, 0, LEAF, TODO)], dtype=kernels.NODE)
+        self.nodes = np.array([(seed, 0.0, -1, -1, 0, len(rows), 0, 0, 2**31 - 1, LEAF, TODO)], dtype=kernels.NODE)
         self.counts = np.bincount(y, weights, classes)[np.newaxis]
         self.subsets = np.empty(0, dtype=bool)
         self.size, self.used, self.steps = 1, 0, 0
@@ -69,8 +74,8 @@ class Growth:
             classes=np.zeros((4, classes), dtype=np.int64),
         )
 
-    def chunks(self, start: int = 0, last_step: int = ALL_STEPS) -> Iterator[int]:
-        """Handle the waiting nodes from `start` on, first in first out, pausing now and then to yield the size."""
+    def chunks(self, start: int = 0, last_step: int = ALL_STEPS, depth_first: bool = False) -> Iterator[int]:
+        """Handle the waiting nodes from `start` on, by default in order, pausing now and then to yield the size."""
         budget = _CELLS_A_CHUNK // self.rules.max_features + 1
         while start < self.size and self.steps < last_step:
             self._make_room()
@@ -81,12 +86,26 @@ class Growth:
                 (self.nodes, self.counts, self.entries, self.subsets),
                 (self.size, self.used, self.steps),
                 (start, last_step, budget, self.max_labels),
+                depth_first,
             )
             yield self.size
 
     def run(self, start: int = 0, last_step: int = ALL_STEPS) -> None:
         for _ in track(self.chunks(start, last_step), "Growing the tree"):
             pass
+
+    def whole(self) -> Tree:
+        """Grow a bare root into the tree that `run` gives, without reporting.
+
+        A large table goes depth first, since a subtree's rows then stay in the cache, and is renumbered afterwards.
+        """
+        depth_first = self.columns.ranks.size > _CACHED_RANKS
+        for _ in self.chunks(depth_first=depth_first):
+            pass
+        if depth_first:
+            nodes = self.nodes[: self.size]
+            self._renumber(nodes, np.argsort(nodes["depth"].astype(np.int64) << 32 | nodes["first"]))
+        return self.freeze()
 
     def force(self, node: int, split: Split) -> None:
         """Take a step that splits a leaf in the given way."""
@@ -132,18 +151,23 @@ class Growth:
         kept = nodes["depth"] <= covered_from[nodes["first"]]
         for field, blank in {"kind": LEAF, "status": TODO, "variable": -1, "left": -1, "value": 0}.items():
             nodes[field][reopen] = blank
-        nodes["left"] = np.where(nodes["left"] < 0, -1, np.cumsum(kept)[nodes["left"]] - 1)
-        nodes = nodes[kept]
-        owners = np.flatnonzero(nodes["kind"] == SUBSET)
-        owners = owners[np.argsort(nodes["value"][owners])]
-        lengths = self.columns.about["levels"][nodes["variable"][owners]]
-        starts = np.cumsum(lengths) - lengths
-        moved_by = np.repeat(nodes["value"][owners].astype(np.int64) - starts, lengths)
-        result.subsets = self.subsets[np.arange(len(moved_by)) + moved_by]
-        nodes["value"][owners] = starts
-        result.nodes, result.counts = nodes, self.counts[: self.size][kept]
-        result.size, result.used = len(nodes), len(result.subsets)
+        result._renumber(nodes, np.flatnonzero(kept))
         return result
+
+    def _renumber(self, nodes: np.ndarray, order: np.ndarray) -> None:
+        """Keep these of the nodes, in this order, with their subset flags in the order of their splits."""
+        new_id = np.full(len(nodes) + 1, -1)
+        new_id[order] = np.arange(len(order))
+        self.nodes, self.counts = nodes.take(order), self.counts.take(order, axis=0)
+        left, value = self.nodes["left"], self.nodes["value"]
+        left[:] = new_id[left]
+        owners = np.flatnonzero(self.nodes["kind"] == SUBSET)
+        owners = owners[np.argsort(left[owners])]
+        lengths = self.columns.about["levels"][self.nodes["variable"][owners]]
+        starts = np.cumsum(lengths) - lengths
+        moved_by = np.repeat(value[owners].astype(np.int64) - starts, lengths)
+        self.subsets, value[owners] = self.subsets[np.arange(len(moved_by)) + moved_by], starts
+        self.size, self.used = len(order), len(self.subsets)
 
     def until(self, steps: int) -> "Growth":
         """A copy as it stood after this many steps, provided that none since has removed a node."""
@@ -163,7 +187,9 @@ class Growth:
     def values_in(self, node: int, variable: int) -> tuple[np.ndarray, np.ndarray]:
         """A variable's value, or NaN, in each of a node's rows, and the rows' weights."""
         entries = self.entries_of(node)
-        ranks = self.columns.ranks[variable, entries >> ROW_SHIFT]
+        ranks = self.columns.ranks[
+            (entries >> ROW_SHIFT) * self.columns.strides[0] + variable * self.columns.strides[1]
+        ]
         return np.append(self.levels(variable), np.nan)[ranks], entries & WEIGHT_MASK
 
     def freeze(self) -> Tree:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aitools_viz.core.trees.tree import LEAF, Tree
+from aitools_viz.core.trees.tree import LEAF, Tree, node_weights
 
 
 def impurity(counts: np.ndarray, criterion: str) -> np.ndarray:
@@ -26,7 +26,7 @@ def importances(trees: Sequence[Tree], features: int, criterion: str) -> np.ndar
     """Each feature's share of the fall in impurity, averaged over the trees. All 0 where nothing falls."""
     total = np.zeros(features)
     for tree in trees:
-        mass = tree.counts.sum(axis=1) * impurity(tree.counts, criterion)
+        mass = node_weights(tree) * impurity(tree.counts, criterion)
         inner = np.flatnonzero(tree.kind != LEAF)
         falls = mass[inner] - mass[tree.left[inner]] - mass[tree.left[inner] + 1]
         total += _shares(np.bincount(tree.variable[inner], np.where(falls > 1e-12 * mass[inner], falls, 0), features))

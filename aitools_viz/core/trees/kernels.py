@@ -26,7 +26,7 @@ _LOW = (1 << 32) - 1
 
 NODE = np.dtype(
     [("seed", "u8"), ("value", "f8")]
-    + [(name, "i4") for name in ("variable", "left", "first", "last", "depth", "step")]
+    + [(name, "i4") for name in ("variable", "left", "first", "last", "depth", "step", "after")]
     + [("kind", "i1"), ("status", "i1")],
     align=True,
 )
@@ -34,6 +34,8 @@ COLUMN = np.dtype([("start", "i8"), ("levels", "i8"), ("method", "i8"), ("is_lab
 
 # Every divisor is positive, and leaving out the check for zero keeps the loops free of branches.
 kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+# Widens a number, and keeps numba from compiling a callee once more for a literal argument.
+_integer: Any = np.int64
 
 
 class Rules(NamedTuple):
@@ -49,9 +51,11 @@ class Rules(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """The features as ranks, a row per variable. Rank r of a column is values[start + r], and `levels` is a hole."""
+    """The features as ranks. Rank r of a column is values[start + r], and `levels` is a hole."""
 
     ranks: np.ndarray
+    """Flat, with a row's rank of a variable at row * strides[0] + variable * strides[1]."""
+    strides: tuple[int, int]
     about: np.ndarray
     values: np.ndarray
     xlogx: np.ndarray
@@ -93,19 +97,25 @@ def _popcount(word: Any) -> Any:
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
     x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
     x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((x * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    return _integer((x * np.uint64(0x0101010101010101)) >> np.uint64(56))
+
+
+@kernel
+def _place(entry: int, at: tuple[int, int]) -> Any:
+    """Where an entry's rank is, given the distance between rows and the place of the first."""
+    return np.uint64((entry >> ROW_SHIFT) * at[0] + at[1])
 
 
 @kernel
 def _group_by_counting(
-    ranks: Any, j: int, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any
+    ranks: Any, at: Any, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any
 ) -> int:
     """Fill a row of cells for each rank in the node, in order, where there are more rows than ranks."""
     for i in range((levels + 1) * width):
         cells[i] = 0
     for i in range(len(entries)):
         entry = entries[i]
-        cell = ranks[j, (entry >> ROW_SHIFT) & _LOW] * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
+        cell = ranks[_place(entry, at)] * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
         cells[np.uint64(cell)] += (1 << 32) | (entry & WEIGHT_MASK)
     count = 0
     for rank in range(levels + 1):
@@ -121,13 +131,13 @@ def _group_by_counting(
 
 @kernel
 def _group_by_bits(
-    ranks: Any, j: int, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any, bits: Any
+    ranks: Any, at: Any, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any, bits: Any
 ) -> int:
     """The same without a sort, where ranks are sparse: mark them in a bitmap, and count the marks below each."""
     for i in range(len(entries)):
-        groups[GATHERED, i] = ranks[j, (entries[i] >> ROW_SHIFT) & _LOW]
+        groups[GATHERED, i] = ranks[_place(entries[i], at)]
     for i in range(len(entries)):
-        rank = np.int64(groups[GATHERED, i])
+        rank = _integer(groups[GATHERED, i])
         bits[WORDS, rank >> 6] |= 1 << (rank & 63)
         bits[SUMMARY, rank >> 12] |= 1 << ((rank >> 6) & 63)
     count = 0
@@ -142,13 +152,13 @@ def _group_by_bits(
     for i in range(count * width):
         cells[i] = 0
     for i in range(len(entries)):
-        entry, rank = entries[i], np.int64(groups[GATHERED, i])
+        entry, rank = entries[i], _integer(groups[GATHERED, i])
         group = bits[BEFORE, rank >> 6] + _popcount(bits[WORDS, rank >> 6] & ((1 << (rank & 63)) - 1))
         groups[RANK, np.uint64(group)] = rank
         cell = group * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
         cells[np.uint64(cell)] += (1 << 32) | (entry & WEIGHT_MASK)
     for group in range(count):
-        bits[WORDS, np.int64(groups[RANK, group]) >> 6] = 0
+        bits[WORDS, _integer(groups[RANK, group]) >> 6] = 0
     return count
 
 
@@ -179,7 +189,7 @@ def _score(
         total_a, total_b, a, b = classes[TOTAL, 0] & _LOW, classes[TOTAL, 1] & _LOW, 0, 0
         scale = 2.0 / weight
         for candidate in range(count - 1):
-            group = np.int64(groups[order, candidate])
+            group = _integer(groups[order, candidate])
             a, b = a + cells[2 * group], b + cells[2 * group + 1]
             left, rows = (a + b) & _LOW, (a + b) >> 32
             contrast = float((a & _LOW) * total_b - (b & _LOW) * total_a)
@@ -195,7 +205,7 @@ def _score(
             group = _popcount(candidate & ~(candidate + 1))
             sign = 1 - 2 * (((candidate + 1) >> (group + 1)) & 1)
         else:
-            group = np.int64(groups[order, candidate])
+            group = _integer(groups[order, candidate])
         side, left_part, right_part, both = 0, 0, 0, 0.0
         for k in range(width):
             cell = keep * classes[LEFT, k] + sign * cells[np.uint64(group * width + k)]
@@ -244,19 +254,19 @@ def _order_by_share(target: int, count: int, width: int, cells: Any, groups: Any
 def _choose_subsets(count: int, width: int, rules: Rules, xlogx: Any, scratch: Scratch) -> int:
     """Decide between all subsets and an order by share, and leave the best such order in the scratch space."""
     cells, groups, gains, _, classes = scratch
-    criterion, observed, shares = rules.criterion, 0, np.int64(SHARES)
+    criterion, observed, shares = rules.criterion, 0, _integer(SHARES)
     for k in range(width):
         observed += classes[TOTAL, k] & _LOW != 0
     if observed > 2 and count <= EXHAUSTIVE_LABELS:
         return SUBSETS
-    best_target, best = np.int64(0), -2.0
+    best_target, best = _integer(0), -2.0
     for target in range(width):
         if classes[TOTAL, target] & _LOW:
             _order_by_share(target, count, width, cells, groups, gains)
             gain = _score(shares, count, width, criterion, rules.min_leaf, xlogx, cells, groups, gains, classes)[1]
             if observed <= 2:
                 # This order holds the best subset of all, but not always the best of those that are large enough.
-                free = _score(shares, count, width, criterion, np.int64(1), xlogx, cells, groups, gains, classes)[1]
+                free = _score(shares, count, width, criterion, _integer(1), xlogx, cells, groups, gains, classes)[1]
                 return SUBSETS if free > gain and count <= EXHAUSTIVE_LABELS else SHARES
             if gain > best:
                 best_target, best = target, gain
@@ -292,24 +302,24 @@ def find_split(
     Returns its variable or −1, the rank at which it splits, its gain and the number of variables sampled; then, of the
     last variable tried, which the scratch space still describes, the method and the numbers of groups and candidates.
     """
-    ranks, about, _, xlogx = columns
+    ranks, strides, about, _, xlogx = columns
     cells, groups, gains, bits, classes = scratch
-    width, tolerance = np.int64(0), 0.0
+    width, tolerance = _integer(0), 0.0
     for k in range(len(counts)):
         classes[LOCAL, k], classes[WHOLE, width] = width, int(counts[k])
         width += counts[k] > 0
         tolerance += counts[k] * TIE
     classes[WHOLE, 0] += len(entries) << 32
     best_variable, best_rank, best_gain, sampled = -1, 0, -0.5, 0
-    method, count, candidates = np.int64(0), np.int64(0), np.int64(0)
+    method, count, candidates = _integer(0), _integer(0), _integer(0)
     for i in range(len(pool)):
-        j = i + ((np.int64(_mix(seed, i + 2) >> np.uint64(33)) * (len(pool) - i)) >> 31)
+        j = i + ((_integer(_mix(seed, i + 2) >> np.uint64(33)) * (len(pool) - i)) >> 31)
         variable, pool[j] = pool[j], pool[i]
-        levels, method = about[variable].levels, about[variable].method
+        levels, method, at = about[variable].levels, about[variable].method, (strides[0], variable * strides[1])
         if levels < len(entries):
-            count = _group_by_counting(ranks, variable, levels, entries, width, cells, groups, classes)
+            count = _group_by_counting(ranks, at, levels, entries, width, cells, groups, classes)
         else:
-            count = _group_by_bits(ranks, variable, levels, entries, width, cells, groups, classes, bits)
+            count = _group_by_bits(ranks, at, levels, entries, width, cells, groups, classes, bits)
         has_holes = groups[RANK, count - 1] == levels
         count, candidates = count - has_holes, 0
         if count < 2:
@@ -323,7 +333,7 @@ def find_split(
         pool[sampled] = variable
         sampled += 1
         if gain >= 0 and gain > best_gain + tolerance:
-            candidate = np.int64(0)
+            candidate = _integer(0)
             while gains[candidate] < gain - tolerance:
                 candidate += 1
             best_variable, best_gain = variable, gain
@@ -342,19 +352,20 @@ def divide(
 ) -> None:
     """Carry out the split written in `parent`, at rank `cut` or by `flags`. Both sides keep their rows in order."""
     node = nodes[parent]
-    column, about, kind = columns.ranks[node.variable], columns.about[node.variable], node.kind
+    ranks, at = columns.ranks, (columns.strides[0], node.variable * columns.strides[1])
+    about, kind = columns.about[node.variable], node.kind
     own, hole, low = entries[node.first : node.last], about.levels, cut if kind == SINGLE else 0
     high = cut + (kind == SINGLE)
     left, observed = 0, 0
     for i in range(len(own) * about.has_holes):
-        rank = column[own[i] >> ROW_SHIFT]
+        rank = ranks[_place(own[i], at)]
         if rank != hole:
             observed += own[i] & WEIGHT_MASK
             left += (own[i] & WEIGHT_MASK) * (flags[rank] if kind == SUBSET else low <= rank < high)
     lefts, rights = 0, 0
     for i in range(len(own)):
         entry = own[i]
-        rank = column[(entry >> ROW_SHIFT) & _LOW]
+        rank = ranks[_place(entry, at)]
         if rank == hole:
             is_left = (_mix(~node.seed, entry >> ROW_SHIFT) >> np.uint64(11)) * 2.0**-53 * observed < left
         else:
@@ -366,6 +377,7 @@ def divide(
     for side in range(2):
         child = nodes[node.left + side]
         child.seed, child.depth = _mix(node.seed, side), node.depth + 1
+        child.after = node.after if side else node.left + 1
         child.first = node.first + side * lefts
         child.last = node.last if side else node.first + lefts
         child.kind, child.status, child.variable, child.left, child.value = LEAF, TODO, -1, -1, 0.0
@@ -386,9 +398,11 @@ def grow(
     arrays: tuple[Any, Any, Any, Any],
     sizes: tuple[int, int, int],
     limits: tuple[int, int, int, int],
+    depth_first: bool,
 ) -> tuple[int, int, int, int]:
     """Algorithm 2, on the nodes from `start` on, until the steps, the budget of rows or the arrays run out.
 
+    Nodes go by id, or depth first, where `after` is the node that follows a subtree.
     Returns the next node to look at, and the new numbers of nodes, subset flags and steps.
     """
     nodes, counts, entries, subsets = arrays
@@ -402,7 +416,7 @@ def grow(
         if used + max_labels > len(subsets):
             break
         node, parent = nodes[start], start
-        start += 1
+        start = node.after if depth_first else start + 1
         if node.status != TODO:
             continue
         node.step = steps
@@ -432,5 +446,6 @@ def grow(
             node.kind = SINGLE if about.method == SINGLES else SUBSET if about.is_label else THRESHOLD
             node.value = used if node.kind == SUBSET else columns.values[about.start + cut]
             divide(columns, nodes, counts, entries, spare, flags, parent, cut)
+            start = size if depth_first else start
             size, used = size + 2, used + about.levels * (node.kind == SUBSET)
     return start, size, used, steps

@@ -8,7 +8,7 @@ import numpy as np
 
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.kernels import kernel
-from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD, Tree
+from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD, Tree, node_weights
 
 _BATCH = 128
 _VISITS_A_BLOCK = 1_000_000
@@ -100,6 +100,10 @@ def _add_shares(tree: Any, counts: Any, X: Any, reached: Any, out: Any) -> None:
                     out[row, k] += weights[i] * (counts[leaf, k] / total if total > 0 else 1 / classes)
 
 
+def _for_kernels(rows: np.ndarray) -> np.ndarray:
+    return np.require(rows, np.float64, ["C", "W"])
+
+
 def _structure(tree: Tree) -> tuple[np.ndarray, ...]:
     return tree.kind, tree.variable, tree.value, tree.left, tree.subsets
 
@@ -113,7 +117,7 @@ def mean_shares(trees: Sequence[Tree], X: np.ndarray, threads: int = 1) -> np.nd
 
     def fill(block: int) -> None:
         span = slice(block * len(X) // blocks, (block + 1) * len(X) // blocks)
-        rows, sums = X[span], out[span]
+        rows, sums = _for_kernels(X[span]), out[span]
         reached = np.empty(len(rows), dtype=np.int32)
         for tree in trees:
             _add_shares(_structure(tree), tree.counts, rows, reached, sums)
@@ -133,14 +137,14 @@ def mean_shares(trees: Sequence[Tree], X: np.ndarray, threads: int = 1) -> np.nd
 def reached_nodes(tree: Tree, X: np.ndarray, start: np.ndarray | int = 0) -> np.ndarray:
     """Each row's leaf, or the first node from `start` down that splits on one of its holes."""
     reached = np.full(len(X), start, dtype=np.int32)
-    _descend(*_structure(tree), np.ascontiguousarray(X, dtype=np.float64), reached)
+    _descend(*_structure(tree), _for_kernels(X), reached)
     return reached
 
 
 def weighted_paths(tree: Tree, row: np.ndarray) -> dict[int, float]:
     """Every node that an encoded row visits, parents first, with the share of the row that gets there."""
     nodes, weights = np.empty(len(tree), dtype=np.int64), np.empty(len(tree))
-    count = _spread(_structure(tree), tree.counts.sum(axis=1), np.array(row, dtype=np.float64), 0, nodes, weights)
+    count = _spread(_structure(tree), node_weights(tree), _for_kernels(row), 0, nodes, weights)
     return dict(zip(nodes[:count].tolist(), weights[:count].tolist(), strict=True))
 
 

@@ -45,7 +45,7 @@ def read_training(
     if split_family == "by-cardinality":
         schema = Schema(tuple(_as_labels_if_few(variable, table[variable.name]) for variable in schema))
     codes = target.encode(classes).astype(np.int32)
-    return schema, target, TrainingSet(encode_features(schema, table), codes, positions)
+    return schema, target, TrainingSet(np.array(encode_features(schema, table), order="C"), codes, positions)
 
 
 def labelled_rows(table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
@@ -104,14 +104,17 @@ def _as_labels_if_few(variable: Any, column: pd.Series) -> Any:
 
 
 def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
-    """`schema.encode`, in one pass for a table whose numbers are their own codes, since it may be very wide."""
+    """`schema.encode`, in one pass for a table whose numbers are their own codes, since it may be very wide.
+
+    The result may then be a read-only view of the table, in any layout.
+    """
     is_plain = all(
         variable.labels in ((0,), (0, 1)) if isinstance(variable, CategoricalVariable) else not variable.is_date
         for variable in schema
     )
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))
     if is_plain and is_numeric and table.columns.tolist() == schema.names:
-        rows = np.array(table.to_numpy(dtype=np.float64), order="C")
+        rows = table.to_numpy(dtype=np.float64)
         is_doubtful = np.isinf(rows)
         if schema.sizes.any():
             is_doubtful |= (schema.sizes > 0) & (rows != 0) & ~np.isnan(rows) & ((rows != 1) | (schema.sizes == 1))

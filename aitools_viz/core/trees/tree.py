@@ -85,10 +85,17 @@ def after_splits(tree: Tree, splits: int) -> Tree:
     )
 
 
+def node_weights(tree: Tree) -> np.ndarray:
+    """Each node's rows, a row counting as often as it was sampled."""
+    return np.einsum("nk->n", tree.counts)
+
+
 def class_shares(tree: Tree) -> np.ndarray:
     """Nodes by classes: what each node predicts. A node without rows predicts all classes alike."""
-    totals = tree.counts.sum(axis=1, keepdims=True)
-    return np.divide(tree.counts, totals, out=np.full(tree.counts.shape, 1 / tree.counts.shape[1]), where=totals > 0)
+    totals = node_weights(tree)
+    shares = tree.counts / np.where(totals > 0, totals, 1)[:, np.newaxis]
+    shares[totals == 0] = 1 / shares.shape[1]
+    return shares
 
 
 def same_tree(one: Tree, other: Tree) -> bool:

@@ -38,6 +38,17 @@ def test_stepping_gives_the_tree_of_fit_and_every_step_can_be_revisited(paramete
         assert (smaller.left == tree.left).all() and (smaller.counts == tree.counts).all()
 
 
+@pytest.mark.parametrize("copies", [1, 20])
+def test_a_large_table_is_grown_in_another_order_to_the_same_tree(monkeypatch, copies):
+    table = pd.concat([X.add_suffix(str(copy)) for copy in range(copies)], axis="columns")
+    expected = av.RandomForest(3, random_state=0).fit(table, y)
+    monkeypatch.setattr("aitools_viz.core.trees.growth._CACHED_RANKS", 0)
+    monkeypatch.setattr("aitools_viz.core.trees.growth._CELLS_A_CHUNK", 100)
+    forest = av.RandomForest(3, random_state=0).fit(table, y)
+    assert all(map(identical, forest.trees_, expected.trees_))
+    assert list(replay(forest).history) == list(replay(expected).history)
+
+
 def test_the_order_of_the_steps_does_not_matter():
     grower = av.grow_tree(X, y, max_features=2, random_state=1)
     while grower.todo:
