@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from aitools_viz.core.trees.forest import Sampling, check_jobs, grow_trees, plan
 from aitools_viz.core.trees.growth import Growth, rank_columns
 from aitools_viz.core.trees.impurity import importances
 from aitools_viz.core.trees.parameters import flag, growth_rules, resolve_seed, whole_number
-from aitools_viz.core.trees.prediction import mean_shares
+from aitools_viz.core.trees.prediction import Joined, join, mean_shares
 from aitools_viz.core.trees.training import TrainingSet, encode_features, labelled_rows, read_training
 from aitools_viz.core.trees.tree import Tree
 from aitools_viz.core.wording import counted, listing
@@ -38,7 +39,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         """Each row's class probabilities, in the order of `classes_`. At a hole, a row follows both branches."""
         rows = _read_rows(self, X)
         jobs = check_jobs(getattr(self, "n_jobs", None)) or 1
-        return mean_shares(trees_of(self), rows, jobs if jobs > 0 else cpu_count() + 1 + jobs)
+        return mean_shares(_joined(self), rows, jobs if jobs > 0 else cpu_count() + 1 + jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The natural logarithm of `predict_proba`."""
@@ -256,6 +257,17 @@ def trees_of(model: TreeClassifier) -> tuple[Tree, ...]:
     """The trees of a fitted forest, or the one of a fitted tree."""
     check_is_fitted(model)
     return model.trees_ if isinstance(model, RandomForest) else (model.tree_,)
+
+
+# Kept beside the models rather than in them, so that it is neither pickled nor seen as fitted state.
+_JOINED: WeakKeyDictionary[TreeClassifier, tuple[tuple[Tree, ...], Joined]] = WeakKeyDictionary()
+
+
+def _joined(model: TreeClassifier) -> Joined:
+    trees, known = tuple(trees_of(model)), _JOINED.get(model)
+    if known is None or known[0] != trees:
+        known = _JOINED[model] = trees, join(trees)
+    return known[1]
 
 
 def encode_rows(model: TreeClassifier, X: Any) -> np.ndarray:

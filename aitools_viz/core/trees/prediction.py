@@ -2,17 +2,29 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.kernels import kernel
-from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD, Tree, node_weights
+from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, class_shares, node_weights
 
 _BATCH = 128
 _VISITS_A_BLOCK = 1_000_000
 _VISITS_WORTH_A_THREAD = 20_000
+_CELLS_A_BLOCK = 250_000
+_CELLS_IN_CACHE = 65_536
+
+
+class Joined(NamedTuple):
+    """Trees end to end, so that one kernel call can take rows through all of them while they are in the cache."""
+
+    structure: tuple[np.ndarray, ...]
+    totals: np.ndarray
+    shares: np.ndarray
+    roots: np.ndarray
+    """Where each tree starts, and where the last ends."""
 
 
 @kernel
@@ -75,29 +87,26 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
 
 
 @kernel
-def _add_shares(tree: Any, counts: Any, X: Any, reached: Any, out: Any) -> None:
-    kind, classes = tree[0], counts.shape[1]
-    for row in range(len(X)):
-        reached[row] = 0
-    _descend(kind, tree[1], tree[2], tree[3], tree[4], X, reached)
-    totals, nodes, weights = np.empty(len(kind)), np.empty(len(kind), np.int64), np.empty(len(kind))
-    has_totals = False
-    for row in range(len(X)):
-        nodes[0], weights[0], count = reached[row], 1.0, 1
-        if kind[reached[row]] != LEAF:
-            for node in range(0 if has_totals else len(kind)):
-                totals[node] = 0
-                for k in range(classes):
-                    totals[node] += counts[node, k]
-            has_totals = True
-            count = _spread(tree, totals, X[row], np.int64(reached[row]), nodes, weights)
-        for i in range(count):
-            leaf, total = np.uint64(nodes[i]), 0.0
-            if kind[leaf] == LEAF:
-                for k in range(classes):
-                    total += counts[leaf, k]
-                for k in range(classes):
-                    out[row, k] += weights[i] * (counts[leaf, k] / total if total > 0 else 1 / classes)
+def _add_shares(joined: Joined, largest: int, X: Any, out: Any) -> None:
+    (kind, variable, value, left, subsets), totals, shares, roots = joined
+    nodes, weights = np.empty(largest, np.int64), np.empty(largest)
+    size = max(_BATCH, _CELLS_IN_CACHE // X.shape[1])
+    reached = np.empty(size, np.int32)
+    for start in range(0, len(X), size):
+        rows, sums = X[start : start + size], out[start : start + size]
+        for tree in range(len(roots) - 1):
+            for row in range(len(rows)):
+                reached[row] = roots[tree]
+            _descend(kind, variable, value, left, subsets, rows, reached)
+            for row in range(len(rows)):
+                node = np.uint32(reached[row])
+                if kind[node] == LEAF:
+                    for k in range(shares.shape[1]):
+                        sums[row, k] += shares[node, k]
+                    continue
+                for i in range(_spread(joined.structure, totals, rows[row], np.int64(node), nodes, weights)):
+                    for k in range(shares.shape[1] * (kind[nodes[i]] == LEAF)):
+                        sums[row, k] += weights[i] * shares[nodes[i], k]
 
 
 def _for_kernels(rows: np.ndarray) -> np.ndarray:
@@ -108,19 +117,31 @@ def _structure(tree: Tree) -> tuple[np.ndarray, ...]:
     return tree.kind, tree.variable, tree.value, tree.left, tree.subsets
 
 
-def mean_shares(trees: Sequence[Tree], X: np.ndarray, threads: int = 1) -> np.ndarray:
+def join(trees: Sequence[Tree]) -> Joined:
+    sizes, flags = np.array([(len(tree), len(tree.subsets)) for tree in trees]).T
+    roots = np.r_[0, np.cumsum(sizes)].astype(np.int32)
+    kind, variable, value, left, subsets = map(np.concatenate, zip(*map(_structure, trees), strict=True))
+    left += np.repeat(roots[:-1], sizes)
+    if flags.any():
+        value += np.repeat(np.cumsum(flags) - flags, sizes) * (kind == SUBSET)
+    totals = np.concatenate([node_weights(tree) for tree in trees])
+    shares = np.concatenate([class_shares(tree) for tree in trees])
+    return Joined((kind, variable, value, left, subsets), totals, shares, roots)
+
+
+def mean_shares(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int = 1) -> np.ndarray:
     """Rows by classes: the trees' class probabilities, averaged. Threads share out the rows, so no sum changes."""
-    out = np.zeros((len(X), trees[0].counts.shape[1]))
-    visits = len(X) * len(trees)
+    joined = trees if isinstance(trees, Joined) else join(trees)
+    out, sizes = np.zeros((len(X), joined.shares.shape[1])), np.diff(joined.roots)
+    visits = len(X) * len(sizes)
     threads = max(1, min(threads, visits // _VISITS_WORTH_A_THREAD))
-    blocks = threads * (1 + visits // (threads * _VISITS_A_BLOCK))
+    # Blocks are also kept small in bytes, since each may be copied into the layout that the kernel reads.
+    work = max(visits // _VISITS_A_BLOCK, X.size // _CELLS_A_BLOCK)
+    blocks = threads * (1 + work // threads)
 
     def fill(block: int) -> None:
         span = slice(block * len(X) // blocks, (block + 1) * len(X) // blocks)
-        rows, sums = _for_kernels(X[span]), out[span]
-        reached = np.empty(len(rows), dtype=np.int32)
-        for tree in trees:
-            _add_shares(_structure(tree), tree.counts, rows, reached, sums)
+        _add_shares(joined, int(sizes.max()), _for_kernels(X[span]), out[span])
 
     if blocks == 1:
         fill(0)
@@ -131,7 +152,7 @@ def mean_shares(trees: Sequence[Tree], X: np.ndarray, threads: int = 1) -> np.nd
                 pass
         finally:
             pool.shutdown(cancel_futures=True)
-    return out / len(trees)
+    return out / len(sizes)
 
 
 def reached_nodes(tree: Tree, X: np.ndarray, start: np.ndarray | int = 0) -> np.ndarray:
