@@ -3,6 +3,7 @@
 Only the names exported here are public. Each is imported on first use, so that the app starts quickly.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -47,3 +48,20 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _show_in_notebooks() -> None:
+    """Tell IPython how to show the models, by their names, so that the core need not import anything that draws."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        return
+
+    def view(subject: Any) -> dict[str, str]:
+        return import_module(f"{__name__}.figures.display").compact_view(subject)
+
+    names = ("DecisionTree", "RandomForest", "Circuit", "CompositionalModel", "Distribution", "Search")
+    for name, module in {"Grower": _MODULE_OF["grow_tree"], **{name: _MODULE_OF[name] for name in names}}.items():
+        shell.display_formatter.mimebundle_formatter.for_type_by_name(f"{__name__}.{module}", name, view)
+
+
+_show_in_notebooks()

@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from aitools_viz.figures.files import text_style
+from aitools_viz.figures.files import NotebookFigure, text_style
 from aitools_viz.figures.legends import MARKERS, draw_legend
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
 
@@ -16,7 +16,7 @@ _POINTS_A_PIXEL = 0.75
 
 
 def chart_figure(chart: Chart) -> Figure:
-    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    figure = NotebookFigure(figsize=(6.4, 4), layout="constrained")
     draw_chart(figure.add_subplot(), chart)
     return figure
 

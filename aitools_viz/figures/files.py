@@ -28,11 +28,18 @@ def text_style() -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": [font for font in _FONTS if font in installed]}
 
 
-def figure_bytes(figure: Figure, file_format: str) -> bytes:
+def figure_bytes(figure: Figure, file_format: str, dpi: float = 200) -> bytes:
     """An SVG keeps its text as text."""
     output = BytesIO()
     with _settings_lock, rc_context({"svg.fonttype": "none"}):
         figure.savefig(
-            output, format=file_format, dpi=min(200, 8000 / max(figure.get_size_inches())), bbox_inches="tight"
+            output, format=file_format, dpi=min(dpi, 8000 / max(figure.get_size_inches())), bbox_inches="tight"
         )
     return output.getvalue()
+
+
+class NotebookFigure(Figure):
+    """Shows as a cell's last line, which a figure made without pyplot otherwise does not."""
+
+    def _repr_png_(self) -> bytes:
+        return figure_bytes(self, "png", dpi=110)

@@ -13,7 +13,7 @@ _LABEL_GAP = 3
 
 
 def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
-    """Place the nodes and edges of a rooted acyclic graph. Children go left to right in the order of their edges.
+    """Place the nodes and edges of an acyclic graph. Children go left to right in the order of their edges.
 
     A node with several parents hangs under the first of its deepest ones. Its edge labels stand side by side above it.
     """
@@ -38,12 +38,15 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
             half = max(node.width, labels, text_width(node.fold, 12) + 10) / 2
             outlines[name] = [(-half, half), *below]
 
+    roots = levels[0] if levels else []
+    offset.update(zip(roots, _pack([outlines[root] for root in roots])[0], strict=True))
+
     top = 0.0
     for level in levels:
         top += _LEVEL_GAP + (LABEL_HEIGHT if any(edge.label for name in level for edge in incoming[name]) else 0)
         for name in level:
             node = by_id[name]
-            node.x = by_id[parent[name]].x + offset[name] if name in parent else 0
+            node.x = offset[name] + (by_id[parent[name]].x if name in parent else 0)
             node.y = top + node.height / 2
         top += max(by_id[name].height for name in level)
     for name, arriving in incoming.items():

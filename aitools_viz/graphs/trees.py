@@ -1,6 +1,6 @@
 """The visible part of a decision tree as a scene, and a whole tree as a thumbnail."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from aitools_viz.graphs.layout import lay_out
 from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text, share_bar, shorten, text_width
 from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_legend, class_marker
 from aitools_viz.graphs.plots import brief
-from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of
+from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of, edge_id
 
 TREE_FOLDING = Folding(columns=8, levels=4)
 _HEIGHT = 50
@@ -84,6 +84,12 @@ class TreeGraph:
         lay_out(nodes, edges)
         return Scene(nodes, edges, bounds_of(nodes, edges), legend=self.legend)
 
+    def lit_path(self, selected: int, shares: Mapping[int, float]) -> dict[Hashable, float]:
+        """The nodes and edges that a row reaches by `shares`, or without any the edges down to the selected node."""
+        path = shares or dict.fromkeys([selected, *self.ancestors(selected)], 0.6)
+        edges = [(edge_id(self.parents[node], node), share) for node, share in path.items() if node]
+        return dict([*edges, *shares.items()])
+
     def fold_text(self, node: int, is_open: bool) -> str:
         return "" if not self.sizes[node] else "−" if is_open else f"+{counted(self.sizes[node], 'node')}"
 
@@ -94,23 +100,27 @@ class TreeGraph:
         tooltip = self._tooltip(node.id, "waits for its turn")
         return replace(node, marks=marks, tooltip=tooltip, radius=4, fill="paper", stroke="muted", dashed=True, fold="")
 
-    def thumbnail(self, width: float, height: float, levels: int = 6) -> list[Mark]:
+    def thumbnail(self, width: float, height: float, corner: Point = (0, 0), levels: int = 6) -> list[Mark]:
         """The top of the tree as one line, over a strip of what it predicts. Widths go by rows."""
         step, scale = (height - 8) / levels, width / (self.totals[0] or 1)
         line: list[Point] = []
         strip: list[Box] = []
         # A node comes back after each child, so that the line can return to it.
-        waiting = [(0, 0.0, 0, True)]
+        waiting = [(0, corner[0], 0, True)]
         while waiting:
             node, left, level, is_new = waiting.pop()
-            line.append((left + self.totals[node] * scale / 2, 1 + level * step))
+            line.append((left + self.totals[node] * scale / 2, corner[1] + 1 + level * step))
             if is_new and self.tree.kind[node] != LEAF and level < levels:
                 first, second = self.children(node)
                 again, middle = (node, left, level, False), left + self.totals[first] * scale
                 waiting += [again, (second, middle, level + 1, True), again, (first, left, level + 1, True)]
             elif is_new:
                 box = Box(
-                    left, height - 5, self.totals[node] * scale, 5, class_color(int(self.tree.counts[node].argmax()))
+                    left,
+                    corner[1] + height - 5,
+                    self.totals[node] * scale,
+                    5,
+                    class_color(int(self.tree.counts[node].argmax())),
                 )
                 is_same = strip and strip[-1].fill == box.fill
                 strip[-1:] = [replace(strip[-1], width=strip[-1].width + box.width)] if is_same else [*strip[-1:], box]

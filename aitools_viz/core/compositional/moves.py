@@ -133,9 +133,11 @@ def apply_move(cells: Cells, sets: Sets, move: Move, rule: str) -> Sets:
     return cliques(graph)
 
 
-def obstacle(cells: Cells, sets: Sets, pair: Set, rule: str, constraints: Constraints) -> Obstacle | None:
-    """Why the edge between a pair of variables may not go, or None if it may."""
-    (a, b), names = sorted(pair), cells.schema.names
+def obstacle(
+    cells: Cells, sets: Sets, pair: Set, rule: str, constraints: Constraints, names: list | None = None
+) -> Obstacle | None:
+    """Why the edge between a pair of variables may not go, or None if it may. `names` replace the columns' own."""
+    (a, b), names = sorted(pair), names or cells.schema.names
     edge, graph = f"{names[a]}–{names[b]}", graph_of(sets, len(names))
     if b not in graph[a]:
         return Obstacle(f"There is no edge {edge}: no set holds both.")

@@ -45,7 +45,9 @@ def badges(verdicts: Mapping[str, Verdict], chosen: str | None) -> Markup:
     )
 
 
-def node_details(graph: CircuitGraph, node: int, scopes: Scopes | None, evaluation: Evaluation | None = None) -> Markup:
+def node_details(
+    graph: CircuitGraph, node: int, scopes: Scopes | None, evaluation: Evaluation | None = None, action: str = "select"
+) -> Markup:
     """`evaluation` gives the values to show, once it has reached the node."""
     arrays, nodes = graph.arrays, graph.nodes
     kind = int(arrays.kind[node])
@@ -62,10 +64,10 @@ def node_details(graph: CircuitGraph, node: int, scopes: Scopes | None, evaluati
             f" Its children share {listing((names[j] for j in shared), 4)}." if shared else None,
         )
     formula = None if evaluation is None else tag("div.formula", f"{evaluation.formula(node)} = ", tag("b", value))
-    return join(heading, tag("p", _MEANINGS[kind]), formula, scope, _children(graph, node, evaluation))
+    return join(heading, tag("p", _MEANINGS[kind]), formula, scope, _children(graph, node, evaluation, action))
 
 
-def _children(graph: CircuitGraph, node: int, evaluation: Evaluation | None) -> Markup:
+def _children(graph: CircuitGraph, node: int, evaluation: Evaluation | None, action: str) -> Markup:
     arrays = graph.arrays
     children, is_weighted = arrays.children_of(node), arrays.kind[node] != kinds.PRODUCT
     shown = children[:_MOST_CHILDREN].tolist()
@@ -80,7 +82,7 @@ def _children(graph: CircuitGraph, node: int, evaluation: Evaluation | None) -> 
         list(columns),
         zip(*columns.values(), strict=True),
         numbers=[1, 2],
-        actions=[("select", child) for child in shown],
+        actions=[(action, child) for child in shown],
     )
     return join(
         rows, note(f"and {counted(len(children) - len(shown), 'more', 'more')}") if len(children) > len(shown) else None

@@ -21,6 +21,7 @@ from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.circuits import CIRCUIT_FOLDING, CircuitGraph, Part
 from aitools_viz.graphs.scene import Focus
+from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.circuit import sources
 from aitools_viz.labs.circuit.inspector import badges, node_details
 from aitools_viz.labs.circuit.learning import Learning
@@ -36,10 +37,11 @@ from aitools_viz.labs.views import Download, Picture, Steps, Tile
 _CHECKED_AT_ONCE = 100_000
 """A larger circuit has each property checked when its badge is clicked, so that it opens quickly."""
 _MOST_CELLS = 120
+_MOST_LEARNSPN_ROWS = 20_000
 _MODES = {"learn": "Learn", "evaluate": "Evaluate", "sample": "Sample", "query": "Query"}
 
 
-class CircuitLab(SamplingLab, UnfoldingLab):
+class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
     title = "Circuit"
     main_settings = ("circuit", "min_rows", "n_clusters", "clustering")
     more_settings = ("test", "significance", "random_state", "max_depth")
@@ -122,6 +124,10 @@ class CircuitLab(SamplingLab, UnfoldingLab):
         if self.learning and self.mode == "learn":
             return self.learning.learner.snapshot(self.step)[0]
         return self._circuit
+
+    @property
+    def most_rows(self) -> int | None:
+        return _MOST_LEARNSPN_ROWS if self.circuit == "learnspn" else None
 
     @property
     def density(self) -> Circuit:
@@ -215,6 +221,7 @@ class CircuitLab(SamplingLab, UnfoldingLab):
             tabs["The row"] = self._row_tiles
         if not self._refusal():
             tabs["Samples"] = self.sample_tiles
+            tabs |= self.use_tab()
         if 0 < math.prod(self._circuit.schema.sizes.tolist()) <= 4096:
             tabs["Network polynomial"] = self._polynomial_tiles
         return tabs

@@ -1,10 +1,13 @@
 """The circuits that the lab offers, and the Python that makes each."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.examples import EXAMPLES
+from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.labs.tables import Data
 
 LEARNSPN_SETTINGS = ("min_rows", "n_clusters", "clustering", "test", "significance")
@@ -32,7 +35,27 @@ def code(choice: str, data: Data, settings: Mapping[str, Any], max_depth: int | 
         return data.code(labelled=True) + f"{forest}\nmodel = forest.fit(X, y).to_circuit().expand()"
     if choice == "compositional":
         return data.code() + "model = av.learn_compositional(train).to_circuit()"
-    return f"from aitools_viz import *\n\nmodel = Circuit({EXAMPLES[choice].root!r})"
+    circuit = EXAMPLES[choice].circuit
+    nodes = [f"n{node} = av.{_constructor(circuit, node)}" for node in range(len(circuit.arrays))]
+    return "\n".join(["import aitools_viz as av", "", *nodes, f"model = av.Circuit(n{circuit.arrays.root})"])
+
+
+def _constructor(circuit: Circuit, node: int) -> str:
+    """The call that builds a node of one of the examples, which have no sum-splits and no subsets."""
+    arrays = circuit.arrays
+    kind, values = arrays.kind[node], arrays.parameters_of(node).tolist()
+    children = "[" + ", ".join(f"n{child}" for child in arrays.children_of(node)) + "]"
+    if kind < kinds.NORMAL:
+        arguments = children if kind == kinds.PRODUCT else f"{children}, {arrays.weights_of(node).tolist()}"
+        return f"{kinds.KIND_NAMES[kind]}({arguments})"
+    variable = circuit.schema[arrays.variable[node]]
+    if isinstance(variable, ContinuousVariable):
+        given: list[Any] = [None if math.isinf(value) else value for value in values]
+    elif kind == kinds.CATEGORICAL:
+        given = [{label: round(share, 12) for label, share in zip(variable.labels, values, strict=True)}]
+    else:
+        given = [variable.labels[int(values[0])]]
+    return f"{kinds.KIND_NAMES[kind]}({', '.join(map(repr, [variable.name, *given]))})"
 
 
 def _one_tree(max_depth: int | None, seed: int) -> dict[str, Any]:

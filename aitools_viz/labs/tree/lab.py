@@ -9,15 +9,16 @@ import numpy as np
 import param
 from markupsafe import Markup
 
-from aitools_viz.core.trees.conversion import from_sklearn
 from aitools_viz.core.trees.estimators import DecisionTree
 from aitools_viz.core.trees.evaluation import accuracy_by_split
 from aitools_viz.core.trees.grower import Grower, grow_tree, replay
 from aitools_viz.core.trees.prediction import mean_shares, weighted_paths
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF, Tree
-from aitools_viz.graphs.scene import Focus, Scene, edge_id
+from aitools_viz.graphs.scene import Focus, Scene
+from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
+from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.controls import variable_menu
 from aitools_viz.labs.lab import action, remembered
 from aitools_viz.labs.markup import button, join, note, tag, to_json
@@ -33,14 +34,14 @@ from aitools_viz.labs.views import Picture, Steps, Tile
 _ROW_TAB = "A row's path"
 
 
-class TreeLab(TreeSettings, RowLab, UnfoldingLab):
+class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
     title = "Tree"
     main_settings = ("criterion", "max_depth", "min_samples_leaf", "split_family")
     more_settings = ("max_features", "min_misclassification", "random_state")
     applied_first = ("edits", "step", "node", "row")
     tour = TOUR
 
-    max_depth = param.Integer(default=3)
+    max_depth = param.Integer(default=3, allow_None=True)
     edits = param.String(default="[]", doc="JSON: the forced splits and prunings, in order.")
     step = param.Integer(default=None, bounds=(0, None))
     x = param.Integer(default=None, bounds=(0, None), label="Variable across")
@@ -160,10 +161,7 @@ class TreeLab(TreeSettings, RowLab, UnfoldingLab):
 
     def stage(self) -> list[Tile]:
         shares = self._row_path()
-        path = shares or dict.fromkeys([self.selected, *self.ancestors(self.selected)], 0.0)
-        above = self.graph().parents
-        lit = {edge_id(above[node], node): share or 0.6 for node, share in path.items() if node} | shares
-        focus = Focus(self.selected, lit, dim=bool(shares))
+        focus = Focus(self.selected, self.graph().lit_path(self.selected, shares), dim=bool(shares))
         return [Tile("Tree", Picture(self._scene(shares), focus), shows_title=False)]
 
     def inspector(self) -> Markup:
@@ -188,7 +186,7 @@ class TreeLab(TreeSettings, RowLab, UnfoldingLab):
         return join(summary, tools, (rule, choices) if is_leaf else (choices, rule))
 
     def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
-        row = {_ROW_TAB: self._row_tiles}
+        row = {_ROW_TAB: self._row_tiles, **self.use_tab()}
         if not isinstance(self.growth, LiveGrowth):
             return row
         return {"Regions and accuracy": self._region_tiles, "Splits of the node": self._split_tiles, **row}
@@ -216,7 +214,7 @@ class TreeLab(TreeSettings, RowLab, UnfoldingLab):
         elif isinstance(source, Grower):
             grower = deepcopy(source)
         else:
-            self.fitted = source if isinstance(source, DecisionTree) else from_sklearn(source)
+            self.fitted = own_model(source)
             if self.fitted.training_ is None or self.fitted.seed_ is None:
                 self.growth = ReplayedGrowth(self.fitted)
                 return

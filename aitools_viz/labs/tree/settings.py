@@ -43,10 +43,12 @@ class TreeSettings(Lab):
     def parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*self.main_settings, *self.more_settings)}
 
-    def arguments(self, estimator: type) -> str:
+    def arguments(self, estimator: type, **changes: Any) -> str:
         """The settings as Python, leaving out those that are the estimator's defaults."""
         defaults = estimator().get_params()
-        return ", ".join(f"{name}={value!r}" for name, value in self.parameters().items() if value != defaults[name])
+        return ", ".join(
+            f"{name}={value!r}" for name, value in (self.parameters() | changes).items() if value != defaults[name]
+        )
 
     def settings(self) -> Markup:
         if self.data is None:

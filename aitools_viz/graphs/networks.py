@@ -1,0 +1,125 @@
+"""Whole models as networkx graphs. Every attribute is a number, a boolean or text, so that GraphML can hold it."""
+
+import json
+from collections.abc import Hashable
+from itertools import combinations, pairwise
+from typing import Any
+
+import networkx as nx
+
+from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.generative_forest import GenerativeForest
+from aitools_viz.core.compositional.model import CompositionalModel
+from aitools_viz.core.compositional.search import Search
+from aitools_viz.core.compositional.structure import format_structure
+from aitools_viz.core.reporting import track
+from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, trees_of
+from aitools_viz.core.trees.impurity import impurity
+from aitools_viz.core.trees.splits import edge_texts
+from aitools_viz.core.trees.tree import THRESHOLD, Tree, depths
+from aitools_viz.graphs.circuit_nodes import CircuitNodes
+from aitools_viz.graphs.subjects import own_model
+
+_MOST_NODES = 1_000_000
+
+
+def to_networkx(model: Any) -> nx.Graph:
+    """A model as a graph, with these attributes.
+
+    A tree is a DiGraph by node id, and a forest one by (tree, node id).
+        Nodes: `kind` ("leaf", "threshold", "single" or "subset"), `depth`, `rows`, `counts` (JSON, in the order of
+        `classes_`), `impurity`, `prediction`, and on a split `variable` and perhaps `threshold`.
+        Edges: `side` ("left" or "right"), `condition`, `rows`.
+    A circuit or a generative forest is a DiGraph by node id, from parents to children. The graph has its `root`.
+        Nodes: `kind` ("Sum", "Product", "Normal", …), `label`, and with a variable `variable` and `parameters` (JSON).
+        Edges: `weight`, and under a sum-split `condition`.
+    A compositional model is a Graph by variable name. The graph has its `structure`.
+        Nodes: `levels`. Edges: `sets`, those that hold both ends.
+    A search is a DiGraph by row of its table, whose columns are the nodes' attributes.
+
+    >>> import aitools_viz as av
+    >>> tree = av.DecisionTree().fit([[1.5], [2.5], [3.5]], ["a", "b", "b"])
+    >>> to_networkx(tree).edges[0, 1]
+    {'side': 'left', 'condition': 'x0 < 2.5', 'rows': 1.0}
+    """
+    model = own_model(model)
+    if isinstance(model, Circuit | GenerativeForest):
+        return _circuit_graph(model.to_circuit())
+    if isinstance(model, CompositionalModel):
+        return _structure_graph(model)
+    graph = nx.DiGraph()
+    if isinstance(model, Search):
+        graph.add_nodes_from((row, values.dropna().to_dict()) for row, values in model.table.iterrows())
+        graph.add_edges_from(pairwise(graph))
+    elif isinstance(model, TreeClassifier):
+        trees = trees_of(model)
+        _check_size(sum(map(len, trees)))
+        for index, tree in enumerate(track(trees, "Writing the graph", len(trees))):
+            _add_tree(graph, model, tree, index if isinstance(model, RandomForest) else None)
+    else:
+        raise ValueError(f"A {type(model).__name__} has no graph.")
+    return graph
+
+
+def _check_size(nodes: int) -> None:
+    if nodes > _MOST_NODES:
+        raise ValueError(
+            f"The graph would have {nodes:,} nodes, and the limit is {_MOST_NODES:,}. "
+            "Use fewer trees, or a larger min_samples_leaf."
+        )
+
+
+def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int | None) -> None:
+    def name(node: int) -> Hashable:
+        return node if index is None else (index, node)
+
+    rows, impurities = tree.counts.sum(axis=1).tolist(), impurity(tree.counts, model.criterion).tolist()
+    for node, depth in enumerate(depths(tree).tolist()):
+        graph.add_node(
+            name(node),
+            kind=("leaf", "threshold", "single", "subset")[tree.kind[node]],
+            depth=depth,
+            rows=rows[node],
+            counts=json.dumps(tree.counts[node].tolist()),
+            impurity=impurities[node],
+            prediction=model.target_.text(tree.counts[node].argmax()),
+        )
+        if (left := int(tree.left[node])) < 0:
+            continue
+        variable = str(model.schema_[tree.variable[node]].name)
+        threshold = {"threshold": float(tree.value[node])} if tree.kind[node] == THRESHOLD else {}
+        graph.add_node(name(node), variable=variable, **threshold)
+        for child, side, text in zip(
+            (left, left + 1), ("left", "right"), edge_texts(tree, model.schema_, node, None), strict=True
+        ):
+            graph.add_edge(name(node), name(child), side=side, condition=f"{variable} {text}", rows=rows[child])
+
+
+def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
+    arrays, nodes = circuit.arrays, CircuitNodes(circuit)
+    _check_size(len(arrays))
+    graph = nx.DiGraph(root=arrays.root)
+    for node, kind in enumerate(track(arrays.kind.tolist(), "Writing the graph", len(arrays))):
+        graph.add_node(node, kind=kinds.KIND_NAMES[kind], label=nodes.title(node))
+        if arrays.variable[node] >= 0:
+            parameters = arrays.parameters_of(node)[int(kind == kinds.SUM_SPLIT) :].tolist()
+            graph.add_node(node, variable=str(nodes.variable(node).name), parameters=json.dumps(parameters))
+        for side, (child, weight) in enumerate(
+            zip(arrays.children_of(node).tolist(), arrays.weights_of(node).tolist(), strict=True)
+        ):
+            # A sum may name one child twice.
+            graph.add_edge(node, child, weight=weight + graph.get_edge_data(node, child, {}).get("weight", 0))
+            if kind == kinds.SUM_SPLIT:
+                graph.edges[node, child]["condition"] = f"{nodes.variable(node).name} {nodes.condition(node, not side)}"
+    return graph
+
+
+def _structure_graph(model: CompositionalModel) -> nx.Graph:
+    names, graph = model.schema.names, nx.Graph(structure=str(model))
+    graph.add_nodes_from((variable.name, {"levels": variable.size}) for variable in model.schema)
+    for members in model.structure:
+        text = format_structure([tuple(map(names.index, members))], names)
+        for a, b in combinations(members, 2):
+            graph.add_edge(a, b, sets=graph.get_edge_data(a, b, {}).get("sets", "") + text)
+    return graph

@@ -1,0 +1,20 @@
+"""What can be drawn."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from aitools_viz.core.trees.conversion import from_sklearn
+from aitools_viz.core.trees.estimators import TreeClassifier
+from aitools_viz.core.trees.grower import Grower
+
+
+def own_model(subject: Any) -> Any:
+    """A grower as its present tree, and a tree or forest of scikit-learn's as ours. Anything else stays as it is."""
+    if isinstance(subject, Grower):
+        return subject.model
+    return (
+        from_sklearn(subject)
+        if isinstance(subject, BaseEstimator) and not isinstance(subject, TreeClassifier)
+        else subject
+    )

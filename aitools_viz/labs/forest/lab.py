@@ -1,0 +1,297 @@
+"""The Forest lab's page."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from markupsafe import Markup
+
+from aitools_viz.core.circuits.generative_forest import GenerativeForest
+from aitools_viz.core.circuits.tracing import Flows
+from aitools_viz.core.trees.estimators import DecisionTree, fitted_like
+from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
+from aitools_viz.core.trees.prediction import votes, weighted_paths
+from aitools_viz.core.trees.tree import Tree
+from aitools_viz.core.wording import counted, rounded
+from aitools_viz.graphs.chart import Axis
+from aitools_viz.graphs.palette import Key, class_color, class_marker
+from aitools_viz.graphs.scene import Focus
+from aitools_viz.labs.circuit.inspector import node_details
+from aitools_viz.labs.controls import segments
+from aitools_viz.labs.exports import graphml_file
+from aitools_viz.labs.forest import charts, holes
+from aitools_viz.labs.forest.outliers import SCORED_ROWS, Outliers
+from aitools_viz.labs.forest.state import ForestLabState
+from aitools_viz.labs.forest.tour import TOUR
+from aitools_viz.labs.lab import remembered
+from aitools_viz.labs.markup import bold, button, clipped, drawing, join, note, table, tag
+from aitools_viz.labs.tree.inspector import node_rule, node_summary
+from aitools_viz.labs.views import Download, Picture, Steps, Tile
+
+_THUMBNAILS = 60
+_HIDDEN_SHARE = 0.15
+_VOTES_TAB = "Votes"
+
+
+class ForestLab(ForestLabState):
+    tour = TOUR
+
+    def steps(self) -> Steps:
+        total = self.n_estimators if self.is_growing else self.last + 1
+        return Steps(self.step, total - 1, f"{self.step + 1:,} of {counted(total, 'tree')}")
+
+    def wanted_open(self) -> list[int]:
+        carrying = [node for node, share in self._shares().items() if share >= 0.25]
+        return [*super().wanted_open(), *carrying[:30]]
+
+    def sentence(self) -> Markup:
+        tree = self.graph().tree
+        if self.is_growing:
+            return join("Each tree grows on its own sample of the rows, and tries a few of the variables at each node.")
+        if self.given() and self.tab != _VOTES_TAB:
+            shares = self.answers()[len(self.density.schema) - 1]
+            verdict = bold(f"{self.fitted.target_.text(shares.argmax())} {shares.max():.1%}")
+            lit = "The lit branches carry this tree's share." if self._flows() else "This tree rules that out."
+            return join("Given ", bold(clipped(self.evidence_words(), 560)), ", the forest says ", verdict, f". {lit}")
+        if self.view != "tree":
+            return join(self.generative().became(self.node or 0))
+        drawn = f" on {len(tree.rows):,} of the {len(self.fitted.training_.y):,} rows" if self.fitted.training_ else ""
+        story = join(bold(f"Tree {self.tree + 1}"), f" grew {counted(len(tree), 'node')}{drawn}.")
+        if self.fitted.training_ is None or np.isnan(accuracy := self._out_of_bag().accuracies[self.step]):
+            return story
+        voters = "Alone it gets" if not self.step else f"Together, {self.step + 1:,} trees get"
+        return join(
+            story,
+            f" {voters} ",
+            bold(f"{accuracy:.1%}"),
+            " right out of bag, where a row is judged by the trees that never saw it.",
+        )
+
+    def stage(self) -> list[Tile]:
+        graph, node, shares = self.graph(), self.node or 0, self._shares()
+        switch = segments(self, "view") if self.is_generative else None
+        if self.view == "tree":
+            scene = replace(graph.scene(self.shown_folding(), node, shares), key=str(id(graph.tree)))
+            picture = Picture(scene, Focus(node, graph.lit_path(node, shares), bool(shares)))
+            return [Tile(f"Tree {self.tree + 1}", picture, switch)]
+        view, found = self.generative(), self._flows()
+        folding = self.circuit_folding.revealing(() if self.part is None else view.graph.ancestors(self.part))
+        scene = view.scene(
+            self.shown_folding().open_nodes(0, graph.children, graph.totals.__getitem__), folding, found and found.edges
+        )
+        own: dict[Hashable, float] = {
+            part.id: 1.0 for part in scene.nodes if isinstance(part.id, int) and view.origin[part.id] == node
+        }
+        focus = Focus(
+            int(view.tops[node]) if self.part is None else self.part,
+            view.graph.lit_by(scene, found.edges) if found else own,
+            bool(found),
+        )
+        return [Tile(f"Tree {self.tree + 1}", Picture(scene, focus, "select_part", "fold_part"), switch)]
+
+    def inspector(self) -> Markup:
+        panels = segments(self, "panel", style="tabs") if self.is_generative else None
+        if self.panel == "evidence":
+            return join(panels, self.evidence_panel())
+        graph, node = self.graph(), self.node or 0
+        summary = tag("div", node_summary(graph, node, self.fitted.criterion), style="margin-top:6px")
+        rule = node_rule(graph, node, self.target_name)
+        if not self.is_generative:
+            return join(summary, rule)
+        if self.part is not None and self.part != self.generative().tops[node]:
+            return join(
+                panels,
+                node_details(self.generative().graph, self.part, None, action="select_part"),
+                note(f"It is part of what node {node} became."),
+            )
+        return join(panels, summary, self._fitted_distributions(), rule)
+
+    def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
+        tabs: dict[str, Callable[[], list[Tile]]] = {"Trees": self._tree_tiles}
+        if self.is_growing:
+            return tabs
+        tabs |= ({"Accuracy": self._accuracy_tiles} if self.fitted.training_ else {}) | {_VOTES_TAB: self._vote_tiles}
+        if self.is_generative:
+            tabs["Samples"] = self.sample_tiles
+        if self.data is not None:
+            tabs |= {
+                "Outliers": self._outlier_tiles,
+                "Missing cells": self._missing_tiles,
+                "Filled in": self._filled_tiles,
+            }
+        return tabs
+
+    def code(self) -> str:
+        if self.data is None or self.is_growing:
+            return ""
+        arguments = self.arguments(GenerativeForest, n_estimators=self.step + 1)
+        query = f"\nmodel.query({self.target_name!r}, evidence={self.given()!r})" if self.given() else ""
+        return self.data.code(labelled=True) + f"model = av.GenerativeForest({arguments}).fit(X, y){query}"
+
+    def downloads(self) -> dict[str, Callable[[], Download]]:
+        files = super().downloads() | (self.sample_downloads() if self.is_generative else {})
+        if (data := self.data) is not None:
+            files["The table filled in, CSV"] = lambda: table_file(self.density.impute(data.table), "filled in", "csv")
+        return files | {"Its graph, GraphML": lambda: graphml_file(self._open_tree(), f"tree {self.tree + 1}")}
+
+    def _open_tree(self) -> object:
+        if self.view != "tree":
+            return self.generative().circuit
+        return fitted_like(DecisionTree(self.fitted.criterion), self.fitted, [self.graph().tree])
+
+    @remembered("fitted", "tree", "view", "evidence")
+    def _flows(self) -> Flows | None:
+        return self.generative().flows(self.given()) if self.is_generative and self.given() else None
+
+    def _shares(self) -> dict[int, float]:
+        """How much of the chosen row, or else of the answer to the evidence, reaches each node of the open tree."""
+        if self.tab == _VOTES_TAB and not self.is_growing:
+            return weighted_paths(self.graph().tree, self.chosen_row())
+        if (found := self._flows()) is None:
+            return {}
+        shares = found.nodes[self.generative().tops]
+        return {node: float(shares[node]) for node in np.flatnonzero(shares >= 1e-3).tolist()}
+
+    @remembered("fitted", "tree", "node")
+    def _fitted_distributions(self) -> Markup:
+        return self.generative().fitted_distributions(self.node or 0, self.fitted.training_)
+
+    @remembered("fitted")
+    def _out_of_bag(self) -> OutOfBag:
+        assert self.fitted.training_ is not None
+        return out_of_bag(self.fitted.trees_, self.fitted.training_)
+
+    @remembered()
+    def _thumbnails(self) -> WeakKeyDictionary[Tree, Markup]:
+        return WeakKeyDictionary()
+
+    def _tree_tiles(self) -> list[Tile]:
+        drawn, newest = self._thumbnails(), self.step if self.is_growing else self.tree
+        first = newest - newest % _THUMBNAILS
+        cells = []
+        for index in range(first, min(first + _THUMBNAILS, self.step + 1)):
+            tree = self.fitted.trees_[index]
+            if tree not in drawn:
+                drawn[tree] = drawing(self.graph_of(index).thumbnail(62, 38), 62, 38)
+            style = "div.cell.current" if index == newest else "div.cell"
+            cells.append(
+                tag(
+                    style,
+                    tag("div.muted", index + 1),
+                    drawn[tree],
+                    action=("open_tree", index),
+                    title=counted(len(tree), "node"),
+                    role="button",
+                    aria_label=f"Tree {index + 1}",
+                )
+            )
+        pages = [
+            button(sign, "open_tree", start, disabled=not 0 <= start <= self.step)
+            for sign, start in (("‹", first - _THUMBNAILS), ("›", first + _THUMBNAILS))
+        ]
+        grid = tag("div.padded", tag("div.grid", cells, style="--cell:74px;line-height:1"))
+        return [
+            Tile("Click a tree to open it", grid, join(pages) if self.step >= _THUMBNAILS else None, 1.25),
+            self._importance_tile(),
+        ]
+
+    @remembered("fitted", "step")
+    def _importance_tile(self) -> Tile:
+        names, importances = list(map(str, self.fitted.schema_.names)), self.forest().feature_importances_
+        tips = [f"{name}: {share:.1%}" for name, share in zip(names, importances, strict=True)]
+        return Tile(
+            "Importances",
+            charts.ranking_chart(names, importances, Axis("share of the fall in impurity", percent=True), tips),
+        )
+
+    @remembered("fitted", "step")
+    def _accuracy_tiles(self) -> list[Tile]:
+        assert self.fitted.training_ is not None
+        whole = self._out_of_bag()
+        if not whole.confusion.any():
+            return [_message("Out of bag", "Every tree saw every row. Draw with replacement, or a smaller share.")]
+        now = whole if self.step == self.last else out_of_bag(self.forest().trees_, self.fitted.training_)
+        confusion = charts.confusion_chart(now.confusion, self.graph().labels)
+        return [
+            Tile("Out-of-bag accuracy", charts.out_of_bag_chart(whole.accuracies, self.step + 1)),
+            Tile("Confusion, out of bag", confusion),
+        ]
+
+    def _vote_tiles(self) -> list[Tile]:
+        shares, labels = votes(self.forest().trees_, self.chosen_row()), self.graph().labels
+        mean = shares.mean(axis=0)
+        legend = [
+            Key(f"{labels[code]} {mean[code]:.0%}", class_color(code), class_marker(code))
+            for code in np.argsort(-mean)[:2]
+            if mean[code]
+        ]
+        return [
+            self.row_tile(),
+            Tile("Votes", replace(charts.votes_chart(shares, labels, self.tree), legend=legend), share=1.2),
+        ]
+
+    @remembered("density", "scored")
+    def _outliers(self) -> Outliers:
+        assert self.data is not None
+        return Outliers(
+            self.density, self.data.test if self.scored == "test" and len(self.data.test) else self.data.train
+        )
+
+    def _outlier_tiles(self) -> list[Tile]:
+        assert self.data is not None
+        found = self._outliers()
+        chosen = min(self.outlier, len(found.rows) - 1)
+        lines = [
+            [number + 1, rounded(score), clipped(found.culprit(index), 230)]
+            for index, (number, score) in enumerate(zip(found.rows.index, found.scores, strict=True))
+        ]
+        actions = [("set", "outlier", index) for index in range(len(lines))]
+        listing = table(
+            ["Row", "log p", "Its most surprising cell"],
+            lines,
+            numbers=[0, 1],
+            actions=actions,
+            current=chosen,
+            style="nowrap",
+        )
+        sampled = f", of {SCORED_ROWS:,} sampled" if len(getattr(self.data, self.scored)) > SCORED_ROWS else ""
+        controls = join(segments(self, "scored"), tag("span.muted", f"median {rounded(found.median)}{sampled}"))
+        return [
+            Tile("Least likely", listing, controls),
+            Tile(f"Why row {lines[chosen][0]:,} is unlikely", found.chart(chosen)),
+        ]
+
+    @remembered("density")
+    def _missing_tiles(self) -> list[Tile]:
+        if self.rows().training == len(self.rows().y):
+            return [_message("Missing cells", "This needs test rows. Set a test share on the Data page.")]
+        return [
+            Tile(
+                "Missing cells",
+                charts.missing_chart(holes.SHARES, holes.accuracy_with_holes(self.density, self.rows())),
+            )
+        ]
+
+    @remembered("density")
+    def _filled_tiles(self) -> list[Tile]:
+        assert self.data is not None
+        whole = self.data.table
+        incomplete = whole[whole.isna().any(axis="columns")]
+        if len(incomplete):
+            title = f"{counted(len(incomplete), 'row has', 'rows have')} holes. Each marked value is a conditional mean or mode"
+            return [
+                Tile(
+                    title,
+                    holes.filled_table(self.density, incomplete),
+                    button("Download all", "download", "The table filled in, CSV"),
+                )
+            ]
+        truth = (self.data.test if len(self.data.test) else whole).head(100).sort_index()
+        hidden = truth.mask(np.random.default_rng(0).random(truth.shape) < _HIDDEN_SHARE)
+        title = f"This table has no holes, so {_HIDDEN_SHARE:.0%} of the test cells are hidden, filled in, and followed by the truth"
+        return [Tile(title, holes.filled_table(self.density, hidden, truth))]
+
+
+def _message(title: str, text: str) -> Tile:
+    return Tile(title, tag("div.padded", note(text)))

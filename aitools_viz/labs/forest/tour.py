@@ -1,0 +1,47 @@
+"""The Forest lab's guided tour."""
+
+from aitools_viz.labs.views import Stop
+
+TOUR = (
+    Stop(
+        "A forest is many trees, each grown on its own sample of the rows. Press → to add trees, and see that no two "
+        "are alike.",
+        "penguins",
+        {"step": 2},
+    ),
+    Stop(
+        "One tree errs often, but different trees err on different rows. The accuracy of their vote climbs, and then "
+        "levels off.",
+        "wine",
+        {"tab": "Accuracy"},
+    ),
+    Stop(
+        "Now make the tree generative. Each split becomes a weighted sum, and each leaf gets a distribution for "
+        "every variable. Click a leaf to see them.",
+        "penguins",
+        {"view": "generative"},
+    ),
+    Stop(
+        "Written out with indicators, it is an ordinary circuit of sums and products. The lit nodes are all that the "
+        "selected split became.",
+        "penguins",
+        {"view": "expanded"},
+    ),
+    Stop(
+        "Any variable may be known or not. Knowing only the island and a range of body mass, the lit branches share "
+        "the answer, and every posterior on the right moves.",
+        "penguins",
+        {"panel": "evidence", "evidence": '{"0":[1],"4":"4000..5000"}', "tab": "Samples"},
+    ),
+    Stop(
+        "That is why it copes with holes. With more and more cells hidden, it stays ahead of filling in the mean.",
+        "wine",
+        {"tab": "Missing cells"},
+    ),
+    Stop(
+        "It also knows how likely a row is. Click one of the least likely rows to see which of its cells surprise "
+        "the forest.",
+        "penguins",
+        {"tab": "Outliers"},
+    ),
+)

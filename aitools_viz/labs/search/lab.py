@@ -1,0 +1,276 @@
+"""The Search lab's page."""
+
+import json
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from itertools import combinations, pairwise
+
+import numpy as np
+from markupsafe import Markup
+
+from aitools_viz.core.compositional import model as models
+from aitools_viz.core.compositional.factors import composed_marginal
+from aitools_viz.core.compositional.greedy import GreedySearch
+from aitools_viz.core.compositional.search import state_of
+from aitools_viz.core.compositional.structure import Set, format_independence, independences
+from aitools_viz.core.data.writing import to_latex
+from aitools_viz.core.density import posteriors
+from aitools_viz.core.wording import counted
+from aitools_viz.graphs.palette import Key
+from aitools_viz.graphs.scene import Edge, Focus, edge_id
+from aitools_viz.graphs.searches import Series, criteria_chart, fit_chart
+from aitools_viz.graphs.structures import set_id
+from aitools_viz.labs.controls import entry, field, section, segments
+from aitools_viz.labs.exports import file_name, model_file, table_file
+from aitools_viz.labs.lab import remembered
+from aitools_viz.labs.markup import bold, button, clipped, join, note, tag
+from aitools_viz.labs.search import comparing, panels
+from aitools_viz.labs.search.path import table_of
+from aitools_viz.labs.search.rules import rule_tiles
+from aitools_viz.labs.search.state import SearchLabState
+from aitools_viz.labs.search.tour import TOUR
+from aitools_viz.labs.views import Download, Picture, Steps, Tile
+
+_MOST_IN_LEGEND = 120
+
+
+class SearchLab(SearchLabState):
+    tour = TOUR
+    stage_share = 1.2
+
+    def steps(self) -> Steps:
+        return Steps(self.step, self.last, f"{'row' if self.rows else 'set'} {self.step + 1:,} of {self.last + 1:,}")
+
+    def sentence(self) -> Markup:
+        if refusal := self.refusal():
+            return tag("span.bad", refusal.reason)
+        if self.row is not None:
+            return panels.row_sentence(self.rows, self.step, self.naming)
+        sets, naming = self.sets(), self.naming
+        if self.structure:
+            kind = "decomposable" if self.model.is_decomposable else "not decomposable in this order"
+            scores = f"KL {self.model.kl:.5f} at df {panels.size_text(self.model.df)}"
+            return join(
+                bold(clipped(naming.structure(sets), 520)), f" is {kind}, with {scores}. Step to go back to the search."
+            )
+        added = bold(naming.structure([sets[self.step]]))
+        if not self.step:
+            return join("The generating sequence begins with the distribution of ", added, ".")
+        before, now = independences(sets[: self.step]), independences(sets[: self.step + 1])
+        effect = (
+            f" makes {format_independence(*now[-1], naming.short)}"
+            if len(now) > len(before)
+            else " adds no independence"
+        )
+        return join("Composing with ▷ ", added, clipped(effect, 600), ".")
+
+    def algorithm(self) -> Markup:
+        return (
+            panels.greedy_lines(self.rows, self.step, self.naming) if self.row and self.panel == "step" else Markup("")
+        )
+
+    def settings(self) -> Markup:
+        naming = self.naming
+        legend = [
+            tag("div", bold(letter), " ", naming.caption(j))
+            for j, letter in enumerate(naming.short[:_MOST_IN_LEGEND])
+            if naming.caption(j)
+        ]
+        letters = section("The letters", [tag("div.muted", legend)]) if legend else None
+        if self.data is None:
+            return join(letters)
+        names = self.main_settings if self.is_greedy else ("method", "criterion")
+        papers = [button(name.upper(), "open_paper", name, {}) for name in ("reinis", "asia")]
+        return join(
+            note(
+                f"Searching on all {counted(self.rows[0].state.cells.total, 'row')}. The paper's tables: ",
+                papers[0],
+                " ",
+                papers[1],
+            ),
+            [field(self, name) for name in names],
+            section("More", [field(self, name) for name in self.more_settings]),
+            letters,
+        )
+
+    def stage(self) -> list[Tile]:
+        graph, sets, refusal = self.graph(), self.sets(), self.refusal()
+        composed = sets if self.rows else sets[: self.step + 1]
+        scene = graph.scene(composed, self._edge_styles(), self._bars() if self.panel == "evidence" else None)
+        if self.row is not None:
+            last = (
+                [Key("added", "good", "line") if move.adds else Key("cut", "bad", "dashed")]
+                if (move := self.row.move)
+                else []
+            )
+            scene.legend = [Key("may go", "ink", "line"), Key("must stay", "line", "line"), *last]
+        cycle = [] if refusal is None else [*refusal.cycle, *refusal.cycle[:1]]
+        lit: dict[Hashable, float] = dict.fromkeys([*cycle, *(edge_id(*sorted(pair)) for pair in pairwise(cycle))], 1.0)
+        selected = self.part if self.chosen_set() else None if self.rows else set_id(sets[self.step])
+        focus = Focus(selected, lit | ({self.part: 0.0} if cycle else {}), bool(cycle), [self.part] if refusal else [])
+        shown = (
+            ""
+            if len(graph.places) == len(self.naming.schema)
+            else f": {len(graph.places)} of {len(self.naming.schema):,} variables"
+        )
+        title = "Junction tree" if self.model.is_decomposable else "Junction tree of a cover"
+        return [
+            Tile(f"Graph{shown}", Picture(scene, focus), share=1.5),
+            Tile(title, Picture(graph.junction_tree(sets), Focus(selected))),
+        ]
+
+    def inspector(self) -> Markup:
+        if self.panel == "evidence":
+            return join(segments(self, "panel", style="tabs"), self.evidence_panel())
+        state, members = (
+            models.state_of(self.model),
+            self.chosen_set() or (None if self.rows else self.sets()[self.step]),
+        )
+        if members is not None:
+            factor = composed_marginal(state.tables, members) if state.cells is None else state.cells.marginal(members)
+            close = button("Close", "set", "part", "") if self.part else None
+            body = join(
+                tag("h3", "The table of ", clipped(self.naming.structure([members]), 110), " ", close),
+                panels.probability_table(factor, self.naming),
+            )
+        else:
+            body = self._step_details()
+        return join(segments(self, "panel", style="tabs"), tag("div", body, style="margin-top:6px"))
+
+    def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
+        if not self.rows:
+            return {"Samples": self.sample_tiles}
+        return {
+            "The table": self._table_tiles,
+            "KL against df": self._fit_tiles,
+            "Two rules on ASIA": rule_tiles,
+            "Samples": self.sample_tiles,
+        }
+
+    def code(self) -> str:
+        if self.data is None:
+            return ""
+        options = self.table_options()
+        if self.structure or self.turns != "[]":
+            structure = [list(members) for members in self.model.structure]
+            arguments = "".join(f", {name}={value!r}" for name, value in options.items())
+            return self.data.code(held_out=False) + f"model = av.CompositionalModel(table, {structure!r}{arguments})"
+        arguments = "".join(f", {name}={value!r}" for name, value in (self.search_options() | options).items())
+        call = f"av.{'greedy' if self.is_greedy else 'stepwise'}_search(table{arguments})"
+        return self.data.code(held_out=False) + f"search = {call}\nmodel = search.model({self.step})"
+
+    def downloads(self) -> dict[str, Callable[[], Download]]:
+        files = super().downloads() | self.sample_downloads()
+        if (search := self.search) is None:
+            return files
+        return files | {
+            "The search": lambda: model_file(search, "whole search"),
+            "Its table, CSV": lambda: table_file(table_of(self.rows), "search table", "csv"),
+            "Its table, LaTeX": lambda: Download(
+                file_name("search table", "tex"), to_latex(table_of(self.rows)).encode()
+            ),
+        }
+
+    def _edge_styles(self) -> dict[Set, Edge]:
+        if self.row is None:
+            return {}
+        short = self.naming.short
+        pairs = dict.fromkeys(pair for members in self.sets() for pair in combinations(members, 2))
+        styles = {
+            (a, b): Edge(a, b, thickness=1.5, tooltip=f"{short[a]}–{short[b]} must stay. Click to see why.")
+            for a, b in pairs
+        }
+        dearest = max((move.cost for move in self.splits()), default=0) or 1
+        for move in reversed(self.splits()):
+            tooltip = f"{move.independence(short)} costs {move.cost:.5f} bits. Click to take this step."
+            styles[move.pair] = Edge(
+                *move.pair, thickness=1.3 + 3.5 * (move.cost / dearest) ** 0.5, color="ink", tooltip=tooltip
+            )
+        if (last := self.row.move) is not None:
+            if last.pair in styles:
+                styles[last.pair] = replace(styles[last.pair], color="good" if last.adds else "bad")
+            else:
+                styles[last.pair] = Edge(*last.pair, thickness=3, color="bad", dashed=True)
+        return styles
+
+    @remembered("evidence", "density")
+    def _bars(self) -> dict[int, np.ndarray]:
+        positions = sorted(self.graph().places)
+        answers = posteriors(self.model, self.given(), [self.naming.schema.names[j] for j in positions])
+        return {j: answer.to_numpy() for j, answer in zip(positions, answers, strict=True)}
+
+    def _step_details(self) -> Markup:
+        row = self.row
+        typed = entry(
+            ("type_structure",),
+            self.structure or self.naming.structure(self.sets()),
+            "Structure",
+            style="width:100%",
+            spellcheck="false",
+        )
+        tools = [button("Open as a circuit", "open_circuit")] if self.data is not None else []
+        if self.turns != "[]":
+            tools.append(button("Back to the search's path", "set", "turns", "[]"))
+        head = join(
+            tag("label.field", tag("span", "Structure: edit it to score your own"), typed, style="margin:0"),
+            panels.score_facts(self.scores()),
+            tag("div.row", tools),
+        )
+        if row is None:
+            relations = [
+                tag("div", format_independence(*relation, self.naming.short))
+                for relation in independences(self.sets())[:30]
+            ]
+            return join(head, tag("h4", "Its independences") if relations else None, relations)
+        following = self.rows[self.step + 1] if self.step < self.last else None
+        splits = self.splits()
+        is_chosen_here = following is not None and following.state is row.state
+        moves = list(row.state.steps[row.index + 1].candidates) if is_chosen_here else []
+        moves = moves or splits
+        ranks = {(move.pair, move.members): rank for rank, move in enumerate(splits)}
+        places = [
+            None if move.parent or move.adds or move.skipped else ranks.get((move.pair, move.members)) for move in moves
+        ]
+        formula = panels.move_formula(row.move, self.naming) if row.move else None
+        return join(head, formula, panels.candidate_table(moves, following and following.move, places, self.naming))
+
+    def _table_tiles(self) -> list[Tile]:
+        listing = panels.step_table(self.rows, self.reached, self.step if self.row else None, self.naming)
+        rest = button("Show all rows", "set", "reached", self.last) if self.reached < self.last else None
+        return [Tile("The search, row by row", listing, rest)]
+
+    def _fit_tiles(self) -> list[Tile]:
+        assert self.search is not None
+        state = state_of(self.search)
+        series, is_quick = self._other_paths(), len(self.naming.schema) <= comparing.QUICKLY_EXACT
+        if turns := json.loads(self.turns):
+            series = [*series, comparing.path_series(Key(state.method, "muted", "square"), state, self.naming)]
+        own = (
+            Key("yours", "bad", "triangle")
+            if turns
+            else Key(state.method if state.k == 1 else f"k = {state.k}", "accent", "circle")
+        )
+        series = [*series, comparing.row_series(own, self.rows, turns[0][0] if turns else 0)]
+        can_ask = comparing.can_be_exact(state) and state.method != "exhaustive"
+        exact = self._exact() if can_ask and (self.exact or is_quick) else []
+        ask = button("Add the exact best", "set", "exact", True) if can_ask and not exact else None
+        criteria = criteria_chart([row.scores for row in self.rows], self.step if self.row else None, "pick_row")
+        return [
+            Tile("KL against df", fit_chart([*exact, *series], self.scores()), ask, 1.6, shows_title=False),
+            Tile("Criteria", criteria),
+        ]
+
+    @remembered("search")
+    def _exact(self) -> list[Series]:
+        return comparing.exact_series(self.rows[0].state, self.naming)
+
+    @remembered("search")
+    def _other_paths(self) -> list[Series]:
+        """With k above 1: the models that the beam kept besides its best, and the path that k = 1 takes."""
+        state = self.rows[0].state
+        kept = [visit for step in state.steps for visit in step.beam[1:]]
+        if not kept:
+            return []
+        plain = state_of(GreedySearch(self.rows[0].restart()).run())
+        beam = comparing.visit_series(Key("beam", "#c9a6ff", "circle"), kept, self.naming, size=6)
+        return [beam, comparing.path_series(Key("k = 1", "ink", "plus"), plain, self.naming)]

@@ -1,0 +1,193 @@
+"""The Search lab's words and tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from markupsafe import Markup
+
+from aitools_viz.core.compositional.factors import Factor
+from aitools_viz.core.compositional.moves import Move
+from aitools_viz.core.compositional.scores import Scores, as_float
+from aitools_viz.core.wording import counted, rounded
+from aitools_viz.graphs.structures import Naming
+from aitools_viz.labs.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
+from aitools_viz.labs.search.path import Row, best_row
+
+_MOST_ROWS = 80
+_MOST_CELLS = 64
+_WRITTEN_OUT_UP_TO = 14
+
+
+def size_text(count: int) -> str:
+    return f"{count:,}" if abs(count) < 10**7 else rounded(as_float(count))
+
+
+def criterion_text(value: float) -> str:
+    return f"{value:,.1f}" if value < 1e7 else rounded(value)
+
+
+def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: Naming) -> Markup:
+    """The paper's table, as far as the row `reached`. Rows count from 1, as they do there."""
+    best, last = best_row(rows), min(reached, (current or reached) + _MOST_ROWS // 2)
+    shown, lines = range(max(0, last - _MOST_ROWS), last + 1), []
+    for index in shown:
+        row = rows[index]
+        move, scores = row.move, row.scores
+        is_short = len(naming.schema) <= _WRITTEN_OUT_UP_TO
+        structure = (
+            naming.structure(row.sets)
+            if is_short
+            else "edge " + ("added" if move.adds else "removed")
+            if move
+            else "the start"
+        )
+        lines.append([
+            index + 1,
+            join(clipped(structure, 285), tag("mark", "★ best") if index == best else None, " ", tag("mark", "yours") if row.is_own else None),
+            f"{scores.kl:.5f}",
+            size_text(scores.df),
+            clipped(move.independence(naming.short), 140) if move else "",
+            clipped(naming.structure([move.members]), 115) if move else "",
+            criterion_text(scores.bic),
+        ])  # fmt: skip
+    header = ["Row", "Structure", "KL, bits", "df", "Independence", "Set split", "BIC"]
+    actions = [("pick_row", index) for index in shown]
+    return table(
+        header,
+        lines,
+        numbers=[0, 2, 3, 6],
+        actions=actions,
+        current=None if current is None else current - shown[0],
+        style="nowrap",
+    )
+
+
+def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
+    row = rows[index]
+    move, state = row.move, row.state
+    ending = f" {state.stop_reason}" if index == len(rows) - 1 and state.method != "exhaustive" else ""
+    if move is None:
+        fit = f"KL {row.scores.kl:.5f} at df {size_text(row.scores.df)}."
+        if state.method == "exhaustive":
+            return join(
+                "No decomposable model of this size fits better than ",
+                bold(clipped(naming.structure(row.sets), 500)),
+                f": {fit}",
+            )
+        start = (
+            "the full model, one table of all the variables"
+            if len(row.sets) == 1
+            else f"a model of {counted(len(row.sets), 'set')}"
+        )
+        return join(f"The search starts from {start}: {fit}", ending)
+    a, b = (f"{naming.short[j]} ({caption})" if (caption := naming.caption(j)) else naming.short[j] for j in move.pair)
+    who = "You cut" if row.is_own else "Join" if move.adds else "Cut"
+    given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
+    relation = ("dependent" if move.adds else "independent") + (f" given {given}" if given else "")
+    change = "falls" if move.change < -5e-6 else "rises"
+    surprise = f", though the split looked as cheap as {move.cost:.5f}" if abs(move.change) - move.cost > 1e-5 else ""
+    return join(
+        f"{who} ", bold(clipped(a, 230)), " and " if move.adds else " from ", bold(clipped(b, 230)),
+        f": now {relation}. KL {change} by {abs(move.change):.5f} to ", bold(f"{row.scores.kl:.5f}"),
+        f"{surprise}, and df is {size_text(row.scores.df)}.", ending,
+    )  # fmt: skip
+
+
+def score_facts(scores: Scores) -> Markup:
+    return facts({
+        "KL, bits": f"{scores.kl:.5f}",
+        "df; free parameters": f"{size_text(scores.df)}; {size_text(scores.free_parameters)}",
+        "BIC; AIC": f"{criterion_text(scores.bic)}; {criterion_text(scores.aic)}",
+    })  # fmt: skip
+
+
+def move_formula(move: Move, naming: Naming) -> Markup:
+    information = "I(" + move.independence(naming.short).replace(" ⊥", ";") + ")"
+    dropped = tag("div.bad", f"Dropped as trivial: {naming.structure(move.dropped)}") if move.dropped else None
+    return tag(
+        "div.formula",
+        tag("div", clipped(information, 180), " = ", bold(f"{move.cost:.5f}"), " bits"),
+        tag("div", f"G² = {rounded(move.statistic)} on {size_text(move.test_df)} df, p = {rounded(move.p_value, 2)}"),
+        dropped,
+    )
+
+
+def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[int | None], naming: Naming) -> Markup:
+    """`ranks` has each move's place among the splits of the model on the screen, if it is one of them."""
+    if not moves:
+        return note("There is nothing left to split.")
+    lines = []
+    for move in moves[: _MOST_ROWS * 3]:
+        text = (
+            ("add " if move.adds else "")
+            + move.independence(naming.short)
+            + (f" of #{move.parent + 1}" if move.parent else "")
+        )
+        name = tag("s", clipped(text, 150), title=move.skipped) if move.skipped else clipped(text, 150)
+        lines.append([name, f"{move.cost:.5f}", criterion_text(move.scores.bic)])
+    marked = next(
+        (
+            index
+            for index, move in enumerate(moves)
+            if taken and (move.pair, move.members, move.parent) == (taken.pair, taken.members, taken.parent)
+        ),
+        None,
+    )
+    actions = [None if rank is None else ("take", rank) for rank in ranks]
+    listed = table(
+        ["Next: click to take one", "Cost", "BIC"],
+        lines,
+        numbers=[1, 2],
+        actions=actions,
+        marked=marked,
+        style="nowrap",
+    )
+    return join(listed, note(f"and {len(moves) - len(lines):,} more") if len(moves) > len(lines) else None)
+
+
+def probability_table(factor: Factor, naming: Naming) -> Markup:
+    """The cells that occur, or the likeliest of them."""
+    shares, variables = factor.values / factor.values.sum(), [naming.schema[j] for j in factor.variables]
+    likeliest = np.argsort(-shares, kind="stable")[:_MOST_CELLS]
+    room = max(200 / len(variables), 30)
+    lines = [
+        [
+            *(
+                clipped(v.text(code) if code < v.size else "missing", room)
+                for v, code in zip(variables, factor.cells[cell], strict=True)
+            ),
+            meter(shares[cell] / shares.max()),
+            f"{shares[cell]:.3f}",
+        ]
+        for cell in sorted(likeliest, key=lambda cell: factor.cells[cell].tolist())
+    ]
+    header = [*(naming.short[j] for j in factor.variables), "", "p"]
+    rest = (
+        note(f"The likeliest {len(lines)} of the {len(shares):,} cells that occur.")
+        if len(lines) < len(shares)
+        else None
+    )
+    return join(rest, table(header, lines, numbers=[len(header) - 1], style="nowrap"))
+
+
+def greedy_lines(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
+    row = rows[index]
+    state, move = row.state, row.move
+    if state.method != "greedy":
+        return Markup("")
+    measure = {"kl": "cost"}.get(state.criterion, state.criterion.upper())
+    lines = (
+        "start from the full model",
+        "  list every allowed split",
+        f"  keep the {'one' if state.k == 1 else state.k} of least {measure}",
+        "until nothing is left to split" if state.criterion == "kl" else f"until {measure} would rise",
+    )
+    values: dict[int, object] = {0: ""}
+    if move is not None:
+        pair = " ⊥ ".join(naming.short[j] for j in move.pair)
+        values |= {1: len(state.steps[row.index].candidates), 2: pair + " (yours)" * row.is_own}
+    if is_last := index == len(rows) - 1:
+        values[3] = "stop"
+    return pseudocode(
+        f"Algorithm {1 if state.k == 1 else 2}: greedy search", lines, values, 3 if is_last else 2 if move else 0
+    )

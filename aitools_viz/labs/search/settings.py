@@ -1,0 +1,80 @@
+"""The Search lab's settings, and the search that they make."""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import param
+
+from aitools_viz.core.compositional.cells import Cells
+from aitools_viz.core.compositional.greedy import greedy_search
+from aitools_viz.core.compositional.search import Search
+from aitools_viz.core.compositional.stepwise import stepwise_search
+from aitools_viz.core.wording import listing
+from aitools_viz.graphs.structures import Naming
+from aitools_viz.labs.lab import Lab
+
+_GREEDY_UP_TO = 10
+"""Beyond this many variables the full table is mostly empty, and splitting it by its frequencies misleads."""
+
+
+class SearchSettings(Lab):
+    main_settings = ("method", "rule", "criterion", "k")
+    more_settings = ("bins", "missing", "max_set_size", "required", "forbidden")
+
+    method = param.Selector(
+        objects={
+            "By table size": "auto",
+            "Greedy": "greedy",
+            "From a tree": "chow-liu",
+            "From no edges": "independence",
+        },
+        label="Search",
+        doc="Greedy splits the full model, as in the paper. The other two add and remove edges, and suit wide tables.",
+    )
+    rule = param.Selector(
+        objects={"Chordal": "chordal", "As published": "published"},
+        label="Rule",
+        doc="The chordal rule keeps every model decomposable. The paper's tables were made with the other.",
+    )
+    criterion = param.Selector(objects={"KL, to the end": "kl", "BIC": "bic", "AIC": "aic"}, label="Criterion")
+    k = param.Integer(default=1, bounds=(1, 100), label="Models kept, k")
+    bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5, in columns of over 20 numbers.")
+    missing = param.Selector(objects={"Are a level": "level", "Drop their rows": "drop"}, label="Holes")
+    max_set_size = param.Integer(default=None, bounds=(1, None), label="Largest set")
+    required = param.String(default="", label="Required edges", doc="Pairs of letters, such as A-B, C-D.")
+    forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters, such as A-B, C-D.")
+
+    naming: Naming
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.method == "greedy" or (self.method == "auto" and len(self.naming.schema) <= _GREEDY_UP_TO)
+
+    def table_options(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("bins", "missing") if getattr(self, name) != self.param[name].default
+        }
+
+    def search_options(self) -> dict[str, Any]:
+        limits = {
+            "required": self._edges(self.required),
+            "forbidden": self._edges(self.forbidden),
+            "max_set_size": self.max_set_size,
+        }
+        if self.is_greedy:
+            options = {"rule": self.rule, "criterion": self.criterion, "k": self.k}
+        else:
+            start = "chow-liu" if self.method == "auto" else self.method
+            options = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": start}
+        return options | {name: limit for name, limit in limits.items() if limit}
+
+    def run_search(self, cells: Cells, **changes: Any) -> Search:
+        return (greedy_search if self.is_greedy else stepwise_search)(cells, **self.search_options() | changes)
+
+    def _edges(self, text: str) -> list[tuple[Hashable, ...]]:
+        names = dict(zip(self.naming.short, self.naming.schema.names, strict=True))
+        pairs = [[end.strip() for end in re.split("[-–]", pair)] for pair in text.split(",") if pair.strip()]
+        if any(len(pair) != 2 or not set(pair) <= set(names) for pair in pairs):
+            raise ValueError(f"Write edges as A-B, C-D, from {listing(names)}. {text!r} is not that.")
+        return [tuple(names[end] for end in pair) for pair in pairs]
