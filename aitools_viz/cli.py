@@ -5,13 +5,12 @@ import errno
 import sys
 import webbrowser
 from contextlib import suppress
-from pathlib import Path
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="aitools-viz", description="Serve the aitools-viz app on this machine.")
-    parser.add_argument("table", nargs="?", metavar="TABLE", help="a table's file, or the name of a built-in table")
+    parser.add_argument("table", nargs="?", metavar="TABLE", help="a table's file, a saved model, or a built-in table")
     parser.add_argument("--port", type=int, default=5006, metavar="N", help="5006 by default; 0 takes any free port")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     options = parser.parse_args(arguments)
@@ -23,14 +22,14 @@ def main(arguments: list[str] | None = None) -> None:
 def _serve(table: str | None, port: int, opens_browser: bool) -> None:
     # Imported here, so that --help answers at once.
     from aitools_viz.dashboards.server import HOST, start_server
-    from aitools_viz.labs.tables import Data
+    from aitools_viz.labs.opening import open_argument
 
     try:
-        data = None if table is None else Data.of_file(Path(table)) if Path(table).exists() else Data.of_builtin(table)
+        opened = None if table is None else open_argument(table)
     except (OSError, ValueError) as problem:
         sys.exit(f"aitools-viz: cannot open {table}: {problem}")
     try:
-        server = start_server(port, data)
+        server = start_server(port, opened)
     except OSError as problem:
         cause = "is already in use" if problem.errno == errno.EADDRINUSE else f"cannot be used ({problem.strerror})"
         sys.exit(f"aitools-viz: port {port} {cause}. Choose another with --port N, or any free one with --port 0.")

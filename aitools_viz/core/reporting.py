@@ -40,6 +40,27 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+class _Collector:
+    def __init__(self, outer: Listener | None) -> None:
+        self.outer = outer
+        self.notices: list[str] = []
+
+    def progress(self, task: str, done: int, total: int | None) -> None:
+        if self.outer is not None:
+            self.outer.progress(task, done, total)
+
+    def notice(self, message: str) -> None:
+        if message not in self.notices:
+            self.notices.append(message)
+
+
+@contextmanager
+def collecting() -> Iterator[list[str]]:
+    """Put notices in a list, for a caller that shows them in its own way. Progress goes where it went."""
+    with listening(collector := _Collector(_listener.get())):
+        yield collector.notices
+
+
 def notify(message: str) -> None:
     """Tell the user something about their data."""
     listener = _listener.get()

@@ -11,7 +11,7 @@ from panel.io.state import set_curdoc
 from aitools_viz.dashboards.components import RULE, CardView, column, flexible, row
 from aitools_viz.dashboards.page import LabPage
 from aitools_viz.dashboards.transfer import Downloader, Upload
-from aitools_viz.labs.tables import Data
+from aitools_viz.labs.opening import Opened
 from aitools_viz.labs.screen import Parts
 from aitools_viz.labs.workspace import PAGES, SHELL, Workspace, parse_address
 
@@ -83,11 +83,11 @@ class App:
         self.workspace.runners[page].act(*action)
 
 
-def create_app(page: str = "Tree", data: Data | None = None) -> pn.Column:
+def create_app(page: str = "Tree", opened: Opened | None = None) -> pn.Column:
     """A new app for the browser tab that is being served, which opens on `page` unless its address says otherwise."""
     pn.extension("filedropper")
     app = App()
     pn.state.onload(app.on_load)
     pn.state.on_session_destroyed(lambda _: app.workspace.close())
-    app.workspace.start(parse_address(pn.state.location.search, page), data)
+    app.workspace.start(parse_address(pn.state.location.search, page), opened)
     return app.layout

@@ -4,16 +4,16 @@ from bokeh.server.server import Server
 from panel.io.server import get_server
 
 from aitools_viz.dashboards.app import create_app
-from aitools_viz.labs.tables import Data
+from aitools_viz.labs.opening import Opened, first_page
 
 HOST = "127.0.0.1"
 
 
-def start_server(port: int, data: Data | None) -> Server:
+def start_server(port: int, opened: Opened | None) -> Server:
     """Listen on the port, which 0 leaves to the system. Raises OSError when it is taken."""
 
     def app() -> object:
-        return create_app(data=data)
+        return create_app(first_page(opened), opened)
 
     server = get_server(
         {"/": app},

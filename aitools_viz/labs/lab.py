@@ -19,7 +19,7 @@ CODE_TAB = "Code"
 
 
 def action(method: Method) -> Method:
-    """Let the browser call this method. It may return a Download, a Visit, an Open or new Data, for the host."""
+    """Let the browser call this method. It may return a Download, a Visit, an Open or new Data, or a list of them."""
     method.is_action = True  # type: ignore[attr-defined]
     return method
 
@@ -77,7 +77,12 @@ class Lab(param.Parameterized):
     @property
     def data(self) -> Data | None:
         """The table, or None when the lab shows a model that it was given."""
-        return self.source if isinstance(self.source, Data) else None
+        return self.source.at_most(self.most_rows) if isinstance(self.source, Data) else None
+
+    @property
+    def most_rows(self) -> int | None:
+        """Of a table with more rows, `data` is a sample. The page says so, and the code follows."""
+        return None
 
     @property
     def model(self) -> Any:

@@ -61,7 +61,7 @@ def _surroundings(lab: Lab) -> Parts:
     names = [] if lab.enlarged is not None else list(lab.lower_tabs())
     tabs = pressed_row(("set", "tab"), {name: name for name in names}, lab.open_tab(), "tabs") if names else ""
     return {
-        "settings": str(tag("div.padded", lab.settings(), _ways_out(lab))),
+        "settings": str(tag("div.padded", _sample_note(lab), lab.settings(), _ways_out(lab))),
         "tour": str(_tour(lab)),
         "tabs": str(tabs),
         "stage_share": lab.stage_share,
@@ -105,6 +105,12 @@ def _heading(tile: Tile, slot: int, enlarged: int | None, in_app: bool) -> Marku
         tools.append(button("Shrink", "set", "enlarged", None))
     title = bold(tile.title) if tile.shows_title else None
     return tag("div.heading", tag("div", title, tile.controls, legend), tag("span", tools) if in_app else None)
+
+
+def _sample_note(lab: Lab) -> Markup | None:
+    if lab.data is None or lab.data.sampled_from is None:
+        return None
+    return tag("div.doubt", f"This page uses a sample of {len(lab.data.table):,} of the {lab.data.sampled_from:,} rows.")
 
 
 def _ways_out(lab: Lab) -> Markup:

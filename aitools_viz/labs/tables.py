@@ -1,14 +1,74 @@
-"""The table that the labs of one browser tab share, with the user's choices about it."""
+"""The table that the labs of one browser tab share: the file that it came from, and the user's choices about it."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
+from aitools_viz.core.data.options import MAX_BYTES, Notice, TableError, keywords
+from aitools_viz.core.data.preparation import Choices, prepare, usual_class
+from aitools_viz.core.data.profile import id_like_columns
 from aitools_viz.core.data.reading import read_table
+from aitools_viz.core.reporting import collecting
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A file's bytes and what the reader made of them, or a built-in table, which has no `content`.
+
+    A file that cannot be read with these options has a `problem`, and an empty table.
+    """
+
+    path: str
+    table: pd.DataFrame
+    content: bytes | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+    problem: Notice | None = None
+
+    @classmethod
+    def of(cls, path: str, content: bytes, options: Mapping[str, Any]) -> "Reading":
+        try:
+            with collecting() as heard:
+                table = read_table(BytesIO(content), **options)
+        except TableError as error:
+            return cls(path, pd.DataFrame(), content, options, problem=error.notice)
+        notices = tuple(text if isinstance(text, Notice) else Notice(text) for text in heard)
+        return cls(path, table, content, options, notices)
+
+    def again(self, changes: Mapping[str, Any]) -> "Reading":
+        """The same file under changed options. None takes an option away."""
+        if self.content is None:
+            raise ValueError("A built-in table has no file to read again.")
+        options = {name: value for name, value in {**self.options, **changes}.items() if value is not None}
+        return Reading.of(self.path, self.content, options)
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    @cached_property
+    def ids(self) -> list[Hashable]:
+        """The ID-like columns, unless there is no other."""
+        found = [] if self.content is None else id_like_columns(self.table)
+        return found if len(found) < self.table.shape[1] else []
+
+    @cached_property
+    def usual_choices(self) -> Choices:
+        if self.content is None:
+            return Choices(DATASETS[self.path].target)
+        choices = Choices(None, frozenset(self.ids))
+        return replace(choices, target=usual_class(self.table, choices))
+
+    def code(self) -> str:
+        if self.content is None:
+            return f"table = av.load_dataset({self.path!r})"
+        return f"table = av.read_table({', '.join(filter(None, [repr(self.path), keywords(self.options)]))})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +76,8 @@ class Data:
     """Never changed in place, since labs read it on their own threads.
 
     Every column of `table` already has the type that gives it its kind. `loading` is Python that makes `table`.
-    `builtin` is the name of the built-in table that this is, if it is one.
+    `builtin` is the name of the built-in table that this is, if it is one and unaltered. Where no column can be the
+    class, `target` is the last one, and `split` refuses.
     """
 
     name: str
@@ -26,18 +87,44 @@ class Data:
     test_share: float = 0.25
     builtin: str | None = None
     meanings: Mapping[Hashable, str] = field(default_factory=dict)
+    reading: Reading | None = None
+    choices: Choices | None = None
+    sampled_from: int | None = None
+    """The number of rows of the table that this is a sample of."""
 
     @classmethod
-    def of_builtin(cls, name: str) -> "Data":
-        table, about = load_dataset(name), DATASETS[name]
+    def of(cls, reading: Reading, choices: Choices | None = None) -> "Data":
+        """Prepare a table, by default with its ID-like columns left out and its usual class."""
+        if reading.problem is not None:
+            raise ValueError(reading.problem)
+        choices = choices or reading.usual_choices
+        table, lines = prepare(reading.table, choices)
+        is_builtin, is_usual = reading.content is None, choices == reading.usual_choices
         return cls(
-            name, table, about.target, f"table = av.load_dataset({name!r})", builtin=name, meanings=about.meanings
+            f"{reading.name}, altered" if is_builtin and not is_usual else reading.name,
+            table,
+            table.columns[-1] if choices.target is None else choices.target,
+            "\n".join([reading.code(), *lines]),
+            choices.test_share,
+            reading.path if is_builtin and is_usual else None,
+            DATASETS[reading.path].meanings if is_builtin else {},
+            reading,
+            choices,
         )
 
     @classmethod
+    def of_builtin(cls, name: str) -> "Data":
+        return cls.of(Reading(name, load_dataset(name)))
+
+    @classmethod
     def of_file(cls, path: Path) -> "Data":
-        table = read_table(path)
-        return cls(path.name, table, table.columns[-1], f"table = av.read_table({path.name!r})")
+        return cls.of(Reading.of(str(path), file_content(path), {}))
+
+    @property
+    def has_doubts(self) -> bool:
+        """Whether the user should see the Data page before any other."""
+        reading = self.reading
+        return reading is not None and bool(reading.notices or reading.ids or reading.usual_choices.target is None)
 
     @cached_property
     def test(self) -> pd.DataFrame:
@@ -47,13 +134,29 @@ class Data:
     def train(self) -> pd.DataFrame:
         return self.table.drop(index=self.test.index)
 
+    def at_most(self, rows: int | None) -> "Data":
+        """This table, or a sample of it if it has more rows. The sample is the same object each time."""
+        if rows is None or len(self.table) <= rows:
+            return self
+        if rows not in self._samples:
+            loading = f"{self.loading}\ntable = table.sample(n={rows}, random_state=0)"
+            sample = self.table.sample(n=rows, random_state=0)
+            self._samples[rows] = replace(self, table=sample, loading=loading, sampled_from=len(self.table))
+        return self._samples[rows]
+
+    @cached_property
+    def _samples(self) -> dict[int, "Data"]:
+        return {}
+
     def split(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
         """Features and class."""
+        if self.choices is not None and self.choices.target is None:
+            raise ValueError(f"{self.name} has no class. On the Data page, make a column categorical and choose it.")
         return rows.drop(columns=[self.target]), rows[self.target]
 
     def code(self, *, held_out: bool = True, labelled: bool = False) -> str:
         """Python that makes `table`; with `held_out` also `train` and `test`; and with `labelled` also `X` and `y`."""
-        lines = ["import aitools_viz as av", "", self.loading]
+        lines = ["import aitools_viz as av", *["import pandas as pd"] * ("= pd." in self.loading), "", self.loading]
         if held_out:
             lines += [
                 f"test = table.sample(frac={self.test_share!r}, random_state=0)",
@@ -62,3 +165,9 @@ class Data:
         if labelled:
             lines += [f"X, y = train.drop(columns=[{self.target!r}]), train[{self.target!r}]"]
         return "\n".join(lines) + "\n"
+
+
+def file_content(path: Path) -> bytes:
+    """Of a file over the limit, only enough for the reader to refuse it."""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)

@@ -10,12 +10,13 @@ from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.labs.controls import menu, pressed_row
-from aitools_viz.labs.tables import Data
 from aitools_viz.labs.markup import button, join, tag, to_json
+from aitools_viz.labs.opening import Opened
 from aitools_viz.labs.runner import Runner
 from aitools_viz.labs.screen import Parts
 from aitools_viz.labs.status import Status
 from aitools_viz.labs.subjects import make_lab
+from aitools_viz.labs.tables import Data, Reading
 from aitools_viz.labs.views import Download, Open, Visit
 
 PAGES = ("Data", "Tree", "Forest", "Circuit", "Search")
@@ -48,53 +49,89 @@ class Workspace:
         self.runners: dict[str, Runner] = {}
         self._show, self._post = show, post
         self._models: dict[str, Any] = {}
+        self._own: dict[str, Data] = {}
+        """The last upload and the last altered built-in table, so that a tour or a slip of the hand loses neither."""
         self._asked_for: dict[str, Any] = {}
         self._stuck_on: dict[str, str] = {}
         self._statuses: dict[str, Status] = {}
         self._wanted_states: dict[str, Mapping[str, Any]] = {}
         self._wanted_table: str | None = None
 
-    def start(self, visit: Visit, data: Data | None = None) -> None:
-        """Open as an address asks. Its table goes before `data`, which goes before the default table."""
+    def start(self, visit: Visit, opened: Opened | None = None) -> None:
+        """Open as an address asks. Its table goes before what was `opened`, which goes before the default table."""
         problems = [f"There is no page {visit.page!r}."] if visit.page not in PAGES else []
         if visit.table not in (None, *DATASETS):
             problems.append(f"There is no built-in table {visit.table!r}.")
         if problems:
             self._statuses[SHELL] = Status(error=" ".join(problems))
             visit = Visit(self.page)
-        if visit.table is None and data is not None:
-            self._runner("Data").run(lambda lab: lab.open(data))
-            self.data = data
+        if visit.table is not None:
+            opened = None
+        if isinstance(opened, Data):
+            self._runner("Data").run(lambda lab: lab.open(opened))
+            self._keep(opened)
+        elif isinstance(opened, Open):
+            self._models[opened.page] = opened.model
         self.visit(Visit(visit.page, visit.table or (None if self.data else DEFAULT_TABLE), visit.state))
+        if isinstance(opened, Reading):
+            self._hand_over(opened)
 
     def act(self, name: str, *arguments: Any) -> None:
         """Run an action of the top bar or of a message."""
         actions: dict[str, Callable[..., None]] = {
             "turn_to": lambda page: self.visit(Visit(page)),
-            "pick": lambda table: self.visit(Visit(self.page, table)),
+            "pick": self._pick,
             "cancel": self._cancel,
             "dismiss": self._dismiss,
         }
         actions[name](*arguments)
 
     def upload(self, name: str, content: bytes) -> None:
-        self._runner("Data").act("upload", name, content)
+        self._interrupt().act("upload", name, content)
 
     def visit(self, visit: Visit) -> None:
         self.page = visit.page
         if visit.state is not None:
             self._wanted_states[visit.page] = visit.state
             self._models.pop(visit.page, None)
-        if visit.table is not None and (self.data is None or self.data.builtin != visit.table):
+        if visit.table not in (None, self._wanted_table or (self.data and self.data.builtin)):
+            self._interrupt().act("pick", visit.table)
             self._wanted_table = visit.table
-            self._runner("Data").act("pick", visit.table)
         self._refresh()
 
     def close(self) -> None:
         """Stop all work, and let go of the table and the models."""
         for runner in self.runners.values():
             runner.close()
-        self.data, self.runners, self._models, self._asked_for = None, {}, {}, {}
+        self.data, self.runners, self._models, self._asked_for, self._own = None, {}, {}, {}, {}
+
+    def _pick(self, table: str) -> None:
+        if table in self._own:
+            self._interrupt()
+            self._hand_over(self._own[table])
+        else:
+            self.visit(Visit(self.page, table))
+
+    def _hand_over(self, opened: Opened) -> None:
+        def take(lab: Any) -> Any:
+            return lab.take(opened)
+
+        self._runner("Data").run(take)
+
+    def _interrupt(self) -> Runner:
+        """A new table does not wait for work on the last."""
+        runner = self._runner("Data")
+        if self.data is not None:
+            runner.cancel()
+            if self._wanted_table is not None:
+                self._wanted_table = None
+                self._refresh()
+        return runner
+
+    def _keep(self, data: Data) -> None:
+        self.data = data
+        if data.builtin is None:
+            self._own["altered" if data.reading and data.reading.content is None else "uploaded"] = data
 
     def _runner(self, page: str) -> Runner:
         if page not in self.runners:
@@ -124,7 +161,8 @@ class Workspace:
         if page not in self.runners:
             return
         if "effect" in parts:
-            self._carry_out(parts["effect"])
+            for effect in parts["effect"] if isinstance(parts["effect"], list) else [parts["effect"]]:
+                self._carry_out(effect)
         elif "status" in parts:
             self._statuses[page] = parts["status"]
             self._show(SHELL, {"status": str(self._status())})
@@ -147,7 +185,9 @@ class Workspace:
                 self._models[effect.page] = effect.model
             self.visit(Visit(effect.page))
         else:
-            self.data, self._models, self._wanted_table = effect, {}, None
+            # A model named on the command line outlives the arrival of the first table.
+            self._models, self._wanted_table = self._models if self.data is None else {}, None
+            self._keep(effect)
             self._refresh()
 
     def _cancel(self, page: str) -> None:
@@ -171,10 +211,9 @@ class Workspace:
         return join(messages)
 
     def _header(self) -> Markup:
-        tables: dict[str | None, str] = {name: name for name in DATASETS}
-        if self.data is not None and self.data.builtin is None:
-            tables = {None: self.data.name} | tables
-        chosen = self._wanted_table or (self.data and self.data.builtin)
+        tables = {key: data.name for key, data in self._own.items()} | {name: name for name in DATASETS}
+        own = next((key for key, data in self._own.items() if data is self.data), None)
+        chosen = self._wanted_table or own or (self.data and self.data.builtin)
         pages = pressed_row(("turn_to",), {page: page for page in PAGES}, self.page, "tabs")
         return tag("nav.top", tag("b.brand", "aitools-viz"), pages, menu(("pick",), tables, chosen, "Table"))
 

@@ -1,5 +1,6 @@
 """The reader's options and limits, and the notices and errors that say which option settles a doubt."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,29 +33,34 @@ class Fix:
 
 
 class Notice(str):
-    """A message that carries its fixes."""
+    """A message that carries its fixes. `doubt` is its text without them, for a page that shows them as buttons."""
 
-    fixes: tuple[Fix, ...] = ()
+    doubt: str
+    fixes: tuple[Fix, ...]
+
+    def __new__(cls, doubt: str, *fixes: Fix) -> "Notice":
+        ways = [f"{fix.label}: {keywords(fix.options)}." for fix in fixes]
+        notice = super().__new__(cls, " ".join([doubt, *ways]))
+        notice.doubt, notice.fixes = doubt, fixes
+        return notice
 
 
 class TableError(ValueError):
     """A file cannot be read as it is. `fixes` may be empty."""
 
     def __init__(self, message: str, *fixes: Fix) -> None:
-        super().__init__(_spelled_out(message, fixes))
-        self.fixes = fixes
+        self.notice, self.fixes = Notice(message, *fixes), fixes
+        super().__init__(str(self.notice))
 
 
 def advise(message: str, *fixes: Fix) -> None:
     """Notify the user of a doubt, and of the ways to settle it."""
-    notice = Notice(_spelled_out(message, fixes))
-    notice.fixes = fixes
-    notify(notice)
+    notify(Notice(message, *fixes))
 
 
-def _spelled_out(message: str, fixes: tuple[Fix, ...]) -> str:
-    ways = [f"{fix.label}: {', '.join(f'{name}={value!r}' for name, value in fix.options.items())}." for fix in fixes]
-    return " ".join([message, *ways])
+def keywords(options: Mapping[str, Any]) -> str:
+    """Options as the arguments of a call."""
+    return ", ".join(f"{name}={value!r}" for name, value in options.items())
 
 
 def check_size(rows: int, columns: int) -> None:

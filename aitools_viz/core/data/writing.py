@@ -45,6 +45,9 @@ def to_csv(table: pd.DataFrame) -> bytes:
     for position, column in list(safe.items()):
         if column.dtype.kind in "OUS":
             safe[position] = pd.Series([guard(value) for value in column.tolist()], column.index, dtype=object)
+        elif column.dtype.kind == "f" and (column.isna() | ((column.abs() < 1e15) & (column == column.round()))).all():
+            # A hole makes floats of whole numbers, which must not come back as 3750.0.
+            safe[position] = column.astype("Int64")
     file = io.StringIO()
     header = [guard(str(name)) for name in table.columns]
     for number, chunk in enumerate(_chunks(safe)):

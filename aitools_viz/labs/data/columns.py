@@ -1,0 +1,110 @@
+"""How the Data page draws a column: as a line of the list, and in full in the inspector."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from aitools_viz.core.data.profile import KINDS, ColumnProfile
+from aitools_viz.core.wording import counted
+from aitools_viz.graphs.marks import Box, share_bar, text_width
+from aitools_viz.labs.controls import checkbox, menu
+from aitools_viz.labs.markup import class_key, clipped, drawing, join, meter, table, tag
+
+MOST_CLASSES = 15
+"""As many as there are class colours. With more, the bars are plain."""
+_WIDTH, _HEIGHT, _BAR, _EXTENT = 108, 20, 150, 185
+
+
+@dataclass(frozen=True)
+class Column:
+    """`position` is in the table as it was read. `role` is "class", "counts", "left out" or empty."""
+
+    position: int
+    name: Hashable
+    meaning: str
+    role: str
+    profile: ColumnProfile
+
+
+def column_list(columns: list[Column], selected: int) -> Markup:
+    positions = [column.position for column in columns]
+    return table(
+        ["Use", "Column", "Kind", "Holes", "Distinct", "Values", ""],
+        map(_line, columns),
+        numbers=[3, 4],
+        actions=[("set", "column", position) for position in positions],
+        current=positions.index(selected) if selected in positions else None,
+        style="nowrap.roomy.columns",
+    )
+
+
+def _line(column: Column) -> list[Markup | str]:
+    profile, name = column.profile, column.name
+    is_used = column.role != "left out"
+    kinds = {kind: kind for kind in KINDS}
+    kind = menu(("set_kind", column.position), kinds, profile.kind, f"Kind of {name}")
+    title = join(
+        tag("span" if is_used else "span.left-out", clipped(name, 165)),
+        tag("span.muted", " ", column.meaning) if column.meaning else None,
+        [" ", tag("mark", column.role)] if column.role in ("class", "counts") else None,
+    )
+    return [
+        checkbox(("use", column.position), is_used, f"Use {name}"),
+        title,
+        kind if column.role in ("", "class") else tag("span.muted", profile.kind),
+        join(_share(profile.holes), " ", meter(profile.holes, "bad")) if profile.holes else tag("span.muted", "none"),
+        f"{profile.distinct:,}",
+        _histogram(profile, "accent" if is_used else "line"),
+        tag("span.muted", clipped(_extent(profile), _EXTENT)),
+    ]
+
+
+def _share(share: float) -> str:
+    return "< 0.1%" if share < 0.001 else f"{share:.1%}"
+
+
+def _extent(profile: ColumnProfile) -> str:
+    if profile.kind == "categorical" or len(profile.bars) < 2:
+        lists = [", ".join(profile.bars[:n]) + ", …" * (n < len(profile.bars)) for n in range(6, 0, -1)]
+        return next((text for text in lists if text_width(text) <= _EXTENT), lists[-1])
+    ends = profile.bars[0].split(" to ")[0], profile.bars[-1].split(" to ")[-1]
+    return " to ".join(end[:10] if profile.kind == "date" else end for end in ends)
+
+
+def _histogram(profile: ColumnProfile, color: str) -> Markup:
+    """Labels stand apart, and ranges touch. The bar of all the rare labels together would dwarf the others."""
+    counts = profile.counts
+    if profile.kind == "categorical" and profile.distinct > len(counts):
+        counts = counts[:-1]
+    step = min(_WIDTH / max(len(counts), 1), 22)
+    gap = step / 4 if profile.kind == "categorical" else 0.5
+    heights = [max(_HEIGHT * count / max(counts), 1) if count else 0 for count in counts]
+    bars = [Box(step * i, _HEIGHT - height, step - gap, height, color, opacity=0.6) for i, height in enumerate(heights)]
+    return drawing(bars, _WIDTH, _HEIGHT, "Histogram")
+
+
+def column_details(column: Column, classes: list[str]) -> Markup:
+    """A bar for each label or range, divided among the `classes` where there are any."""
+    profile, most = column.profile, max(column.profile.counts, default=1)
+    is_divided = bool(classes) and profile.by_class.shape[1] > 1
+
+    def bar(by_class: list[int]) -> Markup:
+        width = _BAR * sum(by_class) / most
+        plain = Box(0, 0, width, 12, "line" if is_divided else "accent", opacity=0.6)
+        labelled = by_class[: len(classes)] if is_divided else []
+        return drawing([plain, *share_bar(labelled, 0, 0, _BAR * sum(labelled) / most, 12)], _BAR, 12)
+
+    rows = [
+        [clipped(text, 115), bar(by_class), f"{sum(by_class):,}"]
+        for text, by_class in zip(profile.bars, profile.by_class.tolist(), strict=True)
+    ]
+    holes = f"{_share(profile.holes)} holes" if profile.holes else "no holes"
+    facts = [column.meaning, profile.kind, counted(profile.distinct, "distinct value"), holes]
+    legend = [class_key(label, code) for code, label in enumerate(classes)] if is_divided else []
+    return join(
+        tag("h3", clipped(column.name, 220), [" ", tag("span.muted", column.role)] if column.role else None),
+        tag("p.muted", " · ".join(filter(None, facts))),
+        tag("div.row", legend, style="font-size:14px;row-gap:0"),
+        table((), rows, numbers=[2], style="nowrap.histogram"),
+    )

@@ -1,0 +1,75 @@
+"""The comparison of the model families, as a table and a chart."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from aitools_viz.core.wording import counted
+from aitools_viz.graphs.chart import Axis, Chart, Labels, Layer, Line, Points
+from aitools_viz.labs.markup import bold, button, join, note, table, tag
+from aitools_viz.labs.tables import Data
+from aitools_viz.labs.views import Tile
+
+if TYPE_CHECKING:
+    from aitools_viz.core.comparison import Score
+
+COMPARE_TAB = "Compare models"
+_MOST_ROWS, _MOST_CELLS = 20_000, 1_000_000
+_POWERS = ("1", "10", "100", "1k", "10k", "100k", "1M", "10M", "100M", "1G")
+
+
+def compared_rows(data: Data) -> Data:
+    """A forest has a distribution for each column in each leaf, so a wide table gives fewer rows."""
+    return data.at_most(min(_MOST_ROWS, _MOST_CELLS // data.table.shape[1]))
+
+
+def comparison_tiles(data: Data, scores: Sequence["Score"] | None) -> list[Tile]:
+    used = compared_rows(data)
+    sample = f", in a sample from {used.sampled_from:,}" if used.sampled_from else ""
+    rows = f"from {counted(len(used.train), 'row')}, and scored on {len(used.test):,} others{sample}."
+    if scores is None:
+        about = tag(
+            "p",
+            f"A generative forest, a LearnSPN circuit and a compositional model are learned {rows} Numbers are cut "
+            "into five bins first, so that all three give probabilities to the very same cells.",
+        )
+        return [Tile("Three families", tag("div.padded", about, button("Compare them", "compare", style="primary")))]
+    best = max(score.log_likelihood for score in scores)
+    lines = [
+        [
+            tag("span", score.family, title=score.settings),
+            (bold if score.log_likelihood == best else str)(f"{score.log_likelihood:.3f}".replace("-", "−")),
+            f"{score.parameters:,}",
+            f"{score.learning_seconds * 1000:,.0f} ms",
+        ]
+        for score in scores
+    ]
+    header = [
+        "Model",
+        tag("span", "Log-lik.", title="Natural log, the mean of the held-out rows"),
+        "Parameters",
+        "Time",
+    ]
+    body = join(
+        table(header, lines, numbers=[1, 2, 3], style="nowrap.roomy"),
+        tag("div.padded", note(f"Higher is better. All were learned on the same bins {rows}")),
+    )
+    return [Tile("Held-out log-likelihood", body, share=1.1), Tile("Fit against size", _chart(scores))]
+
+
+def _chart(scores: Sequence["Score"]) -> Chart:
+    x = [math.log10(max(score.parameters, 1)) for score in scores]
+    y = [score.log_likelihood for score in scores]
+    left, right = min(x) - (margin := 0.25 * (max(x) - min(x)) + 0.4), max(x) + margin
+    span = max(y) - min(y) or 1.0
+    # Names go above and below in turn, since two families often score alike.
+    sides = [1 if rank % 2 == 0 else -1 for rank in (sorted(x).index(value) for value in x)]
+    tips = [f"{score.family}\n{score.settings}\n{score.log_likelihood:.3f} a row" for score in scores]
+    layers: list[Layer] = [
+        Line([-math.inf, math.inf], [y[-1], y[-1]], "line", 1, dashed=True),
+        Points(x, y, ["accent"] * (len(x) - 1) + ["muted"], size=11, tip=tips),
+        Labels(x, [up + 0.17 * span * side for up, side in zip(y, sides, strict=True)], [s.short for s in scores]),
+    ]
+    ticks: dict[float, str] = {power: text for power, text in enumerate(_POWERS) if left <= power <= right}
+    limits = min(y) - 0.3 * span, max(y) + 0.3 * span
+    return Chart(Axis("free parameters", (left, right), ticks), Axis("log-likelihood", limits), layers)

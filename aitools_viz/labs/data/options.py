@@ -1,0 +1,81 @@
+"""The reader's options as controls, and the file's own lines to check them against."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from markupsafe import Markup
+
+from aitools_viz.core.data.grid import SEPARATORS, decode
+from aitools_viz.core.reporting import collecting
+from aitools_viz.labs.controls import entry, menu
+from aitools_viz.labs.markup import button, join, note, table, tag
+from aitools_viz.labs.tables import Reading
+
+_AUTO = "Work it out"
+_MENUS: dict[str, tuple[str, dict[Any, str]]] = {
+    "separator": ("Cells are split at", {None: _AUTO} | {c: name.capitalize() for c, name in SEPARATORS.items()}),
+    "header": ("The first row holds", {None: _AUTO, True: "Names", False: "Data"}),
+    "decimal": ("Decimal mark", {None: _AUTO, ".": "Point: 1.5", ",": "Comma: 1,5"}),
+    "day_first": ("Dates start with", {None: _AUTO, True: "The day", False: "The month"}),
+    "merge_case": ("Low and low are", {None: "Two, with a notice", True: "One label", False: "Two labels"}),
+    "ragged": ("Uneven rows are", {None: "An error", "skip": "Left out", "pad": "Filled with holes"}),
+    "quote": ("Quotes", {None: "Double", "'": "Single", "": "None"}),
+}
+_NUMBERS = {"skip_rows": "Lines above the table", "skip_footer": "Rows to drop at the end"}
+_TEXTS = {"encoding": ("Encoding", "such as cp1251"), "sheet": ("Sheet", "the first")}
+_LISTS = {
+    "missing": ("Also missing", "-, unknown"),
+    "not_missing": ("Not missing", "NA, ?"),
+    "text": ("Columns kept as text", "zip, phone"),
+    "names": ("Column names", "age, mass, …"),
+}
+_FIRST_LINES, _LONGEST_LINE = 40, 300
+
+
+def option_fields(reading: Reading) -> list[Markup]:
+    """Each calls the action `set_option(name, value)`."""
+    values, fields = reading.options, {}
+    for name, (label, texts) in _MENUS.items():
+        fields[label] = menu(("set_option", name), texts, values.get(name), label)
+    for name, label in _NUMBERS.items():
+        fields[label] = entry(("set_option", name), values.get(name), label, type="number", min=0)
+    for name, (label, example) in (_TEXTS | _LISTS).items():
+        text = _listed(values.get(name, [])) if name in _LISTS else values.get(name)
+        fields[label] = entry(("set_option", name), text, label, placeholder=example)
+    reset = [tag("div.stack", button("Reset these", "read_with", dict.fromkeys(values), style=""))] if values else []
+    return [*(tag("label.field", tag("span", label), widget) for label, widget in fields.items()), *reset]
+
+
+def option_value(name: str, given: Any) -> Any:
+    """What a control sent, as the reader takes it. In a list, an item with a comma goes in double quotes."""
+    if name in _LISTS:
+        return [item.strip() for item in next(csv.reader([given], skipinitialspace=True)) if item.strip()] or None
+    return given.strip() or None if name in _TEXTS else given
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join('"' + item.replace('"', '""') + '"' if re.search('[,"]', item) else item for item in items)
+
+
+def file_lines(reading: Reading) -> Markup:
+    """The first lines as they are in the file, and those around the line that the reader stopped at."""
+    text = ""
+    with suppress(ValueError), collecting():
+        text = decode(reading.content or b"", reading.options.get("encoding"))
+    if not text.strip():
+        return tag("div.padded", note("The file has no lines of text to show."))
+    named = re.search(r"\b[Ll]ine (\d+)", reading.problem or "")
+    culprit = int(named[1]) if named else 0
+    first = _FIRST_LINES if culprit < _FIRST_LINES else 5
+    numbered = islice(enumerate(io.StringIO(text, newline=None), start=1), max(first, culprit + 3))
+    lines = {number: line.rstrip("\n") for number, line in numbered if number <= first or number >= culprit - 3}
+    rows = [
+        [tag("span.muted", f"{number:,}"), tag("pre", line[:_LONGEST_LINE], "…" * (len(line) > _LONGEST_LINE))]
+        for number, line in lines.items()
+    ]
+    current = list(lines).index(culprit) if culprit in lines else None
+    return join(table((), rows, numbers=[0], current=current, style="lines"))
