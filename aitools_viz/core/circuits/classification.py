@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -12,77 +13,117 @@ from aitools_viz.core.circuits.kernels import Program
 from aitools_viz.core.trees.tree import Tree
 
 
+class _Rows(NamedTuple):
+    """A block of rows on its way through the trees."""
+
+    cells: np.ndarray
+    numbers: np.ndarray
+    seen: np.ndarray
+    """1 where a continuous cell is given. Both are 0 elsewhere, since at random holes a product beats a branch."""
+    members: np.ndarray
+    best: np.ndarray
+    """Each row's highest leaf score in the current tree, which is the unit of its `votes`."""
+    votes: np.ndarray
+
+
 def class_probabilities(engine: Engine, trees: Sequence[Tree], features: np.ndarray) -> np.ndarray:
     """Rows by classes, for encoded rows without the class column."""
     arrays, (low, high) = engine.arrays, engine.domain
     # No leaf has mass beyond the bounds, and the nearest value within them goes the same way at every split.
-    rows = np.clip(np.column_stack([features, np.full(len(features), np.nan)]), low, high)
+    rows = np.ascontiguousarray(np.clip(np.column_stack([features, np.full(len(features), np.nan)]), low, high))
     totals = np.zeros((len(rows), engine.schema.sizes[-1]))
 
     def by_counts(block: slice) -> None:
+        given, n = rows[block], len(rows[block])
+        seen = ~np.isnan(given) & engine.is_continuous
+        state = np.arange(n, dtype=np.uint64), np.full(n, -np.inf), np.zeros_like(totals[block])
+        prepared = _Rows(given, np.where(seen, given, 0.0), seen.astype(float), *state)
         for root, tree in zip(engine.roots.tolist(), trees, strict=True):
             counts = np.require(tree.counts, requirements=["C", "W"])
-            _add_tree(engine.program, arrays.origin, root, counts, rows[block], totals[block])
+            _add_tree(engine.program, arrays.origin, root, counts, prepared, totals[block])
 
     def by_circuit(block: slice) -> None:
         given, work = rows[block], engine.workspace()
         totals[block] = engine.expectations(given, np.ones((len(given), len(trees))), engine.leaf_means, work)[1][-1]
-        totals[block][~totals[block].any(axis=1)] = trees[0].counts[0]
+        totals[block][np.isnan(totals[block, 0])] = trees[0].counts[0]
 
     # LearnSPN turns some leaves into more nodes than one product of distributions.
     leaves = sum((len(tree) + 1) // 2 for tree in trees)
     is_factorised = len(arrays) == leaves * (len(engine.schema) + 2) - len(trees) + 1
-    engine.in_blocks(by_counts if is_factorised else by_circuit, len(rows), "Classifying", 512)
+    job, size = (by_counts, 1024) if is_factorised else (by_circuit, 256)
+    engine.in_blocks(job, len(rows), "Classifying", size)
     return totals / totals.sum(axis=1, keepdims=True)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _add_tree(c: Program, origin: np.ndarray, root: int, counts: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Weigh the class shares of the leaves that a row may be in by their mass and their density at its cells."""
-    children, parameters, classes = c.children, c.parameters, out.shape[1]
-    stack, log_masses = np.empty(len(counts), np.int64), np.empty(len(counts))
-    votes = np.zeros(classes)
-    for i in range(len(rows)):
-        stack[0], log_masses[0], top, best, total = root, 0.0, 1, -math.inf, 0.0
-        while top:
-            top -= 1
-            node, score = stack[top], log_masses[top]
-            while c.kind[node] == kinds.SUM_SPLIT:
-                x, at, edge = rows[i, c.variable[node]], c.parameter_start[node], c.edge_start[node]
-                if math.isnan(x):
-                    stack[top], log_masses[top] = children[edge + 1], score + c.log_weights[edge + 1]
-                    top += 1
-                elif parameters[at] == kinds.LESS:
-                    edge += x >= parameters[at + 1]
-                elif parameters[at] == kinds.EQUAL:
-                    edge += x != parameters[at + 1]
-                else:
-                    edge += parameters[at + 1 + int(x)] == 0.0
-                node, score = np.int64(children[edge]), score + c.log_weights[edge]
-            # A leaf that is the only one needs no density.
-            chance = 1.0
-            for edge in range(c.edge_start[node], c.edge_start[node + 1] if top or total else 0):
-                leaf = children[edge]
-                x, at = rows[i, c.variable[leaf]], c.parameter_start[leaf]
-                if math.isnan(x):
+def _add_tree(c: Program, origin: np.ndarray, root: int, counts: np.ndarray, given: _Rows, out: np.ndarray) -> None:
+    """Weigh the class shares of the leaves that a row may be in by their mass and their density at its cells.
+
+    All rows go down together, so that each node is read once. Those at a node are the first `size` of `members`.
+    """
+    (rows, numbers, seen, members, best, votes), parameters = given, c.parameters
+    edges, sizes, log_masses = np.empty(len(counts), np.int64), np.empty(len(counts), np.int64), np.empty(len(counts))
+    parents, width, classes = np.empty(len(counts), np.int64), rows.shape[1], out.shape[1]
+    means, precisions, log_peaks = np.zeros(width), np.zeros(width), np.zeros(width)
+    labelled, tables = np.empty(width, np.int64), np.empty(width, np.int64)
+    node, size, log_mass, top = root, len(rows), 0.0, 0
+    while top >= 0:
+        first, last = c.edge_start[node], c.edge_start[node + 1]
+        if size and c.kind[node] == kinds.SUM_SPLIT:
+            for edge in range(first, last):
+                parents[top], edges[top], sizes[top], log_masses[top] = node, edge, size, log_mass + c.log_weights[edge]
+                top += 1
+        elif size:
+            source, total, count = origin[node], 0.0, 0
+            for label in range(classes):
+                total += counts[source, label]
+            for edge in range(first, last):
+                leaf = c.children[edge]
+                j, at = c.variable[leaf], c.parameter_start[leaf]
+                if c.kind[leaf] != kinds.CATEGORICAL:
+                    means[j], precisions[j], log_peaks[j] = parameters[at], 1.0 / parameters[at + 1], c.log_peak[leaf]
+                elif j < width - 1:
+                    labelled[count], tables[count] = j, at
+                    count += 1
+            for k in range(size):
+                row, score, chance = members[k], log_mass, 1.0
+                for j in range(width - 1):
+                    z = (numbers[row, j] - means[j]) * precisions[j]
+                    score += seen[row, j] * (log_peaks[j] - 0.5 * z * z)
+                # The limits keep every score finite, so that a row that fits no leaf is still classified.
+                score = max(score, -1e300)
+                if score < best[row] - 40.0:
                     continue
-                # Both limits keep the score finite, so that a row that fits no leaf is still classified.
-                if c.kind[leaf] == kinds.CATEGORICAL:
-                    chance *= max(parameters[at + int(x)], 1e-100)
+                for index in range(count):
+                    x = rows[row, labelled[index]]
+                    if not math.isnan(x):
+                        chance *= max(parameters[tables[index] + int(x)], 1e-100)
                     if chance < 1e-200:
                         score, chance = score + math.log(chance), 1.0
-                else:
-                    z = (x - parameters[at]) / parameters[at + 1]
-                    score += c.log_peak[leaf] - 0.5 * min(z * z, 1e300)
-            if chance < 1.0:
-                score += math.log(chance)
-            if score < best - 40.0:
-                continue
-            kept, share = (math.exp(best - score), 1.0) if score > best else (1.0, math.exp(score - best))
-            best, total, source, size = max(best, score), total * kept + share, origin[node], 0.0
-            for label in range(classes):
-                size += counts[source, label]
-            for label in range(classes):
-                votes[label] = votes[label] * kept + share / size * counts[source, label]
+                score += math.log(chance) if chance < 1.0 else 0.0
+                ratio = math.exp(-abs(score - best[row]))
+                kept, share = (ratio, 1.0) if score > best[row] else (1.0, ratio)
+                best[row] = max(best[row], score)
+                for label in range(classes):
+                    votes[row, label] = votes[row, label] * kept + share * counts[source, label] / total
+        top -= 1
+        if top < 0:
+            break
+        split, edge, log_mass, size = parents[top], edges[top], log_masses[top], 0
+        j, at, is_left = c.variable[split], c.parameter_start[split], edge == c.edge_start[split]
+        node, test, value = c.children[edge], parameters[at], parameters[at + 1]
+        for k in range(sizes[top]):
+            row = members[k]
+            x = rows[row, j]
+            if test == kinds.SUBSET:
+                holds = not math.isnan(x) and parameters[at + 1 + int(x)] > 0.0
+            else:
+                holds = x < value if test == kinds.LESS else x == value
+            members[k], members[size] = members[size], row
+            size += (holds == is_left) | math.isnan(x)
+    for i in range(len(rows)):
+        best[i], total = -math.inf, 0.0
         for label in range(classes):
-            out[i, label] += votes[label] / total
+            total += votes[i, label]
+        for label in range(classes):
+            out[i, label] += votes[i, label] / total

@@ -1,7 +1,7 @@
 """Exact answers from a circuit, on encoded rows: the checks, the blocks of work, and the calls of the kernels."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -37,14 +37,12 @@ _COMPARISONS = {
 class Engine:
     """Answers questions about one circuit. Threads may share it, since each call has its own scratch space."""
 
-    n_jobs: int | None = -1
-
-    def __init__(self, arrays: CircuitArrays, schema: Schema) -> None:
+    def __init__(self, arrays: CircuitArrays, schema: Schema, n_jobs: int | None = -1) -> None:
         # A memory-mapped model is read-only, for which every kernel would be compiled again.
         fields = {name: array for name, array in vars(arrays).items() if isinstance(array, np.ndarray)}
         writable: dict[str, Any] = {name: np.require(array, None, ["C", "W"]) for name, array in fields.items()}
         self.arrays = arrays = replace(arrays, **writable)
-        self.schema = schema
+        self.schema, self.n_jobs = schema, n_jobs
         self.is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
         guard, self.obstacles = tractability(arrays, schema)
         with np.errstate(divide="ignore"):
@@ -55,7 +53,7 @@ class Engine:
         )
         kernels.find_log_peaks(self.program)
         # A forest is evaluated a tree at a time, which fits the cache.
-        is_forest = len(arrays.origin) > 0 and arrays.origin[-1] < 0
+        is_forest = _is_forest(arrays)
         self.roots = np.array(arrays.children_of(arrays.root) if is_forest else [arrays.root], np.int64)
         self.log_priors = log_weights[arrays.edges_of(arrays.root)] if is_forest else np.zeros(1)
         self.nothing_known = Evidence.encode(schema, None)
@@ -72,14 +70,16 @@ class Engine:
                 row[j] = mask.argmax() if mask.sum() == 1 else np.nan
         return row, Box(low, evidence.high.copy(), allowed, label_start, False)
 
-    def workspace(self) -> Work:
-        size = len(self.arrays) + len(self.arrays.children) + 1
+    def workspace(self, whole: bool = False) -> Work:
+        """Room for a pass from any one of `roots`, or from the root of the whole circuit."""
+        ends = np.array([len(self.arrays)]) if whole else self.roots + 1
+        size = np.diff(ends + self.arrays.edge_start[ends], prepend=0).max() + 1
         floats = ("pending", "value", "flow", "share")
         return Work(*(np.zeros(size, np.float64 if name in floats else np.int32) for name in Work._fields))
 
     def in_blocks(self, job: Callable[[slice], None], n: int, task: str, size: int = 1024) -> None:
         """Run a job on each block of n rows, on threads."""
-        in_threads(job, [slice(start, start + size) for start in range(0, n, size)], task, self.n_jobs)
+        list(in_threads(job, [slice(start, start + size) for start in range(0, n, size)], task, self.n_jobs))
 
     def require_summable(self, rows: np.ndarray) -> None:
         """Refuse to sum out a variable for which one pass would give a wrong number."""
@@ -147,7 +147,7 @@ class Engine:
 
     def arrivals(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where the posterior flows: the nodes reached, the edges taken (-1 for the root), and their shares."""
-        (row, box), work = self.locate(evidence), self.workspace()
+        (row, box), work = self.locate(evidence), self.workspace(whole=True)
         self.require_summable(row)
         count = kernels.evaluate(self.program, self.arrays.root, row, box, work)
         if work.value[count - 1] == -np.inf:
@@ -236,7 +236,7 @@ class Engine:
                 raise self.impossible(self.nothing_known)
             weights = softmax(terms, axis=1)
             if seeds is None or shares is None:
-                given[:] = np.where(np.isnan(given), self._expected(given, weights, leaf_means, work), given)
+                given[:] = np.where(np.isnan(given), self.expected(given, weights, leaf_means, work), given)
             else:
                 below = weights.cumsum(axis=1)
                 roots = self.roots[(below < shares[block, -1:] * below[:, -1:]).sum(axis=1)]
@@ -251,11 +251,23 @@ class Engine:
     def expectations(
         self, rows: np.ndarray, weights: np.ndarray, leaf_means: np.ndarray, work: Work
     ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The open cells' means, and each variable's label probabilities, with `weights` on the roots' answers."""
+        """The open cells' means, and each variable's label probabilities, averaged over the roots with `weights`.
+
+        Roots that rule a row out do not count. If all do, the answers are NaN.
+        """
         box = self.open_box
         means, probabilities = np.zeros(rows.shape), np.zeros((len(rows), len(box.allowed)))
         kernels.expect(self.program, self.roots, weights, rows, box, work, leaf_means, means, probabilities)
-        return means, np.split(probabilities, box.label_start[1:-1], axis=1)
+        with np.errstate(invalid="ignore"):
+            total = weights.sum(axis=1, keepdims=True)
+            return means / total, np.split(probabilities / total, box.label_start[1:-1], axis=1)
+
+    def expected(self, rows: np.ndarray, weights: np.ndarray, leaf_means: np.ndarray, work: Work) -> np.ndarray:
+        """The open cells' means and most probable labels."""
+        values, probabilities = self.expectations(rows, weights, leaf_means, work)
+        for j in np.flatnonzero(~self.is_continuous):
+            values[:, j] += probabilities[j].argmax(axis=1) if self.schema.sizes[j] else np.nan
+        return np.clip(values, *self.domain)
 
     @cached_property
     def domain(self) -> np.ndarray:
@@ -274,12 +286,6 @@ class Engine:
         self.in_blocks(job, len(leaves), "Averaging leaves", 2**15)
         return means
 
-    def _expected(self, rows: np.ndarray, weights: np.ndarray, leaf_means: np.ndarray, work: Work) -> np.ndarray:
-        values, probabilities = self.expectations(rows, weights, leaf_means, work)
-        for j in np.flatnonzero(~self.is_continuous):
-            values[:, j] = probabilities[j].argmax(axis=1) if self.schema.sizes[j] else np.nan
-        return values
-
     def _label_probabilities(self, leaves: np.ndarray, j: int, box: Box) -> np.ndarray:
         """Leaves by labels: what each leaf of the categorical variable j becomes within the box."""
         labels, parameters = np.arange(self.schema.sizes[j]), self.arrays.parameters
@@ -291,18 +297,29 @@ class Engine:
         return weights / weights.sum(axis=1, keepdims=True)
 
 
+def _is_forest(arrays: CircuitArrays) -> bool:
+    """Whether the root is a sum of circuits that lie end to end and share no node."""
+    tops = arrays.children_of(arrays.root)
+    if arrays.kind[-1] != kinds.SUM or (np.diff(tops) <= 0).any() or (arrays.kind[tops] >= kinds.NORMAL).any():
+        return False
+    firsts = np.append(0, tops[:-1] + 1)
+    lowest = np.minimum.reduceat(arrays.children[: arrays.edge_start[-2]], arrays.edge_start[firsts])
+    return bool((lowest >= firsts).all())
+
+
 def randomness(rng: np.random.Generator, n: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """All that n draws need, taken beforehand so that threads do not matter: a seed, and shares between 0 and 1."""
     return rng.integers(2**64, size=n, dtype=np.uint64), np.maximum(rng.random((n, width)), 2.0**-54)
 
 
-def in_threads(job: Callable[[Any], Any], items: Sequence[Any], task: str, n_jobs: int | None) -> list[Any]:
+def in_threads(job: Callable[[Any], Any], items: Sequence[Any], task: str, n_jobs: int | None) -> Iterator[Any]:
     """The job's result for each item, with progress. Cancelling drops the items that have not started."""
     if len(items) == 1:
-        return [job(items[0])]
+        yield job(items[0])
+        return
     threads = n_jobs or 1
     with ThreadPoolExecutor(max(1, threads if threads > 0 else cpu_count() + 1 + threads)) as pool:
         try:
-            return list(track(pool.map(job, items), task, len(items)))
+            yield from track(pool.map(job, items), task, len(items))
         finally:
             pool.shutdown(cancel_futures=True)

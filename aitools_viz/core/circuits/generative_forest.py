@@ -12,9 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.classification import class_probabilities
-from aitools_viz.core.circuits.engine import Engine, in_threads
-from aitools_viz.core.circuits.generative_tree import convert_tree, mix_trees, tree_of
-from aitools_viz.core.circuits.learnspn_structure import Settings
+from aitools_viz.core.circuits.engine import Engine
+from aitools_viz.core.circuits.generative_tree import convert_forest, tree_of
 from aitools_viz.core.circuits.node_fits import NodeFitter
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
@@ -24,9 +23,6 @@ from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, enco
 from aitools_viz.core.trees.forest import check_jobs
 from aitools_viz.core.trees.parameters import choice
 from aitools_viz.core.wording import listing
-
-LEAF_SPN = Settings()
-"""How LearnSPN cuts up a tree's leaf."""
 
 _CONVERSION_PARAMETERS = {"leaves", "shrinkage", "bounds", "alpha", "n_jobs", "categorical"}
 
@@ -175,12 +171,7 @@ class GenerativeForest(RandomForest, DensityModel):
             raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
         schema = Schema((*forest.schema_.with_bounds(self.bounds), target))
         fitter = NodeFitter(schema, np.column_stack([training.X, training.y]), self.shrinkage, self.alpha)
-        spn, seed = LEAF_SPN if self.leaves == "learnspn" else None, forest.seed_ or 0
-
-        def convert(index: int) -> Any:
-            return convert_tree(trees[index], fitter, spn, (seed, index))
-
-        arrays = mix_trees(in_threads(convert, range(len(trees)), "Fitting leaves", check_jobs(self.n_jobs)))
+        arrays = convert_forest(trees, fitter, self.leaves == "learnspn", forest.seed_ or 0, check_jobs(self.n_jobs))
         fitted_like(self, forest, trees)
         if hasattr(forest, "oob_score_"):
             self.oob_score_, self.oob_decision_function_ = forest.oob_score_, forest.oob_decision_function_
@@ -203,6 +194,11 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         return self._engine().impute(rows, rng)
+
+
+def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:
+    """`from_forest` for a forest of ours that still holds its training rows. The Forest page needs it."""
+    return GenerativeForest(**forest.get_params() | parameters)._convert(forest)
 
 
 def tree_circuit(model: GenerativeForest, index: int) -> Circuit:

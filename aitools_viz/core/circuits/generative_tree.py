@@ -7,40 +7,59 @@ import numpy as np
 
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, CircuitBuilder, starts
+from aitools_viz.core.circuits.engine import Engine, in_threads
+from aitools_viz.core.circuits.generative_holes import FIRST_TREES, estimate_holes, regrouped
 from aitools_viz.core.circuits.learnspn_structure import Block, Settings, assemble, blocks_of, cut_blocks
 from aitools_viz.core.circuits.node_fits import NodeFits, NodeFitter
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
 
 _TESTS = np.zeros(4)
 _TESTS[[THRESHOLD, SINGLE, SUBSET]] = kinds.LESS, kinds.EQUAL, kinds.SUBSET
+_DTYPES = {name: array.dtype for name, array in vars(CircuitBuilder().finish()).items() if name != "trusted"}
 
 
-def convert_tree(tree: Tree, fitter: NodeFitter, spn: Settings | None, seed: Sequence[int]) -> CircuitArrays:
-    """The circuit of one tree. With `spn`, each leaf of enough rows is learned by LearnSPN."""
+def convert_forest(
+    trees: Sequence[Tree], fitter: NodeFitter, learn: bool, seed: int, n_jobs: int | None
+) -> CircuitArrays:
+    """The circuit of a forest: its trees end to end, under one sum of equal weights."""
+
+    def converted(count: int, with_spns: bool, estimates: np.ndarray | None) -> CircuitArrays:
+        def job(index: int) -> CircuitArrays:
+            tree = trees[index] if estimates is None else regrouped(trees[index], estimates)
+            return _convert_tree(tree, fitter, with_spns, (seed, index))
+
+        chain, builder = _Chain(), CircuitBuilder()
+        for part in in_threads(job, range(count), "Fitting leaves", n_jobs):
+            chain.add(part)
+        builder.sum(chain.roots, [1 / count] * count)
+        return chain.finish(replace(builder.finish(), origin=np.array([-1])))
+
+    first, estimates = trees[:FIRST_TREES], None
+    if np.isnan(fitter.rows).any():
+        estimates = estimate_holes(
+            Engine(converted(len(first), False, None), fitter.schema, n_jobs), first, fitter.rows
+        )
+        fitter.take_estimates(estimates)
+    return converted(len(trees), learn, estimates)
+
+
+def _convert_tree(tree: Tree, fitter: NodeFitter, learn: bool, seed: Sequence[int]) -> CircuitArrays:
+    """The circuit of one tree. With `learn`, each leaf of enough rows is learned by LearnSPN."""
     fits, is_leaf = fitter.fit(tree), tree.kind == LEAF
-    is_learned = is_leaf & (tree.last - tree.first >= (spn.min_rows if spn else np.inf))
+    is_learned = is_leaf & (tree.last - tree.first >= Settings.min_rows) & learn
     factorised, learned = np.flatnonzero(is_leaf & ~is_learned), np.flatnonzero(is_learned)
-    parts = [_factorised_leaves(factorised, fits, fitter)]
-    if spn:
-        parts += [
-            _learned_leaf(tree, u, fits, fitter, spn, np.random.default_rng([*seed, u])) for u in learned.tolist()
-        ]
-    ends, splits = starts(np.array([len(part) for part in parts])), np.flatnonzero(~is_leaf)[::-1]
-    tops = np.empty(len(tree), np.int32)
-    tops[factorised], tops[learned] = np.flatnonzero(parts[0].kind == kinds.PRODUCT), ends[2:] - 1
-    tops[splits] = ends[-1] + np.arange(len(splits))
-    return _join(parts, _sum_splits(tree, splits, tops, fitter.schema.sizes))
-
-
-def mix_trees(trees: Sequence[CircuitArrays]) -> CircuitArrays:
-    """The forest: the trees end to end, under one sum of equal weights."""
-    builder = CircuitBuilder()
-    builder.sum((np.cumsum([len(tree) for tree in trees]) - 1).tolist(), [1 / len(trees)] * len(trees))
-    return _join(trees, replace(builder.finish(), origin=np.array([-1], np.int32)))
+    chain, products = _Chain(), _factorised_leaves(factorised, fits, fitter)
+    chain.add(products)
+    for leaf in learned.tolist():
+        chain.add(_learned_leaf(tree, leaf, fits, fitter, np.random.default_rng([*seed, leaf])))
+    splits, tops = np.flatnonzero(~is_leaf)[::-1], np.empty(len(tree), np.int32)
+    tops[factorised], tops[learned] = np.flatnonzero(products.kind == kinds.PRODUCT), chain.roots[1:]
+    tops[splits] = chain.roots[-1] + 1 + np.arange(len(splits))
+    return chain.finish(_sum_splits(tree, splits, tops, fitter.schema.sizes))
 
 
 def tree_of(forest: CircuitArrays, index: int) -> CircuitArrays:
-    """One tree of what `mix_trees` made, expanded or not, with its ids counted from 0."""
+    """One tree of what `convert_forest` made, expanded or not, with its ids counted from 0."""
     ends = [0, *(forest.children_of(forest.root) + 1).tolist()]
     first, last = ends[:-1][index], ends[1:][index]
     edge_start, parameter_start = forest.edge_start[first : last + 1], forest.parameter_start[first : last + 1]
@@ -65,28 +84,34 @@ def top_nodes(tree: CircuitArrays) -> np.ndarray:
     return tops
 
 
-def _join(parts: Sequence[CircuitArrays], top: CircuitArrays) -> CircuitArrays:
-    """Lay circuits end to end. The last, `top`, already knows its children by their new ids."""
-    parts = [*parts, top]
+class _Chain:
+    """Circuits laid end to end as they arrive. A bytearray grows in place, so a forest is never held twice."""
 
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([getattr(part, name) for part in parts])
+    def __init__(self) -> None:
+        self.roots: list[int] = []
+        self._buffers = {name: bytearray(8 if name.endswith("_start") else 0) for name in _DTYPES}
 
-    def joined_starts(name: str) -> np.ndarray:
-        return starts(np.concatenate([np.diff(getattr(part, name)) for part in parts]))
+    def add(self, part: CircuitArrays) -> None:
+        self._append(part, self._count("kind"))
+        self.roots.append(self._count("kind") - 1)
 
-    shifts = [*starts(np.array([len(part) for part in parts]))[:-2].tolist(), 0]
-    return CircuitArrays(
-        joined("kind"),
-        joined("variable"),
-        joined_starts("edge_start"),
-        np.concatenate([part.children + shift for part, shift in zip(parts, shifts, strict=True)]),
-        joined("weights"),
-        joined_starts("parameter_start"),
-        joined("parameters"),
-        joined("origin"),
-        trusted=True,
-    )
+    def finish(self, top: CircuitArrays) -> CircuitArrays:
+        """Add nodes that already know their children by their ids in the chain."""
+        self._append(top, 0)
+        arrays = {name: np.frombuffer(buffer, _DTYPES[name]) for name, buffer in self._buffers.items()}
+        return CircuitArrays(**arrays, trusted=True)
+
+    def _count(self, name: str) -> int:
+        return len(self._buffers[name]) // _DTYPES[name].itemsize
+
+    def _append(self, part: CircuitArrays, shift: int) -> None:
+        arrays = vars(part) | {
+            "children": part.children + shift,
+            "edge_start": part.edge_start[1:] + self._count("children"),
+            "parameter_start": part.parameter_start[1:] + self._count("parameters"),
+        }
+        for name, buffer in self._buffers.items():
+            buffer += np.ascontiguousarray(arrays[name], _DTYPES[name]).data
 
 
 def _factorised_leaves(leaves: np.ndarray, fits: NodeFits, fitter: NodeFitter) -> CircuitArrays:
@@ -100,14 +125,14 @@ def _factorised_leaves(leaves: np.ndarray, fits: NodeFits, fitter: NodeFitter) -
     parameters[:, ~is_number] = fits.probabilities[leaves]
     kind = np.append(np.where(is_continuous, kinds.TRUNCATED_NORMAL, kinds.CATEGORICAL), kinds.PRODUCT)
     return CircuitArrays(
-        np.tile(kind.astype(np.int8), count),
+        np.tile(kind, count),
         np.tile(np.array([*range(width), -1], np.int32), count),
         starts(np.tile([0] * width + [width], count)),
         np.arange(count * (width + 1), dtype=np.int32).reshape(count, width + 1)[:, :width].ravel(),
         np.ones(count * width),
         starts(np.tile(lengths, count)),
         parameters.ravel(),
-        np.repeat(leaves.astype(np.int32), width + 1),
+        np.repeat(leaves, width + 1),
     )
 
 
@@ -130,16 +155,14 @@ def _sum_splits(tree: Tree, splits: np.ndarray, tops: np.ndarray, sizes: np.ndar
         (rows / rows.sum(axis=1, keepdims=True)).ravel(),
         parameter_start,
         parameters,
-        splits.astype(np.int32),
+        splits,
     )
 
 
-def _learned_leaf(
-    tree: Tree, leaf: int, fits: NodeFits, fitter: NodeFitter, settings: Settings, rng: np.random.Generator
-) -> CircuitArrays:
+def _learned_leaf(tree: Tree, leaf: int, fits: NodeFits, fitter: NodeFitter, rng: np.random.Generator) -> CircuitArrays:
     members = slice(tree.first[leaf], tree.last[leaf])
     rows, weights = tree.rows[members], tree.weights[members]
-    steps = list(cut_blocks(fitter.rows[rows], fitter.schema.sizes, settings, rng, weights))
+    steps = list(cut_blocks(fitter.rows[rows], fitter.schema.sizes, Settings(), rng, weights))
     own = fitter.fit_blocks(blocks_of(steps), rows, weights, NodeFits(*(values[leaf] for values in fits)))
     builder, label_start = CircuitBuilder(), fitter.label_start
 

@@ -301,13 +301,17 @@ def expect(
     means: np.ndarray,
     probabilities: np.ndarray,
 ) -> None:
-    """Add up the conditional means and label probabilities of the rows' open cells, weighing the roots by `shares`."""
+    """Add up the conditional means and label probabilities of the rows' open cells, weighing the roots by `shares`.
+
+    The share of a root that is 0 for the row is set to 0.
+    """
     for r in range(len(roots)):
         for i in range(len(rows)):
             if shares[i, r] < 1e-18:
                 continue
             count = evaluate(c, roots[r], rows[i], box, w)
             if w.value[count - 1] == -math.inf:
+                shares[i, r] = 0.0
                 continue
             for arrival in range(spread(c, count, w)):
                 leaf, share = w.reached[arrival], shares[i, r] * w.share[arrival]

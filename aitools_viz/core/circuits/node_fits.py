@@ -38,6 +38,7 @@ class NodeFitter:
         self.schema, self.rows, self.label_start = schema, rows, starts(schema.sizes)
         self.is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
         self._shrinkage, self._alpha = float(shrinkage), float(alpha)
+        self._doubts = np.zeros(rows.shape)
         columns = np.zeros((4, len(schema)))
         for j, variable in enumerate(schema):
             if isinstance(variable, ContinuousVariable):
@@ -50,11 +51,22 @@ class NodeFitter:
                 columns[:, j] = *_mean_and_spread(values), variable.low, math.nextafter(variable.high, math.inf)
         self._columns = NodeFits._make([*columns, np.zeros(self.label_start[-1]), np.ones(self.label_start[-1], bool)])
 
+    def take_estimates(self, estimates: np.ndarray) -> None:
+        """Count estimates of the continuous holes as values, with the variance that keeps each column's own."""
+        is_estimated = np.isnan(self.rows) & ~np.isnan(estimates) & self.is_continuous
+        self.rows = np.where(is_estimated, estimates, self.rows)
+        for j in np.flatnonzero(is_estimated.any(axis=0)):
+            scores = (estimates[is_estimated[:, j], j] - self._columns.mean[j]) / self._columns.std[j]
+            self._doubts[is_estimated[:, j], j] = max(0.0, 1 - np.mean(scores**2))
+
     def fit(self, tree: Tree) -> NodeFits:
         """The distributions of a tree's nodes."""
         fits, parents = _blank(len(tree), self._columns), np.full(len(tree), -1)
         _narrow(tree.kind, tree.variable, tree.value, tree.left, tree.subsets, self.label_start, fits, parents)
-        return self._fill(fits, parents, tree.left, tree.first, tree.last, tree.rows, tree.weights)
+        self._fill(fits, parents, tree.left, tree.first, tree.last, tree.rows, tree.weights)
+        classes = tree.counts + self._alpha
+        fits.probabilities[:-1, self.label_start[-2] :] = classes / classes.sum(axis=1, keepdims=True)
+        return fits
 
     def fit_blocks(self, blocks: Sequence[Block], rows: np.ndarray, weights: np.ndarray, leaf: NodeFits) -> NodeFits:
         """The distributions of the blocks into which LearnSPN cut the `rows` of one leaf."""
@@ -69,7 +81,7 @@ class NodeFitter:
         left, first, last, members, copies = membership
         weight, distinct = np.zeros((2, *fits.mean.shape))
         shared = self.label_start, self._columns.std, fits, weight, distinct
-        _gather(left, first, last, members, copies, self.rows, *shared)
+        _gather(left, first, last, members, copies, self.rows, self._doubts, *shared)
         _shrink(parents, self._shrinkage, self._alpha, *shared)
         return fits
 
@@ -99,6 +111,7 @@ def _gather(
     members: np.ndarray,
     copies: np.ndarray,
     rows: np.ndarray,
+    doubts: np.ndarray,
     label_start: np.ndarray,
     spreads: np.ndarray,
     fits: NodeFits,
@@ -131,6 +144,7 @@ def _gather(
                 gap, share = x - mean[node, j], times / (weight[node, j] + times)
                 mean[node, j] += share * gap
                 squares[node, j] += (gap / spreads[j]) ** 2 * weight[node, j] * share
+                squares[node, j] += times * doubts[members[member], j]
                 weight[node, j] += times
                 distinct[node, j] += 1.0
 

@@ -44,7 +44,7 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     array([0.   , 0.25 , 0.125])
     """
     engine, arrays = circuit._engine, circuit.arrays
-    (row, box), work = engine.locate(Evidence.encode(circuit.schema, evidence)), engine.workspace()
+    (row, box), work = engine.locate(Evidence.encode(circuit.schema, evidence)), engine.workspace(whole=True)
     engine.require_summable(row)
     count = kernels.evaluate(engine.program, arrays.root, row, box._replace(everywhere=True), work)
     values = np.empty(len(arrays))
@@ -79,7 +79,7 @@ def trace_draw(circuit: Circuit, evidence: Given = None, random_state: Any = Non
     [2, 1]
     """
     engine, encoded = circuit._engine, Evidence.encode(circuit.schema, evidence)
-    (row, box), work = engine.locate(encoded), engine.workspace()
+    (row, box), work = engine.locate(encoded), engine.workspace(whole=True)
     engine.weigh_roots(encoded)
     seeds, shares = randomness(np.random.default_rng(random_state), 1, len(row))
     drawn, steps = engine.draw(np.array([circuit.arrays.root]), row[None], box, seeds, shares, work)
