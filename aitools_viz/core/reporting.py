@@ -4,6 +4,9 @@ In a script these are a progress bar and a warning. A lab installs a listener in
 variable, so that jobs of different browser tabs never hear each other.
 """
 
+import os
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +16,7 @@ from typing import Protocol, TypeVar
 from tqdm import tqdm
 
 Item = TypeVar("Item")
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class DataWarning(UserWarning):
@@ -65,7 +69,10 @@ def notify(message: str) -> None:
     """Tell the user something about their data."""
     listener = _listener.get()
     if listener is None:
-        warnings.warn(message, DataWarning, stacklevel=3)
+        # Point at the user's own line, however deep in the package the doubt arose.
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        level = next((level for level, file in enumerate(files, start=1) if not file.startswith(_PACKAGE)), 1)
+        warnings.warn(message, DataWarning, stacklevel=level)
     else:
         listener.notice(message)
 

@@ -64,3 +64,9 @@ def test_a_listener_gets_the_fixes_of_a_notice():
     with listening(listener := Recorder()):
         read_table(io.BytesIO(b"v\nLow\nlow\n"))
     assert listener.heard[-1].fixes[0].options == {"merge_case": True}
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(DataWarning) as heard:
+        read_table(io.BytesIO(b"v\nLow\nlow\n"))
+    assert {warning.filename for warning in heard} == {__file__}
