@@ -21,7 +21,7 @@ def scene_figure(scene: Scene) -> Figure:
     left, top, right, bottom = scene.bounds
     width, height = max((right - left) / _PIXELS_AN_INCH, 2), (bottom - top) / _PIXELS_AN_INCH
     legend_height = 0.3 + 0.2 * (len(scene.legend) // 5) if scene.legend else 0
-    figure = NotebookFigure(figsize=(width, height + legend_height))
+    figure = NotebookFigure(figsize=(width, height + legend_height), layout="none")
     draw_scene(figure.add_axes((0, 0, 1, height / (height + legend_height))), scene)
     return figure
 
