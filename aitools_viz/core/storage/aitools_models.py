@@ -68,7 +68,7 @@ def _parse_tree(records: Records) -> tuple[Tree, list[int]]:
     records.spend(count * sizes[-1])
 
     kind, value = np.full(count, LEAF, np.int8), np.zeros(count)
-    variable, flags = np.full(count, -1, np.int32), []
+    variable, flags = np.full(count, -1, np.int32), list[bool]()
     for node, (record, children, test, arguments, _) in enumerate(vertices):
         if children:
             position, _, argument = arguments.partition(",")

@@ -8,7 +8,7 @@ import math
 import struct
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import SEEK_END
 from typing import IO, Any
 from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -72,17 +72,17 @@ def _describe(part: Document, prefix: str, arrays: dict[str, np.ndarray]) -> Doc
 def _unzipping() -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, EOFError, KeyError, OverflowError, RuntimeError, ValueError, struct.error) as error:
+    except (BadZipFile, EOFError, KeyError, OSError, OverflowError, RuntimeError, ValueError, struct.error) as error:
         raise damaged(f"it is cut short or corrupt ({str(error)[:200] or 'it ends early'})") from None
 
 
-def read_archive(content: bytes) -> "Section":
+def read_archive(file: IO[bytes]) -> "Section":
     with _unzipping():
-        archive = ZipFile(BytesIO(content))
+        archive = ZipFile(file)
     members = archive.infolist()
     if any(member.compress_type != ZIP_STORED for member in members):
         raise damaged("it has a compressed member, which the format does not allow")
-    if sum(member.compress_size for member in members) > len(content):
+    if sum(member.compress_size for member in members) > file.seek(0, SEEK_END):
         raise damaged("its members claim more bytes than it has")
     with _unzipping():
         fields = json.loads(archive.read(DOCUMENT))

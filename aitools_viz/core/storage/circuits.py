@@ -12,11 +12,13 @@ from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
 from aitools_viz.core.storage.variables import read_schema, write_schema
 
 _COUNT = 0, 2**31 - 1
 _MOST_SCOPE_BITS = 2**33
+_NODES_A_CHUNK = 2**15
 _TOLERANCE = 1e-4
 
 _BY_LABEL = -1
@@ -50,7 +52,7 @@ def read_circuit(document: Section) -> Circuit:
     edge_start, parameter_start = starts(child_counts), starts(nodes.array("parameter_count", np.int32, (n,), _COUNT))
     children = nodes.array("children", np.int32, (int(edge_start[-1]),), (0, n - 1))
     weights, is_weighted = np.ones(len(children)), np.repeat(kind < kinds.PRODUCT, child_counts)
-    weights[is_weighted] = nodes.array("weights", np.float64, (np.count_nonzero(is_weighted),))
+    weights[is_weighted] = nodes.array("weights", np.float64, (int(is_weighted.sum()),))
     variable = nodes.array("variable", np.int32, (n,))
     parameters = nodes.array("parameters", np.float64, (int(parameter_start[-1]),))
     arrays = CircuitArrays(kind, variable, edge_start, children, weights, parameter_start, parameters)
@@ -66,43 +68,57 @@ def read_circuit(document: Section) -> Circuit:
 
 def check_circuit(arrays: CircuitArrays, schema: Schema, place: Callable[[int], str]) -> None:
     """Check arrays whose lengths, kinds and children are in range. `place` says where a node is in the file."""
+    if np.count_nonzero(arrays.kind < kinds.NORMAL) * len(schema) > _MOST_SCOPE_BITS:
+        raise damaged(f"it has more than {_MOST_SCOPE_BITS:,} pairs of an inner node and a variable")
+    is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
+    chunks = range(0, len(arrays), _NODES_A_CHUNK)
+    for start in track(chunks, "Checking the nodes", len(chunks)):
+        _check_nodes(arrays, start, schema, is_continuous, place)
+    is_reached = np.zeros(len(arrays), bool)
+    is_reached[arrays.children] = is_reached[-1] = True
+    if not is_reached.all():
+        raise damaged(f"{place(int(is_reached.argmin()))} must lie below the root")
+
+
+def _check_nodes(
+    arrays: CircuitArrays, start: int, schema: Schema, is_continuous: np.ndarray, place: Callable[[int], str]
+) -> None:
+    """Check one chunk, which is small enough for the processor's cache."""
 
     def require(holds: np.ndarray, expected: str, nodes: Any = None) -> None:
         if not holds.all():
             at = int(holds.argmin())
-            raise damaged(f"{place(at if nodes is None else int(nodes[at]))} must {expected}")
+            raise damaged(f"{place(start + (at if nodes is None else int(nodes[at])))} must {expected}")
 
-    kind, variable, child_counts = arrays.kind, arrays.variable, np.diff(arrays.edge_start)
+    own, ends = slice(start, start + _NODES_A_CHUNK), slice(start, start + _NODES_A_CHUNK + 1)
+    kind, variable = arrays.kind[own], arrays.variable[own]
+    edge_start, parameter_start = arrays.edge_start[ends], arrays.parameter_start[ends]
+    child_counts, edges = np.diff(edge_start), slice(edge_start[0], edge_start[-1])
     is_split, is_inner = kind == kinds.SUM_SPLIT, kind < kinds.NORMAL
-    if np.count_nonzero(is_inner) * len(schema) > _MOST_SCOPE_BITS:
-        raise damaged(f"it has more than {_MOST_SCOPE_BITS:,} pairs of an inner node and a variable")
     require((child_counts > 0) == is_inner, "have children if it is a sum or a product, and else none")
     require(~is_split | (child_counts == 2), "have two children")
-    parents = np.repeat(np.arange(len(kind), dtype=np.int32), child_counts)
-    require(arrays.children < parents, "come after its children", parents)
-    require((arrays.weights >= 0) & (arrays.weights <= FINITE), "have finite weights of at least 0", parents)
-    is_reached = np.zeros(len(kind), bool)
-    is_reached[arrays.children] = is_reached[-1] = True
-    require(is_reached, "lie below the root")
+    parents, weights = np.repeat(np.arange(len(kind)), child_counts), arrays.weights[edges]
+    require(arrays.children[edges] < start + parents, "come after its children", parents)
+    require((weights >= 0) & (weights <= FINITE), "have finite weights of at least 0", parents)
     has_variable = is_split | ~is_inner
     is_known = np.where(has_variable, (variable >= 0) & (variable < len(schema)), variable == -1)
     require(is_known, f"have a variable from 0 to {len(schema) - 1} if it is a leaf or a sum-split, and else none")
 
     # From here on a sum-split is taken as the indicator that it tests.
-    numbers, lengths = arrays.parameters, np.diff(arrays.parameter_start)
+    numbers, lengths = arrays.parameters, np.diff(parameter_start)
     require(~is_split | (lengths > 0), "have a test")
     splits, form = np.flatnonzero(is_split), kind.copy()
-    tests = numbers[arrays.parameter_start[splits]]
+    tests = numbers[parameter_start[splits]]
     require(np.isin(tests, range(kinds.EQUAL, kinds.SUBSET + 1)), "have an indicator as its test", splits)
     form[splits] = tests
-    is_continuous = np.array([isinstance(own, ContinuousVariable) for own in schema])[variable]
-    require(~has_variable | (_TAKES_LABELS[form] != is_continuous), "suit its variable, which has labels or numbers")
+    is_suited = _TAKES_LABELS[form] != is_continuous[variable]
+    require(is_suited | ~has_variable, "suit its variable, which has labels or numbers")
     sizes, wanted = schema.sizes[variable], _PARAMETER_COUNTS[form]
     require(lengths - is_split == np.where(wanted == _BY_LABEL, sizes, wanted), "have as many parameters as its kind")
 
     def of(*forms: int) -> tuple[np.ndarray, np.ndarray]:
-        nodes = np.flatnonzero(np.isin(form, forms))
-        return nodes, arrays.parameter_start[nodes] + is_split[nodes]
+        nodes = np.flatnonzero(np.any([form == one for one in forms], axis=0))
+        return nodes, parameter_start[nodes] + is_split[nodes]
 
     nodes, at = of(kinds.NORMAL, kinds.TRUNCATED_NORMAL)
     stds = numbers[at + 1]

@@ -15,7 +15,7 @@ _HEAD = 4096
 
 
 def save(model: Any, path: Place) -> None:
-    """Write a fitted model, a distribution or a search to a path, by custom `*.avz`, or to a binary file object.
+    """Write a fitted model, a distribution or a search to a path, such as model.avz, or a binary file object.
 
     The file holds arrays and JSON, and every later release opens it. A path is replaced only once the whole file is
     written. A tree or forest leaves its training rows behind; a compositional model or search holds its table's cells.
@@ -30,7 +30,10 @@ def save(model: Any, path: Place) -> None:
 
     document = document_of(model)
     if not isinstance(path, str | os.PathLike):
-        write_archive(document, _binary(path, "write", "wb"))
+        # A zip is written by seeking back, which not every stream can.
+        file, content = _binary(path, "write", "wb"), io.BytesIO()
+        write_archive(document, content)
+        file.write(content.getbuffer())
         return
     try:
         _replace(os.path.realpath(os.path.expanduser(path)), document)
@@ -62,14 +65,14 @@ def load(path: Place) -> Any:
         raise ModelFileError(
             "This is no model saved by aitools-viz or by the C++ aitools library. For a table, use read_table."
         )
-    content = head + file.read()
-    if is_archive(content):
+    if is_archive(head):
         from aitools_viz.core.storage.contents import model_in
 
-        return model_in(read_archive(content))
+        can_seek = isinstance(file, io.BufferedReader | io.BytesIO) and file.seekable()
+        return model_in(read_archive(file if can_seek else io.BytesIO(head + file.read())))
     from aitools_viz.core.storage.aitools_models import parse_model
 
-    return parse_model(content)
+    return parse_model(head + file.read())
 
 
 def is_model_file(content: bytes) -> bool:

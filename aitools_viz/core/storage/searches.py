@@ -74,11 +74,11 @@ def read_search(document: Section) -> Search:
         document.require(rule == "published" or has_rip(visit.sets), "models", "be decomposable")
         require_defined(check_defined, cells, visit.sets)
     steps, visits_left, moves_left = [], iter(visits), iter(moves)
-    for step in document.sections("steps"):
-        kept, ranked = step.number("models", int, 1, len(visits)), step.number("moves", int, 0, len(moves))
+    for row in document.sections("steps"):
+        kept, ranked = row.number("models", int, 1, len(visits)), row.number("moves", int, 0, len(moves))
         steps.append(Step(tuple(islice(visits_left, kept)), tuple(islice(moves_left, ranked))))
-        step.require(len(steps[-1].beam) == kept, "models", "not count more than there are")
-        step.require(len(steps[-1].candidates) == ranked, "moves", "not count more than there are")
+        row.require(len(steps[-1].beam) == kept, "models", "not count more than there are")
+        row.require(len(steps[-1].candidates) == ranked, "moves", "not count more than there are")
     optimum, rejected = next(visits_left, None), tuple(moves_left)
     document.require(next(visits_left, None) is None, "models", "be those of the steps, and at most one optimum")
     later = [(*step.candidates, *(visit.move for visit in step.beam if visit.move)) for step in steps[1:]]
@@ -140,8 +140,8 @@ def _read_moves(section: Section, size: int) -> list[Move]:
     pairs = section.array("pair", np.int32, (None, 2), (0, size - 1))
     n = len(pairs)
     lengths = section.array("set_size", np.int32, (n,), (2, size))
-    members, owner = section.array("set", np.int32, (int(lengths.sum()),), (0, size - 1)), np.arange(n)
-    owner = np.repeat(owner, lengths)
+    members = section.array("set", np.int32, (int(lengths.sum()),), (0, size - 1))
+    owner = np.repeat(np.arange(n), lengths)
     section.require(((np.diff(members) > 0) | (np.diff(owner) > 0)).all(), "set", "be ascending within a move")
     is_inside = all(np.count_nonzero(members == ends[owner]) == n for ends in pairs.T)
     section.require(is_inside and (pairs[:, 0] < pairs[:, 1]).all(), "pair", "be two variables of its set, ascending")

@@ -155,7 +155,7 @@ def _mirrors(circuit: CircuitArrays, trees: Sequence[Tree]) -> bool:
     sizes, spans = np.array([len(tree) for tree in trees]), np.diff(roots, prepend=-1)
     if origin[roots].any() or (np.maximum.reduceat(origin, roots - spans + 1) >= sizes).any():
         return False
-    if np.isin(kind, (kinds.NORMAL, kinds.UNIFORM)).any() or kind.max() > kinds.CATEGORICAL:
+    if ((kind == kinds.NORMAL) | (kind == kinds.UNIFORM) | (kind > kinds.CATEGORICAL)).any():
         return False
     split, variable, left, totals = (
         np.concatenate(parts)

@@ -1,0 +1,182 @@
+"""A small model of every kind, what each answers, and ways to take a file apart."""
+
+import io
+import json
+import warnings
+import zipfile
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import aitools_viz as av
+
+DOCUMENT = "aitools-viz.json"
+
+
+def _fitted(model):
+    penguins = av.load_dataset("penguins")
+    return model.fit(penguins.drop(columns="species"), penguins["species"])
+
+
+def _reinis():
+    return av.load_dataset("reinis")[["A", "B", "C", "D"]]
+
+
+def _hand_built():
+    def person(mass, sex):
+        return av.Product([mass, av.Categorical("sex", {"female": sex, "male": 1 - sex})])
+
+    light = av.Product([av.Less("body_mass_g", 4000), person(av.Uniform("body_mass_g", 2000, 4000), 0.7)])
+    heavy = av.Product(
+        [av.GreaterEqual("body_mass_g", 4000), person(av.TruncatedNormal("body_mass_g", 4500, 500, 4000), 0.2)]
+    )
+    by_mass = av.SumSplit([light, heavy], [2, 3], av.Less("body_mass_g", 4000))
+    islands = av.Equal("island", "Dream"), av.NotEqual("island", "Dream"), av.Subset("island", ["Biscoe", "Torgersen"])
+    bodies = by_mass, person(av.Normal("body_mass_g", 4200, 800), 0.5), by_mass
+    return av.Circuit(av.Sum([av.Product(pair) for pair in zip(islands, bodies, strict=True)], [1, 2, 0.5]))
+
+
+def _given():
+    table = av.Distribution.from_table(_reinis())
+    first = av.Distribution({"B": ["y", "n"], "A": ["n", "y"]}, [[0.1, 0.2], [0.7, 0.0]])
+    return av.CompositionalModel.from_distributions([first, table.marginal(["C", "D"]), table.marginal(["D", "A"])])
+
+
+def _unfinished():
+    search = av.greedy_search(_reinis(), k=2, required=[("A", "B")], forbidden=[("B", "D")], max_set_size=3, run=False)
+    search.step()
+    return search
+
+
+_SMALL = {"max_depth": 2, "random_state": 0}
+_BUILDERS = {
+    "tree": lambda: _fitted(av.DecisionTree(split_family="threshold-single", max_depth=3, random_state=0)),
+    "forest": lambda: _fitted(av.RandomForest(3, max_features=1, oob_score=True, **_SMALL)),
+    "generative-forest": lambda: _fitted(
+        av.GenerativeForest(bounds={"body_mass_g": (2000, None)}, n_estimators=3, max_features=1, **_SMALL)
+    ),
+    "generative-forest-learnspn": lambda: _fitted(av.GenerativeForest("learnspn", n_estimators=2, **_SMALL)),
+    "circuit-learned": lambda: av.learn_spn(av.load_dataset("penguins"), min_rows=150, random_state=0),
+    "circuit-expanded": lambda: example("generative-forest").to_circuit().expand(),
+    "circuit-by-hand": _hand_built,
+    "distribution": lambda: av.Distribution.from_table(av.load_dataset("penguins")[["sex", "body_mass_g"]], bins=3),
+    "model-of-table": lambda: av.learn_compositional(av.load_dataset("penguins")[["species", "sex", "body_mass_g"]]),
+    "model-of-distributions": _given,
+    "model-converted": lambda: av.CompositionalModel(_reinis(), "(B,A)(C)(B,C,D)", pseudo_count=3).to_decomposable(),
+    "search-greedy": lambda: av.greedy_search(_reinis(), criterion="bic"),
+    "search-published": lambda: av.greedy_search(_reinis(), rule="published"),
+    "search-unfinished": _unfinished,
+    "search-exhaustive": lambda: av.exhaustive_search(_reinis(), "aic"),
+    "search-stepwise": lambda: av.stepwise_search(_reinis(), start="independence"),
+}
+NAMES = list(_BUILDERS)
+
+
+@cache
+def example(name):
+    with warnings.catch_warnings(action="ignore", category=av.DataWarning):
+        return _BUILDERS[name]()
+
+
+@cache
+def _probe():
+    table = pd.concat(
+        [av.load_dataset("penguins")[::43].reset_index(drop=True), _reinis()[::231].reset_index(drop=True)], axis=1
+    )
+    return table.mask(np.random.RandomState(0).rand(*table.shape) < 0.25)
+
+
+def answers(model):
+    """What a model says without drawing, by question, as lists of numbers or of text."""
+    if isinstance(model, av.Search):
+        table = model.table
+        return {
+            "structures": table["structure"].tolist(),
+            "scores": table[["kl", "df", "free_parameters", "bic", "aic"]].to_numpy(float).ravel().tolist(),
+            "moves": [str(move) for move in model.candidates(-1).get("independence", [])],
+            "state": [model.stop_reason, str(model.examined)],
+            **{f"best {question}": answer for question, answer in answers(model.best).items()},
+        }
+    if isinstance(model, av.Distribution):
+        return {"cells": [str(cell) for cell in model.to_series().index], "shares": model.to_series().tolist()}
+    found = {}
+    if hasattr(model, "predict_proba"):
+        found["classes"] = [str(label) for label in model.classes_]
+        found["predict_proba"] = model.predict_proba(_rows(model.schema_)).ravel().tolist()
+        found["importances"] = model.feature_importances_.tolist()
+    if hasattr(model, "log_likelihood"):
+        found["likelihood"] = np.exp(model.log_likelihood(_rows(model.schema))).tolist()
+        for name in model.schema.names:
+            posterior = model.query(name)
+            found[f"query {name}"] = posterior.tolist() if isinstance(posterior, pd.Series) else [posterior.mean]
+    if isinstance(model, av.CompositionalModel):
+        found["structure"] = [str(model), str(model.df), model.method, str(model.is_optimal)]
+    return found
+
+
+def _rows(schema):
+    return _probe().reindex(columns=pd.Index(schema.names, tupleize_cols=False))
+
+
+def exercise(model):
+    """Ask everything. A model may refuse a question, but only with a ValueError."""
+    questions = [answers, repr]
+    if isinstance(model, av.Search):
+        questions += [lambda s: s.model(-1).sample(3), lambda s: hasattr(s, "run") and s.run().table]
+    if isinstance(model, av.CompositionalModel):
+        questions += [lambda m: m.distributions, lambda m: (m.kl, m.code_length), lambda m: m.to_circuit().sample(3)]
+    elif hasattr(model, "to_circuit"):
+        questions += [lambda m: m.to_circuit().expand().sample(3), lambda m: m.to_circuit().is_deterministic()]
+    if hasattr(model, "impute"):
+        questions += [lambda m: m.impute(m.sample(4).mask(np.eye(4, len(m.schema), dtype=bool)))]
+        questions += [lambda m: m.impute(_rows(m.schema), "draw")]
+    for question in questions:
+        try:
+            question(model)
+        except ValueError:
+            continue
+
+
+def saved(model):
+    file = io.BytesIO()
+    av.save(model, file)
+    return file.getvalue()
+
+
+def loaded(content):
+    return av.load(io.BytesIO(content))
+
+
+def unpacked(content):
+    """A file as one document with NumPy arrays in it, read as docs/formats.md describes."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+
+    def filled(part, path):
+        if path in archive.namelist():
+            dtype = np.dtype(part["dtype"]).newbyteorder("<")
+            return np.frombuffer(archive.read(path), dtype).reshape(part["shape"]).copy()
+        if isinstance(part, dict):
+            return {key: filled(field, f"{path}/{key}".lstrip("/")) for key, field in part.items()}
+        return part
+
+    return filled(json.loads(archive.read(DOCUMENT)), "")
+
+
+def packed(document, compression=zipfile.ZIP_STORED):
+    members = {}
+
+    def emptied(part, path):
+        if isinstance(part, np.ndarray):
+            members[path] = part.tobytes()
+            return {"dtype": part.dtype.name, "shape": part.shape}
+        if isinstance(part, dict):
+            return {key: emptied(field, f"{path}/{key}".lstrip("/")) for key, field in part.items()}
+        return part
+
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", compression) as archive:
+        archive.writestr(DOCUMENT, json.dumps(emptied(document, "")))
+        for path, content in members.items():
+            archive.writestr(path, content)
+    return file.getvalue()
