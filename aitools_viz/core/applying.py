@@ -78,8 +78,7 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
     if target is not None:
         variable = schema[position := schema.position(target)]
         assert isinstance(variable, CategoricalVariable)
-        is_classifier = isinstance(model, TreeClassifier)
-        shares = model.predict_proba(given) if is_classifier else _posterior(model, given, position)
+        shares = model.predict_proba(given) if isinstance(model, TreeClassifier) else _posterior(model, given, position)
         labels = pd.Series([*variable.labels, None], dtype=object).to_numpy()
         added[f"predicted {target}"] = labels[np.where(np.isnan(shares[:, 0]), -1, shares.argmax(axis=1))]
         for code in range(variable.size):

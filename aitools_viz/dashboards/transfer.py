@@ -17,12 +17,20 @@ _DROPPER_CSS = """
 .bk-input-group > .filepond--root {{ margin: 0; min-height: 34px; border: 0; padding: 0; background: none;
   font: 15px "Helvetica Neue", Arial, "Liberation Sans", sans-serif; }}
 .filepond--root .filepond--drop-label {{ min-height: 34px; height: 34px; }}
-.filepond--root .filepond--drop-label label {{ position: absolute; inset: 0; padding: 0; font-size: 0; cursor: pointer; }}
-.filepond--drop-label label::after {{ content: "{label}"; display: block; font-size: 15px; line-height: 34px;
+.filepond--root .filepond--drop-label label {{ position: absolute; inset: 0; padding: 0; border: 1px dashed {accent};
+  border-radius: 6px; background: {paper}; font-size: 0; cursor: pointer; }}
+.filepond--root .filepond--drop-label label:hover {{ background: {wash}; }}
+.filepond--drop-label label::after {{ content: "{label}"; display: block; font-size: 15px; line-height: 32px;
   color: {accent}; font-weight: 700; }}
-.filepond--panel-root {{ border: 1px dashed {accent}; border-radius: 6px; background: {paper}; }}
+.filepond--root > .filepond--panel {{ visibility: hidden; }}
 .filepond--root .filepond--list-scroller {{ margin: 0; }}
-.filepond--file-status-sub, .filepond--file-info-sub {{ opacity: 1 !important; }}
+.filepond--root .filepond--file {{ padding-block: 4px; }}
+.filepond--root .filepond--file :is(.filepond--file-info-main, .filepond--file-status-main) {{ font-size: 13px; }}
+.filepond--root .filepond--file :is(.filepond--file-info-sub, .filepond--file-status-sub) {{ font-size: 13px;
+  opacity: 1; }}
+[data-filepond-item-state*="invalid"] .filepond--file-info {{ display: none; }}
+[data-filepond-item-state*="invalid"] .filepond--file-status-main {{ font-weight: 700; }}
+.filepond--item:not([data-filepond-item-state*="invalid"]) .filepond--file-status-sub {{ visibility: hidden; }}
 """
 
 

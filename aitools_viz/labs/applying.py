@@ -9,7 +9,6 @@ import param
 from markupsafe import Markup
 
 from aitools_viz.core.applying import OUTLIER_SCORE, Model, answers, filled, matched, variables_of
-from aitools_viz.core.data.options import Notice
 from aitools_viz.core.density import DensityModel
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.storage.files import is_model_file
@@ -27,11 +26,12 @@ from aitools_viz.labs.views import Download, Dropzone, Tile
 USE_TAB = "Use it"
 _TRIED_ROWS = 1000
 """The tab follows every step of the model, so only a download works through a larger table."""
+_MOST_DOUBTS = 10
 _SHARED_OPTIONS = ("missing", "not_missing", "day_first")
 
 
 class ApplyingLab(Lab):
-    """A lab adds `self.use_tab()` to its tabs. Until a table is dropped, the tab shows the held-out rows."""
+    """A lab adds `self.use_tab()` to its tabs."""
 
     holds_out: ClassVar[bool] = True
     """False for a lab that learns from the whole table, whose tab then opens on those very rows."""
@@ -77,7 +77,7 @@ class ApplyingLab(Lab):
         if rows is None:
             raise ValueError("There is no table to answer for yet. Drop one here.")
         result = self._answered(self.applied, rows, self._is_filling(), self._predicted_name())
-        stem = self._own_rows() if self.second is None else Path(self.second.name).stem
+        stem = self._own_rows()[0] if self.second is None else Path(self.second.name).stem
         return table_file(result, f"{stem} {'filled' if self._is_filling() else 'predictions'}", file_format)
 
     def _first_options(self) -> Mapping[str, Any]:
@@ -86,12 +86,16 @@ class ApplyingLab(Lab):
     def _second_rows(self) -> pd.DataFrame | None:
         if self.second is not None:
             return self.second.table if self.second.problem is None else None
-        if self.data is None or not getattr(self, "is_of_table", True):
-            return None
-        return self.data.test if self._own_rows() == "held-out rows" else self.data.table
+        return self._own_rows()[1]
 
-    def _own_rows(self) -> str:
-        return "held-out rows" if self.holds_out and self.data is not None and len(self.data.test) else "training rows"
+    def _own_rows(self) -> tuple[str, pd.DataFrame | None]:
+        """The rows to answer for until a table is dropped, and what to call them."""
+        data = self.data
+        if data is None or not getattr(self, "is_of_table", True):
+            return "", None
+        if self._is_filling():
+            return "whole table", self.source.table if data.reading is None else data.reading.table
+        return ("held-out rows", data.test) if self.holds_out and len(data.test) else ("training rows", data.table)
 
     def _is_filling(self) -> bool:
         return self.answer == "filled" and isinstance(self.applied, DensityModel)
@@ -110,80 +114,89 @@ class ApplyingLab(Lab):
             return self.data.target
         return next(reversed(names.values()), None)
 
+    def _ignores_case(self) -> bool:
+        return bool(self._first_options().get("merge_case"))
+
     def _answered(self, model: Model, rows: pd.DataFrame, is_filling: bool, target: Hashable | None) -> pd.DataFrame:
-        ignore_case = bool(self._first_options().get("merge_case"))
         if is_filling and isinstance(model, DensityModel):
-            return filled(model, rows, ignore_case)
-        return pd.concat([rows, answers(model, rows, target, ignore_case)], axis="columns")
+            return filled(model, rows, self._ignores_case())
+        return pd.concat([rows, answers(model, rows, target, self._ignores_case())], axis="columns")
 
     @remembered()
     def _tried(
         self, model: Model, rows: pd.DataFrame, is_filling: bool, target: Hashable | None
-    ) -> tuple[Markup, Markup | None]:
-        """What there is to say about the first rows, and their preview unless the model cannot take them."""
-        first = rows.iloc[:_TRIED_ROWS]
-        try:
-            with collecting() as heard:
-                result = self._answered(model, first, is_filling, target)
-        except ValueError as problem:
-            return doubt(Notice(str(problem)), "", "stopping"), None
-        notices = [doubt(Notice(text), "") for text in heard]
-        where = f" in the first {_TRIED_ROWS:,} rows" if len(rows) > len(first) else ""
+    ) -> tuple[Markup, Markup]:
+        """What there is to say about the first rows, and their preview. For filling, those are rows with holes."""
+        wanted = rows[rows.isna().any(axis="columns")] if is_filling else rows
+        first = (wanted if len(wanted) else rows).iloc[:_TRIED_ROWS]
+        with collecting() as heard:
+            result = self._answered(model, first, is_filling, target)
+        notices = [doubt(text) for text in heard]
         if is_filling:
             is_new = first.isna() & result.notna()
-            if not (count := is_new.to_numpy().sum()):
-                return join(tag("p", f"There is no hole to fill{where}."), notices), preview(result)
-            story = tag("p", f"{counted(count, 'hole')} filled{where}.", " Only rows with one are shown here.")
-            order = is_new.columns[(~is_new.any()).to_numpy().argsort(kind="stable")] if first.shape[1] > 10 else None
-            shown = result.loc[is_new.any(axis="columns"), slice(None) if order is None else order]
-            return join(story, notices), preview(shown, new=is_new.loc[shown.index])
+            is_touched = is_new.any()
+            count = rows.loc[:, is_touched].isna().to_numpy().sum()
+            story = (
+                f"{counted(count, 'hole')} to fill. Only rows with holes are shown." if count else "No hole to fill."
+            )
+            in_sight = result[is_touched.sort_values(ascending=False, kind="stable").index]
+            return join(tag("p", story), notices), preview(in_sight, new=is_new)
         added = result.iloc[:, first.shape[1] :]
-        story = self._accuracy(model, first, added, target, where)
-        if isinstance(model, DensityModel):
-            story = join(story, note(f"The {OUTLIER_SCORE} is −log p: the higher, the more unusual the row."))
-        return join(story, notices), preview(_answers_first(first, added, target), lit=added.columns)
+        score = f"The {OUTLIER_SCORE} is −log p: the higher, the more unusual the row."
+        accuracy = self._accuracy(model, first, added, target, len(rows) > len(first))
+        about = join(accuracy, note(score) if isinstance(model, DensityModel) else None, notices)
+        return about, _answers_first(first, added, target)
 
     def _accuracy(
-        self, model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None, where: str
-    ) -> Markup:
-        known = matched(model, rows, bool(self._first_options().get("merge_case")))[0]
+        self, model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None, is_part: bool
+    ) -> Markup | None:
+        known, schema = matched(model, rows, self._ignores_case())[0], variables_of(model)
         if target is None or target not in known.columns or not (has_label := known[target].notna()).any():
-            return Markup("")
-        variable = variables_of(model)[variables_of(model).position(target)]
+            return None
+        variable = schema[schema.position(target)]
         is_right = (variable.encode(known[target]) == variable.encode(added.iloc[:, 0]))[has_label]
+        where = f" in the first {len(rows):,} rows" * is_part
         return tag("p", bold(f"{is_right.mean():.1%}"), f" right: {is_right.sum():,} of {len(is_right):,}{where}.")
 
     def _use_tiles(self) -> list[Tile]:
         model, rows, second, target = self.applied, self._second_rows(), self.second, self._predicted_name()
-        story, shown = (None, None) if rows is None else self._tried(model, rows, self._is_filling(), target)
+        story, shown = None, None
+        blank = note("The table will show here, with the model's answers.")
+        if second is not None and second.problem is not None:
+            blank = doubt(second.problem, "read_second_with", "stopping")
+        elif rows is not None:
+            try:
+                story, shown = self._tried(model, rows, self._is_filling(), target)
+            except ValueError as problem:
+                blank = doubt(str(problem), style="stopping")
         if second is None:
-            about = note("A table with the same columns." if rows is None else f"Until then, the {self._own_rows()}:")
+            own = f"Until you drop one, this shows the {self._own_rows()[0]}."
+            about = note("Drop a table with the model's columns." if rows is None else own)
         else:
             size = "" if rows is None else f", {counted(len(rows), 'row')}"
             forget = button("✕", "forget_second", style="quiet", aria_label="Forget this table")
-            about = join(
-                tag("p", bold(clipped(second.name, 150)), size, " ", forget),
-                doubt(second.problem, "read_second_with", "stopping") if second.problem else None,
-                [doubt(notice, "read_second_with") for notice in second.notices[:10]],
-            )
-        drop = Tile("Another table", Dropzone("use_on", tag("div.padded", about, story)), share=0.5)
+            doubts = [doubt(notice, "read_second_with") for notice in second.notices[:_MOST_DOUBTS]]
+            about = join(tag("p", bold(clipped(second.name, 150)), size, " ", forget), doubts)
         names = self._predictable()
         controls = [segments(self, "answer")] if isinstance(model, DensityModel) else []
         if len(names) > 1 and not self._is_filling():
             texts = {position: shorten(str(name), 300) for position, name in names.items()}
-            controls.append(menu(("set", "predicted"), texts, list(names)[[*names.values()].index(target)], "Predict"))
+            controls.append(menu(("set", "predicted"), texts, variables_of(model).position(target), "Predict"))
         controls += [
             button(f"Download {name}", "download_answers", name.lower(), style="small.primary", disabled=shown is None)
             for name in ("CSV", "xlsx")
         ]
-        body = shown or tag("div.padded", note("The table will show here, with the model's answers."))
-        return [drop, Tile("Predictions", body, join(controls), shows_title=not isinstance(model, DensityModel))]
+        is_titled = not isinstance(model, DensityModel)
+        return [
+            Tile("Another table", Dropzone("use_on", tag("div.padded", about, story)), share=0.5),
+            Tile("Predictions", shown or tag("div.padded", blank), join(controls), shows_title=is_titled),
+        ]
 
 
-def _answers_first(rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None) -> pd.DataFrame:
-    """For the screen, where what is new must be in sight: the prediction, the true label, the score, then the rest."""
-    numbers = added.iloc[:, int(target is not None) :].round(3)
-    is_score = numbers.columns.str.startswith(OUTLIER_SCORE)
-    is_truth = rows.columns == target
+def _answers_first(rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None) -> Markup:
+    """On the screen what is new must be in sight: the prediction, the true label, the score, and then the rest."""
+    added = added.rename(columns=lambda name: name.replace(f"P({target} = ", "P(", 1))
+    prediction, numbers = added.iloc[:, : int(target is not None)], added.iloc[:, int(target is not None) :]
+    is_score, is_truth = numbers.columns.str.startswith(OUTLIER_SCORE), rows.columns == target
     parts = [rows.loc[:, is_truth], numbers.loc[:, is_score], numbers.loc[:, ~is_score], rows.loc[:, ~is_truth]]
-    return pd.concat([added.iloc[:, : int(target is not None)], *parts], axis="columns")
+    return preview(pd.concat([prediction, *parts], axis="columns"), lit=added.columns, computed=numbers.columns)

@@ -19,12 +19,16 @@ def preview(
     lit: Collection[Hashable] = (),
     muted: Collection[Hashable] = (),
     new: pd.DataFrame | None = None,
+    computed: Collection[Hashable] = (),
 ) -> Markup:
-    """The names in `lit` stand out, as do the cells that are true in `new`. The columns in `muted` are greyed."""
+    """The names in `lit` stand out, as do the cells that are true in `new`. The columns in `muted` are greyed.
+
+    Those in `computed` show three decimals.
+    """
     part = rows.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
     header, columns = [], []
     for name, column in part.items():
-        cells = [_cell(value) for value in column.tolist()]
+        cells = [_cell(value, name in computed) for value in column.tolist()]
         if new is not None:
             cells = [tag("mark", cell) if is_new else cell for cell, is_new in zip(cells, new[name], strict=False)]
         header.append(tag("mark", clipped(name, 200)) if name in lit else clipped(name, 200))
@@ -39,15 +43,16 @@ def preview(
     return join(cells_table, tag("div.padded", note("And ", " and ".join(rest), ".")) if rest else None)
 
 
-def _cell(value: Any) -> Markup:
+def _cell(value: Any, is_computed: bool) -> Markup:
     if pd.isna(value):
         return tag("span.hole", title="missing")
     if isinstance(value, float):
-        return join(f"{value:.{15 if value.is_integer() else 6}g}")
+        return join(f"{value:.3f}" if is_computed else f"{value:.{15 if value.is_integer() else 6}g}")
     return clipped(str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else value, 200)
 
 
-def doubt(notice: Notice, action: str, style: str = "") -> Markup:
-    """A notice with a button for each fix, which calls `action` with the fix's options."""
+def doubt(message: str, action: str = "", style: str = "") -> Markup:
+    """A message, with a button for each fix if it is a Notice. The button calls `action` with the fix's options."""
+    notice = message if isinstance(message, Notice) else Notice(message)
     fixes = [button(fix.label, action, fix.options) for fix in notice.fixes]
     return tag(f"div.doubt.{style}", tag("div", notice.doubt), tag("div.row", fixes) if fixes else None)

@@ -28,7 +28,7 @@ class Reading:
     table: pd.DataFrame
     content: bytes | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[str, ...] = ()
     problem: Notice | None = None
 
     @classmethod
@@ -38,8 +38,7 @@ class Reading:
                 table = read_table(BytesIO(content), **options)
         except TableError as error:
             return cls(path, pd.DataFrame(), content, options, problem=error.notice)
-        notices = tuple(text if isinstance(text, Notice) else Notice(text) for text in heard)
-        return cls(path, table, content, options, notices)
+        return cls(path, table, content, options, tuple(heard))
 
     def again(self, changes: Mapping[str, Any]) -> "Reading":
         """The same file under changed options. None takes an option away."""

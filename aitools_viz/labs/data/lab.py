@@ -12,11 +12,9 @@ import param
 from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
-from aitools_viz.core.data.options import Notice
 from aitools_viz.core.data.preparation import Choices, can_be_class, usual_class, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, kind_of, profile_column
 from aitools_viz.core.data.variables import infer_variable
-from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted, listing
 from aitools_viz.graphs.marks import shorten
 from aitools_viz.labs.controls import entry, menu, section
@@ -212,7 +210,7 @@ class DataLab(Lab):
                 button("›", "set", "leaf", self.leaf + 1, aria_label="Next columns", disabled=is_last),
                 tag("span.muted", f"{first + 1:,} to {first + len(shown):,} of {len(found):,}"),
             ]
-        columns = [self._column(position) for position in track(shown, "Profiling columns", len(shown))]
+        columns = [self._column(position) for position in shown]
         body = column_list(columns, self._selected()) if shown else tag("div.padded", note("No column has that name."))
         is_long = self.reading.table.shape[1] > _COLUMNS_A_PAGE or self.find
         return [Tile("Columns", body, join(controls) if is_long else None)]
@@ -353,7 +351,7 @@ class DataLab(Lab):
             boxes.append(tag("div.doubt", tag("div", text), tag("div.row", back)))
         if choices.target is None:
             text = "No column holds labels, so the Tree and Forest pages have no class. Make one categorical for them."
-            boxes.append(doubt(Notice(text), "read_with"))
+            boxes.append(doubt(text))
         return join(boxes)
 
     def _preview_tiles(self) -> list[Tile]:

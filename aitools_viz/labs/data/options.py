@@ -17,7 +17,7 @@ from aitools_viz.labs.tables import Reading
 
 _AUTO = "Work it out"
 _MENUS: dict[str, tuple[str, dict[Any, str]]] = {
-    "separator": ("Cells are split at", {None: _AUTO} | {c: name.capitalize() for c, name in SEPARATORS.items()}),
+    "separator": ("Separator", {None: _AUTO} | {c: name.capitalize() for c, name in SEPARATORS.items()}),
     "header": ("The first row holds", {None: _AUTO, True: "Names", False: "Data"}),
     "decimal": ("Decimal mark", {None: _AUTO, ".": "Point: 1.5", ",": "Comma: 1,5"}),
     "day_first": ("Dates start with", {None: _AUTO, True: "The day", False: "The month"}),

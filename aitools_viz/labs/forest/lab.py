@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.circuits.tracing import Flows
-from aitools_viz.core.trees.estimators import DecisionTree, fitted_like
+from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, fitted_like
 from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
 from aitools_viz.core.trees.prediction import votes, weighted_paths
 from aitools_viz.core.trees.tree import Tree
@@ -17,6 +17,7 @@ from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.chart import Axis
 from aitools_viz.graphs.palette import Key, class_color, class_marker
 from aitools_viz.graphs.scene import Focus
+from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.circuit.inspector import node_details
 from aitools_viz.labs.controls import segments
 from aitools_viz.labs.exports import graphml_file
@@ -34,7 +35,7 @@ _HIDDEN_SHARE = 0.15
 _VOTES_TAB = "Votes"
 
 
-class ForestLab(ForestLabState):
+class ForestLab(ApplyingLab, ForestLabState):
     tour = TOUR
 
     def steps(self) -> Steps:
@@ -42,7 +43,9 @@ class ForestLab(ForestLabState):
         return Steps(self.step, total - 1, f"{self.step + 1:,} of {counted(total, 'tree')}")
 
     def wanted_open(self) -> list[int]:
-        carrying = [node for node, share in self._shares().items() if share >= 0.25]
+        # The wider the view, the fewer of the branches that carry the answer open by themselves.
+        least = {"tree": 0.3, "generative": 0.5, "expanded": 1.01}[self.view]
+        carrying = [node for node, share in self._shares().items() if share >= least]
         return [*super().wanted_open(), *carrying[:30]]
 
     def sentence(self) -> Markup:
@@ -120,7 +123,12 @@ class ForestLab(ForestLabState):
                 "Missing cells": self._missing_tiles,
                 "Filled in": self._filled_tiles,
             }
-        return tabs
+        return tabs | self.use_tab()
+
+    @property
+    def applied(self) -> RandomForest:
+        """Whichever view is on, a forest of the table also scores and fills."""
+        return self.model if self.data is None else self.density
 
     def code(self) -> str:
         if self.data is None or self.is_growing:

@@ -20,6 +20,7 @@ from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.scene import Edge, Focus, edge_id
 from aitools_viz.graphs.searches import Series, criteria_chart, fit_chart
 from aitools_viz.graphs.structures import set_id
+from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.controls import entry, field, section, segments
 from aitools_viz.labs.exports import file_name, model_file, table_file
 from aitools_viz.labs.lab import remembered
@@ -34,8 +35,9 @@ from aitools_viz.labs.views import Download, Picture, Steps, Tile
 _MOST_IN_LEGEND = 120
 
 
-class SearchLab(SearchLabState):
+class SearchLab(ApplyingLab, SearchLabState):
     tour = TOUR
+    holds_out = False
     stage_share = 1.2
 
     def steps(self) -> Steps:
@@ -82,12 +84,8 @@ class SearchLab(SearchLabState):
         names = self.main_settings if self.is_greedy else ("method", "criterion")
         papers = [button(name.upper(), "open_paper", name, {}) for name in ("reinis", "asia")]
         return join(
-            note(
-                f"Searching on all {counted(self.rows[0].state.cells.total, 'row')}. The paper's tables: ",
-                papers[0],
-                " ",
-                papers[1],
-            ),
+            note(f"On all {counted(self.rows[0].state.cells.total, 'row')}. Or on the paper's tables:"),
+            tag("div.row", papers, style="margin:-2px 0 8px"),
             [field(self, name) for name in names],
             section("More", [field(self, name) for name in self.more_settings]),
             letters,
@@ -139,12 +137,13 @@ class SearchLab(SearchLabState):
 
     def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
         if not self.rows:
-            return {"Samples": self.sample_tiles}
+            return {"Samples": self.sample_tiles, **self.use_tab()}
         return {
             "The table": self._table_tiles,
             "KL against df": self._fit_tiles,
             "Two rules on ASIA": rule_tiles,
             "Samples": self.sample_tiles,
+            **self.use_tab(),
         }
 
     def code(self) -> str:
