@@ -15,7 +15,7 @@ from aitools_viz.labs.opening import Opened
 from aitools_viz.labs.screen import Parts
 from aitools_viz.labs.workspace import PAGES, SHELL, Workspace, parse_address
 
-_MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "calc(50% - 330px)", "width": "560px", "z_index": "50"}
+_MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "calc(50% - 440px)", "width": "720px", "z_index": "50"}
 
 
 class App:

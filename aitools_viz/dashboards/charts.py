@@ -107,7 +107,8 @@ def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
     if before is None or axis.ticks != before.ticks:
         ticks = {float(position): PlainText(text) for position, text in (axis.ticks or {}).items()}
         drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
-        drawn.major_label_overrides = ticks
+        # The browser ignores an empty mapping, and would keep the last chart's labels.
+        drawn.major_label_overrides = ticks or {"": PlainText("")}
     if before is None or axis.percent != before.percent:
         plain = BasicTickFormatter(power_limit_high=7, power_limit_low=-5)
         drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else plain

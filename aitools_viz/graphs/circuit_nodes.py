@@ -36,7 +36,8 @@ class CircuitNodes:
         variable = self.variable(node)
         if kind != kinds.SUBSET:
             return f"{_SIGNS[int(kind)][not holds]} {brief(variable, parameters[0])}"
-        return "∈ {" + ", ".join(variable.text(code) for code in np.flatnonzero((parameters > 0) == holds)) + "}"
+        labels = [variable.text(code) for code in np.flatnonzero((parameters > 0) == holds)]
+        return f"= {labels[0]}" if len(labels) == 1 else "∈ {" + ", ".join(labels) + "}"
 
     def title(self, node: int) -> str:
         """A node in a few words, such as "Normal(age)" or "Sum of 2 children"."""
@@ -73,11 +74,13 @@ class CircuitNodes:
         marks: list[Mark]
         if kind in (kinds.SUM, kinds.PRODUCT):
             width, height, marks = 32.0, 32 - lift, [Text(0, -lift, "+" if kind == kinds.SUM else "×", 22, bold=True)]
-        elif kind == kinds.SUM_SPLIT or kind >= kinds.EQUAL:
-            name = shorten(str(self.variable(node).name), 125)
-            text = f"+ {name}" if kind == kinds.SUM_SPLIT else f"[{name} {shorten(self.condition(node), 110)}]"
-            is_bold = bool(kind == kinds.SUM_SPLIT)
-            width, height, marks = text_width(text, 14, is_bold) + 14, 28, [Text(0, -lift, text, bold=is_bold)]
+        elif kind == kinds.SUM_SPLIT:
+            text = "+ " + shorten(str(self.variable(node).name), 125)
+            width, height, marks = text_width(text, bold=True) + 14, 28, [Text(0, -lift, text, bold=True)]
+        elif kind >= kinds.EQUAL:
+            lines = shorten(str(self.variable(node).name), 115, 13), f"[{shorten(self.condition(node), 120, 13)}]"
+            width, height = max(text_width(line, 13) for line in lines) + 10, 36
+            marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
         else:
             name = shorten(str(self.variable(node).name), 112, 13)
             width, height = max(text_width(name, 13) + 10, 62), 46

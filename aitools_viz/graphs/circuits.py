@@ -130,7 +130,7 @@ class CircuitGraph:
         if kind == kinds.SUM_SPLIT:
             condition = self.nodes.condition(owner, holds=run[0] == self.arrays.edge_start[owner])
             label, tooltip = (
-                f"{shorten(condition, 110)}: {label}",
+                f"{shorten(condition, 150)}: {label}",
                 f"{self.nodes.variable(owner).name} {condition}\n{tooltip}",
             )
         return Edge(part, child, label, 1.2 + 5 * min(weight, 1), dashed=isinstance(child, str), tooltip=tooltip)

@@ -95,7 +95,7 @@ class StructureGraph:
             for index, members in enumerate(sorted(dict.fromkeys(sets), key=len, reverse=True))
             if all(j in places for j in members)
         ]
-        left, top, right, bottom = bounds_of(nodes, margin=16)
+        left, top, right, bottom = bounds_of(nodes, margin=18)
         if self.is_ring:
             regions.append(Region("captions", [mark for j in places for mark in self._caption(j, (bars or {}).get(j))]))
             side = _CAPTION_WIDTH if any(map(naming.caption, places)) else 90
@@ -153,7 +153,8 @@ class StructureGraph:
     def _caption(self, position: int, shares: np.ndarray | None) -> list[Mark]:
         x, y = self.places[position]
         side, anchor = (1, "start") if x >= 0 else (-1, "end")
-        x += side * 34
+        # Near the top and the bottom, the shading reaches further sideways.
+        x, y = (x + side * 42, y + np.sign(y) * 6) if abs(y) > abs(x) else (x + side * 35, y)
         words = self.naming.caption(position).split(" ")
         half = (
             (len(words) + 1) // 2 if shares is None and text_width(" ".join(words), 13) > _CAPTION_WIDTH else len(words)

@@ -150,7 +150,7 @@ class TreeGraph:
     def _number(self, node: int, width: float) -> list[Mark]:
         """The node's id, on its lower left corner."""
         room = text_width(str(node), 11) + 7
-        left, top = -width / 2 - 4, _HEIGHT / 2 - 5
+        left, top = -width / 2 - 5, _HEIGHT / 2 - 3
         return [
             Box(left, top, room, 13, "muted", radius=6.5),
             Text(left + room / 2, top + 6.5, str(node), 11, "paper", True),

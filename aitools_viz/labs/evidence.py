@@ -35,7 +35,6 @@ class EvidenceLab(Lab):
     def density(self) -> DensityModel:
         return self.model
 
-    @remembered("evidence", "density")
     def given(self) -> dict[Hashable, Any]:
         """The evidence as `query` takes it."""
         given: dict[Hashable, Any] = {}
@@ -131,7 +130,7 @@ class EvidenceLab(Lab):
         legend = [key(Key("prior", "line")), key(Key("given the evidence", "accent"))]
         return join(
             tag("div.row.muted", legend, button("Clear", "clear_evidence", disabled=not self.given())),
-            note("Click labels. Type a number, or a range as 3..5, ..5 or 3.."),
+            note("Click labels. Type 4, or a range: 3..5 or ..5"),
             blocks,
             tag("div.row", more) if others else None,
         )

@@ -117,6 +117,7 @@ class Runner:
             if self._running == self._submitted:
                 self._draw(lab)
         except Exception:
+            vars(lab).clear()
             vars(lab).update(attributes)
             lab.param.update(values)
             self._draw(lab, has_failed=True)

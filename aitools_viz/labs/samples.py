@@ -42,7 +42,7 @@ class SamplingLab(EvidenceLab):
         x, y = by_kind[0] if self.x is None else self.x, by_kind[1] if self.y is None else self.y
         menus: Markup = join(variable_menu(self, "y", schema, y), "by", variable_menu(self, "x", schema, x))
         scatter, histogram = self._sample_charts(x, y)
-        title = "Samples given the evidence" if self.given() else "Samples"
+        title = "With evidence" if self.given() else "Samples"
         return [Tile("Real and sampled rows", scatter, menus, 1.3, shows_title=False), Tile(title, histogram)]
 
     def sample_downloads(self) -> dict[str, Callable[[], Download]]:

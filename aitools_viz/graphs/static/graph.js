@@ -1,7 +1,7 @@
 // Draws a scene as SVG, with pan, zoom, fit, hover and click. Python decides what is visible and where it goes.
 
-const LARGEST_FIT = 1.35;
-const SMALLEST_LEGIBLE = 0.62;
+const LARGEST_FIT = 1.4;
+const SMALLEST_LEGIBLE = 0.7;
 
 function svg(parent, tag, attributes = {}, text = "") {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);

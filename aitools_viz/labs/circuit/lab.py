@@ -244,7 +244,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
     def _refusal(self) -> Markup | None:
         """Why the circuit cannot sum its variables out, if it cannot."""
         try:
-            _ = self._circuit.arrays.trusted or self._circuit.normalizing_constant
+            _ = self._circuit.arrays.trusted or self._circuit.sample(1)
         except ValueError as problem:
             return tag("p.bad", str(problem), style="margin-top:8px")
         return None

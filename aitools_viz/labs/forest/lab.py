@@ -20,7 +20,7 @@ from aitools_viz.graphs.scene import Focus
 from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.circuit.inspector import node_details
 from aitools_viz.labs.controls import segments
-from aitools_viz.labs.exports import graphml_file
+from aitools_viz.labs.exports import graphml_file, table_file
 from aitools_viz.labs.forest import charts, holes
 from aitools_viz.labs.forest.outliers import SCORED_ROWS, Outliers
 from aitools_viz.labs.forest.state import ForestLabState

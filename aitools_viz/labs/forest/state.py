@@ -45,7 +45,7 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
     )
 
     step = param.Integer(default=None, bounds=(0, None), doc="The last tree that has joined.")
-    tree = param.Integer(default=0, bounds=(0, None), label="The open tree")
+    tree = param.Integer(default=None, bounds=(0, None), label="The open tree")
     view = param.Selector(objects={"Decision tree": "tree", "Generative tree": "generative", "Circuit": "expanded"})
     panel = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
     outlier = param.Integer(default=0, bounds=(0, None))
@@ -81,9 +81,11 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
             self.set("tree", self.step)
         elif name == "tree":
             self._check_below(name, self.step + 1)
+            self.tree = self.tree or 0
             self.folding, self.node = TREE_FOLDING, 0
             self.circuit_folding, self.part = _ONLY_AS_ASKED, None
         elif name == "view":
+            self.folding = TREE_FOLDING
             self.circuit_folding, self.part = _ONLY_AS_ASKED, None
         elif name == "node":
             self._check_below(name, len(self.fitted.trees_[self.tree]))

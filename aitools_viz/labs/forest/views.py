@@ -111,7 +111,8 @@ class GenerativeView:
     def _glyph(self, part: int) -> Node:
         node = int(self.origin[part])
         caption = f"{'node' if self.tree.children(node) else 'leaf'} {node}" if part == self.tops[node] else None
-        return self.graph.nodes.glyph(part, caption)
+        glyph = self.graph.nodes.glyph(part, caption)
+        return replace(glyph, tooltip=glyph.tooltip.replace(f"Node {part}", f"From node {node}", 1))
 
 
 def _over_data(variable: Any, fitted: Any, values: np.ndarray, weights: np.ndarray) -> list[Mark]:

@@ -16,6 +16,7 @@ from aitools_viz.labs.lab import Lab
 
 _GREEDY_UP_TO = 10
 """Beyond this many variables the full table is mostly empty, and splitting it by its frequencies misleads."""
+_BOTH_STARTS_UP_TO = 60
 
 
 class SearchSettings(Lab):
@@ -46,6 +47,7 @@ class SearchSettings(Lab):
     forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters, such as A-B, C-D.")
 
     naming: Naming
+    _start = "chow-liu"
 
     @property
     def is_greedy(self) -> bool:
@@ -65,12 +67,21 @@ class SearchSettings(Lab):
         if self.is_greedy:
             options = {"rule": self.rule, "criterion": self.criterion, "k": self.k}
         else:
-            start = "chow-liu" if self.method == "auto" else self.method
-            options = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": start}
+            options = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": self._start}
         return options | {name: limit for name, limit in limits.items() if limit}
 
-    def run_search(self, cells: Cells, **changes: Any) -> Search:
-        return (greedy_search if self.is_greedy else stepwise_search)(cells, **self.search_options() | changes)
+    def run_search(self, cells: Cells) -> Search:
+        """Left to choose, it tries both starts on a table of middling width, and keeps the better end."""
+        if self.is_greedy:
+            return greedy_search(cells, **self.search_options())
+        starts = ["independence", "chow-liu"][len(cells.schema) > _BOTH_STARTS_UP_TO :]
+        searches = {
+            start: stepwise_search(cells, **self.search_options() | {"start": start})
+            for start in (starts if self.method == "auto" else [self.method])
+        }
+        criterion = self.search_options()["criterion"]
+        self._start = min(searches, key=lambda start: round(getattr(searches[start].best, criterion), 6))
+        return searches[self._start]
 
     def _edges(self, text: str) -> list[tuple[Hashable, ...]]:
         names = dict(zip(self.naming.short, self.naming.schema.names, strict=True))

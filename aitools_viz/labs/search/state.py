@@ -1,7 +1,7 @@
 """The Search lab's state: a row of the search, or a path or structure of the user's own."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import param
@@ -38,7 +38,7 @@ class SearchLabState(SearchSettings, SamplingLab):
     exact = param.Boolean(default=False, doc="Whether the exact best has been asked for.")
 
     def rebuild(self) -> None:
-        source, is_opening = self.source, self.step is None
+        source = self.source
         self.search: Search | None = source if isinstance(source, Search) else None
         if self.data is not None:
             cells = tabulate(self.data.table, **self.table_options())
@@ -49,9 +49,8 @@ class SearchLabState(SearchSettings, SamplingLab):
         self.rows: list[Row] = [] if self.search is None else rows_of(state_of(self.search))
         self.turns, self.evidence, self.exact, self.x, self.y = "[]", "{}", False, None, None
         self._guide = self.rows[best_row(self.rows)].sets if self.rows else models.state_of(source).sets
-        is_short = is_opening and self.data is not None and self.is_greedy
-        self.set("step", min(3, self.last) if is_short else best_row(self.rows) if self.rows else self.last)
-        self.reached = self.step if is_short else self.last
+        self.set("step", best_row(self.rows) if self.rows else self.last)
+        self.reached = self.step if self.data is not None else self.last
 
     def changed(self, name: str) -> None:
         super().changed(name)
@@ -70,6 +69,10 @@ class SearchLabState(SearchSettings, SamplingLab):
             self.sets()
         elif name == "part" and self.part and not (self.chosen_set() or self.refusal()):
             raise ValueError(f"{self.part!r} is no set or edge of this model.")
+
+    def open(self, source: Any, state: Mapping[str, Any] | None = None) -> None:
+        # A state that names a row shows the table as far as that row.
+        super().open(source, {"reached": 0, **state} if state and "step" in state else state)
 
     @property
     def last(self) -> int:
@@ -128,6 +131,8 @@ class SearchLabState(SearchSettings, SamplingLab):
         if ">" not in self.part or self.row is None:
             return None
         pair, state = tuple(map(int, self.part.split(">"))), self.row.state
+        if len(pair) != 2 or not all(0 <= j < len(self.naming.schema) for j in pair):
+            raise ValueError(f"{self.part!r} is no edge of this model.")
         return obstacle(state.cells, self.sets(), pair, state.rule, state.constraints, self.naming.short)
 
     @action

@@ -1,0 +1,129 @@
+"""How long the app takes to start and to redraw, in a real browser."""
+
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pandas as pd
+from playwright.sync_api import Page, expect
+
+import aitools_viz as av
+from aitools_viz.core.data.datasets import DATASETS
+from benchmarks.measure import Result
+from tests.browser.driving import launched, offline_page, press, serving_app, shown
+
+# From the user's event until the frame after the part's content has changed.
+_STOPWATCH = """part => {
+  window.redrawn = new Promise(resolve => {
+    let start;
+    for (const name of ["keydown", "pointerup"]) addEventListener(name, e => (start = e.timeStamp), {capture: true, once: true});
+    const watcher = new MutationObserver(() => {
+      if (start === undefined) return;
+      watcher.disconnect();
+      requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
+    });
+    watcher.observe(part, {subtree: true, childList: true, characterData: true});
+  });
+}"""
+_REPEATS = 7
+
+
+def _settle(page: Page) -> None:
+    expect(shown(page, ".lower-0 .heading")).to_be_visible()
+    expect(page.locator(".message.busy")).to_have_count(0)
+
+
+def _redraw_ms(page: Page, act: Callable[[int], None]) -> float:
+    """The median time until the inspector, which comes in one message with the graph, has been painted."""
+    times = []
+    for turn in range(_REPEATS + 1):
+        page.wait_for_timeout(450)
+        _settle(page)
+        shown(page, ".inspector .av-card").evaluate(_STOPWATCH)
+        act(turn)
+        times.append(page.evaluate("window.redrawn"))
+    return statistics.median(times[1:])
+
+
+def _starts(page: Page) -> Iterator[Result]:
+    with tempfile.TemporaryDirectory() as empty:
+        environment = os.environ | {"NUMBA_CACHE_DIR": empty}
+        for name, limit in ("First start, compiling", 30), ("Later start", 5):
+            start = time.perf_counter()
+            with serving_app(env=environment) as address:
+                page.goto(address)
+                _settle(page)
+                yield Result(f"{name}: the first page", time.perf_counter() - start, "s", at_most=limit)
+                for lab in "Forest", "Circuit", "Search":
+                    press(page, lab)
+                    page.wait_for_url(f"**/?page={lab}*")
+                    _settle(page)
+                yield Result(f"{name}: all four labs", time.perf_counter() - start, "s", at_most=30)
+
+
+def _redraws(page: Page, address: str) -> Iterator[Result]:
+    def step(turn: int) -> None:
+        page.keyboard.press("ArrowLeft" if turn % 2 == 0 else "ArrowRight")
+
+    def click_node(turn: int) -> None:
+        shown(page, f'.stage-0 .node[data-id="{1 - turn % 2}"]').click()
+
+    def click_label(_: int) -> None:
+        shown(page, ".inspector table.bars tr").first.click()
+
+    cases = [
+        ("Tree: a step", "page=Tree", step, 150),
+        ("Tree: a click on a node", "page=Tree&node=0", click_node, 150),
+        ("Forest: a step", "page=Forest", step, 150),
+        ("Forest: a click on a node", "page=Forest", click_node, 150),
+        ("Forest: evidence", "page=Forest&panel=evidence", click_label, 200),
+        ("Circuit: a step", "page=Circuit", step, None),
+        ("Circuit: evidence", "page=Circuit&mode=query", click_label, 200),
+        ("Search: a step", "page=Search", step, None),
+    ]
+    for name, query, act, limit in cases:
+        medians = {}
+        for table in DATASETS:
+            page.goto(f"{address}?{query}&table={table}")
+            _settle(page)
+            medians[table] = _redraw_ms(page, act)
+        slowest = max(medians, key=medians.__getitem__)
+        yield Result(
+            f"{name}, slowest built-in table",
+            medians[slowest],
+            "ms",
+            at_most=limit,
+            note=f"{slowest}; fastest {min(medians.values()):.0f}",
+        )
+
+
+def _large_circuit(data: Path) -> Result:
+    from aitools_viz.labs.screen import screen
+    from aitools_viz.labs.subjects import lab_for
+
+    table = pd.read_csv(data / "classification" / "electricity.csv.gz")
+    forest = av.GenerativeForest(min_samples_leaf=5, random_state=0).fit(table.iloc[:, :-1], table.iloc[:, -1])
+    circuit = forest.to_circuit()
+    for subject in av.learn_spn(table.head(100)), circuit:
+        lab, start = lab_for(subject), time.perf_counter()
+        lab.open(subject)
+        next(screen(lab, in_app=True))
+    return Result(
+        "Opening a large circuit in the lab",
+        time.perf_counter() - start,
+        "s",
+        at_most=1,
+        note=f"{len(circuit.arrays):,} nodes",
+    )
+
+
+def run(data: Path) -> Iterator[Result]:
+    yield _large_circuit(data)
+    with launched() as browser:
+        page = offline_page(browser, [])
+        yield from _starts(page)
+        with serving_app() as address:
+            yield from _redraws(page, address)

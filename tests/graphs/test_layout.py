@@ -1,0 +1,61 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aitools_viz.graphs.assets import new_actions
+from aitools_viz.graphs.chart import Axis, Boxes, Chart, Line, Points
+from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.layout import lay_out
+from aitools_viz.graphs.marks import shorten, text_width
+from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of
+from tests.labs.support import overlaps
+
+
+@given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99), st.integers(20, 200), st.text("ab<年", max_size=25))))
+def test_nothing_overlaps_in_any_rooted_graph(specs):
+    nodes, edges = [Node(0, 50, 30)], []
+    for child, (parent, other, width, label) in enumerate(specs, start=1):
+        nodes.append(Node(child, width, 20 + width % 40))
+        edges += [
+            Edge(source, child, label) for source in {parent % child, other % child if other < 20 else parent % child}
+        ]
+    lay_out(nodes, edges)
+    assert overlaps(Scene(nodes, edges, bounds_of(nodes, edges))) == []
+    assert all(nodes[edge.source].y < edge.label_at[1] < nodes[edge.target].y for edge in edges)
+
+
+def test_a_chain_of_five_thousand_needs_no_recursion():
+    nodes = [Node(index, 10, 10) for index in range(5000)]
+    lay_out(nodes, [Edge(index, index + 1) for index in range(4999)])
+    assert {node.x for node in nodes} == {0} and nodes[-1].y > 50_000
+
+
+def test_the_heaviest_nodes_open_and_a_click_changes_nothing_else():
+    def opened(folding):
+        return folding.open_nodes(1, lambda node: [2 * node, 2 * node + 1], lambda node: node)
+
+    folding = Folding(columns=4, levels=9)
+    assert opened(folding) == [1, 3, 7]
+    assert opened(folding.toggled(2, is_open=False)) == [1, 2, 3, 7]
+    assert opened(folding.toggled(3, is_open=True)) == [1]
+
+
+@given(st.text(min_size=1, max_size=80), st.integers(40, 300))
+def test_a_shortened_text_fits(text, width):
+    assert text_width(shorten(text, width)) <= width
+
+
+def test_a_click_on_a_chart_prefers_a_near_point_to_the_box_under_it():
+    layers = [
+        Boxes(0, 10, 0, 10, key="box", action="b"),
+        Points([2, 8], [2, 8], key=[0, 1], action="p"),
+        Line([0, 10], [0, 10]),
+    ]
+    chart = Chart(Axis(limits=(0, 20)), Axis(limits=(0, 10)), layers)
+    assert [chart.call_at(x, 8, 200, 100) for x in (8.5, 9, 11)] == [("p", 1), ("b", "box"), None]
+
+
+def test_actions_that_arrive_together_are_each_read_once():
+    sent = [[1, "go", 1], [2, "go", 2], [3, "select", "a"]]
+    assert new_actions(json.dumps(sent[:1]), json.dumps(sent)) == [["go", 2], ["select", "a"]]

@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import aitools_viz as av
+from aitools_viz.core.circuits.examples import EXAMPLES
+from aitools_viz.graphs.chart import Boxes
+from aitools_viz.labs.circuit.sources import CHOICES
+from aitools_viz.labs.circuit.walks import from_log
+from tests.labs.support import builtin, drawn, opened, overlaps, run_code, scene, text
+
+
+def test_the_blocks_always_cover_the_table_and_the_last_step_is_learn_spn():
+    lab = opened("Circuit")
+    train = lab.data.train
+    for step in range(lab.steps().last + 1):
+        lab.go(step)
+        boxes = lab.lower()[0].body.columns(Boxes)
+        assert (boxes["right"] - boxes["left"]) @ (boxes["top"] - boxes["bottom"]) == train.size
+        assert overlaps(scene(lab)) == []
+    assert lab.model.log_likelihood(train) == pytest.approx(
+        av.learn_spn(train, min_rows=60, random_state=0).log_likelihood(train)
+    )
+
+
+def test_a_sum_shows_its_clusters_or_its_tests_and_a_product_its_tests():
+    lab = opened("Circuit", step=1)
+    assert sum(int(key.label) for key in lab.lower()[1].body.legend) == len(lab.data.train)
+    lab.set("picture", "tests")
+    assert len(lab.lower()[1].body.columns(Boxes)["tip"]) == 8 * 7 / 2
+    lab.go(2)
+    assert lab.lower()[1].title == "p-values"
+
+
+def test_values_appear_one_at_a_time_and_end_in_the_likelihood():
+    lab = opened("Circuit", circuit="weather")
+    for step in range(lab.steps().last + 1):
+        lab.go(step)
+        assert sorted(node.id for node in scene(lab).nodes if node.marks[-1].text) == list(range(step))
+    expected = lab.model.log_likelihood(pd.DataFrame([lab.walk().given]))[0]
+    assert f"= {from_log(expected)}. That is the circuit's value" in text(lab.sentence())
+
+
+def test_a_sample_fills_in_within_the_evidence():
+    lab = opened("Circuit", circuit="weather", mode="sample", evidence='{"2":"40.."}', step=0)
+    sizes = []
+    for step in range(lab.steps().last + 1):
+        lab.go(step)
+        sizes.append(3 - text(lab.lower()[0].body).count("…"))
+    assert sizes == sorted(sizes) and (sizes[0], sizes[-1]) == (0, 3)
+    assert float(lab.walk().cells(lab.step)[2]) >= 40
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_has_its_badges_and_a_failing_one_lights_the_node(name):
+    lab, fails = opened("Circuit", circuit=name), EXAMPLES[name].fails
+    assert text(lab.inspector()).count("✗") == len(fails)
+    for badge in fails:
+        lab.set("badge", badge)
+        (faulty,) = lab.stage()[0].body.focus.faulty
+        assert faulty in [node.id for node in scene(lab).nodes] and f" {faulty} " in text(lab.inspector())
+    for tab in lab.lower_tabs():
+        lab.set("tab", tab)
+        assert drawn(lab)["lower"]
+
+
+def test_a_circuit_that_cannot_answer_says_why():
+    assert "smooth" in text(opened("Circuit", circuit="not smooth", panel="evidence").inspector())
+
+
+@pytest.mark.parametrize("choice", CHOICES.values())
+def test_the_code_builds_the_same_circuit(choice):
+    lab = opened("Circuit", "iris", circuit=choice, mode="query")
+    ours, theirs = lab.model.arrays, run_code(lab).arrays
+    assert np.array_equal(ours.kind, theirs.kind)
+    assert ours.parameters == pytest.approx(theirs.parameters) and ours.weights == pytest.approx(theirs.weights)
+
+
+def test_a_large_circuit_opens_collapsed_and_any_node_can_be_reached():
+    cancer = builtin("breast_cancer")
+    circuit = av.GenerativeForest(n_estimators=200, random_state=0).fit(*cancer.split(cancer.table)).to_circuit()
+    lab = opened("Circuit", circuit)
+    nodes = scene(lab).nodes
+    hidden = sum(int(node.fold.replace(",", "")) for node in nodes if node.fold.startswith("+"))
+    real = [node for node in nodes if isinstance(node.id, int)]
+    assert len(nodes) < 30 and len(real) + hidden == len(circuit.arrays) > 100_000
+    assert "? smooth" in text(lab.inspector())
+    lab.set("badge", "smooth")
+    assert "✓ smooth" in text(lab.inspector())
+    lab.select(54_321)
+    assert 54_321 in [node.id for node in scene(lab).nodes] and overlaps(scene(lab)) == []

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+import aitools_viz as av
+from aitools_viz.core.trees.tree import same_tree
+from aitools_viz.graphs.chart import Boxes, Points
+from aitools_viz.labs.forest import state
+from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
+
+PENGUINS = builtin("penguins")
+X, Y = PENGUINS.split(PENGUINS.train)
+
+
+def test_trees_appear_as_they_grow(monkeypatch):
+    monkeypatch.setattr(state, "_REDRAW_SECONDS", 0)
+    lab, seen = opened("Forest"), []
+    lab.redraw = lambda: seen.append(len(actions(drawn(lab)["lower"][0].body, "open_tree")))
+    lab.set("n_estimators", 6)
+    assert seen == [1, 2, 3, 4, 5, 6]
+    lab.open_tree(4)
+    assert same_tree(lab.graph().tree, av.RandomForest(6, min_samples_leaf=3, random_state=0).fit(X, Y).trees_[4])
+
+
+def test_the_charts_are_those_of_the_trees_that_have_joined():
+    lab = opened("Forest", step=19, tab="Accuracy")
+    forest = av.RandomForest(20, min_samples_leaf=3, oob_score=True, random_state=0).fit(X, Y)
+    assert f"20 trees get {forest.oob_score_:.1%}" in text(lab.sentence())
+    right = [tip for tip in lab.lower()[1].body.columns(Boxes)["tip"] if tip.split()[2] == tip.split()[-1]]
+    assert sum(int(tip.split()[0]) for tip in right) == round(forest.oob_score_ * len(X))
+    lab.set("tab", "Trees")
+    assert lab.lower()[1].body.columns(Boxes)["right"] == pytest.approx(np.sort(forest.feature_importances_)[::-1])
+    lab.set("tab", "Votes")
+    assert lab.lower()[1].body.legend[0].label.endswith(f"{forest.predict_proba(PENGUINS.test[:1]).max():.0%}")
+    assert run_code(lab).log_likelihood(PENGUINS.test) == pytest.approx(lab.model.log_likelihood(PENGUINS.test))
+
+
+@pytest.mark.parametrize("leaves", ["factorized", "learnspn"])
+def test_the_three_views_keep_the_selection_and_say_what_it_became(leaves):
+    lab = opened("Forest", n_estimators=3, leaves=leaves)
+    tree = lab.graph().tree
+    leaf = int(np.where(tree.left < 0, tree.counts.sum(axis=1), 0).argmax())
+    for node, became in (1, "became a sum"), (leaf, "LearnSPN circuit" if leaves == "learnspn" else "product of 8"):
+        lab.select(node)
+        for view in "generative", "expanded":
+            lab.set("view", view)
+            picture = lab.stage()[0].body
+            assert lab.generative().origin[picture.focus.selected] == lab.node == node
+            assert picture.focus.selected in [own.id for own in picture.scene.nodes]
+            assert became in text(lab.sentence()) and overlaps(picture.scene) == []
+    indicator = next(own.id for own in scene(lab).nodes if "Indicator" in own.tooltip)
+    lab.select_part(indicator)
+    assert "It is 1 where its condition holds" in text(lab.inspector())
+    lab.set("view", "tree")
+    assert lab.stage()[0].body.focus.selected == 0
+
+
+def test_evidence_gives_the_models_posteriors_and_lights_the_branches():
+    lab = opened("Forest", panel="evidence")
+    lab.toggle_label(0, 1)
+    lab.enter_value(3, " ..200")
+    evidence = {"island": "Dream", "flipper_length_mm": (None, 200.0)}
+    assert lab.given() == evidence
+    assert f"{lab.model.query('species', evidence)['Chinstrap']:.1%}" in text(lab.inspector())
+    tree, lit = lab.graph().tree, lab.stage()[0].body.focus.lit
+    assert (tree.variable[0], tree.value[0]) == (3, 207) and lit[1] == pytest.approx(1) and 2 not in lit
+    assert sum(share for node, share in lit.items() if isinstance(node, int) and tree.left[node] < 0) > 0.99
+    lab.set("tab", "Samples")
+    lab.set("x", 3)
+    points = lab.lower()[0].body.columns(Points)
+    assert points["x"][points["marker"] == "triangle"].max() <= 200 < np.nanmax(points["x"])
+
+
+def test_impossible_evidence_is_refused_in_words():
+    with pytest.raises(ValueError, match="body_mass_g"):
+        opened("Forest").enter_value(4, "-5")
+
+
+def test_a_planted_outlier_comes_first_with_its_cell():
+    table = builtin("iris").table.copy()
+    row = builtin("iris").test.index[3]
+    table.loc[row, "sepal width (cm)"] = 9.0
+    listing, why = opened("Forest", data_of(table, "species"), tab="Outliers").lower()
+    assert why.title == f"Why row {row + 1} is unlikely"
+    assert why.body.columns(Boxes)["tip"][0].startswith("sepal width (cm) = 9")
+
+
+def test_accuracy_with_holes_starts_at_the_forests_own():
+    lab = opened("Forest", "wine", tab="Missing cells")
+    generative, branching, filled = lab.lower()[0].body.lines()
+    assert (
+        generative.y[0]
+        == branching.y[0]
+        == filled.y[0]
+        == pytest.approx(lab.model.score(*lab.data.split(lab.data.test)))
+    )
+    assert (generative.y[2:] > filled.y[2:]).all()
+
+
+def test_every_hole_is_filled_and_marked():
+    assert str(opened("Forest", tab="Filled in").lower()[0].body).count("<mark>") == PENGUINS.table.isna().sum().sum()
+
+
+def test_a_scikit_learn_forest_shows_its_trees_and_votes():
+    iris = builtin("iris")
+    theirs = RandomForestClassifier(7, random_state=0).fit(*iris.split(iris.train))
+    lab = opened("Forest", theirs)
+    assert list(lab.tabs())[:2] == ["Trees", "Votes"] and "Evidence" not in drawn(lab)["inspector"]
+    assert lab.model.predict_proba(iris.test) == pytest.approx(theirs.predict_proba(iris.split(iris.test)[0]))
+    lab.go(2)
+    assert len(lab.model.trees_) == 3

@@ -1,0 +1,79 @@
+import threading
+
+import param
+import pytest
+
+from aitools_viz.core.reporting import notify, track
+from aitools_viz.labs.lab import Lab, action
+from aitools_viz.labs.markup import join
+from aitools_viz.labs.runner import Runner
+from tests.labs.support import text
+
+
+class Counter(Lab):
+    title = "Counter"
+    count = param.Integer(default=0, bounds=(0, 9), label="The count")
+    notes = ()
+
+    def sentence(self):
+        return join(self.count)
+
+    def stage(self):
+        return []
+
+    inspector = sentence
+
+    @action
+    def spoil(self, error):
+        self.count, self.notes = 7, ("spoilt",)
+        raise error
+
+    @action
+    def toil(self):
+        self.count = 8
+        notify("It is hard.")
+        for _ in track(range(2000), "Toiling", 2000):
+            threading.Event().wait(0.01)
+
+
+@pytest.fixture
+def page():
+    shown = {"has_progress": threading.Event()}
+
+    def show(parts):
+        shown.update(parts)
+        if "status" in parts and parts["status"].done:
+            shown["has_progress"].set()
+
+    lab = Counter()
+    lab.source = "anything"
+    shown["runner"] = runner = Runner(lambda: lab, show, in_app=False)
+    yield shown
+    runner.close()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (("spoil", ValueError("Too sour.")), "Too sour."),
+        (("spoil", KeyError("x")), "That did not work, and nothing was changed. KeyError: 'x'"),
+        (("set", "count", 12), "The count must be a whole number from 0 up to 9, not 12."),
+        (("rebuild",), "The Counter page has no action 'rebuild'."),
+    ],
+)
+def test_an_error_is_told_in_words_and_changes_nothing(page, call, message):
+    page["runner"].act("set", "count", 3)
+    page["runner"].act(*call)
+    lab = page["runner"].wait()
+    assert (lab.count, lab.notes, text(page["sentence"]), page["status"].error) == (3, (), "3", message)
+
+
+def test_a_long_job_shows_progress_and_can_be_cancelled(page):
+    page["runner"].act("toil")
+    assert page["has_progress"].wait(15)
+    assert "Toiling" in page["status"].markup("Counter")
+    page["runner"].cancel()
+    assert page["runner"].wait().count == 0
+    assert (page["status"].task, page["status"].error, page["status"].notices) == ("", "", ("It is hard.",))
+    page["runner"].act("set", "count", 2)
+    assert page["runner"].wait().count == 2

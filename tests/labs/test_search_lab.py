@@ -1,0 +1,113 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import aitools_viz as av
+from aitools_viz.graphs.chart import Points
+from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
+
+REINIS = builtin("reinis").table
+
+
+def test_the_table_grows_to_the_best_row_while_the_variables_stay_put():
+    lab = opened("Search", "reinis", step=0)
+    places = [(node.x, node.y) for node in scene(lab).nodes]
+    for step in range(1, 10):
+        lab.go(step)
+        assert len(actions(lab.lower()[0].body, "pick_row")) == step + 1
+        assert [(node.x, node.y) for node in scene(lab).nodes] == places
+        assert [edge.dashed for edge in scene(lab).edges].count(True) == 1
+        assert len(scene(lab).edges) == 15 - step + 1
+    assert re.search(r"\(A,C,E\)\(A,D,E\)\(B,C\)\(F\)★ best 0.0243218", text(lab.lower()[0].body))
+    assert sorted(edge.label for edge in scene(lab, 1).edges) == ["A,E", "C"]
+    assert "smoking" in text(lab.settings())
+    lab.pick_row(2)
+    assert len(actions(lab.lower()[0].body, "pick_row")) == 10
+    assert str(run_code(lab)) == str(lab.model) == "(A,B,C,E,F)(A,D,E,F)"
+
+
+def test_a_click_on_an_edge_takes_the_users_own_path():
+    lab = opened("Search", "reinis", step=0)
+    lab.select("1>2")
+    expected = av.CompositionalModel(REINIS, "(A,B,D,E,F)(A,C,D,E,F)")
+    assert (str(lab.model), lab.scores().kl) == (str(expected), pytest.approx(expected.kl))
+    assert "You cut B" in text(lab.sentence()) and lab.steps().last == 15
+    lab.go(4)
+    lab.take(2)
+    assert run_code(lab).kl == pytest.approx(lab.scores().kl)
+    assert lab.download("Its table, CSV").content.decode().count("\n") == 17
+    lab.set("tab", "KL against df")
+    assert {"yours", "greedy", "exact best"} <= {key.label for key in lab.lower()[0].body.legend}
+
+
+def test_an_edge_that_may_not_go_shows_its_cycle():
+    lab = opened("Search", "reinis", step=1)
+    lab.select("0>2")
+    assert lab.step == 1 and "cycle A–B–C–D–A has no chord" in text(lab.sentence())
+    focus = lab.stage()[0].body.focus
+    assert {"0>1", "1>2", "2>3", "0>3"} <= set(focus.lit) and focus.faulty == ["0>2"]
+
+
+def test_a_sets_table_holds_its_frequencies():
+    lab = opened("Search", "reinis")
+    lab.select("set:1,2")
+    shares = REINIS.value_counts(["B", "C"], normalize=True)
+    assert all(f"{b}{c}{share:.3f}" in text(lab.inspector()) for (b, c), share in shares.items())
+
+
+def test_the_beam_and_the_exact_best_open_on_a_click():
+    lab = opened("Search", "reinis", k=3, tab="KL against df")
+    chart = lab.lower()[0].body
+    assert {"k = 3", "k = 1", "beam", "exact best", "least BIC"} == {key.label for key in chart.legend}
+    points = chart.columns(Points)
+    best_at_11 = np.flatnonzero((points["marker"] == "diamond") & np.isclose(10 ** points["x"], 11))[0]
+    getattr(lab, points["action"][best_at_11])(points["key"][best_at_11])
+    assert (round(lab.model.kl, 5), lab.model.df) == (0.04358, 11)
+
+
+def test_a_typed_structure_is_scored_in_letters_or_names():
+    lab = opened("Search", "iris")
+    lab.type_structure("(A,B)(C,D,E)")
+    expected = av.CompositionalModel(lab.data.table, [lab.data.table.columns[:2], lab.data.table.columns[2:]])
+    assert f"KL {expected.kl:.5f}" in text(lab.sentence())
+    lab.type_structure(str(expected))
+    assert lab.model.kl == pytest.approx(expected.kl)
+    with pytest.raises(ValueError, match="leaves out"):
+        lab.type_structure("(A,B)")
+
+
+def test_the_jump_is_explained_from_the_numbers():
+    story = text(opened("Search", tab="Two rules on ASIA").lower()[1].body)
+    assert all(part in story for part in ("Row 9", "(A,D,L,T,X)", "0.0001 bits", "(D,L,T,X)", "X from L", "0.2258"))
+
+
+def test_evidence_moves_the_bars_in_the_graph_and_the_circuit_agrees():
+    lab = opened("Search", "reinis", panel="evidence")
+    lab.toggle_label(2, 1)
+    share = lab.model.query("B", lab.given()).max()
+    captions = [mark.text for mark in scene(lab).regions[-1].marks if hasattr(mark, "text")]
+    assert f"n {share:.0%}" in captions
+    effect = lab.open_circuit()
+    assert effect.page == "Circuit" and effect.model.query("B", lab.given()).max() == pytest.approx(share)
+
+
+def test_a_very_wide_table_is_shown_around_the_last_move():
+    rng = np.random.default_rng(0)
+    columns = [rng.random(600) < 0.5]
+    for _ in range(89):
+        columns.append((columns[-1] | columns[max(len(columns) - 2, 0)]) ^ (rng.random(600) < 0.3))
+    lab = opened("Search", data_of(pd.DataFrame(np.array(columns).T), 0))
+    assert "of 90 variables" in drawn(lab)["stage"][0].heading and overlaps(scene(lab)) == []
+    assert set(lab.row.move.pair) <= {node.id for node in scene(lab).nodes}
+
+
+def test_given_models_and_searches_step_too():
+    rain = av.Distribution({"rain": ["no", "yes"]}, [0.8, 0.2])
+    wet = av.Distribution({"rain": ["no", "yes"], "wet": ["no", "yes"]}, [[0.45, 0.05], [0.1, 0.4]])
+    lab = opened("Search", av.CompositionalModel.from_distributions([rain, wet]))
+    assert "Composing with" in text(lab.sentence()) and "0.720" in text(drawn(lab)["inspector"])
+    search = av.exhaustive_search(REINIS)
+    lab = opened("Search", search)
+    assert lab.model.bic == pytest.approx(search.best.bic) and "fits better" in drawn(lab)["sentence"]

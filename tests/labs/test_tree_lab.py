@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import aitools_viz as av
+from aitools_viz.core.trees.tree import same_tree
+from aitools_viz.graphs.chart import Boxes, Points
+from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
+
+PENGUINS = builtin("penguins")
+X, Y = PENGUINS.split(PENGUINS.train)
+
+
+def test_stepping_to_the_end_gives_the_tree_of_fit_and_no_node_ever_moves():
+    lab, places = opened("Tree", step=0), {}
+    for step in range(lab.steps().last + 1):
+        lab.go(step)
+        now = {node.id: (node.x, node.y) for node in scene(lab).nodes}
+        assert len(now) == len(lab.model.tree_)
+        assert places.items() <= now.items()
+        places = now
+    assert same_tree(lab.model.tree_, av.DecisionTree(max_depth=3, random_state=0).fit(X, Y).tree_)
+
+
+def test_the_sentence_and_the_algorithm_carry_the_real_numbers():
+    lab = opened("Tree", "iris", step=1)
+    reference = DecisionTreeClassifier(max_depth=1).fit(*lab.data.split(lab.data.train)).tree_
+    after = reference.impurity[1:] @ reference.n_node_samples[1:] / reference.n_node_samples[0]
+    assert f"Gini falls from {reference.impurity[0]:.3f} to {after:.3f}" in text(lab.sentence())
+    assert "ties with 1 other" in text(lab.sentence())
+    assert text(lab.inspector()).count(" tie") == 2
+    assert "{1, 2}" in text(lab.algorithm())
+    lab.go(2)
+    assert "becomes a leaf for setosa" in text(lab.sentence())
+
+
+def test_a_forced_split_a_pruning_and_their_undoing():
+    lab = opened("Tree", step=13, node=0)
+    original = lab.model.tree_
+    lab.force(*actions(lab.inspector(), "force")[-1])
+    assert "You split node 0 on" in text(lab.sentence())
+    assert len(lab.model.tree_) == 3
+    lab.go(lab.steps().last)
+    forced = lab.model.tree_
+    assert forced.variable[0] != original.variable[0] and len(forced) > 7
+
+    lab.select(1)
+    lab.prune()
+    assert lab.model.tree_.left[1] == -1
+    assert same_tree(run_code(lab).tree_, lab.model.tree_)
+    for step in range(lab.steps().last + 1):
+        lab.go(step)
+        assert overlaps(scene(lab)) == []
+    lab.undo()
+    assert same_tree(lab.model.tree_, forced)
+    lab.undo()
+    assert same_tree(lab.model.tree_, original)
+
+
+def test_a_click_on_the_gain_curve_forces_that_threshold():
+    lab = opened("Tree", step=0, tab="Splits of the node", variable=1)
+    chart = lab.lower()[0].body
+    points = chart.columns(Points)
+    action, key = chart.call_at(points["x"][30], points["y"][30], 4000, 2000)
+    getattr(lab, action)(key)
+    assert (lab.model.tree_.variable[0], lab.model.tree_.value[0]) == (1, points["x"][30])
+
+
+def test_the_regions_are_the_predictions_and_select_their_leaves():
+    lab = opened("Tree", "moons", step=999, max_depth=None)
+    chart, model = lab.lower()[0].body, lab.model
+    boxes, names = chart.columns(Boxes), [chart.x.label, chart.y.label]
+    centres = np.column_stack([boxes["left"] + boxes["right"], boxes["bottom"] + boxes["top"]]) / 2
+    predicted = model.predict(pd.DataFrame(centres, columns=names))
+    assert pd.crosstab(predicted, boxes["color"]).astype(bool).sum().tolist() == [1, 1]
+    for index in range(0, len(centres), 17):
+        lab.select_region(boxes["key"][index])
+        assert model.classes_[model.tree_.counts[lab.node].argmax()] == predicted[index]
+    is_bright = lab.lower()[0].body.columns(Points)["opacity"] > 0.5
+    assert is_bright.sum() == model.tree_.counts[lab.node].sum()
+    lab.pick_row(5)
+    assert 5 in model.tree_.rows[model.tree_.first[lab.node] : model.tree_.last[lab.node]]
+
+
+def test_the_accuracies_are_those_of_the_tree_on_the_screen():
+    lab = opened("Tree", "moons", max_depth=None, step=9)
+    scores = [lab.model.score(*lab.data.split(rows)) for rows in (lab.data.train, lab.data.test)]
+    assert [key.label for key in lab.lower()[1].body.legend] == [f"training {scores[0]:.1%}", f"test {scores[1]:.1%}"]
+
+
+def test_a_row_with_a_hole_takes_weighted_paths():
+    lab = opened("Tree", step=13, tab="A row's path")
+    assert set(lab.stage()[0].body.focus.lit.values()) == {1.0}
+    lab.type_value(3, "")
+    lit, counts = lab.stage()[0].body.focus.lit, lab.model.tree_.counts.sum(axis=1)
+    assert (lit[1], lit[2]) == pytest.approx(counts[1:3] / counts[0])
+    row = PENGUINS.test.iloc[:1].assign(flipper_length_mm=np.nan)
+    assert f"{lab.model.predict_proba(row).max():.1%}" in text(lab.lower()[1].body)
+    with pytest.raises(ValueError, match="flipper_length_mm"):
+        lab.type_value(3, "long")
+
+
+def test_a_leafs_rule_selects_its_rows():
+    lab = opened("Tree", "moons", step=99)
+    lab.select(len(lab.model.tree_) - 1)
+    rule = text(str(lab.inspector()).split('data-copy="')[1].split('"')[0])
+    condition = rule.removeprefix("if ").split(" then ")[0].replace("≥", ">=").replace("≤", "<=")
+    assert len(lab.data.train.query(condition)) == lab.model.tree_.counts[lab.node].sum()
+
+
+def test_a_tree_of_ten_thousand_nodes_is_collapsed_and_accounts_for_all_of_them():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.random(30_000), "b": rng.random(30_000), "y": rng.choice(list("pq"), 30_000)})
+    lab = opened("Tree", data_of(table, "y"), max_depth=None, step=10**6, node=0)
+    nodes = scene(lab).nodes
+    hidden = [int(node.fold.split()[0].replace(",", "")) for node in nodes if node.fold.startswith("+")]
+    assert len(nodes) < 40 < 10_000 < len(nodes) + sum(hidden) == len(lab.model.tree_)
+    closed = next(node.id for node in nodes if node.fold.startswith("+"))
+    lab.fold(closed, False)
+    assert len(scene(lab).nodes) == len(nodes) + 2
+    lab.select(len(lab.model.tree_) - 1)
+    assert lab.node in [node.id for node in scene(lab).nodes] and len(scene(lab).nodes) < 80
+
+
+def test_fitted_trees_and_growers_replay_and_are_left_unchanged():
+    tree = av.DecisionTree(max_features=2).fit(X, Y)
+    lab = opened("Tree", tree)
+    assert same_tree(lab.model.tree_, tree.tree_)
+    grower = av.grow_tree(X, Y, random_state=0)
+    grower.step(0, ("island", "Dream"))
+    lab = opened("Tree", grower)
+    assert "island = Dream" in text(lab.sentence())
+    lab.go(5)
+    assert len(grower.history) == 1
+
+
+def test_a_scikit_learn_tree_steps_split_by_split():
+    iris = builtin("iris")
+    theirs = DecisionTreeClassifier(random_state=0).fit(*iris.split(iris.train))
+    lab = opened("Tree", theirs)
+    assert lab.steps().last == theirs.get_n_leaves() - 1
+    assert (lab.model.predict(iris.test) == theirs.predict(iris.split(iris.test)[0])).all()
+    lab.go(1)
+    assert len(scene(lab).nodes) == 3 and "rows go left" in drawn(lab)["sentence"]
