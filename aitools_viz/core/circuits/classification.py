@@ -24,6 +24,9 @@ class _Rows(NamedTuple):
     best: np.ndarray
     """Each row's highest leaf score in the current tree, which is the unit of its `votes`."""
     votes: np.ndarray
+    whole: np.ndarray
+    real: np.ndarray
+    """Rows of scratch space, for the stack and for the current leaf."""
 
 
 def class_probabilities(engine: Engine, trees: Sequence[Tree], features: np.ndarray) -> np.ndarray:
@@ -37,7 +40,9 @@ def class_probabilities(engine: Engine, trees: Sequence[Tree], features: np.ndar
         given, n = rows[block], len(rows[block])
         seen = ~np.isnan(given) & engine.is_continuous
         state = np.arange(n, dtype=np.uint64), np.full(n, -np.inf), np.zeros_like(totals[block])
-        prepared = _Rows(given, np.where(seen, given, 0.0), seen.astype(float), *state)
+        room = max(len(engine.schema), *map(len, trees))
+        scratch = np.zeros((5, room), np.int64), np.zeros((4, room))
+        prepared = _Rows(given, np.where(seen, given, 0.0), seen.astype(float), *state, *scratch)
         for root, tree in zip(engine.roots.tolist(), trees, strict=True):
             counts = np.require(tree.counts, requirements=["C", "W"])
             _add_tree(engine.program, arrays.origin, root, counts, prepared, totals[block])
@@ -61,11 +66,10 @@ def _add_tree(c: Program, origin: np.ndarray, root: int, counts: np.ndarray, giv
 
     All rows go down together, so that each node is read once. Those at a node are the first `size` of `members`.
     """
-    (rows, numbers, seen, members, best, votes), parameters = given, c.parameters
-    edges, sizes, log_masses = np.empty(len(counts), np.int64), np.empty(len(counts), np.int64), np.empty(len(counts))
-    parents, width, classes = np.empty(len(counts), np.int64), rows.shape[1], out.shape[1]
-    means, precisions, log_peaks = np.zeros(width), np.zeros(width), np.zeros(width)
-    labelled, tables = np.empty(width, np.int64), np.empty(width, np.int64)
+    (rows, numbers, seen, members, best, votes, whole, real), parameters = given, c.parameters
+    parents, edges, sizes, labelled, tables = whole[0], whole[1], whole[2], whole[3], whole[4]
+    log_masses, means, precisions, log_peaks = real[0], real[1], real[2], real[3]
+    width, classes = rows.shape[1], out.shape[1]
     node, size, log_mass, top = root, len(rows), 0.0, 0
     while top >= 0:
         first, last = c.edge_start[node], c.edge_start[node + 1]

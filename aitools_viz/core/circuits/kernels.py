@@ -97,13 +97,13 @@ def _log_mass(mean: float, std: float, low: float, high: float) -> float:
     return near if far == -math.inf else near + math.log(-math.expm1(far - near))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def log_masses(mean: np.ndarray, std: np.ndarray, low: np.ndarray, high: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = _log_mass(mean[i], std[i], low[i], high[i])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _piece(kind: int, parameters: np.ndarray, at: int) -> tuple[float, float, float, float]:
     """Any continuous leaf as a truncated normal. A uniform one is a sliver of a very wide normal."""
     first, second = parameters[at], parameters[at + 1]
@@ -114,13 +114,13 @@ def _piece(kind: int, parameters: np.ndarray, at: int) -> tuple[float, float, fl
     return first, second, -math.inf, math.inf
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def read_pieces(kind: np.ndarray, start: np.ndarray, parameters: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(kind)):
         out[0, i], out[1, i], out[2, i], out[3, i] = _piece(kind[i], parameters, start[i])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def find_log_peaks(c: Program) -> None:
     for node in range(len(c.kind)):
         if NORMAL <= c.kind[node] < CATEGORICAL:
@@ -128,7 +128,7 @@ def find_log_peaks(c: Program) -> None:
             c.log_peak[node] = -math.log(std) - LOG_ROOT_TAU - _log_mass(mean, std, low, high)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _weight(kind: int, parameters: np.ndarray, at: int, x: float) -> float:
     """The value of an indicator or of a categorical distribution at x."""
     if kind == LESS:
@@ -142,7 +142,7 @@ def _weight(kind: int, parameters: np.ndarray, at: int, x: float) -> float:
     return parameters[at + int(x)]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
     """Whether an indicator HOLDS, FAILS or may do EITHER within the box."""
     first, last = box.label_start[j], box.label_start[j + 1]
@@ -156,14 +156,13 @@ def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
     return sides if sides else EITHER
 
 
-@njit(cache=True, nogil=True)
-def may_hold(c: Program, indicators: np.ndarray, box: Box, out: np.ndarray) -> np.ndarray:
+@njit(cache=True, nogil=True, error_model="numpy")
+def may_hold(c: Program, indicators: np.ndarray, box: Box, out: np.ndarray) -> None:
     for i, node in enumerate(indicators):
         out[i] = _sides(c.kind[node], c.parameters, c.parameter_start[node], box, c.variable[node]) & HOLDS
-    return out
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _summed(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> float:
     """The log of a leaf's mass within the box."""
     if kind < CATEGORICAL:
@@ -252,12 +251,12 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _is_open(sides: int, position: int) -> bool:
     return sides == EITHER or sides == position + 1
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def spread(c: Program, count: int, w: Work) -> int:
     """After `evaluate`, pass the posterior down from a root of positive value, and give the number of arrivals."""
     root = w.order[count - 1]
@@ -266,22 +265,25 @@ def spread(c: Program, count: int, w: Work) -> int:
         if w.flow[slot] == 0.0:
             continue
         node = w.order[slot]
-        is_product, first = c.kind[node] == PRODUCT, c.edge_start[node]
+        is_product, first, before, total = c.kind[node] == PRODUCT, c.edge_start[node], arrivals, 0.0
         for edge in range(first, c.edge_start[node + 1]):
             if not _is_open(w.sides[slot], edge - first):
                 continue
-            child, share = c.children[edge], w.flow[slot]
+            child, share = c.children[edge], 1.0
             if not is_product:
-                share *= math.exp(c.log_weights[edge] + w.value[w.slot[root - child]] - w.value[slot])
-            if c.kind[child] < NORMAL:
-                w.flow[w.slot[root - child]] += share
-            if share > 0.0:
+                share = math.exp(c.log_weights[edge] + w.value[w.slot[root - child]] - w.value[slot])
+            if share * w.flow[slot] > 0.0:
                 w.reached[arrivals], w.via[arrivals], w.share[arrivals] = child, edge, share
-                arrivals += 1
+                arrivals, total = arrivals + 1, total + share
+        # For a wild outlier the logs are so large that rounding keeps the shares from adding up to 1.
+        for arrival in range(before, arrivals):
+            w.share[arrival] *= w.flow[slot] if is_product else w.flow[slot] / total
+            if c.kind[w.reached[arrival]] < NORMAL:
+                w.flow[w.slot[root - w.reached[arrival]]] += w.share[arrival]
     return arrivals
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def log_values(c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Work, out: np.ndarray) -> None:
     """The value of each of `roots` for each row. Rows are the inner loop, so that one tree stays in the cache."""
     for r in range(len(roots)):
@@ -328,7 +330,7 @@ def expect(
                     probabilities[i, label] += share * _weight(kind, c.parameters, at, float(label - first))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def draw_leaves(
     c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Work, seeds: np.ndarray, leaves: np.ndarray
 ) -> int:

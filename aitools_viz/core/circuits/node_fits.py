@@ -190,7 +190,7 @@ def _shrink(
                 probabilities[node, label] /= total
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _narrow(
     kind: np.ndarray,
     variable: np.ndarray,

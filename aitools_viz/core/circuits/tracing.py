@@ -52,7 +52,9 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     # Where its variable is open, a guard counts as 1 or 0, not as the size of its set.
     guards = np.unique(arrays.children[engine.program.guard[:-1]])
     guards = guards[np.isnan(row[arrays.variable[guards]])]
-    values[guards] = np.where(kernels.may_hold(engine.program, guards, box, np.zeros(len(guards), bool)), 0, -np.inf)
+    may_hold = np.zeros(len(guards), bool)
+    kernels.may_hold(engine.program, guards, box, may_hold)
+    values[guards] = np.where(may_hold, 0, -np.inf)
     return values
 
 

@@ -53,7 +53,7 @@ def tractability(arrays: CircuitArrays, schema: Schema) -> Tractability:
     return Tractability(guard, obstacles)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _check(
     kind: np.ndarray,
     variable: np.ndarray,
@@ -121,7 +121,7 @@ def _check(
     return 0 if has[root] else _ABSENT, root
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _support(kind: int, parameters: np.ndarray, at: int, size: int, ends: np.ndarray, labels: np.ndarray) -> None:
     low, high = -math.inf, math.inf
     if kind in (kinds.TRUNCATED_NORMAL, kinds.UNIFORM):
@@ -143,7 +143,7 @@ def _support(kind: int, parameters: np.ndarray, at: int, size: int, ends: np.nda
         labels[label // 64] |= np.uint64(is_in) << np.uint64(label % 64)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _is_inside(inner: np.int32, outer: np.int32, ends: np.ndarray, labels: np.ndarray) -> bool:
     for word in range(labels.shape[1]):
         if labels[inner, word] & ~labels[outer, word]:

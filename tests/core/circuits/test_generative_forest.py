@@ -345,3 +345,10 @@ def test_long_work_can_be_cancelled(model):
 def test_it_is_a_scikit_learn_classifier():
     check_estimator(GenerativeForest(n_estimators=3, n_jobs=1), on_skip=None)
     assert 0.4 < GenerativeForest(n_estimators=30, oob_score=True, random_state=0).fit(*birds()).oob_score_ < 1
+
+
+def test_a_wild_outlier_still_gets_a_filling_within_the_data():
+    X, y = birds()
+    forest = GenerativeForest(n_estimators=5, random_state=0).fit(X.assign(tags=5.0), y)
+    filled = forest.impute(pd.DataFrame({"wing": [np.nan], "tags": 1e9}))
+    assert X["wing"].min() < filled["wing"][0] < X["wing"].max()
