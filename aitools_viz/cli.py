@@ -2,21 +2,63 @@
 
 import argparse
 import errno
+import socket
 import sys
 import webbrowser
 from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from aitools_viz.course import copy_course, course_files, open_jupyterlab
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser(prog="aitools-viz", description="Serve the aitools-viz app on this machine.")
+    if arguments[:1] == ["notebooks"]:
+        parser = argparse.ArgumentParser(
+            prog="aitools-viz notebooks", description="Copy the course to a folder, and open JupyterLab there."
+        )
+        meaning = "%(default)s by default; files that are already there are kept"
+        parser.add_argument("folder", nargs="?", default="aitools-viz-course", metavar="DIR", help=meaning)
+        options = _parse(parser, arguments[1:], port=8888)
+        _teach(Path(options.folder), options.port, not options.no_browser)
+        return
+    parser = argparse.ArgumentParser(
+        prog="aitools-viz",
+        description="Serve the aitools-viz app on this machine.",
+        epilog="For the course in JupyterLab, run: aitools-viz notebooks [DIR]",
+    )
     parser.add_argument("table", nargs="?", metavar="TABLE", help="a table's file, a saved model, or a built-in table")
-    parser.add_argument("--port", type=int, default=5006, metavar="N", help="5006 by default; 0 takes any free port")
+    options = _parse(parser, arguments, port=5006)
+    _serve(options.table, options.port, not options.no_browser)
+
+
+def _parse(parser: argparse.ArgumentParser, arguments: list[str], port: int) -> argparse.Namespace:
+    parser.add_argument("--port", type=int, default=port, metavar="N", help=f"{port} by default; 0 takes any free port")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     options = parser.parse_args(arguments)
     if not 0 <= options.port <= 65535:
         parser.error(f"the port must be from 0 to 65535, not {options.port}")
-    _serve(options.table, options.port, not options.no_browser)
+    return options
+
+
+def _refuse_port(port: int, problem: OSError) -> NoReturn:
+    cause = "is already in use" if problem.errno == errno.EADDRINUSE else f"cannot be used ({problem.strerror})"
+    sys.exit(f"aitools-viz: port {port} {cause}. Choose another with --port N, or any free one with --port 0.")
+
+
+def _teach(folder: Path, port: int, opens_browser: bool) -> None:
+    try:
+        with socket.create_server(("127.0.0.1", port)) as probe:
+            host, port = probe.getsockname()
+    except OSError as problem:
+        _refuse_port(port, problem)
+    try:
+        added = len(copy_course(folder))
+    except OSError as problem:
+        sys.exit(f"aitools-viz: cannot copy the notebooks to {folder} ({problem.strerror}). Name another folder.")
+    print(f"The course is in {folder.resolve()}: {added} copied, {len(course_files()) - added} kept.", flush=True)
+    open_jupyterlab(folder, host, port, opens_browser)
 
 
 def _serve(table: str | None, port: int, opens_browser: bool) -> None:
@@ -31,8 +73,7 @@ def _serve(table: str | None, port: int, opens_browser: bool) -> None:
     try:
         server = start_server(port, opened)
     except OSError as problem:
-        cause = "is already in use" if problem.errno == errno.EADDRINUSE else f"cannot be used ({problem.strerror})"
-        sys.exit(f"aitools-viz: port {port} {cause}. Choose another with --port N, or any free one with --port 0.")
+        _refuse_port(port, problem)
     address = f"http://{HOST}:{server.port}/"
     print(f"aitools-viz is at {address}  (Ctrl+C stops it)", flush=True)
     if opens_browser:
