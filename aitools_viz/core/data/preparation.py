@@ -45,6 +45,15 @@ def can_be_class(column: pd.Series) -> bool:
     return seen.dtype.kind in "iuf" and len(values) <= _FEW_VALUES and bool((np.round(values) == values).all())
 
 
+def can_be_counts(column: pd.Series) -> bool:
+    return types.is_numeric_dtype(column.dtype) and bool(_is_count(column).all())
+
+
+def _is_count(column: pd.Series) -> np.ndarray:
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    return np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))
+
+
 def usual_class(table: pd.DataFrame, choices: Choices) -> Hashable | None:
     """The last column in use that can be the class. One with a single label, or with very many, comes second.
 
@@ -68,13 +77,13 @@ def prepare(table: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, list[s
     >>> prepare(pd.DataFrame({"id": [7, 8], "grade": [1, 2]}), Choices("grade", frozenset({"id"})))[1]
     ["table = table.drop(columns=['id'])", "table['grade'] = table['grade'].astype('category')"]
     """
-    left_out = [name for name in table.columns if name in choices.left_out and name != choices.counts]
+    left_out = [name for name in table.columns.tolist() if name in choices.left_out and name != choices.counts]
     table = table.drop(columns=left_out)
     lines = [f"table = table.drop(columns={left_out!r})"] if left_out else []
     if table.columns.difference([choices.counts], sort=False).empty:
         raise ValueError("That would leave no column to learn from. Put another back first.")
-    for name in table.columns:
-        if name == choices.counts or (name not in choices.kinds and name != choices.target):
+    for name in [name for name in table.columns.tolist() if name in choices.kinds or name == choices.target]:
+        if name == choices.counts:
             continue
         column, code = with_kind(table[name], choices.kinds.get(name))
         if name == choices.target:
@@ -155,12 +164,12 @@ def expand_counts(table: pd.DataFrame, counts: Hashable) -> pd.DataFrame:
     column = table[counts]
     if not types.is_numeric_dtype(column.dtype):
         raise ValueError(f"Counts are numbers, but {counts!r} starts with {str(column.iloc[0])!r}. Choose another.")
-    numbers = column.to_numpy(dtype=float, na_value=np.nan)
-    if (is_wrong := ~(np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers)))).any():
+    if (is_wrong := ~_is_count(column)).any():
         raise ValueError(
             f"Counts are whole numbers, 0 or more, but {counts!r} has {str(column[is_wrong].iloc[0])!r} in row "
             f"{np.argmax(is_wrong) + 1:,}. Mend that cell, or choose another column."
         )
+    numbers = column.to_numpy(dtype=float)
     limit = min(MAX_EXPANDED_ROWS, MAX_CELLS // table.shape[1])
     if not 0 < numbers.sum() <= limit:
         raise ValueError(

@@ -12,7 +12,7 @@ import param
 from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
-from aitools_viz.core.data.preparation import Choices, can_be_class, usual_class, with_kind
+from aitools_viz.core.data.preparation import Choices, can_be_class, can_be_counts, usual_class, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, kind_of, profile_column
 from aitools_viz.core.data.variables import infer_variable
 from aitools_viz.core.wording import counted, listing
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from aitools_viz.core.comparison import Score
 
 _COLUMNS_A_PAGE = 25
+_MOST_LISTED = 200
+"""Of a wider table, the menus list only the page of columns that is in sight."""
 _BARS = 15
 _MOST_DOUBTS = 20
 _MOST_TEST_PERCENT = 90
@@ -184,7 +186,7 @@ class DataLab(Lab):
             widget = menu((act,), options, None if chosen is None else names.get_loc(chosen), label)
             return tag("label.field", tag("span", label), widget, title=hint)
 
-        classes, counts = self._candidates(self.reading, choices.kinds)
+        classes, counts = self._candidates()
         none: dict[int | None, str] = {None: "None"}
         classes = classes if choices.target is not None else none | classes
         percent = f"{choices.test_share * 100:g}"
@@ -192,6 +194,7 @@ class DataLab(Lab):
         return join(
             picker("Class", "set_class", classes, choices.target, "The column that trees and forests predict."),
             picker("Column of counts", "set_counts", none | counts, choices.counts, "Says how often each row occurs."),
+            note("Both list the columns on this page.") if len(names) > _MOST_LISTED else None,
             tag("label.field", tag("span", "Test share, %"), share),
             note(f"{counted(len(data.train), 'row')} to learn from, and {len(data.test):,} held out."),
             section("Reading the file", option_fields(self.reading)) if self.reading.content is not None else None,
@@ -315,23 +318,31 @@ class DataLab(Lab):
     def _holes(self) -> int:
         return int(self.source.table.isna().to_numpy().sum())
 
-    @remembered()
-    def _candidates(
-        self, reading: Reading, kinds: Mapping[Hashable, str]
-    ) -> tuple[dict[int | None, str], dict[int | None, str]]:
+    @remembered("source", "leaf", "find")
+    def _candidates(self) -> tuple[dict[int | None, str], dict[int | None, str]]:
         """The columns that can be the class, and those that can be counts, by position."""
+        choices, names = self.choices, self.reading.table.columns
+        chosen = [names.get_loc(name) for name in (choices.target, choices.counts) if name is not None]
         classes: dict[int | None, str] = {}
         counts: dict[int | None, str] = {}
-        for position, (name, column) in enumerate(reading.table.items()):
+        for position in range(len(names)) if len(names) <= _MOST_LISTED else sorted({*self._shown(), *chosen}):
+            name = names[position]
+            can_classify, can_count = self._fitness(name, choices.kinds.get(name))
             meaning = self.source.meanings.get(name)
             text = f"{name}: {meaning}" if meaning else shorten(str(name), 300)
-            if can_be_class(with_kind(column, kinds.get(name))[0]):
-                classes[position] = text
-            if column.dtype.kind in "iuf":
-                numbers = column.to_numpy(dtype=float, na_value=np.nan)
-                if ((numbers >= 0) & (numbers == np.floor(numbers))).all():
-                    counts[position] = text
+            classes |= {position: text} if can_classify else {}
+            counts |= {position: text} if can_count else {}
         return classes, counts
+
+    @remembered("reading")
+    def _fitnesses(self) -> dict[tuple[Hashable, str | None], tuple[bool, bool]]:
+        return {}
+
+    def _fitness(self, name: Hashable, kind: str | None) -> tuple[bool, bool]:
+        if (name, kind) not in (known := self._fitnesses()):
+            column = self.reading.table[name]
+            known[name, kind] = can_be_class(with_kind(column, kind)[0]), can_be_counts(column)
+        return known[name, kind]
 
     @remembered()
     def _lines(self, reading: Reading) -> Markup:

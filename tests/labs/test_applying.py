@@ -1,0 +1,122 @@
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import aitools_viz as av
+from aitools_viz.core.applying import answers, filled
+from aitools_viz.labs.subjects import lab_for, make_lab
+from aitools_viz.labs.tables import Data
+from tests.labs.test_data import NAMES, lab_with, words
+
+PENGUINS = av.load_dataset("penguins")
+SECOND = PENGUINS.iloc[[0, 3, 8, 200, 300], ::-1].assign(ring=["007", None, "a, b", "<b>x</b>", "年龄"])
+DENSITY_PAGES = ["Forest", "Circuit", "Search"]
+
+
+def using(page, table=SECOND, data=None, **state):
+    lab = make_lab(page)
+    lab.open(data or Data.of_builtin("penguins"), {"tab": "Use it", **state})
+    if table is not None:
+        lab.use_on("new.csv", table if isinstance(table, bytes) else table.to_csv(index=False).encode())
+    return lab
+
+
+def downloaded(lab):
+    return pd.read_csv(io.BytesIO(lab.download_answers("csv").content), dtype={"ring": "str"})
+
+
+@pytest.mark.parametrize("page", ["Tree", *DENSITY_PAGES])
+def test_predictions_are_the_models_own(page):
+    lab = using(page)
+    result, model, features = downloaded(lab), lab.applied, SECOND.drop(columns=["species", "ring"])
+    pd.testing.assert_frame_equal(result[SECOND.columns], SECOND.reset_index(drop=True))
+    if page in ("Tree", "Forest"):
+        expected = model.predict_proba(features)
+    else:
+        expected = np.array([model.query("species", row.dropna().to_dict()) for _, row in features.iterrows()])
+    assert result.filter(like="P(species = ").to_numpy() == pytest.approx(expected)
+    assert (
+        result["predicted species"].tolist() == np.array(["Adelie", "Chinstrap", "Gentoo"])[expected.argmax(1)].tolist()
+    )
+    assert f"right: {(result['predicted species'] == result['species']).sum()} of 5" in words(lab)
+    if page == "Tree":
+        assert "outlier score" not in result and "Fill holes" not in words(lab)
+    else:
+        assert result["outlier score"].to_numpy() == pytest.approx(-model.log_likelihood(features))
+
+
+@pytest.mark.parametrize("page", DENSITY_PAGES)
+def test_filling_changes_only_the_holes(page):
+    lab = using(page, answer="filled")
+    assert "6 holes to fill" in words(lab) and "does not know 'ring'" in words(lab)
+    with pytest.warns(av.DataWarning, match="ring"):
+        content = lab.download_answers("csv").content
+    before, after = (
+        pd.read_csv(io.BytesIO(c), dtype=str) for c in (SECOND.convert_dtypes().to_csv(index=False).encode(), content)
+    )
+    whole = ["species", "sex", "year", "body_mass_g", "ring"]
+    assert after[whole].where(before.notna()).equals(before[whole])
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.BytesIO(content)), lab.applied.impute(SECOND).reset_index(drop=True), check_dtype=False
+    )
+
+
+def test_the_tab_opens_on_the_labs_own_rows():
+    assert "held-out rows" in words(lab := using("Tree", None)) and len(downloaded(lab)) == 86
+    assert "training rows" in words(lab := using("Search", None))
+    lab.set("predicted", 5)
+    assert "predicted sex" in downloaded(lab)
+    lab.set("answer", "filled")
+    assert "19 holes to fill" in words(lab) and downloaded(lab).count().tolist() == [344] * 8
+
+
+def test_a_table_that_does_not_fit_says_why_and_can_be_mended():
+    assert "none of the model's columns" in words(using("Tree", b"a,b\n1,2\n"))
+    lab = using("Tree", b"flipper_length_mm,island\n190,Dream\n220,Atlantis\nn.d.,Biscoe\n")
+    assert "must hold numbers" in words(lab) and "Read as missing" in words(lab)
+    lab.read_second_with(lab.second.notices[0].fixes[0].options)
+    assert "'Atlantis' in 'island'" in words(lab) and "lacks count as missing" in words(lab)
+    lab.use_on("empty.csv", b"")
+    assert "The file is empty" in words(lab)
+    with pytest.raises(ValueError, match="no table"):
+        lab.download_answers("csv")
+
+
+def test_names_and_labels_stay_text():
+    rows = pd.DataFrame({"$$a$$": np.arange(140) % 7 + 0.5, "=1+1": NAMES * 20})
+    lab = using("Tree", rows[:7], lab_with(rows).source, max_depth=None, step=1000)
+    assert all(f"P({name})" in words(lab) for name in NAMES)
+    sheet = openpyxl.load_workbook(io.BytesIO(lab.download_answers("xlsx").content)).active
+    assert [(cell.value, cell.data_type) for cell in sheet["C"]] == [(text, "s") for text in ["predicted =1+1", *NAMES]]
+    with pytest.warns(av.DataWarning, match="apostrophe"):
+        assert downloaded(lab)["predicted =1+1"].tolist() == [name.replace("=", "'=") for name in NAMES]
+
+
+def test_labels_are_matched_however_the_second_file_types_them():
+    table = pd.DataFrame({"size": ["1", "2", "XL"] * 20, "fits": ["no", "Yes", "no"] * 20})
+    model = av.CompositionalModel(table, [["size", "fits"]])
+    second = pd.DataFrame({"size": [1, 2, np.nan], "fits": [None, None, "yes"], "predicted fits": 0})
+    assert answers(model, second, "fits")["predicted fits (2)"].tolist() == ["no", "Yes", "no"]
+    assert filled(model, second, ignore_case=True).to_numpy().tolist() == [[1, "no", 0], [2, "Yes", 0], ["2", "yes", 0]]
+
+
+def test_an_impossible_row_has_no_prediction():
+    model = av.Circuit(av.Product([av.Uniform("age", 0, 100), av.Categorical("y", {"a": 0.25, "b": 0.75})]))
+    with pytest.warns(av.DataWarning, match="probability 0 to 1 row"):
+        result = answers(model, pd.DataFrame({"age": [5, 200]}), "y")
+    assert result.iloc[0].tolist() == ["b", pytest.approx(0.25), pytest.approx(0.75), pytest.approx(np.log(100))]
+    assert result.iloc[1].isna().tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("name", ["penguins.dt", "penguins-subset.rf", "penguins-subset.gef"])
+def test_a_model_without_names_takes_the_columns_in_order(shared_data, name):
+    model = av.load(shared_data / "aitools-format" / name)
+    lab = lab_for(model)
+    lab.open(model, {"tab": "Use it"})
+    assert "Drop a table with the model's columns" in words(lab)
+    lab.use_on("penguins.data", (shared_data / "aitools-format/penguins.data").read_bytes())
+    result = downloaded(lab)
+    assert (result.filter(like="predicted").iloc[:, 0] == result[lab.second.table.columns[-1]]).mean() > 0.9
