@@ -19,7 +19,7 @@ from tests.browser.driving import launched, offline_page, press, serving_app, sh
 _STOPWATCH = """part => {
   window.redrawn = new Promise(resolve => {
     let start;
-    for (const name of ["keydown", "pointerup"]) addEventListener(name, e => (start = e.timeStamp), {capture: true, once: true});
+    for (const name of ["keydown", "pointerup"]) addEventListener(name, e => (start ??= e.timeStamp), {capture: true});
     const watcher = new MutationObserver(() => {
       if (start === undefined) return;
       watcher.disconnect();

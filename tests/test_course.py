@@ -169,7 +169,9 @@ def test_a_notebook_runs_says_what_is_true_and_checks_its_exercises(number, tmp_
 
 
 def test_the_links_reach_every_notebook_and_none_is_broken():
-    links = {link for file in course_files() for link in re.findall(r"\]\((\S+\.ipynb)\)", file.read_text(encoding="utf-8"))}
+    links = {
+        link for file in course_files() for link in re.findall(r"\]\((\S+\.ipynb)\)", file.read_text(encoding="utf-8"))
+    }
     assert links == {file.name for file in course_files()}
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import panel as pn
 from panel.io.state import set_curdoc
@@ -20,11 +21,11 @@ _MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "calc(50% - 440p
 
 class App:
     def __init__(self) -> None:
-        self._document = pn.state.curdoc
+        self._document: Any = pn.state.curdoc
         self._loop = asyncio.get_running_loop()
         self._inbox: deque[Callable[[], None]] = deque()
         self._is_loaded = False
-        self._location = pn.state.location
+        self.location: Any = pn.state.location
         self.workspace = Workspace(self._show, self._post)
         self._pages: dict[str, LabPage] = {}
         self._holders = {page: column() for page in PAGES}
@@ -71,15 +72,15 @@ class App:
             for name, holder in self._holders.items():
                 holder.visible = name == parts["page"]
         if "address" in parts:
-            self._location.search = parts["address"]
+            self.location.search = parts["address"]
         if "download" in parts:
-            self._downloader.save(parts["download"])
+            self._downloader.hand_over(parts["download"])
 
     def _mount(self, page: str) -> None:
         if not self._holders[page].objects:
             self._holders[page].append(self._pages[page].layout)
 
-    def _act(self, page: str, *action: object) -> None:
+    def _act(self, page: str, *action: Any) -> None:
         self.workspace.runners[page].act(*action)
 
 
@@ -89,5 +90,5 @@ def create_app(page: str = "Tree", opened: Opened | None = None) -> pn.Column:
     app = App()
     pn.state.onload(app.on_load)
     pn.state.on_session_destroyed(lambda _: app.workspace.close())
-    app.workspace.start(parse_address(pn.state.location.search, page), opened)
+    app.workspace.start(parse_address(app.location.search, page), opened)
     return app.layout

@@ -78,7 +78,7 @@ class ChartView(pn.pane.Bokeh):
         self._axes = [Axis(), Axis()]
         self._shown: Chart | None = None
 
-    def show(self, chart: Chart) -> None:
+    def draw(self, chart: Chart) -> None:
         if chart is self._shown:
             return
         plot = self.object
@@ -103,12 +103,12 @@ class ChartView(pn.pane.Bokeh):
 def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
     # PlainText keeps Bokeh from reading a name such as $$a$$ as TeX.
     if before is None or axis.label != before.label:
-        drawn.axis_label = PlainText(axis.label) if axis.label else None
+        drawn.axis_label = PlainText(text=axis.label) if axis.label else None
     if before is None or axis.ticks != before.ticks:
-        ticks = {float(position): PlainText(text) for position, text in (axis.ticks or {}).items()}
+        ticks = {float(position): PlainText(text=text) for position, text in (axis.ticks or {}).items()}
         drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
         # The browser ignores an empty mapping, and would keep the last chart's labels.
-        drawn.major_label_overrides = ticks or {"": PlainText("")}
+        drawn.major_label_overrides = ticks or {"": PlainText(text="")}
     if before is None or axis.percent != before.percent:
         plain = BasicTickFormatter(power_limit_high=7, power_limit_low=-5)
         drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else plain

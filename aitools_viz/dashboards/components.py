@@ -7,7 +7,7 @@ import panel as pn
 import param
 from panel.custom import AnyWidgetComponent
 
-from aitools_viz.graphs.assets import module, new_actions, stylesheet
+from aitools_viz.graphs.assets import deliver, module, stylesheet
 from aitools_viz.graphs.palette import THEME
 
 Act = Callable[..., None]
@@ -54,7 +54,7 @@ class Module(AnyWidgetComponent):
 
     def __init__(self, act: Act, flex: str = "0 0 auto", css_class: str = "", **styles: str) -> None:
         super().__init__(css_classes=[css_class] if css_class else [], **flexible(flex, **styles))
-        self.param.watch(lambda change: [act(*action) for action in new_actions(change.old, change.new)], "outbox")
+        self.param.watch(lambda change: deliver(act, change), "outbox")
 
 
 class CardView(Module):

@@ -34,7 +34,7 @@ class TileView:
         if isinstance(body, Graph):
             self._only("graph")[0].param.update(content=body.content, focus=body.focus)
         elif isinstance(body, Chart):
-            self._only("chart")[0].show(body)
+            self._only("chart")[0].draw(body)
         elif isinstance(body, Dropzone):
             self._upload_action = body.action
             self._only("upload", "card")[1].content = str(body.text)

@@ -2,6 +2,7 @@
 
 from bokeh.server.server import Server
 from panel.io.server import get_server
+from panel.viewable import Viewable
 
 from aitools_viz.dashboards.app import create_app
 from aitools_viz.labs.opening import Opened, first_page
@@ -12,7 +13,7 @@ HOST = "127.0.0.1"
 def start_server(port: int, opened: Opened | None) -> Server:
     """Listen on the port, which 0 leaves to the system. Raises OSError when it is taken."""
 
-    def app() -> object:
+    def app() -> Viewable:
         return create_app(first_page(opened), opened)
 
     server = get_server(

@@ -83,8 +83,8 @@ class Downloader(AnyWidgetComponent):
     export default { render };
     """
 
-    def save(self, download: Download) -> None:
+    def hand_over(self, download: Download) -> None:
         self.file_name = download.name
         self.content = download.content
         # Emptied, so that the same file can be asked for again and is not kept in memory.
-        pn.state.curdoc.add_next_tick_callback(lambda: setattr(self, "content", b""))
+        pn.state.execute(lambda: setattr(self, "content", b""), schedule=True)

@@ -55,10 +55,10 @@ def _draw_boxes(axes: Axes, boxes: dict[str, np.ndarray]) -> None:
 def _draw_points(axes: Axes, points: dict[str, np.ndarray]) -> None:
     for marker in dict.fromkeys(points["marker"].tolist()):
         chosen = {name: values[points["marker"] == marker] for name, values in points.items()}
-        colors = to_rgba_array(chosen["color"].tolist(), chosen["opacity"])
+        colors, is_ring = to_rgba_array(chosen["color"].tolist(), chosen["opacity"]).tolist(), marker == "ring"
         axes.scatter(
             chosen["x"], chosen["y"], (chosen["size"] * _POINTS_A_PIXEL) ** 2, marker=MARKERS[marker], zorder=3,
-            facecolors="none" if marker == "ring" else colors, edgecolors=colors, linewidths=1.8 if marker == "ring" else 0,
+            facecolors="none" if is_ring else colors, edgecolors=colors, linewidths=1.8 if is_ring else 0,
         )  # fmt: skip
 
 

@@ -1,5 +1,7 @@
 """A legend above a figure's axes."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -16,7 +18,7 @@ MARKERS = {
     "plus": "P",
     "star": "*",
 }
-_LINES = {"line": "-", "dashed": "--"}
+_LINES: dict[str, Any] = {"line": "-", "dashed": "--"}
 
 
 def draw_legend(axes: Axes, keys: list[Key]) -> None:

@@ -1,6 +1,7 @@
 """A scene in matplotlib. Text and lines scale with the axes, so nothing overlaps at any size."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -21,7 +22,8 @@ def scene_figure(scene: Scene) -> Figure:
     left, top, right, bottom = scene.bounds
     width, height = max((right - left) / _PIXELS_AN_INCH, 2), (bottom - top) / _PIXELS_AN_INCH
     legend_height = 0.3 + 0.2 * (len(scene.legend) // 5) if scene.legend else 0
-    figure = NotebookFigure(figsize=(width, height + legend_height), layout="none")
+    figure = NotebookFigure(figsize=(width, height + legend_height))
+    figure.set_layout_engine("none")
     draw_scene(figure.add_axes((0, 0, 1, height / (height + legend_height))), scene)
     return figure
 
@@ -58,7 +60,11 @@ def _draw(axes: Axes, marks: Iterable[Mark], origin: Point, scale: float, dashed
                 weight="bold" if mark.bold else "normal", ha=_ALIGNMENT[mark.anchor], **text_style(),
             )  # fmt: skip
             continue
-        paint = {"fc": fixed(mark.fill), "ec": fixed(mark.stroke), "alpha": None if mark.opacity == 1 else mark.opacity}
+        paint: dict[str, Any] = {
+            "fc": fixed(mark.fill),
+            "ec": fixed(mark.stroke),
+            "alpha": None if mark.opacity == 1 else mark.opacity,
+        }
         # add_artist, since add_patch would work out the axes' limits again for every mark.
         if isinstance(mark, Box):
             shape = f"round,pad=0,rounding_size={mark.radius}"

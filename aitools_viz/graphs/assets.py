@@ -1,6 +1,7 @@
 """The browser code that the app and the notebook explorers share, and the reading of what it sends back."""
 
 import json
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
@@ -22,7 +23,9 @@ def stylesheet(name: str) -> str:
     return f".av{{{colors}}}\n" + _read("theme.css") + _read(f"{name}.css")
 
 
-def new_actions(before: str, after: str) -> list[list[Any]]:
-    """The actions, each [name, *arguments], that a module sent between two values of its `outbox`."""
-    handled = max((number for number, *_ in json.loads(before)), default=0)
-    return [action for number, *action in json.loads(after) if number > handled]
+def deliver(act: Callable[..., None], change: Any) -> None:
+    """Call `act(name, *arguments)` for each action that a change of a module's `outbox` has brought."""
+    handled = max((number for number, *_ in json.loads(change.old)), default=0)
+    for number, *action in json.loads(change.new):
+        if number > handled:
+            act(*action)

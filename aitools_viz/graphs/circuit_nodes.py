@@ -36,7 +36,7 @@ class CircuitNodes:
         variable = self.variable(node)
         if kind != kinds.SUBSET:
             return f"{_SIGNS[int(kind)][not holds]} {brief(variable, parameters[0])}"
-        labels = [variable.text(code) for code in np.flatnonzero((parameters > 0) == holds)]
+        labels = [variable.text(code) for code in np.flatnonzero((parameters > 0) == holds).tolist()]
         return f"= {labels[0]}" if len(labels) == 1 else "∈ {" + ", ".join(labels) + "}"
 
     def title(self, node: int) -> str:

@@ -89,8 +89,9 @@ class CircuitGraph:
         flows: np.ndarray | None = None,
     ) -> Scene:
         """`glyph` draws a node in place of the plain drawing. With `flows`, by edge, a sum's edges show those too."""
-        open_parts = folding.open_nodes(self.arrays.root, self.children, lambda _: 0)
-        parts = dict.fromkeys([self.arrays.root, *(child for part in open_parts for child in self.children(part))])
+        root: Part = self.arrays.root
+        open_parts = folding.open_nodes(root, self.children, lambda _: 0)
+        parts = dict.fromkeys([root, *(child for part in open_parts for child in self.children(part))])
         nodes = [self._run_node(part) if isinstance(part, str) else (glyph or self.nodes.glyph)(part) for part in parts]
         for part, node in zip(parts, nodes, strict=True):
             if self._edges(part):

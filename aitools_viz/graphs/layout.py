@@ -54,7 +54,7 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
 
 
 def _pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[tuple[float, float]]]:
-    """Push subtrees together, each given by its (left, right) at every depth: their centres, and their joint outline."""
+    """Push subtrees together, given their (left, right) at each depth. Gives their centres and joint outline."""
     positions: list[float] = []
     joint: list[tuple[float, float]] = []
     for outline in outlines:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 THEME = {
     "ink": "#1d2433",
     "muted": "#5b6575",
@@ -21,6 +23,8 @@ _COLORS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#332288", "#ddcc77", "#882255", "#999933", "#44aa99", "#661100", "#aa4499", "#117733", "#888888"),
 )
+# These would vanish on black, so the dark theme has lighter ones.
+_TOO_DARK = {"#332288", "#882255", "#661100"}
 _MARKERS = ("circle", "triangle", "square", "diamond", "inverted_triangle", "plus", "star")
 GLYPHS = dict(zip(_MARKERS, "●▲■◆▼✚★", strict=True)) | {"line": "━", "dashed": "╍", "ring": "○"}
 """A character for each marker, and for the other things that a legend explains."""
@@ -35,7 +39,7 @@ class Key:
     marker: str = "square"
 
 
-def class_color(code: int) -> str:
+def class_color(code: int | np.integer) -> str:
     return _COLORS[code % len(_COLORS)]
 
 
@@ -54,4 +58,6 @@ def fixed(color: str) -> str:
 
 def themed(color: str) -> str:
     """A named or hexadecimal colour as CSS."""
+    if color in _TOO_DARK:
+        return f"var(--av-{color[1:]},{color})"
     return f"var(--av-{color})" if color in THEME else color

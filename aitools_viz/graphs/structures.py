@@ -81,9 +81,9 @@ class StructureGraph:
         nodes = [self._node(j, None if bars is None else bars.get(j)) for j in places]
         pairs = dict.fromkeys(pair for members in sets for pair in combinations(sorted(members), 2))
         edges = {pair: Edge(*pair, thickness=2, color="muted") for pair in pairs} | dict(styles or {})
-        shown = [edge for (a, b), edge in edges.items() if a in places and b in places]
-        for edge in shown:
-            edge.points = [places[edge.source], places[edge.target]]
+        shown = {pair: edge for pair, edge in edges.items() if all(j in places for j in pair)}
+        for (a, b), edge in shown.items():
+            edge.points = [places[a], places[b]]
             edge.label_at = tuple(np.mean(edge.points, axis=0))
         colors = _colors(sets)
         regions = [
@@ -109,7 +109,7 @@ class StructureGraph:
             ]
             regions.append(Region("key", key))
             right += 10 + 180 * -(-len(texts) // lines)
-        return Scene(nodes, shown, (left, top, right, bottom), str(id(self)), regions)
+        return Scene(nodes, list(shown.values()), (left, top, right, bottom), str(id(self)), regions)
 
     def junction_tree(self, sets: Sets) -> Scene:
         """Each edge shows its separator. A structure that is not decomposable gets the tree of its cover."""
@@ -164,7 +164,7 @@ class StructureGraph:
         marks: list[Mark] = [Text(x, top + 16 * i, line, 13, "muted", anchor=anchor) for i, line in enumerate(lines)]
         if shares is not None:
             top += 16 * len(lines)
-            label = shorten(self.naming.schema[position].text(shares.argmax()), 56, 13)
+            label = shorten(self.naming.schema[position].text(int(shares.argmax())), 56, 13)
             marks += _bars(shares, x if side > 0 else x - 30, top - 8, 30, 15)
             marks.append(Text(x + side * 34, top, f"{label} {shares.max():.0%}", 13, "accent", True, anchor))
         return marks
@@ -182,7 +182,7 @@ class StructureGraph:
         names = format_names(members, self.naming.short)
         text = shorten(names, 220, 15, True)
         width = max(text_width(text, 15, True) + 20, 36)
-        marks = [
+        marks: list[Mark] = [
             Box(-width / 2, -16, width, 32, color or "paper", radius=16, opacity=0.16),
             Text(0, 0, text, 15, bold=True),
         ]
@@ -210,7 +210,7 @@ def _colors(sets: Sets) -> dict[Set, str]:
     return {members: class_color(code) for members, code in codes.items()}
 
 
-def _ring(graph: nx.Graph) -> dict[Hashable, tuple[float, float]]:
+def _ring(graph: nx.Graph) -> dict[int, tuple[float, float]]:
     """Neighbours sit side by side. No variable is at the very top or bottom, so its caption has a side to go to."""
     order = list(nx.utils.cuthill_mckee_ordering(graph))
     order = [
@@ -221,7 +221,7 @@ def _ring(graph: nx.Graph) -> dict[Hashable, tuple[float, float]]:
     return {j: (-108 * float(np.sin(turn)), -108 * float(np.cos(turn))) for j, turn in zip(order, turns, strict=True)}
 
 
-def _spread_out(graph: nx.Graph) -> dict[Hashable, tuple[float, float]]:
+def _spread_out(graph: nx.Graph) -> dict[int, tuple[float, float]]:
     lengths = dict(nx.shortest_path_length(graph))
     apart = 1 + max(max(own.values()) for own in lengths.values()) / 2
     distances = {a: {b: lengths[a].get(b, apart) for b in graph} for a in graph}
@@ -240,7 +240,8 @@ def _spread_out(graph: nx.Graph) -> dict[Hashable, tuple[float, float]]:
 def _shelve(nodes: list[Node], above: tuple[float, float, float, float]) -> None:
     """Put the sets that share nothing in rows under the tree."""
     left, _, right, y = above
-    room, rows = max(right - left, 250), [[]]
+    room = max(right - left, 250)
+    rows: list[list[Node]] = [[]]
     for node in nodes:
         if sum(other.width + 10 for other in rows[-1]) + node.width > room:
             rows.append([])

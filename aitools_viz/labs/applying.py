@@ -36,7 +36,7 @@ class ApplyingLab(Lab):
     holds_out: ClassVar[bool] = True
     """False for a lab that learns from the whole table, whose tab then opens on those very rows."""
 
-    answer = param.Selector(objects={"Predict": "predictions", "Fill holes": "filled"}, label="Answer")
+    answer: Any = param.Selector(objects={"Predict": "predictions", "Fill holes": "filled"}, label="Answer")
     predicted = param.Integer(default=None, bounds=(0, None), label="Column to predict")
 
     def __init__(self) -> None:

@@ -30,22 +30,23 @@ def checkbox(action: Action, value: bool, label: str) -> Markup:
     return tag("input", type="checkbox", checked=value, data_change=to_json(action), aria_label=label)
 
 
-def control(lab: param.Parameterized, name: str, options: Options | None = None) -> Markup:
+def control(lab: Any, name: str, options: Options | None = None) -> Markup:
     """The control that suits a parameter. Give `options` where they depend on the table."""
     parameter, value, action = lab.param[name], getattr(lab, name), ("set", name)
+    label = parameter.label
     if options is not None or isinstance(parameter, param.Selector):
-        return menu(action, options or _options(parameter), value, parameter.label)
+        return menu(action, options or _options(parameter), value, label)
     if isinstance(parameter, param.Boolean):
-        return checkbox(action, value, parameter.label)
+        return checkbox(action, value, label)
     if isinstance(parameter, param.Number):
         low, high = parameter.bounds or (None, None)
         step = parameter.step or (1 if isinstance(parameter, param.Integer) else "any")
         blank = "none" if parameter.allow_None else None
-        return entry(action, value, parameter.label, type="number", min=low, max=high, step=step, placeholder=blank)
-    return entry(action, value, parameter.label)
+        return entry(action, value, label, type="number", min=low, max=high, step=step, placeholder=blank)
+    return entry(action, value, label)
 
 
-def field(lab: param.Parameterized, name: str, options: Options | None = None) -> Markup:
+def field(lab: Any, name: str, options: Options | None = None) -> Markup:
     """A parameter's control under its label, with its doc on hover."""
     parameter, widget = lab.param[name], control(lab, name, options)
     parts = (
@@ -56,13 +57,13 @@ def field(lab: param.Parameterized, name: str, options: Options | None = None) -
     return tag("label.field", parts, title=parameter.doc)
 
 
-def variable_menu(lab: param.Parameterized, name: str, schema: Schema, position: int) -> Markup:
+def variable_menu(lab: Any, name: str, schema: Schema, position: int) -> Markup:
     """A drop-down that sets a parameter to a variable's position. `position` is the one in use."""
     names = {j: shorten(str(variable.name), 300) for j, variable in enumerate(schema)}
     return menu(("set", name), names, position, lab.param[name].label)
 
 
-def segments(lab: param.Parameterized, name: str, options: Options | None = None, style: str = "segments") -> Markup:
+def segments(lab: Any, name: str, options: Options | None = None, style: str = "segments") -> Markup:
     """A row of buttons of which one is pressed. `style` may be "tabs"."""
     return pressed_row(("set", name), options or _options(lab.param[name]), getattr(lab, name), style)
 
@@ -80,5 +81,5 @@ def section(title: str, content: Iterable[Markup]) -> Markup:
     return tag("details", tag("summary", title), content)
 
 
-def _options(parameter: param.Selector) -> Options:
+def _options(parameter: Any) -> Options:
     return {value: text for text, value in parameter.get_range().items()}

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import param
 from markupsafe import Markup
 
 from aitools_viz.core.reporting import notify
 from aitools_viz.labs.controls import field, section
-from aitools_viz.labs.tables import Data
 from aitools_viz.labs.exports import graphml_file, model_file, tile_file
 from aitools_viz.labs.markup import copy_button, join, tag
+from aitools_viz.labs.tables import Data
 from aitools_viz.labs.views import Download, Open, Steps, Stop, Tile, Visit
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -40,6 +40,11 @@ def remembered(*names: str) -> Callable[[Method], Method]:
         return recall  # type: ignore[return-value]
 
     return decorate
+
+
+def position(**options: Any) -> int:
+    """A parameter for a place in the model, such as a step. It has no default: `rebuild` sets it before it is read."""
+    return cast(int, param.Integer(default=None, bounds=(0, None), **options))
 
 
 def _is_same(before: Any, now: Any) -> bool:
@@ -111,6 +116,10 @@ class Lab(param.Parameterized):
     def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
         """What can stand below the stage: for each tab, a maker of its one or two tiles."""
         return {}
+
+    def companion(self) -> Tile | None:
+        """The one card of the tabs that a notebook, which has no tabs, cannot do without."""
+        return None
 
     def inspector(self) -> Markup:
         raise NotImplementedError

@@ -50,10 +50,12 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False) -> Iterator[Parts]:
     }
     if in_app:
         yield {"lower": [] if enlarged in (0, 1) else _slots(lab.lower(), 2, enlarged, in_app)}
+    else:
+        yield {"lower": _slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
 
 
 def card_content(markup: str, has_failed: bool) -> str:
-    """After a failure a card must be drawn again though nothing changed, to take back the value that the user entered."""
+    """After a failure a card is drawn again though nothing changed, to take back the value that was entered."""
     return f"{markup}<!--{time.monotonic_ns()}-->" if has_failed else markup
 
 
@@ -110,16 +112,16 @@ def _heading(tile: Tile, slot: int, enlarged: int | None, in_app: bool) -> Marku
 def _sample_note(lab: Lab) -> Markup | None:
     if lab.data is None or lab.data.sampled_from is None:
         return None
-    return tag("div.doubt", f"This page uses a sample of {len(lab.data.table):,} of the {lab.data.sampled_from:,} rows.")
+    return tag(
+        "div.doubt", f"This page uses a sample of {len(lab.data.table):,} of the {lab.data.sampled_from:,} rows."
+    )
 
 
 def _ways_out(lab: Lab) -> Markup:
     buttons = []
     if lab.source is not None and lab.data is None:
-        buttons += [
-            note("This model was opened, not learned here."),
-            button("Back to the table", "back_to_table", style=""),
-        ]
+        back = button("Back to the table", "back_to_table", style="")
+        buttons += [note("This model was opened, not learned here."), back]
     if lab.tour:
         buttons.append(button("Take the tour", "tour_to", 0, style="primary"))
     if CODE_TAB in lab.lower_tabs():

@@ -6,7 +6,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from aitools_viz.graphs.assets import module, new_actions, stylesheet
+from aitools_viz.graphs.assets import deliver, module, stylesheet
 
 
 class Module(anywidget.AnyWidget):
@@ -18,7 +18,7 @@ class Module(anywidget.AnyWidget):
 
     def __init__(self, act: Callable[..., None], **layout: Any) -> None:
         super().__init__(layout=layout)
-        self.observe(lambda change: [act(*action) for action in new_actions(change.old, change.new)], "outbox")
+        self.observe(lambda change: deliver(act, change), "outbox")
 
 
 class CardWidget(Module):

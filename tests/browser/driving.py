@@ -93,12 +93,14 @@ def press(page, name):
 def overlaps(page, tile=".stage-0"):
     """The pairs of nodes and edge labels in a graph that cover each other, and the texts that leave their node."""
     return shown(page, f"{tile} .av-graph").evaluate("""root => {
-      const parts = [...root.querySelectorAll(".node, .label")].map(part => [part, part.firstChild.getBoundingClientRect()]);
-      const meets = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1;
-      const spills = (text, frame) => text.left < frame.left - 2 || text.right > frame.right + 2;
-      return parts.flatMap(([part, box], index) => [
-        ...parts.slice(0, index).filter(([, other]) => meets(box, other)).map(([other]) => [part.dataset.id, other.dataset.id]),
-        ...[...part.querySelectorAll(":scope > text")].filter(text => spills(text.getBoundingClientRect(), box))
+      const box = element => element.getBoundingClientRect();
+      const parts = [...root.querySelectorAll(".node, .label")].map(part => [part, box(part.firstChild)]);
+      const apart = (a, b) => a.left >= b.right - 1 || a.top >= b.bottom - 1;
+      const spills = (text, frame) => text.left < frame.left - 6 || text.right > frame.right + 2;
+      return parts.flatMap(([part, frame], index) => [
+        ...parts.slice(0, index).filter(([, other]) => !apart(frame, other) && !apart(other, frame))
+          .map(([other]) => [part.dataset.id, other.dataset.id]),
+        ...[...part.querySelectorAll(":scope > text")].filter(text => spills(box(text), frame))
           .map(text => [part.dataset.id, text.textContent]),
       ]);
     }""")

@@ -88,7 +88,7 @@ def test_a_bad_setting_is_explained_and_taken_back(app, page):
     depth = shown(page, ".settings").get_by_label("Greatest depth")
     depth.fill("0")
     depth.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("Greatest depth must be a whole number from 1, not 0.")
+    expect(page.locator(".message.error")).to_contain_text("Greatest depth must be a whole number from 1, not 0.")
     expect(depth).to_have_value("3")
     expect(nodes(page)).to_have_count(7)
 
@@ -145,7 +145,7 @@ def test_the_tour_runs_and_no_stop_overlaps_or_scrolls(app, page, name):
         ]
         press(page, "Next" if stop < stops else "Done")
     expect(tour).to_have_count(0)
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.locator(".message.error")).to_have_count(0)
 
 
 def test_evidence_is_typed_and_clicked(app, page):

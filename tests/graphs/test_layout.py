@@ -1,9 +1,10 @@
 import json
+from types import SimpleNamespace
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aitools_viz.graphs.assets import new_actions
+from aitools_viz.graphs.assets import deliver
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Line, Points
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
@@ -58,4 +59,6 @@ def test_a_click_on_a_chart_prefers_a_near_point_to_the_box_under_it():
 
 def test_actions_that_arrive_together_are_each_read_once():
     sent = [[1, "go", 1], [2, "go", 2], [3, "select", "a"]]
-    assert new_actions(json.dumps(sent[:1]), json.dumps(sent)) == [["go", 2], ["select", "a"]]
+    read = []
+    deliver(lambda *action: read.append(action), SimpleNamespace(old=json.dumps(sent[:1]), new=json.dumps(sent)))
+    assert read == [("go", 2), ("select", "a")]

@@ -80,7 +80,7 @@ def test_a_planted_outlier_comes_first_with_its_cell():
     table = builtin("iris").table.copy()
     row = builtin("iris").test.index[3]
     table.loc[row, "sepal width (cm)"] = 9.0
-    listing, why = opened("Forest", data_of(table, "species"), tab="Outliers").lower()
+    _, why = opened("Forest", data_of(table, "species"), tab="Outliers").lower()
     assert why.title == f"Why row {row + 1} is unlikely"
     assert why.body.columns(Boxes)["tip"][0].startswith("sepal width (cm) = 9")
 

@@ -28,7 +28,7 @@ from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.tour import TOUR
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk, given_text
 from aitools_viz.labs.controls import field, section, segments
-from aitools_viz.labs.lab import action, remembered
+from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import bold, button, clipped, join, note, tag
 from aitools_viz.labs.samples import SamplingLab
 from aitools_viz.labs.unfolding import UnfoldingLab
@@ -48,11 +48,11 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
     applied_first = ("evidence", "mode", "draw", "step", "badge")
     tour = TOUR
 
-    circuit = param.Selector(objects=sources.CHOICES, label="Circuit")
+    circuit: Any = param.Selector(objects=sources.CHOICES, label="Circuit")
     min_rows = param.Integer(default=60, bounds=(1, None), label="Fewest rows to cut")
     n_clusters = param.Integer(default=Settings.n_clusters, bounds=(2, 20), label="Clusters, K")
-    clustering = param.Selector(objects={"k-means": "kmeans", "Gaussian mixture": "gmm"}, label="Clustering")
-    test = param.Selector(
+    clustering: Any = param.Selector(objects={"k-means": "kmeans", "Gaussian mixture": "gmm"}, label="Clustering")
+    test: Any = param.Selector(
         objects={"By column type": "auto", "Kendall": "kendall", "Chi-square": "chi-square"}, label="Test"
     )
     significance = param.Number(
@@ -64,12 +64,12 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
     random_state = param.Integer(default=0, bounds=(0, 2**31 - 1), label="Seed")
     max_depth = param.Integer(default=2, bounds=(1, None), allow_None=True, label="Greatest depth")
 
-    mode = param.Selector(objects=[None, *_MODES])
-    step = param.Integer(default=None, bounds=(0, None))
+    mode: Any = param.Selector(objects=[None, *_MODES])
+    step = position()
     draw = param.Integer(default=0, bounds=(0, None), doc="Which row is evaluated, or sampled.")
-    badge = param.Selector(objects=[None, *PROPERTIES])
-    panel = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
-    picture = param.Selector(objects={"Clusters": "clusters", "Tests": "tests"})
+    badge: Any = param.Selector(objects=[None, *PROPERTIES])
+    panel: Any = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
+    picture: Any = param.Selector(objects={"Clusters": "clusters", "Tests": "tests"})
 
     def rebuild(self) -> None:
         self.learning: Learning | None = None
@@ -109,7 +109,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
             self.set("mode", "query")
         elif name in ("step", "draw", "evidence"):
             walk = self.walk()
-            self.step = None if walk is None else walk.last if self.step is None else min(self.step, walk.last)
+            self.step = 0 if walk is None else walk.last if self.step is None else min(self.step, walk.last)
             is_done = walk is None or self.step == walk.last
             self.node = self._circuit.arrays.root if walk is None or is_done else walk.node_at(self.step)
         elif name == "node":
@@ -226,6 +226,9 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
             tabs["Network polynomial"] = self._polynomial_tiles
         return tabs
 
+    def companion(self) -> Tile | None:
+        return self._row_tiles()[0] if self.walk() and self.mode != "learn" else None
+
     def code(self) -> str:
         if self.data is None:
             return ""
@@ -319,6 +322,6 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
 
     def _polynomial_tiles(self) -> list[Tile]:
         about = note(
-            "A term for each state. Setting λ to 1 for the labels that the evidence allows, and to 0 for the rest, gives its mass."
+            "A term for each state. With λ = 1 for the labels that evidence allows, and else 0, it gives its mass."
         )
         return [Tile("Network polynomial", tag("div.padded", about, tag("p", repr(network_polynomial(self._circuit)))))]

@@ -15,7 +15,7 @@ def out_of_bag_chart(accuracies: np.ndarray, trees: int) -> Chart:
     """A click goes to the forest of that many trees."""
     counts = np.arange(1, len(accuracies) + 1)
     tips = [f"{count:,} trees: {accuracy:.1%}" for count, accuracy in zip(counts, accuracies, strict=True)]
-    layers = [
+    layers: list[Layer] = [
         Line(counts, accuracies, "accent", 2.5),
         Points(counts, accuracies, "accent", size=7, opacity=0, tip=tips, key=counts - 1, action="go"),
         Points(trees, accuracies[trees - 1], "accent", size=10),

@@ -42,7 +42,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         total = self.n_estimators if self.is_growing else self.last + 1
         return Steps(self.step, total - 1, f"{self.step + 1:,} of {counted(total, 'tree')}")
 
-    def wanted_open(self) -> list[int]:
+    def wanted_open(self) -> list[Hashable]:
         # The wider the view, the fewer of the branches that carry the answer open by themselves.
         least = {"tree": 0.3, "generative": 0.5, "expanded": 1.01}[self.view]
         carrying = [node for node, share in self._shares().items() if share >= least]
@@ -81,7 +81,9 @@ class ForestLab(ApplyingLab, ForestLabState):
         view, found = self.generative(), self._flows()
         folding = self.circuit_folding.revealing(() if self.part is None else view.graph.ancestors(self.part))
         scene = view.scene(
-            self.shown_folding().open_nodes(0, graph.children, graph.totals.__getitem__), folding, found and found.edges
+            self.shown_folding().open_nodes(0, graph.children, graph.totals.__getitem__),
+            folding,
+            found.edges if found else None,
         )
         own: dict[Hashable, float] = {
             part.id: 1.0 for part in scene.nodes if isinstance(part.id, int) and view.origin[part.id] == node
@@ -129,6 +131,9 @@ class ForestLab(ApplyingLab, ForestLabState):
     def applied(self) -> RandomForest:
         """Whichever view is on, a forest of the table also scores and fills."""
         return self.model if self.data is None else self.density
+
+    def companion(self) -> Tile:
+        return self._tree_tiles()[0]
 
     def code(self) -> str:
         if self.data is None or self.is_growing:
@@ -287,7 +292,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         whole = self.data.table
         incomplete = whole[whole.isna().any(axis="columns")]
         if len(incomplete):
-            title = f"{counted(len(incomplete), 'row has', 'rows have')} holes. Each marked value is a conditional mean or mode"
+            title = f"{counted(len(incomplete), 'row has', 'rows have')} holes, filled with conditional means and modes"
             return [
                 Tile(
                     title,
@@ -297,7 +302,9 @@ class ForestLab(ApplyingLab, ForestLabState):
             ]
         truth = (self.data.test if len(self.data.test) else whole).head(100).sort_index()
         hidden = truth.mask(np.random.default_rng(0).random(truth.shape) < _HIDDEN_SHARE)
-        title = f"This table has no holes, so {_HIDDEN_SHARE:.0%} of the test cells are hidden, filled in, and followed by the truth"
+        title = (
+            f"No holes here, so {_HIDDEN_SHARE:.0%} of the test cells are hidden and filled in, with the truth in grey"
+        )
         return [Tile(title, holes.filled_table(self.density, hidden, truth))]
 
 

@@ -13,7 +13,7 @@ from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
 from aitools_viz.labs.forest.views import GenerativeView
-from aitools_viz.labs.lab import action, remembered
+from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.rows import RowLab
 from aitools_viz.labs.samples import SamplingLab
 from aitools_viz.labs.tree.settings import TreeSettings
@@ -35,24 +35,28 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
 
     n_estimators = param.Integer(default=50, bounds=(1, 2000), label="Trees")
     min_samples_leaf = param.Integer(default=3)
-    max_features = param.Selector(default="sqrt")
+    max_features: Any = param.Selector(default="sqrt")
     bootstrap = param.Boolean(default=True, label="With replacement")
     stratify = param.Boolean(default=False, label="Class by class")
     max_samples = param.Number(default=1.0, bounds=(0.01, 1), step=0.1, label="Share of rows drawn")
-    leaves = param.Selector(objects={"Factorised": "factorized", "LearnSPN": "learnspn"}, label="Leaves")
+    leaves: Any = param.Selector(objects={"Factorised": "factorized", "LearnSPN": "learnspn"}, label="Leaves")
     shrinkage = param.Number(
         default=2.0, bounds=(0, None), label="Shrinkage", doc="How many rows' worth of its parent go into a leaf's fit."
     )
 
-    step = param.Integer(default=None, bounds=(0, None), doc="The last tree that has joined.")
-    tree = param.Integer(default=None, bounds=(0, None), label="The open tree")
-    view = param.Selector(objects={"Decision tree": "tree", "Generative tree": "generative", "Circuit": "expanded"})
-    panel = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
+    step = position(doc="The last tree that has joined.")
+    tree = position(label="The open tree")
+    view: Any = param.Selector(
+        objects={"Decision tree": "tree", "Generative tree": "generative", "Circuit": "expanded"}
+    )
+    panel: Any = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
     outlier = param.Integer(default=0, bounds=(0, None))
-    scored = param.Selector(objects={"Test rows": "test", "Training rows": "train"})
+    scored: Any = param.Selector(objects={"Test rows": "test", "Training rows": "train"})
 
     fitted: RandomForest
     """With all its trees."""
+    part: int | None
+    """The node of the circuit that was clicked, if one was."""
 
     def parameters(self) -> dict[str, Any]:
         # A whole number would be a count of rows.
@@ -118,8 +122,8 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
         """The trees that have joined."""
         if self.step == self.last:
             return self.fitted
-        parameters = {name: getattr(self.fitted, name) for name in RandomForest().get_params()}
-        forest = RandomForest(**parameters | {"n_estimators": self.step + 1, "oob_score": False})
+        forest = RandomForest(**{name: getattr(self.fitted, name) for name in RandomForest().get_params()})
+        forest.set_params(n_estimators=self.step + 1, oob_score=False)
         return fitted_like(forest, self.fitted, self.fitted.trees_[: self.step + 1])
 
     def graph_of(self, index: int) -> TreeGraph:
@@ -172,7 +176,8 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
             **{name: value for name, value in self.parameters().items() if name not in _GENERATIVE_SETTINGS}
         )
         view, panel, shown_at = self.view, self.panel, time.monotonic()
-        for self.fitted in grow_forest(forest, *self.data.split(self.data.train)):
+        for so_far in grow_forest(forest, *self.data.split(self.data.train)):
+            self.fitted = so_far
             if time.monotonic() - shown_at > _REDRAW_SECONDS:
                 self.step, self.view, self.panel = self.last, "tree", "node"
                 self.set("tree", 0)

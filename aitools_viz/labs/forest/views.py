@@ -69,7 +69,7 @@ class GenerativeView:
             return f"Leaf {node} became {what}, fitted to its {counted(self.tree.totals[node], 'row')}."
         weights = " and ".join(rounded(weight, 2) for weight in arrays.weights_of(top))
         if self.is_expanded:
-            return f"Node {node} became a sum with the weights {weights}, over two products. In each an indicator guards the branch."
+            return f"Node {node} became a sum, weighted {weights}, over two products. An indicator guards each."
         return f"Node {node} became a sum-split: it keeps its test, and weighs its sides {weights} by their rows."
 
     def fitted_distributions(self, node: int, training: TrainingSet | None) -> Markup:

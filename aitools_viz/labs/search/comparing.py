@@ -1,6 +1,7 @@
 """A path beside the others: the greedy one, the beam, and the exact best."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from aitools_viz.core.compositional import exact, exhaustive
 from aitools_viz.core.compositional.learning import learn_compositional
@@ -25,7 +26,7 @@ def exact_series(state: SearchState, naming: Naming) -> list[Series]:
     """The best model of each df where all can be tried, and the model of lowest BIC or AIC."""
     cells, limits, names = state.cells, state.constraints, state.cells.schema.names
     criterion = "aic" if state.criterion == "aic" else "bic"
-    options = {
+    options: dict[str, Any] = {
         "required": [[names[j] for j in pair] for pair in limits.required],
         "forbidden": [[names[j] for j in pair] for pair in limits.forbidden],
         "max_set_size": limits.max_set_size,

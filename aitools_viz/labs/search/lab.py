@@ -146,6 +146,9 @@ class SearchLab(ApplyingLab, SearchLabState):
             **self.use_tab(),
         }
 
+    def companion(self) -> Tile | None:
+        return self._table_tiles()[0] if self.rows else None
+
     def code(self) -> str:
         if self.data is None:
             return ""
@@ -175,7 +178,7 @@ class SearchLab(ApplyingLab, SearchLabState):
             return {}
         short = self.naming.short
         pairs = dict.fromkeys(pair for members in self.sets() for pair in combinations(members, 2))
-        styles = {
+        styles: dict[Set, Edge] = {
             (a, b): Edge(a, b, thickness=1.5, tooltip=f"{short[a]}–{short[b]} must stay. Click to see why.")
             for a, b in pairs
         }
@@ -183,13 +186,17 @@ class SearchLab(ApplyingLab, SearchLabState):
         for move in reversed(self.splits()):
             tooltip = f"{move.independence(short)} costs {move.cost:.5f} bits. Click to take this step."
             styles[move.pair] = Edge(
-                *move.pair, thickness=1.3 + 3.5 * (move.cost / dearest) ** 0.5, color="ink", tooltip=tooltip
+                move.pair[0],
+                move.pair[1],
+                thickness=1.3 + 3.5 * (move.cost / dearest) ** 0.5,
+                color="ink",
+                tooltip=tooltip,
             )
         if (last := self.row.move) is not None:
             if last.pair in styles:
                 styles[last.pair] = replace(styles[last.pair], color="good" if last.adds else "bad")
             else:
-                styles[last.pair] = Edge(*last.pair, thickness=3, color="bad", dashed=True)
+                styles[last.pair] = Edge(last.pair[0], last.pair[1], thickness=3, color="bad", dashed=True)
         return styles
 
     @remembered("evidence", "density")
@@ -231,7 +238,9 @@ class SearchLab(ApplyingLab, SearchLabState):
             None if move.parent or move.adds or move.skipped else ranks.get((move.pair, move.members)) for move in moves
         ]
         formula = panels.move_formula(row.move, self.naming) if row.move else None
-        return join(head, formula, panels.candidate_table(moves, following and following.move, places, self.naming))
+        return join(
+            head, formula, panels.candidate_table(moves, following.move if following else None, places, self.naming)
+        )
 
     def _table_tiles(self) -> list[Tile]:
         listing = panels.step_table(self.rows, self.reached, self.step if self.row else None, self.naming)

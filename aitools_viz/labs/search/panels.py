@@ -41,13 +41,14 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
             if move
             else "the start"
         )
+        star, own = tag("mark", "★ best") if index == best else None, tag("mark", "yours") if row.is_own else None
         lines.append([
             index + 1,
-            join(clipped(structure, 285), tag("mark", "★ best") if index == best else None, " ", tag("mark", "yours") if row.is_own else None),
+            join(clipped(structure, 285), star, " ", own),
             f"{scores.kl:.5f}",
             size_text(scores.df),
             clipped(move.independence(naming.short), 140) if move else "",
-            clipped(naming.structure([move.members]), 115) if move else "",
+            clipped(naming.structure([move.members]), 135) if move else "",
             criterion_text(scores.bic),
         ])  # fmt: skip
     header = ["Row", "Structure", "KL, bits", "df", "Independence", "Set split", "BIC"]
@@ -84,6 +85,8 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
     who = "You cut" if row.is_own else "Join" if move.adds else "Cut"
     given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
     relation = ("dependent" if move.adds else "independent") + (f" given {given}" if given else "")
+    if not move.adds and any(set(move.pair) <= set(members) for members in row.sets):
+        relation = f"apart in {clipped(naming.structure([move.members]), 230)}, but not in every set"
     change = "falls" if move.change < -5e-6 else "rises"
     surprise = f", though the split looked as cheap as {move.cost:.5f}" if abs(move.change) - move.cost > 1e-5 else ""
     return join(

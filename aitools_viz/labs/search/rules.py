@@ -37,8 +37,9 @@ def rule_tiles() -> list[Tile]:
     story = tag(
         "p",
         bold(f"Row {jump + 1}. "),
-        f"{a} and {b} lie in {len(holders)} sets, {naming.structure(holders)}, so the chordal rule leaves them alone. ",
-        f"The published rule splits {naming.structure([move.members])}, which looks nearly free: {move.cost:.4f} bits. ",
+        f"{a} and {b} lie in {len(holders)} sets, {naming.structure(holders)}, so the chordal rule spares them. ",
+        f"The published rule splits {naming.structure([move.members])}, ",
+        f"which looks nearly free: {move.cost:.4f} bits. ",
         f"But its half {naming.structure(move.dropped)} is dropped as trivial, which cuts ",
         " and ".join(f"{naming.short[j]} from {naming.short[i]}" for i, j in lost),
         " and costs ",

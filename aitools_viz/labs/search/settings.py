@@ -23,7 +23,7 @@ class SearchSettings(Lab):
     main_settings = ("method", "rule", "criterion", "k")
     more_settings = ("bins", "missing", "max_set_size", "required", "forbidden")
 
-    method = param.Selector(
+    method: Any = param.Selector(
         objects={
             "By table size": "auto",
             "Greedy": "greedy",
@@ -33,15 +33,15 @@ class SearchSettings(Lab):
         label="Search",
         doc="Greedy splits the full model, as in the paper. The other two add and remove edges, and suit wide tables.",
     )
-    rule = param.Selector(
+    rule: Any = param.Selector(
         objects={"Chordal": "chordal", "As published": "published"},
         label="Rule",
         doc="The chordal rule keeps every model decomposable. The paper's tables were made with the other.",
     )
-    criterion = param.Selector(objects={"KL, to the end": "kl", "BIC": "bic", "AIC": "aic"}, label="Criterion")
+    criterion: Any = param.Selector(objects={"KL, to the end": "kl", "BIC": "bic", "AIC": "aic"}, label="Criterion")
     k = param.Integer(default=1, bounds=(1, 100), label="Models kept, k")
     bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5, in columns of over 20 numbers.")
-    missing = param.Selector(objects={"Are a level": "level", "Drop their rows": "drop"}, label="Holes")
+    missing: Any = param.Selector(objects={"Are a level": "level", "Drop their rows": "drop"}, label="Holes")
     max_set_size = param.Integer(default=None, bounds=(1, None), label="Largest set")
     required = param.String(default="", label="Required edges", doc="Pairs of letters, such as A-B, C-D.")
     forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters, such as A-B, C-D.")
@@ -74,12 +74,13 @@ class SearchSettings(Lab):
         """Left to choose, it tries both starts on a table of middling width, and keeps the better end."""
         if self.is_greedy:
             return greedy_search(cells, **self.search_options())
+        options = {name: value for name, value in self.search_options().items() if name != "start"}
         starts = ["independence", "chow-liu"][len(cells.schema) > _BOTH_STARTS_UP_TO :]
         searches = {
-            start: stepwise_search(cells, **self.search_options() | {"start": start})
+            start: stepwise_search(cells, **options, start=start)
             for start in (starts if self.method == "auto" else [self.method])
         }
-        criterion = self.search_options()["criterion"]
+        criterion = options["criterion"]
         self._start = min(searches, key=lambda start: round(getattr(searches[start].best, criterion), 6))
         return searches[self._start]
 

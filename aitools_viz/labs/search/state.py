@@ -14,7 +14,7 @@ from aitools_viz.core.compositional.scores import Scores, read_sets, score
 from aitools_viz.core.compositional.search import Search, model_for, state_of
 from aitools_viz.core.compositional.structure import Set, Sets
 from aitools_viz.graphs.structures import MOST_VARIABLES, Naming, StructureGraph
-from aitools_viz.labs.lab import action, remembered
+from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import to_json
 from aitools_viz.labs.samples import SamplingLab
 from aitools_viz.labs.search.comparing import structure_of
@@ -30,11 +30,11 @@ class SearchLabState(SearchSettings, SamplingLab):
     applied_first = ("turns", "step", "reached", "structure", "part")
 
     turns = param.String(default="[]", doc="JSON: for each turn of the user's path, its row and the split's rank.")
-    step = param.Integer(default=None, bounds=(0, None))
+    step = position()
     reached = param.Integer(default=0, bounds=(0, None), doc="The last row of the table in sight.")
     structure = param.String(default="", doc="A typed structure, which is shown in place of the row's.")
     part = param.String(default="", doc="The set or the edge that was clicked.")
-    panel = param.Selector(objects={"This step": "step", "Evidence": "evidence"})
+    panel: Any = param.Selector(objects={"This step": "step", "Evidence": "evidence"})
     exact = param.Boolean(default=False, doc="Whether the exact best has been asked for.")
 
     def rebuild(self) -> None:

@@ -19,7 +19,7 @@ Edit = list[Any]
 
 
 def split_of(edit: Edit) -> Split | None:
-    return Split(*edit[2:5], tuple(edit[5])) if len(edit) > 2 else None
+    return Split(edit[2], edit[3], edit[4], tuple(edit[5])) if len(edit) > 2 else None
 
 
 def split_argument(split: Split, schema: Schema) -> tuple[Any, Any]:

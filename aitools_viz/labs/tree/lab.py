@@ -20,7 +20,7 @@ from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
 from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.controls import variable_menu
-from aitools_viz.labs.lab import action, remembered
+from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import button, join, note, tag, to_json
 from aitools_viz.labs.rows import RowLab
 from aitools_viz.labs.tree import charts, narration
@@ -43,7 +43,7 @@ class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
 
     max_depth = param.Integer(default=3, allow_None=True)
     edits = param.String(default="[]", doc="JSON: the forced splits and prunings, in order.")
-    step = param.Integer(default=None, bounds=(0, None))
+    step = position()
     x = param.Integer(default=None, bounds=(0, None), label="Variable across")
     y = param.Integer(default=None, bounds=(0, None), label="Variable up")
     variable = param.Integer(default=None, bounds=(0, None), label="Variable to split")
@@ -139,7 +139,7 @@ class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
         for leaf in (
             np.flatnonzero((tree.kind == LEAF) & (tree.first <= place) & (place < tree.last)) if len(place) else ()
         ):
-            self.select(leaf)
+            self.select(int(leaf))
 
     @action
     def select_region(self, place: str) -> None:

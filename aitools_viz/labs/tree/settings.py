@@ -13,14 +13,14 @@ from aitools_viz.labs.markup import bold, clipped, join, note
 class TreeSettings(Lab):
     """The parameters have the names and the values of the estimators' own."""
 
-    criterion = param.Selector(
+    criterion: Any = param.Selector(
         objects={"Gini": "gini", "Entropy": "entropy", "Misclassification": "misclassification"},
         label="Impurity",
         doc="How mixed a node's classes are. A split is chosen to lower it most.",
     )
     max_depth = param.Integer(default=None, bounds=(1, None), label="Greatest depth", doc="Empty for no limit.")
     min_samples_leaf = param.Integer(default=1, bounds=(1, None), label="Fewest rows in a leaf")
-    split_family = param.Selector(
+    split_family: Any = param.Selector(
         objects={
             "Any subset": "threshold-subset",
             "One label": "threshold-single",
@@ -28,9 +28,9 @@ class TreeSettings(Lab):
             "By cardinality": "by-cardinality",
         },
         label="Split labels by",
-        doc="Numbers are split at a threshold. By cardinality, any column of up to five values is split by one of them.",
+        doc="Numbers are split at a threshold. By cardinality, a column of up to five values is split by one of them.",
     )
-    max_features = param.Selector(
+    max_features: Any = param.Selector(
         objects={"All": None, "Square root": "sqrt", "Half": 0.5, "One": 1},
         label="Variables tried",
         doc="How many variables each node samples.",
