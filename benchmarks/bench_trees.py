@@ -24,6 +24,7 @@ def run(data: Path) -> Iterator[Result]:
     av.RandomForest(2).fit(X[:100], y[:100]).predict(X[:100])
     yield from _beside_scikit_learn("electricity", X, y, test_size=0.25)
     yield from _beside_scikit_learn("7,500 × 500", *_generated(15_000, 500, informative=30), test_size=0.5)
+    yield from _beside_ydf(table)
     yield from _tenfold("electricity", X, y)
     yield from _tenfold("200,000 × 20", *_generated(200_000, 20, informative=10))
     yield from _many_labels()
@@ -56,6 +57,30 @@ def _beside_scikit_learn(name: str, X: pd.DataFrame, y: pd.Series, test_size: fl
     mine, peer = 100 * np.mean(scores, axis=0)
     note = f"{mine:.2f}% against {peer:.2f}%"
     yield Result(f"{name}: test accuracy above scikit-learn's", mine - peer, "pt", at_least=-0.5, note=note)
+
+
+def _beside_ydf(table: pd.DataFrame) -> Iterator[Result]:
+    """YDF's forest, with trees as deep as ours and averaged in the same way."""
+    import ydf
+
+    train, test = train_test_split(table, test_size=0.25, random_state=0)
+    options = {"min_examples": 5, "max_depth": -1, "winner_take_all": False, "compute_oob_performances": False}
+    learner, ours = (
+        ydf.RandomForestLearner("class", num_trees=100, num_threads=2, **options),
+        av.RandomForest(**SETTINGS),
+    )
+    trained = []
+    fits = best_seconds(
+        partial(ours.fit, train.drop(columns="class"), train["class"]),
+        lambda: trained.append(learner.train(train, verbose=0)),
+    )
+    answers = best_seconds(partial(ours.predict_proba, test), partial(trained[0].predict, test, num_threads=2))
+    for job, (mine, peer) in ("fit", fits), ("predict_proba", answers):
+        yield Result(
+            f"electricity: {job}, speed-up over YDF", peer / mine, "×", note=f"{mine:.3g} s against {peer:.3g} s"
+        )
+    mine, peer = 100 * ours.score(test, test["class"]), 100 * trained[0].evaluate(test).accuracy
+    yield Result("electricity: test accuracy above YDF's", mine - peer, "pt", note=f"{mine:.2f}% against {peer:.2f}%")
 
 
 def _tenfold(name: str, X: pd.DataFrame, y: pd.Series) -> Iterator[Result]:

@@ -5,6 +5,7 @@ from panel.io.server import get_server
 from panel.viewable import Viewable
 
 from aitools_viz.dashboards.app import create_app
+from aitools_viz.dashboards.warming import warm_up_on_first_use
 from aitools_viz.labs.opening import Opened, first_page
 
 HOST = "127.0.0.1"
@@ -26,5 +27,14 @@ def start_server(port: int, opened: Opened | None) -> Server:
         check_unused_sessions_milliseconds=1000,
         unused_session_lifetime_milliseconds=10_000,
     )
+    warm_up_on_first_use()
     server.start()
     return server
+
+
+def stop_server(server: Server) -> None:
+    """Cancel the work of every tab too, since Python would wait for it before it exits."""
+    for session in server.get_sessions():
+        for close in session.document.session_destroyed_callbacks:
+            close(session.document.session_context)
+    server.stop()

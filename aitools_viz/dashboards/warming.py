@@ -1,0 +1,48 @@
+"""Compiling the later pages' kernels in a second process while the first page compiles its own.
+
+They meet in numba's cache on disk. A thread would not do, since numba compiles one function at a time in a process.
+"""
+
+import atexit
+import subprocess
+import sys
+from functools import cache
+
+from numba.core import event
+
+
+class _OnFirstCompilation(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        _start_helper()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def warm_up_on_first_use() -> None:
+    """Nothing starts when the kernels are already in the cache."""
+    event.register("numba:compile", _OnFirstCompilation())
+
+
+@cache
+def _start_helper() -> None:
+    helper = subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    atexit.register(helper.terminate)
+
+
+def _compile() -> None:
+    """What needs no tree comes first, because the server is compiling the trees' kernels meanwhile."""
+    import aitools_viz as av
+    from aitools_viz.labs.screen import screen
+    from aitools_viz.labs.subjects import make_lab
+    from aitools_viz.labs.tables import Data
+
+    av.Circuit(av.Sum([av.Normal("x", 0, 1), av.Normal("x", 1, 1)], [0.5, 0.5])).query("x").pdf(0)
+    for page in "Circuit", "Search", "Forest":
+        lab = make_lab(page)
+        lab.open(Data.of_builtin("penguins"))
+        list(screen(lab, in_app=True))
+
+
+if __name__ == "__main__":
+    _compile()
