@@ -86,7 +86,7 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
     given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
     relation = ("dependent" if move.adds else "independent") + (f" given {given}" if given else "")
     if not move.adds and any(set(move.pair) <= set(members) for members in row.sets):
-        relation = f"apart in {clipped(naming.structure([move.members]), 230)}, but not in every set"
+        relation = "apart in one set, but still together in another"
     change = "falls" if move.change < -5e-6 else "rises"
     surprise = f", though the split looked as cheap as {move.cost:.5f}" if abs(move.change) - move.cost > 1e-5 else ""
     return join(
