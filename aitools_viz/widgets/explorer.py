@@ -1,5 +1,6 @@
 """A lab in a notebook: its stepper, sentence, graph and inspector, at the notebook's width."""
 
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
@@ -10,20 +11,25 @@ from aitools_viz.labs.subjects import lab_for
 from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
 
 _HEIGHT = "430px"
+# The column on the right keeps its width, and grows only once a narrow notebook has wrapped it to a line of its own.
+_SIDE = "1 1 330px"
+_GREED = 100
 
 
 class _TileWidget(ipywidgets.VBox):
-    def __init__(self, act: Any) -> None:
-        self._heading = CardWidget(act, flex="0 0 auto", margin="0")
-        self._graph = GraphWidget(act, flex="1 1 0", min_height="0", margin="0")
-        self._card = CardWidget(act, flex="1 1 0", min_height="0", margin="0")
-        super().__init__(layout={"height": _HEIGHT, "min_width": "300px", "display": "none"})
+    """A heading over a graph or a card."""
+
+    def __init__(self, act: Callable[..., None], **layout: str) -> None:
+        self._heading = CardWidget(act, flex="0 0 auto")
+        self._graph = GraphWidget(act, flex="1 1 0", min_height="0")
+        self._card = CardWidget(act, flex="1 1 auto", min_height="0", overflow="auto")
+        super().__init__(layout={"display": "none", "min_width": "0", **layout})
 
     def show(self, slot: Slot | None, has_failed: bool) -> None:
         self.layout.display = "none" if slot is None else "flex"
         if slot is None:
             return
-        self.layout.flex = f"{3 * slot.share} 1 300px"
+        self.layout.flex = f"{_GREED * slot.share} 1 {220 * slot.share}px"
         self._heading.content = card_content(slot.heading, has_failed)
         if isinstance(slot.body, Graph):
             with self._graph.hold_sync():
@@ -41,17 +47,23 @@ class Explorer(ipywidgets.VBox):
         lab = lab_for(subject)
         lab.open(subject)
         self._runner = Runner(lambda: lab, self._show, in_app=False)
-        self._stepper = StepperWidget(self._runner.act)
+        act = self._runner.act
+        self._stepper, self._status = StepperWidget(act), CardWidget(self._act_on_status)
         self._cards = {
-            "sentence": CardWidget(self._runner.act),
-            "inspector": CardWidget(self._runner.act, flex="1 1 330px", height=_HEIGHT, min_width="300px", margin="0"),
-            "algorithm": CardWidget(self._runner.act),
+            "sentence": CardWidget(act),
+            "inspector": CardWidget(act, flex=_SIDE, height=_HEIGHT, min_width="0"),
+            "algorithm": CardWidget(act, flex=_SIDE, min_width="0"),
         }
-        self._status = CardWidget(self._act_on_status)
-        self._tiles = [_TileWidget(self._runner.act) for _ in range(2)]
+        self._tiles = {
+            "stage": [_TileWidget(act, height=_HEIGHT) for _ in range(2)],
+            "lower": [_TileWidget(act).add_class("av-companion")],
+        }
         sentence, inspector, algorithm = self._cards.values()
-        middle = ipywidgets.HBox([*self._tiles, inspector], layout={"flex_flow": "row wrap"})
-        super().__init__([self._stepper, sentence, self._status, middle, algorithm], layout={"width": "100%"})
+        rows = [
+            ipywidgets.HBox(row, layout={"flex_flow": "row wrap"})
+            for row in ([*self._tiles["stage"], inspector], [*self._tiles["lower"], algorithm])
+        ]
+        super().__init__([self._stepper, sentence, self._status, *rows], layout={"width": "100%"})
         self.add_class("av-explorer")
         self._runner.run(lambda _: None)
         self._runner.wait()
@@ -75,12 +87,16 @@ class Explorer(ipywidgets.VBox):
     def _show(self, parts: Parts) -> None:
         if "status" in parts:
             self._status.content = str(parts["status"].markup(""))
-        if "stage" in parts:
+        if "stepper" in parts:
             self._stepper.content = parts["stepper"]
-            for name, card in self._cards.items():
+        for name, card in self._cards.items():
+            if name in parts:
                 card.content = card_content(parts[name], parts["has_failed"])
-            for tile, slot in zip(self._tiles, [*parts["stage"], None, None], strict=False):
-                tile.show(slot, parts["has_failed"])
+                card.layout.display = None if parts[name] else "none"
+        for name, tiles in self._tiles.items():
+            if name in parts:
+                for tile, slot in zip(tiles, [*parts[name], None, None], strict=False):
+                    tile.show(slot, parts["has_failed"])
 
 
 def explore(model_or_search: Any) -> Explorer:

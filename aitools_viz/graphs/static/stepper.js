@@ -70,6 +70,13 @@ function render({ model, el }) {
     if (state.failed || (state.step === state.last && wanted === null)) setPlaying(false);
     if (isPlaying) timer = setTimeout(() => (root.checkVisibility() ? go(state.step + 1) : setPlaying(false)), PLAY_PAUSE_MS);
   };
+  // What was clicked in an explorer may be unable to take the focus, or be gone after the next step.
+  const holdFocus = (event) => {
+    const explorer = root.closest(".av-explorer");
+    if (!event.composedPath().includes(explorer) || event.target.closest("input, select, textarea")) return;
+    explorer.tabIndex = -1;
+    explorer.focus({ preventScroll: true });
+  };
   const onKey = (event) => {
     const path = event.composedPath();
     const isTyping = path[0].matches?.("input:not([type=checkbox]), select, textarea");
@@ -77,11 +84,13 @@ function render({ model, el }) {
     // The app has one lab in sight. A notebook may have many, so there the keys belong to the one in focus.
     const isOurs = model.get("in_app") ? root.checkVisibility() : path.includes(root.closest(".av-explorer"));
     if (!isOurs || root.hidden) return;
+    if (!path.includes(root)) holdFocus(event);
     event.preventDefault();
     event.stopPropagation();
     moves[event.key]();
   };
   window.addEventListener("keydown", onKey, { capture: true, signal: life.signal });
+  window.addEventListener("pointerup", holdFocus, { signal: life.signal });
   follow(model, "content", show, life.signal);
   return () => {
     life.abort();
