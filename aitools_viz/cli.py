@@ -63,7 +63,7 @@ def _teach(folder: Path, port: int, opens_browser: bool) -> None:
 
 def _serve(table: str | None, port: int, opens_browser: bool) -> None:
     # Imported here, so that --help answers at once.
-    from aitools_viz.dashboards.server import HOST, start_server
+    from aitools_viz.dashboards.server import HOST, start_server, stop_server
     from aitools_viz.labs.opening import open_argument
 
     try:
@@ -80,3 +80,4 @@ def _serve(table: str | None, port: int, opens_browser: bool) -> None:
         webbrowser.open(address)
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
+    stop_server(server)
