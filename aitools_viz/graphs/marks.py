@@ -63,7 +63,7 @@ class Shape:
     opacity: float = 1
 
     def element(self) -> Element:
-        points = " ".join(f"{_px(x)},{_px(y)}" for x, y in self.points)
+        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in self.points)
         return "polyline", {"points": points, "style": _paint(self.fill, self.stroke, self.thickness, self.opacity)}, ""
 
 

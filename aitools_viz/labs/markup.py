@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,20 @@ def to_json(value: Any) -> str:
 
 def join(*parts: Any) -> Markup:
     """The parts end to end. Lists and generators are flattened, and None is left out."""
-    return Markup("").join(
-        join(*part) if isinstance(part, Iterable) and not isinstance(part, str) else part
+    return Markup(_written(parts))
+
+
+def _written(parts: Iterable[Any]) -> str:
+    # On plain strings, since Markup's own operators cost most of a redraw.
+    return "".join(
+        part if type(part) is Markup else _written(part) if _is_nested(part) else escape(str(part))
         for part in parts
         if part is not None
     )
+
+
+def _is_nested(part: Any) -> bool:
+    return not isinstance(part, str) and hasattr(part, "__iter__")
 
 
 def tag(selector: str, *children: Any, action: Action | None = None, **attributes: Any) -> Markup:
@@ -37,13 +47,12 @@ def tag(selector: str, *children: Any, action: Action | None = None, **attribute
     attributes["class"] = " ".join(filter(None, classes)) or None
     if action is not None:
         attributes |= {"data_action": to_json(action), "tabindex": 0}
-    written = Markup("").join(
-        Markup(' {}="{}"').format(key.replace("_", "-"), "" if value is True else value)
+    written = "".join(
+        f' {key.replace("_", "-")}="{"" if value is True else escape(str(value))}"'
         for key, value in attributes.items()
         if value is not None and value is not False
     )
-    closing = Markup("" if name == "input" else f"</{name}>")
-    return Markup("<{}{}>{}{}").format(name, written, join(*children), closing)
+    return Markup(f"<{name}{written}>{_written(children)}{'' if name == 'input' else f'</{name}>'}")
 
 
 def bold(text: Any) -> Markup:

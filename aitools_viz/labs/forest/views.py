@@ -119,7 +119,8 @@ def _over_data(variable: Any, fitted: Any, values: np.ndarray, weights: np.ndarr
     is_seen = ~np.isnan(values)
     values, weights = values[is_seen], weights[is_seen]
     if isinstance(variable, ContinuousVariable):
-        ends = np.concatenate([fitted.quantile(np.array([0.005, 0.995])), values])
+        reach = np.clip(fitted.mean + np.array([-2.6, 2.6]) * fitted.std, *fitted.quantile(np.array([0, 1])))
+        ends = np.concatenate([reach, values])
         edges = np.linspace(ends.min(), ends.max(), 15)
         grid = np.linspace(edges[0], edges[-1], 50)
         x, curve = np.linspace(0, _WIDTH, len(grid)), fitted.pdf(grid) * (edges[1] - edges[0])
