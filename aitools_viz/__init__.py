@@ -10,6 +10,7 @@ from typing import Any
 _EXPORTS = {
     "core.data.datasets": ["load_dataset"],
     "core.data.reading": ["read_table"],
+    "core.data.evidence": ["ImpossibleEvidenceError"],
     "core.reporting": ["DataWarning"],
     "core.trees.estimators": ["DecisionTree", "RandomForest"],
     "core.trees.grower": ["grow_tree"],
@@ -25,7 +26,7 @@ _EXPORTS = {
     "core.circuits.generative_forest": ["GenerativeForest"],
     "core.compositional.distribution": ["Distribution", "UndefinedCompositionError", "compose"],
     "core.compositional.model": ["CompositionalModel"],
-    "core.compositional.greedy": ["greedy_search", "GreedySearch"],
+    "core.compositional.greedy": ["greedy_search"],
     "core.compositional.exhaustive": ["exhaustive_search"],
     "core.compositional.stepwise": ["stepwise_search"],
     "core.compositional.search": ["Search"],

@@ -11,6 +11,7 @@ import pandas as pd
 from playwright.sync_api import Page, expect
 
 import aitools_viz as av
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.data.datasets import DATASETS
 from benchmarks.measure import Result
 from tests.browser.driving import launched, offline_page, press, serving_app, shown
@@ -116,7 +117,7 @@ def _large_circuit(data: Path) -> Result:
         time.perf_counter() - start,
         "s",
         at_most=1,
-        note=f"{len(circuit.arrays):,} nodes",
+        note=f"{len(arrays_of(circuit)):,} nodes",
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import aitools_viz as av
+from aitools_viz.core.circuits.circuit import arrays_of
 from benchmarks.measure import Result
 
 TARGETS = {"nltcs": (-6.09, None), "plants": (-13.04, 20.0)}
@@ -30,7 +31,7 @@ def _standard_splits(data: Path) -> Iterator[Result]:
         note = f"best {max(scores):.3f}; factorised {_factorized(train).log_likelihood(test).mean():.3f}"
         yield Result(f"{name}: test log-likelihood, worst of {len(SEEDS)} seeds", min(scores), "", target, note=note)
         yield Result(
-            f"{name}: learning, slowest seed", max(seconds), "s", at_most=limit, note=f"{len(spn.arrays):,} nodes"
+            f"{name}: learning, slowest seed", max(seconds), "s", at_most=limit, note=f"{len(arrays_of(spn)):,} nodes"
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.circuits.arrays import CATEGORICAL, SUM, SUM_SPLIT
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.circuits.learnspn import learn_spn
 from aitools_viz.core.compositional.cells import tabulate
@@ -114,7 +114,7 @@ def free_parameters(model: Model) -> int:
     """Of a model of labels: each sum's weights and each leaf's probabilities, less the one that the rest fix."""
     if isinstance(model, CompositionalModel):
         return model.free_parameters
-    arrays = model.to_circuit().arrays
+    arrays = arrays_of(model.to_circuit())
     weights = np.diff(arrays.edge_start)[np.isin(arrays.kind, (SUM, SUM_SPLIT))]
     probabilities = np.diff(arrays.parameter_start)[arrays.kind == CATEGORICAL]
     return int((weights - 1).sum() + (probabilities - 1).sum())

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.checks import generator
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
+from aitools_viz.core.posterior import Posterior
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing
 
@@ -26,6 +28,11 @@ class DensityModel:
     def schema(self) -> Schema:
         """The model's variables."""
         raise NotImplementedError
+
+    @property
+    def variables(self) -> tuple[Hashable, ...]:
+        """The names of the variables, in the order of the columns of `sample`."""
+        return tuple(self.schema.names)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         """The natural log of each encoded row's density, with NaN cells summed out."""
@@ -67,14 +74,15 @@ class DensityModel:
 
         Evidence maps names to a label or number, a list or set of labels, or a closed range (low, high) with None
         for an open end. The answer for a categorical variable is a Series of probabilities by label. For a
-        continuous one it has `mean`, `std`, `pdf`, `cdf` and `quantile`.
+        continuous one it has `mean`, `std`, `pdf`, `cdf` and `quantile`, in the column's own units.
 
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
         >>> float(model.query("B", evidence={"C": "y"})["y"].round(2))
         0.29
         """
-        return posteriors(self, evidence, [variable])[0]
+        answer, own = posteriors(self, evidence, [variable])[0], self.schema[self.schema.position(variable)]
+        return Posterior(own, answer) if isinstance(own, ContinuousVariable) else answer
 
     def sample(self, n: int = 1, evidence: Given = None, random_state: Any = None) -> pd.DataFrame:
         """Draw `n` rows given the evidence. Whole-number columns are rounded last, and within the evidence.
@@ -87,7 +95,7 @@ class DensityModel:
         if not types.is_integer(n) or n < 0:
             raise ValueError(f"The number of rows to draw must be a whole number of at least 0, not {n!r}.")
         encoded = Evidence.encode(self.schema, evidence)
-        rng = np.random.default_rng(random_state)
+        rng = generator(random_state)
         rows = _round_whole(self.schema, self._sample(int(n), encoded, rng), encoded)
         given = {} if evidence is None else evidence
         return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(v.name)) for j, v in enumerate(self.schema)})
@@ -111,7 +119,7 @@ class DensityModel:
             raise ValueError(f"The table has none of the model's columns, which are {listing(self.schema.names)}.")
         holes = result[present].isna()
         incomplete = holes.any(axis="columns").to_numpy()
-        rng = np.random.default_rng(random_state) if method == "draw" else None
+        rng = generator(random_state) if method == "draw" else None
         rows = self._impute(self.schema.encode(result)[incomplete], rng)
         rows = _round_whole(self.schema, rows, Evidence.encode(self.schema, None))
         for name in present:
@@ -123,7 +131,7 @@ class DensityModel:
 
 
 def posteriors(model: DensityModel, evidence: Given, names: Sequence[Hashable]) -> list[Any]:
-    """What `query` gives for each of `names`, from one pass over the model."""
+    """What `query` gives for each of `names`, from one pass over the model. Dates stay days since 1970."""
     schema = model.schema
     positions = [schema.position(name) for name in names]
     answers = model._posteriors(positions, Evidence.encode(schema, evidence))

@@ -95,9 +95,9 @@ def _thumbnails(graphs: Sequence[TreeGraph], count: int) -> Scene:
 
 def _search_chart(search: Search) -> Chart:
     state = state_of(search)
-    scores = [step.beam[0].scores for step in search.steps]
+    scores = [step.beam[0].scores for step in state.steps]
     row, rank = best_place(state)
-    best = (state.optimum or search.steps[row].beam[rank]).scores
+    best = (state.optimum or state.steps[row].beam[rank]).scores
     is_path = state.method != "exhaustive"
     path = Series(
         Key(f"{state.method} path" if is_path else "best of each df", "accent", "circle"),

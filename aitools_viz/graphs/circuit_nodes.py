@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.wording import counted, rounded
@@ -22,7 +22,7 @@ class CircuitNodes:
     """`target` is the name of the variable that is drawn in the class colours."""
 
     def __init__(self, circuit: Circuit, target: object = None) -> None:
-        self.arrays, self.schema, self.target = circuit.arrays, circuit.schema, target
+        self.arrays, self.schema, self.target = arrays_of(circuit), circuit.schema, target
         self._extents: dict[int, np.ndarray] = {}
 
     def variable(self, node: int) -> Variable:
@@ -139,7 +139,7 @@ class CircuitNodes:
         assert isinstance(variable, ContinuousVariable)
         (low,), (high,) = _reach(pieces)
         x = np.linspace(max(low, extent[0]), np.nextafter(min(high, extent[-1]), -np.inf), 24)
-        return x, ContinuousPosterior(variable, np.ones(1), pieces).pdf(x)
+        return x, ContinuousPosterior(np.ones(1), pieces).pdf(x)
 
     def _extent(self, position: int) -> np.ndarray:
         if position not in self._extents:

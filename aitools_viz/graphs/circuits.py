@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
 from aitools_viz.graphs.folding import Folding
@@ -24,7 +24,7 @@ _BEFORE_THE_REST = 4
 
 class CircuitGraph:
     def __init__(self, circuit: Circuit, target: object = None) -> None:
-        self.arrays = circuit.arrays
+        self.arrays = arrays_of(circuit)
         self.nodes = CircuitNodes(circuit, target)
         self._sizes: dict[Part, int] = {}
 

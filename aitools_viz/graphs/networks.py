@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 
 from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
@@ -97,7 +97,7 @@ def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int |
 
 
 def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
-    arrays, nodes = circuit.arrays, CircuitNodes(circuit)
+    arrays, nodes = arrays_of(circuit), CircuitNodes(circuit)
     _check_size(len(arrays))
     graph = nx.DiGraph(root=arrays.root)
     for node, kind in enumerate(track(arrays.kind.tolist(), "Writing the graph", len(arrays))):

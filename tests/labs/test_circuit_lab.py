@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import aitools_viz as av
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.graphs.chart import Boxes
 from aitools_viz.labs.circuit.sources import CHOICES
@@ -71,7 +72,7 @@ def test_a_circuit_that_cannot_answer_says_why():
 @pytest.mark.parametrize("choice", CHOICES.values())
 def test_the_code_builds_the_same_circuit(choice):
     lab = opened("Circuit", "iris", circuit=choice, mode="query")
-    ours, theirs = lab.model.arrays, run_code(lab).arrays
+    ours, theirs = arrays_of(lab.model), arrays_of(run_code(lab))
     assert np.array_equal(ours.kind, theirs.kind)
     assert ours.parameters == pytest.approx(theirs.parameters) and ours.weights == pytest.approx(theirs.weights)
 
@@ -83,7 +84,7 @@ def test_a_large_circuit_opens_collapsed_and_any_node_can_be_reached():
     nodes = scene(lab).nodes
     hidden = sum(int(node.fold.replace(",", "")) for node in nodes if node.fold.startswith("+"))
     real = [node for node in nodes if isinstance(node.id, int)]
-    assert len(nodes) < 30 and len(real) + hidden == len(circuit.arrays) > 100_000
+    assert len(nodes) < 30 and len(real) + hidden == len(arrays_of(circuit)) > 100_000
     assert "? smooth" in text(lab.inspector())
     lab.set("badge", "smooth")
     assert "✓ smooth" in text(lab.inspector())

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import stats
 
 from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.variables import ContinuousVariable
 
@@ -52,7 +53,7 @@ def evi_recursive(arrays, u, rows):
 
 def grid(circuit, j, low, high, allowed):
     """The labels of a variable, or Gauss–Legendre points on each stretch where the density is smooth."""
-    variable, arrays = circuit.schema[j], circuit.arrays
+    variable, arrays = circuit.schema[j], arrays_of(circuit)
     if not isinstance(variable, ContinuousVariable):
         points = np.arange(variable.size) if allowed is None else np.flatnonzero(allowed)
         return points, np.ones(len(points))
@@ -82,7 +83,7 @@ def enumerate_states(circuit, evidence):
     volumes = np.ones(1)
     for own in weights:
         volumes = np.outer(volumes, own).ravel()
-    return rows, volumes * evi_iterative(circuit.arrays, rows)[circuit.arrays.root]
+    return rows, volumes * evi_iterative(arrays_of(circuit), rows)[arrays_of(circuit).root]
 
 
 def assert_exact(model, given, tolerance=1e-7):

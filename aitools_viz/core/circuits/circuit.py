@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pandas.api import types
 
+from aitools_viz.core.checks import choice
 from aitools_viz.core.circuits import properties
 from aitools_viz.core.circuits.arrays import SUM_SPLIT, CircuitArrays
 from aitools_viz.core.circuits.engine import Engine
@@ -35,21 +37,13 @@ class Circuit(DensityModel):
     139.5
     """
 
-    def __init__(
-        self,
-        root: Node | CircuitArrays,
-        schema: Schema | None = None,
-        *,
-        labels: Mapping[Hashable, Iterable[Any]] | None = None,
-    ) -> None:
-        if isinstance(root, Node) and schema is None:
-            root, schema = compile_nodes(root, labels or {})
-        if not isinstance(root, CircuitArrays) or schema is None:
+    def __init__(self, root: Node, *, labels: Mapping[Hashable, Iterable[Any]] | None = None) -> None:
+        if not isinstance(root, Node):
             raise ValueError(
                 "A circuit is built from its root node alone, as in Circuit(Sum([...], [...])). "
                 "To learn one from a table, use learn_spn."
             )
-        self.arrays, self._schema = root, schema
+        self._arrays, self._schema = compile_nodes(root, labels or {})
 
     @property
     def schema(self) -> Schema:
@@ -76,37 +70,73 @@ class Circuit(DensityModel):
         >>> Circuit(SumSplit([Uniform("age", 0, 18), Uniform("age", 18, 90)], [0.2, 0.8], Less("age", 18))).expand()
         Circuit of 7 nodes over 'age'
         """
-        return Circuit(expand(self.arrays), self.schema) if (self.arrays.kind == SUM_SPLIT).any() else self
+        return from_arrays(expand(self._arrays), self.schema) if (self._arrays.kind == SUM_SPLIT).any() else self
 
     def is_smooth(self) -> bool:
         """Whether the children of each sum have the same variables."""
-        return properties.check_smoothness(self.arrays, self.schema).holds
+        return self.check("smooth").holds
 
     def is_decomposable(self) -> bool:
         """Whether the children of each product have no variable in common."""
-        return properties.check_decomposability(self.arrays, self.schema).holds
+        return self.check("decomposable").holds
 
     def is_consistent(self) -> bool:
         """Whether a product's children share variables only through indicators that agree with their sibling."""
-        return properties.check_consistency(self.arrays, self.schema).holds
+        return self.check("consistent").holds
 
     def is_deterministic(self) -> bool | None:
         """Whether each sum has at most one child that is not 0, for any complete row. None if that is undecided."""
-        return properties.check_determinism(self.arrays, self.schema).holds
+        return self.check("deterministic").holds
 
     def is_normalized(self) -> bool:
         """Whether the weights of each sum add up to 1."""
-        return properties.check_normalization(self.arrays, self.schema).holds
+        return self.check("normalized").holds
+
+    def check(self, name: str) -> properties.Verdict:
+        """Whether a property `holds`, with the `reason` and the `node` at fault.
+
+        The names are "smooth", "decomposable", "consistent", "deterministic" and "normalized". Nodes are numbered
+        children first, as in `to_networkx`.
+
+        >>> from aitools_viz import Normal, Sum
+        >>> Circuit(Sum([Normal("x", 0, 1), Normal("y", 0, 1)], [0.5, 0.5])).check("smooth")
+        Verdict(holds=False, reason="Only some children of sum 2 have 'x', 'y'.", node=2)
+        """
+        choice("The property", name, list(properties.PROPERTIES))
+        return properties.PROPERTIES[name].check(self._arrays, self.schema)
+
+    def scope(self, node: int) -> tuple[Hashable, ...]:
+        """The variables that a node depends on.
+
+        >>> from aitools_viz import Less, Normal, Product
+        >>> circuit = Circuit(Product([Normal("x", 0, 1), Normal("y", 0, 1), Less("y", 2)]))
+        >>> circuit.scope(0), circuit.scope(3), circuit.shared_variables(3)
+        (('x',), ('x', 'y'), ('y',))
+        """
+        return tuple(self.schema.names[j] for j in self._scopes.of(self._checked(node)))
+
+    def shared_variables(self, node: int) -> tuple[Hashable, ...]:
+        """The variables that several of a node's children have. A decomposable product has none."""
+        return tuple(self.schema.names[j] for j in self._scopes.shared(self._checked(node)))
 
     def __repr__(self) -> str:
-        return f"Circuit of {counted(len(self.arrays), 'node')} over {listing(self.schema.names, 6)}"
+        return f"Circuit of {counted(len(self._arrays), 'node')} over {listing(self.schema.names, 6)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Circuit, (self.arrays, self.schema)
+        return from_arrays, (self._arrays, self.schema)
+
+    def _checked(self, node: Any) -> int:
+        if not types.is_integer(node) or not 0 <= node < len(self._arrays):
+            raise ValueError(f"There is no node {node!r}. The circuit has the nodes 0 to {self._arrays.root}.")
+        return int(node)
+
+    @cached_property
+    def _scopes(self) -> properties.Scopes:
+        return properties.Scopes(self._arrays)
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine(self.arrays, self.schema)
+        return Engine(self._arrays, self.schema)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._engine.log_likelihood(rows)
@@ -119,3 +149,14 @@ class Circuit(DensityModel):
 
     def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         return self._engine.impute(rows, rng)
+
+
+def from_arrays(arrays: CircuitArrays, schema: Schema) -> Circuit:
+    """A circuit from arrays that are known to be sound."""
+    circuit = object.__new__(Circuit)
+    circuit._arrays, circuit._schema = arrays, schema
+    return circuit
+
+
+def arrays_of(circuit: Circuit) -> CircuitArrays:
+    return circuit._arrays

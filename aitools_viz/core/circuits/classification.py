@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numba import njit
@@ -10,6 +12,7 @@ from numba import njit
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.kernels import Program
+from aitools_viz.core.trees.prediction import mean_shares
 from aitools_viz.core.trees.tree import Tree
 
 
@@ -48,16 +51,39 @@ def class_probabilities(engine: Engine, trees: Sequence[Tree], features: np.ndar
             _add_tree(engine.program, arrays.origin, root, counts, prepared, totals[block])
 
     def by_circuit(block: slice) -> None:
-        given, work = rows[block], engine.workspace()
-        totals[block] = engine.expectations(given, np.ones((len(given), len(trees))), engine.leaf_means, work)[1][-1]
-        totals[block][np.isnan(totals[block, 0])] = trees[0].counts[0]
+        given, work, no_means = rows[block], engine.workspace(), np.zeros(len(arrays))
+        totals[block] = engine.expectations(given, np.ones((len(given), len(trees))), no_means, work)[1][-1]
 
     # LearnSPN turns some leaves into more nodes than one product of distributions.
     leaves = sum((len(tree) + 1) // 2 for tree in trees)
     is_factorised = len(arrays) == leaves * (len(engine.schema) + 2) - len(trees) + 1
+    if not is_factorised:
+        engine = _unsmoothed(engine, trees)
     job, size = (by_counts, 1024) if is_factorised else (by_circuit, 256)
     engine.in_blocks(job, len(rows), "Classifying", size)
+    # A row that has density 0 in every tree still reaches their leaves.
+    if (is_lost := np.isnan(totals[:, 0])).any():
+        totals[is_lost] = mean_shares(trees, features[is_lost])
     return totals / totals.sum(axis=1, keepdims=True)
+
+
+_RAW_PARAMETERS: WeakKeyDictionary[Engine, np.ndarray] = WeakKeyDictionary()
+
+
+def _unsmoothed(engine: Engine, trees: Sequence[Tree]) -> Engine:
+    """The engine with raw class counts in each leaf. Where a leaf has clusters, each is confined to its classes."""
+    if engine not in _RAW_PARAMETERS:
+        arrays, parameters = engine.arrays, engine.arrays.parameters.copy()
+        nodes = np.flatnonzero(arrays.variable == len(engine.schema) - 1)
+        for tree, own in zip(trees, np.split(nodes, nodes.searchsorted(engine.roots[:-1], "right")), strict=True):
+            leaves = arrays.origin[own]
+            counts, places = tree.counts[leaves], arrays.parameter_start[own, None] + np.arange(tree.counts.shape[1])
+            shares = np.where(np.bincount(leaves)[leaves, None] > 1, parameters[places] * (counts > 0), counts)
+            parameters[places] = shares / shares.sum(axis=1, keepdims=True)
+        _RAW_PARAMETERS[engine] = parameters
+    raw = copy(engine)
+    raw.program = engine.program._replace(parameters=_RAW_PARAMETERS[engine])
+    return raw
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

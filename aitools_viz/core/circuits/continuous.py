@@ -8,10 +8,9 @@ import numpy as np
 from numba import njit
 from scipy import special
 
+from aitools_viz.core.checks import shares_of_one
 from aitools_viz.core.circuits import kernels
 from aitools_viz.core.circuits.arrays import CircuitArrays
-from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.wording import rounded
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(32)
 
@@ -92,7 +91,6 @@ class ContinuousPosterior:
     `mean` and `std` are numbers. `pdf`, `cdf` and `quantile` take a number or an array. Dates count days since 1970.
     """
 
-    variable: ContinuousVariable
     weights: np.ndarray
     pieces: Pieces
 
@@ -134,7 +132,7 @@ class ContinuousPosterior:
 
     def quantile(self, q: Any) -> Any:
         """The value with the share q of the probability below it."""
-        return np.vectorize(self._quantile, otypes=[float])(_checked_shares(q))[()]
+        return np.vectorize(self._quantile, otypes=[float])(shares_of_one(q))[()]
 
     def _below(self, x: float) -> float:
         if np.isnan(x):
@@ -156,9 +154,6 @@ class ContinuousPosterior:
             return high
         return brentq(lambda x: self._below(x) - q, low, high, xtol=1e-15 * (high - low), maxiter=500)
 
-    def __repr__(self) -> str:
-        return f"Posterior of {self.variable.name!r}: mean {rounded(self.mean, 4)}, std {rounded(self.std, 4)}"
-
 
 @dataclass(frozen=True)
 class KnownValue:
@@ -175,14 +170,7 @@ class KnownValue:
         return np.where(np.greater_equal(x, self.mean), 1.0, 0.0)[()]
 
     def quantile(self, q: Any) -> Any:
-        return np.full_like(_checked_shares(q), self.mean)[()]
-
-
-def _checked_shares(q: Any) -> np.ndarray:
-    shares = np.asarray(q, dtype=np.float64)
-    if not np.all((shares >= 0) & (shares <= 1)):
-        raise ValueError(f"A quantile is asked for by a share from 0 to 1, not {q!r}.")
-    return shares
+        return np.full_like(shares_of_one(q), self.mean)[()]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -8,8 +8,8 @@ import pandas as pd
 from pandas.api import types
 from scipy import stats
 
+from aitools_viz.core.checks import generator, shares_of_one, whole_number
 from aitools_viz.core.circuits import nodes
-from aitools_viz.core.circuits.continuous import _checked_shares
 from aitools_viz.core.wording import listing
 
 Probabilities = Mapping[Any, float] | Sequence[float]
@@ -22,27 +22,31 @@ class Continuous:
         self._frozen = frozen
 
     def pdf(self, x: Any) -> Any:
+        """The density at x."""
         return self._frozen.pdf(x)
 
     def logpdf(self, x: Any) -> Any:
+        """The natural log of the density at x."""
         return self._frozen.logpdf(x)
 
     def cdf(self, x: Any) -> Any:
+        """The probability of a value of at most x."""
         return self._frozen.cdf(x)
 
     def quantile(self, q: Any) -> Any:
         """The inverse of `cdf`."""
-        return self._frozen.ppf(_checked_shares(q))
+        return self._frozen.ppf(shares_of_one(q))
 
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
-        return self._frozen.rvs(_checked_count(n, "draws"), np.random.default_rng(random_state))
+        """An array of n draws."""
+        return self._frozen.rvs(whole_number("The number of draws", n, least=0), generator(random_state))
 
 
 class Discrete:
     """A distribution of labels, which `cdf` and `quantile` take in the order given."""
 
     def __init__(self, probabilities: Probabilities) -> None:
-        self._probabilities = pd.Series(nodes.Categorical("x", probabilities)._by_label)
+        self._probabilities = pd.Series(nodes.checked_probabilities("x", probabilities))
         running = self._probabilities.cumsum()
         self._below = running / running.iloc[-1]
 
@@ -63,18 +67,19 @@ class Discrete:
     def quantile(self, q: Any) -> Any:
         """The first possible label whose `cdf` reaches q."""
         below = self._below[self._probabilities > 0]
-        return below.index.to_numpy()[below.searchsorted(_checked_shares(q))]
+        return below.index.to_numpy()[below.searchsorted(shares_of_one(q))]
 
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
-        return self.quantile(np.random.default_rng(random_state).random(_checked_count(n, "draws")))
+        """An array of n labels."""
+        return self.quantile(generator(random_state).random(whole_number("The number of draws", n, least=0)))
 
 
 class Counts:
     """A distribution of how often each label comes up. Vectors have no order, so it has no `cdf` or `quantile`."""
 
     def __init__(self, trials: int, probabilities: Probabilities) -> None:
-        self._trials = _checked_count(trials, "trials")
-        self._probabilities = Discrete(probabilities)._probabilities.to_numpy()
+        self._trials = whole_number("The number of trials", trials, least=0)
+        self._probabilities = np.array(list(nodes.checked_probabilities("x", probabilities).values()))
 
     def pmf(self, counts: Any) -> Any:
         """The probability of a count per label, or of each row of such counts."""
@@ -83,8 +88,9 @@ class Counts:
         return stats.multinomial.pmf(counts, self._trials, self._probabilities)
 
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
-        rng = np.random.default_rng(random_state)
-        return rng.multinomial(self._trials, self._probabilities, _checked_count(n, "draws"))
+        """n rows, each with a count per label."""
+        rng = generator(random_state)
+        return rng.multinomial(self._trials, self._probabilities, whole_number("The number of draws", n, least=0))
 
 
 class distributions:
@@ -103,7 +109,7 @@ class distributions:
         >>> print(distributions.uniform(2, 6).cdf(3))
         0.25
         """
-        low, high = nodes.Uniform("x", low, high)._numbers
+        low, high = nodes.checked_finite_range("x", low, high)
         return Continuous(stats.uniform(low, high - low))
 
     @staticmethod
@@ -113,7 +119,7 @@ class distributions:
         >>> print(distributions.normal().cdf(1).round(4))
         0.8413
         """
-        return Continuous(stats.norm(*nodes.Normal("x", mean, std)._numbers))
+        return Continuous(stats.norm(*nodes.checked_normal("x", mean, std)))
 
     @staticmethod
     def truncated_normal(mean: float, std: float, low: float | None = None, high: float | None = None) -> Continuous:
@@ -122,7 +128,7 @@ class distributions:
         >>> print(distributions.truncated_normal(0, 1, low=30).quantile(0.5).round(4))
         30.0231
         """
-        mean, std, low, high = nodes.TruncatedNormal("x", mean, std, low, high)._numbers
+        (mean, std), (low, high) = nodes.checked_normal("x", mean, std), nodes.checked_range("x", low, high)
         return Continuous(stats.truncnorm((low - mean) / std, (high - mean) / std, mean, std))
 
     @staticmethod
@@ -153,9 +159,3 @@ class distributions:
         0.375
         """
         return Counts(trials, probabilities)
-
-
-def _checked_count(count: Any, what: str) -> int:
-    if not types.is_integer(count) or count < 0:
-        raise ValueError(f"The number of {what} must be a whole number of at least 0, not {count!r}.")
-    return int(count)

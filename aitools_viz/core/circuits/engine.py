@@ -171,7 +171,7 @@ class Engine:
                 answers.append(KnownValue(float(row[j])) if self.is_continuous[j] else is_given.astype(float))
             elif isinstance(variable, ContinuousVariable):
                 pieces = Pieces.of(self.arrays, nodes[own]).within(box.low[j], box.high[j])
-                answers.append(ContinuousPosterior(variable, shares[own] / shares[own].sum(), pieces))
+                answers.append(ContinuousPosterior(shares[own] / shares[own].sum(), pieces))
             else:
                 answers.append(shares[own] / shares[own].sum() @ self._label_probabilities(nodes[own], j, box))
         return answers

@@ -1,16 +1,15 @@
 """A random forest that is also a joint distribution (Correia, Peharz and de Campos, Joints in Random Forests, 2020)."""
 
-import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 from sklearn.utils.validation import check_is_fitted
 
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.checks import choice, non_negative
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
 from aitools_viz.core.circuits.classification import class_probabilities
 from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.generative_tree import convert_forest, tree_of
@@ -21,7 +20,6 @@ from aitools_viz.core.density import DensityModel
 from aitools_viz.core.trees.conversion import with_training
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fitted_like, trees_of
 from aitools_viz.core.trees.forest import check_jobs
-from aitools_viz.core.trees.parameters import choice
 from aitools_viz.core.wording import listing
 
 _CONVERSION_PARAMETERS = {"leaves", "shrinkage", "bounds", "alpha", "n_jobs", "categorical"}
@@ -47,7 +45,7 @@ class GenerativeForest(RandomForest, DensityModel):
     True
     """
 
-    circuit_: Circuit
+    _circuit: Circuit
 
     def __init__(
         self,
@@ -127,8 +125,8 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def to_circuit(self) -> Circuit:
         """The forest as a circuit: a sum over the trees, which keep their sum-split nodes until `expand()`."""
-        check_is_fitted(self, "circuit_")
-        return self.circuit_
+        check_is_fitted(self, "_circuit")
+        return self._circuit
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The average of each tree's p(class | the cells that are given), in the order of `classes_`."""
@@ -145,9 +143,11 @@ class GenerativeForest(RandomForest, DensityModel):
         return self.log_likelihood(self._named(X).drop(columns=[self.target_.name], errors="ignore"))
 
     def log_likelihood(self, table: Any) -> np.ndarray:
+        """The natural log of each row's density, with its class if that is given. Holes are summed out."""
         return super().log_likelihood(self._named(table))
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
+        """A copy of the table with its holes filled, by their means and modes or with "draw" at random."""
         return super().impute(self._named(table), method, random_state)
 
     def _named(self, data: Any) -> pd.DataFrame:
@@ -157,9 +157,8 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def _check_parameters(self) -> None:
         choice("leaves", self.leaves, ("factorized", "learnspn"))
-        for name in "shrinkage", "alpha":
-            if not types.is_number(value := getattr(self, name)) or not 0 <= value < math.inf:
-                raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+        non_negative("shrinkage", self.shrinkage)
+        non_negative("alpha", self.alpha)
         if self.bounds is not None and not isinstance(self.bounds, Mapping):
             raise ValueError(f"bounds is a dict from columns to (low, high), not {self.bounds!r}.")
 
@@ -175,7 +174,7 @@ class GenerativeForest(RandomForest, DensityModel):
         fitted_like(self, forest, trees)
         if hasattr(forest, "oob_score_"):
             self.oob_score_, self.oob_decision_function_ = forest.oob_score_, forest.oob_decision_function_
-        self.circuit_ = Circuit(arrays, schema)
+        self._circuit = from_arrays(arrays, schema)
         return self
 
     def _engine(self) -> Engine:
@@ -202,10 +201,10 @@ def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:
 
 
 def tree_circuit(model: GenerativeForest, index: int) -> Circuit:
-    """The generative tree of `model.trees_[index]`. Its `arrays.origin` leads back to that tree's nodes.
+    """The generative tree of `model.trees_[index]`. The `origin` of its arrays leads back to that tree's nodes.
 
     >>> model = GenerativeForest(bootstrap=False).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
-    >>> tree_circuit(model, 0).arrays.origin.tolist()
+    >>> arrays_of(tree_circuit(model, 0)).origin.tolist()
     [1, 1, 1, 2, 2, 2, 0]
     """
-    return Circuit(tree_of(model.to_circuit().arrays, index), model.schema)
+    return from_arrays(tree_of(arrays_of(model.to_circuit()), index), model.schema)

@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from aitools_viz.core.checks import generator, non_negative
 from aitools_viz.core.circuits.arrays import CircuitBuilder
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, from_arrays
 from aitools_viz.core.circuits.independence import TEST_NAMES, Test
 from aitools_viz.core.circuits.learnspn_clustering import Clustering
 from aitools_viz.core.circuits.learnspn_leaves import LeafFitter
@@ -91,9 +91,7 @@ class SPNLearner:
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
     ) -> None:
-        for name, value in ("alpha", alpha), ("shrinkage", shrinkage):
-            if not isinstance(value, Real) or not 0 <= value < np.inf:
-                raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+        alpha, shrinkage = non_negative("alpha", alpha), non_negative("shrinkage", shrinkage)
         table = as_table(table)
         if table.empty:
             raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}. LearnSPN needs at least one.")
@@ -101,7 +99,7 @@ class SPNLearner:
         self.schema = _schema_of(table, categorical)
         self.rows = self.schema.encode(table)
         self.steps: list[Step] = []
-        self._cutter = Cutter(self.rows, self.schema.sizes, self.settings, np.random.default_rng(random_state))
+        self._cutter = Cutter(self.rows, self.schema.sizes, self.settings, generator(random_state))
         self._fitter = LeafFitter(self.schema, self.rows, alpha, shrinkage)
 
     @property
@@ -130,7 +128,7 @@ class SPNLearner:
         self._fitter.fit(blocks_of(taken))
         builder = CircuitBuilder()
         nodes = assemble(taken, builder, partial(self._fitter.add_leaves, builder))
-        return Circuit(builder.finish(trusted=True), self.schema), nodes
+        return from_arrays(builder.finish(trusted=True), self.schema), nodes
 
     def explain(self, step: Step) -> str:
         """One sentence on what a step did and why."""

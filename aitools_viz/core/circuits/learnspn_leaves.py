@@ -1,4 +1,8 @@
-"""The univariate distributions at the leaves of a LearnSPN circuit, each shrunk towards the block above it."""
+"""The univariate distributions at the leaves of a LearnSPN circuit, each shrunk towards the block above it.
+
+`node_fits` shrinks by the same rule, but keeps every variable for every node. A block has only some of the variables,
+so on a wide table that would take far more memory than the circuit itself.
+"""
 
 from collections.abc import Sequence
 
@@ -6,12 +10,10 @@ import numpy as np
 
 from aitools_viz.core.circuits.arrays import CATEGORICAL, NORMAL, TRUNCATED_NORMAL, CircuitBuilder
 from aitools_viz.core.circuits.learnspn_structure import Block
+from aitools_viz.core.circuits.node_fits import STD_FLOOR, mean_and_spread
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.reporting import track
-
-_FLOOR = 1e-3
-"""The least σ, as a share of the whole column's."""
 
 
 class LeafFitter:
@@ -55,21 +57,11 @@ class LeafFitter:
                 counts = counts + self._shrinkage * above
             return counts / counts.sum()
         if above is None:
-            return _fit_column(values)
+            return np.array(mean_and_spread(values))
         # In units of the column's σ, so that no square overflows.
         unit = self._fits[0][j][1]
         gaps = (values - above[0]) / unit
         shift = gaps.sum() / len(values)
         squares = (gaps - shift) @ (gaps - shift) + self._shrinkage * (above[1] / unit) ** 2
-        std = max(np.sqrt(squares / (len(values) + self._shrinkage)), _FLOOR)
+        std = max(np.sqrt(squares / (len(values) + self._shrinkage)), STD_FLOOR)
         return np.array([above[0] + shift * unit, std * unit])
-
-
-def _fit_column(values: np.ndarray) -> np.ndarray:
-    if not len(values):
-        return np.array([0.0, 1.0])
-    unit = np.abs(values).max()
-    if values.min() == values.max():
-        # Narrow enough that a whole number is drawn as itself, yet wider than the spacing of floats.
-        return np.array([values[0], max(_FLOOR * min(unit or 1.0, 1.0), 1e-14 * unit)])
-    return unit * np.array([(values / unit).mean(), (values / unit).std()])

@@ -6,10 +6,11 @@ No distribution is fitted here. `assemble` asks its caller for those, so that a 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
+from aitools_viz.core.checks import whole_number
 from aitools_viz.core.circuits.arrays import CircuitBuilder
 from aitools_viz.core.circuits.independence import NAMED_TESTS, PairTests, Test, dependent_groups, pair_tests
 from aitools_viz.core.circuits.learnspn_clustering import NAMED_CLUSTERINGS, Clustering, cluster_rows
@@ -30,9 +31,8 @@ class Settings:
         for name, known in ("test", NAMED_TESTS), ("clustering", NAMED_CLUSTERINGS):
             if not callable(value := getattr(self, name)) and value not in known:
                 raise ValueError(f"{name} must be a function or one of {listing(known)}, not {value!r}.")
-        for name, least in ("n_clusters", 2), ("min_rows", 1):
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        whole_number("n_clusters", self.n_clusters, least=2)
+        whole_number("min_rows", self.min_rows)
         level = self.significance
         if level is not None and not (isinstance(level, Real) and 0 < level <= 1):
             raise ValueError(f"significance must be None, or above 0 and at most 1, not {level!r}.")

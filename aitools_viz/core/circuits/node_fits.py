@@ -48,7 +48,7 @@ class NodeFitter:
                         f"Column {variable.name!r} holds {variable.text(outside[0])}, outside its bounds "
                         f"{variable.text(variable.low)} to {variable.text(variable.high)}. Widen them, or mend it."
                     )
-                columns[:, j] = *_mean_and_spread(values), variable.low, math.nextafter(variable.high, math.inf)
+                columns[:, j] = *mean_and_spread(values), variable.low, math.nextafter(variable.high, math.inf)
         self._columns = NodeFits._make([*columns, np.zeros(self.label_start[-1]), np.ones(self.label_start[-1], bool)])
 
     def take_estimates(self, estimates: np.ndarray) -> None:
@@ -93,7 +93,8 @@ def _blank(count: int, above: NodeFits) -> NodeFits:
     return fits
 
 
-def _mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+def mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+    """The normal distribution of a whole column, from which shrinkage starts. The spread is never 0."""
     if not len(values):
         return 0.0, 1.0
     size = float(np.abs(values).max()) or 1.0

@@ -80,7 +80,7 @@ class Normal(_Leaf):
     _kind = kinds.NORMAL
 
     def __init__(self, variable: Hashable, mean: float, std: float) -> None:
-        self._variable, self._numbers = variable, _checked_normal(variable, mean, std)
+        self._variable, self._numbers = variable, checked_normal(variable, mean, std)
 
 
 class TruncatedNormal(_Leaf):
@@ -94,8 +94,10 @@ class TruncatedNormal(_Leaf):
     def __init__(
         self, variable: Hashable, mean: float, std: float, low: float | None = None, high: float | None = None
     ) -> None:
-        ends = _checked_range(variable, -math.inf if low is None else low, math.inf if high is None else high)
-        self._variable, self._numbers = variable, (*_checked_normal(variable, mean, std), *ends)
+        self._variable, self._numbers = (
+            variable,
+            (*checked_normal(variable, mean, std), *checked_range(variable, low, high)),
+        )
 
 
 class Uniform(_Leaf):
@@ -107,8 +109,7 @@ class Uniform(_Leaf):
     _kind = kinds.UNIFORM
 
     def __init__(self, variable: Hashable, low: float, high: float) -> None:
-        ends = _checked_range(variable, _finite(variable, "low", low), _finite(variable, "high", high))
-        self._variable, self._numbers = variable, ends
+        self._variable, self._numbers = variable, checked_finite_range(variable, low, high)
 
 
 class Categorical(_Leaf):
@@ -120,14 +121,7 @@ class Categorical(_Leaf):
     _kind = kinds.CATEGORICAL
 
     def __init__(self, variable: Hashable, probabilities: Mapping[Any, float] | Sequence[float]) -> None:
-        if not types.is_list_like(probabilities):
-            raise ValueError(f"{variable!r} needs a probability for each label, as a dict or a list.")
-        is_labelled = types.is_dict_like(probabilities)
-        by_label = dict(probabilities if is_labelled else enumerate(probabilities))  # type: ignore[arg-type]
-        total = math.fsum(_checked_weights(by_label.values(), f"probabilities of {variable!r}"))
-        if abs(total - 1) > 1e-6:
-            raise ValueError(f"The probabilities of {variable!r} add up to {total:.7g}. Make them add up to 1.")
-        self._variable, self._by_label = variable, {label: p / total for label, p in by_label.items()}
+        self._variable, self._by_label = variable, checked_probabilities(variable, probabilities)
 
 
 class Subset(_Leaf):
@@ -286,13 +280,29 @@ def _finite(variable: Hashable, what: str, number: Any) -> float:
     return float(number)
 
 
-def _checked_normal(variable: Hashable, mean: float, std: float) -> tuple[float, float]:
+def checked_normal(variable: Hashable, mean: float, std: float) -> tuple[float, float]:
     if _finite(variable, "std", std) <= 0:
         raise ValueError(f"The std of {variable!r} must be above 0, not {std!r}.")
     return _finite(variable, "mean", mean), float(std)
 
 
-def _checked_range(variable: Hashable, low: Any, high: Any) -> tuple[float, float]:
+def checked_range(variable: Hashable, low: Any, high: Any) -> tuple[float, float]:
+    low, high = -math.inf if low is None else low, math.inf if high is None else high
     if not (types.is_number(low) and types.is_number(high) and low < high):
         raise ValueError(f"The range of {variable!r} needs two numbers, low below high, not {low!r} and {high!r}.")
     return float(low), float(high)
+
+
+def checked_finite_range(variable: Hashable, low: Any, high: Any) -> tuple[float, float]:
+    return checked_range(variable, _finite(variable, "low", low), _finite(variable, "high", high))
+
+
+def checked_probabilities(variable: Hashable, probabilities: Any) -> dict[Any, float]:
+    if not types.is_list_like(probabilities):
+        raise ValueError(f"{variable!r} needs a probability for each label, as a dict or a list.")
+    is_labelled = types.is_dict_like(probabilities)
+    by_label = dict(probabilities if is_labelled else enumerate(probabilities))
+    total = math.fsum(_checked_weights(by_label.values(), f"probabilities of {variable!r}"))
+    if abs(total - 1) > 1e-6:
+        raise ValueError(f"The probabilities of {variable!r} add up to {total:.7g}. Make them add up to 1.")
+    return {label: p / total for label, p in by_label.items()}

@@ -18,14 +18,14 @@ _MOST_SHOWN = 32
 class NetworkPolynomial:
     """The sum, over all states, of the circuit's value times the indicators λ of that state."""
 
-    schema: Schema
+    _schema: Schema
     coefficients: np.ndarray
     """The circuit's value, not normalised, with an axis per variable."""
 
     def __call__(self, evidence: Given = None) -> float:
         """The value with λ = 1 for the labels that the evidence leaves open, and 0 for the others."""
         value = self.coefficients
-        for mask in Evidence.encode(self.schema, evidence).allowed:
+        for mask in Evidence.encode(self._schema, evidence).allowed:
             value = (value if mask is None else value[mask]).sum(axis=0)
         return float(value)
 
@@ -33,7 +33,7 @@ class NetworkPolynomial:
         states = np.argwhere(self.coefficients)
         terms = []
         for state in states[:_MOST_SHOWN]:
-            indicators = (f"λ[{v.name}={v.text(code)}]" for v, code in zip(self.schema, state, strict=True))
+            indicators = (f"λ[{v.name}={v.text(code)}]" for v, code in zip(self._schema, state, strict=True))
             terms.append("·".join([rounded(self.coefficients[tuple(state)]), *indicators]))
         if len(states) > _MOST_SHOWN:
             terms.append(f"{len(states) - _MOST_SHOWN:,} more")
@@ -50,6 +50,8 @@ def network_polynomial(circuit: Circuit) -> NetworkPolynomial:
     >>> round(polynomial({"coin": "tails"}) / polynomial(), 9)
     0.6
     """
+    if not isinstance(circuit, Circuit):
+        raise ValueError(f"A network polynomial needs a circuit, not {type(circuit).__name__}. Use model.to_circuit().")
     schema, sizes = circuit.schema, circuit.schema.sizes.tolist()
     if continuous := [variable.name for variable in schema if not variable.size]:
         raise ValueError(f"A network polynomial needs categorical variables, but has {listing(continuous)} as numbers.")

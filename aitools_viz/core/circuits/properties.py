@@ -39,13 +39,7 @@ class Verdict:
 
 
 class Scopes:
-    """The variables of every node, from one pass over the circuit. All answers are positions in the schema.
-
-    >>> from aitools_viz import Circuit, Less, Normal, Product
-    >>> scopes = Scopes(Circuit(Product([Normal("x", 0, 1), Normal("y", 0, 1), Less("y", 2)])).arrays)
-    >>> scopes.of(1), scopes.of(3), scopes.shared(3)
-    ([1], [0, 1], [1])
-    """
+    """The variables of every node, from one pass over the circuit. All answers are positions in the schema."""
 
     def __init__(self, arrays: CircuitArrays) -> None:
         self._arrays = arrays

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.circuits import kernels
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.engine import randomness
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.density import DensityModel
@@ -43,7 +43,7 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     >>> np.exp(node_log_values(circuit, {"x": 2})).round(3)
     array([0.   , 0.25 , 0.125])
     """
-    engine, arrays = circuit._engine, circuit.arrays
+    engine, arrays = circuit._engine, arrays_of(circuit)
     (row, box), work = engine.locate(Evidence.encode(circuit.schema, evidence)), engine.workspace(whole=True)
     engine.require_summable(row)
     count = kernels.evaluate(engine.program, arrays.root, row, box._replace(everywhere=True), work)
@@ -67,9 +67,9 @@ def flows(circuit: Circuit, evidence: Given = None) -> Flows:
     array([0.8, 0.2])
     """
     nodes, edges, shares = circuit._engine.arrivals(Evidence.encode(circuit.schema, evidence))
-    by_edge = np.zeros(len(circuit.arrays.children))
+    by_edge = np.zeros(len(arrays_of(circuit).children))
     by_edge[edges[1:]] = shares[1:]
-    return Flows(np.bincount(nodes, shares, len(circuit.arrays)), by_edge)
+    return Flows(np.bincount(nodes, shares, len(arrays_of(circuit))), by_edge)
 
 
 def trace_draw(circuit: Circuit, evidence: Given = None, random_state: Any = None) -> Draw:
@@ -84,7 +84,7 @@ def trace_draw(circuit: Circuit, evidence: Given = None, random_state: Any = Non
     (row, box), work = engine.locate(encoded), engine.workspace(whole=True)
     engine.weigh_roots(encoded)
     seeds, shares = randomness(np.random.default_rng(random_state), 1, len(row))
-    drawn, steps = engine.draw(np.array([circuit.arrays.root]), row[None], box, seeds, shares, work)
+    drawn, steps = engine.draw(np.array([arrays_of(circuit).root]), row[None], box, seeds, shares, work)
     return Draw(work.reached[:steps].copy(), work.via[:steps].copy(), drawn[0])
 
 

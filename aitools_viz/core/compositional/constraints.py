@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pandas.api import types
 
+from aitools_viz.core.checks import whole_number
 from aitools_viz.core.compositional.chordal import cliques, graph_of, triangulate
 from aitools_viz.core.compositional.structure import Set, Sets, format_structure, locate
 
@@ -24,8 +25,8 @@ class Constraints:
     @classmethod
     def read(cls, names: Sequence[Hashable], required: Any, forbidden: Any, max_set_size: Any) -> "Constraints":
         """Check and encode the user's options."""
-        if max_set_size is not None and (not types.is_integer(max_set_size) or max_set_size < 1):
-            raise ValueError(f"max_set_size must be a whole number of at least 1, not {max_set_size!r}.")
+        if max_set_size is not None:
+            whole_number("max_set_size", max_set_size)
         needed, banned = _edges("required", required, names), _edges("forbidden", forbidden, names)
         if both := sorted(set(needed) & set(banned)):
             raise ValueError(f"{format_structure(both, names)} cannot be both required and forbidden. Choose one.")

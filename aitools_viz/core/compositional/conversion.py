@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from aitools_viz.core.circuits.arrays import CATEGORICAL, CircuitBuilder
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, from_arrays
 from aitools_viz.core.compositional.junction import JunctionTree
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
@@ -41,4 +41,4 @@ def circuit_of(tree: JunctionTree, schema: Schema) -> Circuit:
                     terms.append(builder.product(factors) if len(factors) > 1 else factors[0])
                 top = builder.sum(terms, weights) if len(terms) > 1 else terms[0]
             group_nodes[arrays.group[cells[group[0]]]] = top
-    return Circuit(builder.finish(), schema)
+    return from_arrays(builder.finish(), schema)

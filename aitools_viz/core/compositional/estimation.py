@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from pandas.api import types
 
+from aitools_viz.core.checks import non_negative
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import decomposable_cover
 from aitools_viz.core.compositional.factors import Factor, TooLargeError, composed_marginal
@@ -24,9 +24,7 @@ _CONVERGED = 1e-4
 
 
 def check_pseudo_count(pseudo_count: float) -> float:
-    if not (types.is_float(pseudo_count) or types.is_integer(pseudo_count)) or not 0 <= pseudo_count < math.inf:
-        raise ValueError(f"pseudo_count must be a number of at least 0, not {pseudo_count!r}.")
-    return float(pseudo_count)
+    return non_negative("pseudo_count", pseudo_count)
 
 
 def given_tree(schema: Schema, sequence: Sequence[Factor]) -> JunctionTree:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
+from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional.cells import Cells, TableOptions, tabulate
 from aitools_viz.core.compositional.chordal import cliques
 from aitools_viz.core.compositional.constraints import Constraints, unsatisfiable
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.scores import deviance, penalty, score
-from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, check_choice
+from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.compositional.structure import subsets
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted
@@ -44,7 +45,7 @@ def exhaustive_search(
     >>> search.examined, str(search.best), search.best.is_optimal
     (18154, '(A,C,E)(A,D,E)(B,C)(F)', True)
     """
-    check_choice("criterion", criterion, ("bic", "aic"))
+    choice("criterion", criterion, ("bic", "aic"))
     pseudo_count = check_pseudo_count(pseudo_count)
     cells = tabulate(table, **options)
     if len(cells.schema) > MOST_VARIABLES:

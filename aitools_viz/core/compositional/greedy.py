@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import combinations, count
 from typing import Any, Unpack
 
-from pandas.api import types
-
+from aitools_viz.core.checks import choice, whole_number
 from aitools_viz.core.compositional.cells import Cells, TableOptions, tabulate
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.distribution import UndefinedCompositionError
@@ -14,7 +13,7 @@ from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo
 from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.moves import RULES, Move, apply_move, candidates
 from aitools_viz.core.compositional.scores import TIE, deviance, score
-from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, check_choice
+from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.compositional.structure import Sets, has_rip
 from aitools_viz.core.reporting import track
 
@@ -85,17 +84,16 @@ def greedy_search(
     >>> print(search.best)
     (A,C,E)(A,D,E)(B,C)(F)
     """
-    check_choice("rule", rule, RULES)
-    check_choice("criterion", criterion, ("kl", "bic", "aic"))
-    if not types.is_integer(k) or k < 1:
-        raise ValueError(f"k must be a whole number of at least 1, not {k!r}.")
+    choice("rule", rule, RULES)
+    choice("criterion", criterion, ("kl", "bic", "aic"))
+    k = whole_number("k", k)
     pseudo_count = check_pseudo_count(pseudo_count)
     cells = tabulate(table, **options)
     _check_size(len(cells.schema), rule, k)
     constraints = Constraints.read(cells.schema.names, required, forbidden, max_set_size)
     sets = _largest_allowed(cells, constraints)
     first = Step((Visit(sets, score(cells, sets)),))
-    search = GreedySearch(SearchState(cells, "greedy", criterion, constraints, pseudo_count, (first,), rule, int(k)))
+    search = GreedySearch(SearchState(cells, "greedy", criterion, constraints, pseudo_count, (first,), rule, k))
     return search.run() if run else search
 
 
@@ -114,7 +112,7 @@ def ranked_moves(state: SearchState, row: int) -> list[Move]:
 
 def branch(search: GreedySearch, row: int, move: Move | None = None) -> GreedySearch:
     """A new, unfinished search with the rows up to `row`, and then one of `ranked_moves` if it is given."""
-    steps = search.steps[: search._row(row) + 1]
+    steps = search._state.steps[: search._row(row) + 1]
     examined = sum(len(step.candidates) for step in steps)
     other = GreedySearch(replace(search._state, steps=steps, stop_reason="", rejected=(), examined=examined))
     if move is not None:

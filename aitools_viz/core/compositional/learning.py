@@ -2,12 +2,12 @@
 
 from typing import Any, Unpack
 
+from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional import exact
 from aitools_viz.core.compositional.cells import TableOptions, tabulate
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.model import CompositionalModel, ModelState, model_of
-from aitools_viz.core.compositional.search import check_choice
 from aitools_viz.core.compositional.stepwise import stepwise_search
 
 
@@ -32,8 +32,8 @@ def learn_compositional(
     >>> str(model), model.method, model.is_optimal
     ('(A)(B,D,E)(B,E,L)(B,L,S)(E,L,T)(E,X)', 'exact', True)
     """
-    check_choice("criterion", criterion, ("bic", "aic"))
-    check_choice("method", method, ("auto", "exact", "stepwise"))
+    choice("criterion", criterion, ("bic", "aic"))
+    choice("method", method, ("auto", "exact", "stepwise"))
     pseudo_count = check_pseudo_count(pseudo_count)
     cells = tabulate(table, **options)
     if method == "stepwise" or (method == "auto" and len(cells.schema) > exact.MOST_VARIABLES):

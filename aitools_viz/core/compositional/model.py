@@ -155,7 +155,6 @@ class CompositionalModel(DensityModel):
         """The bits that Huffman codes along this structure take: `data`, `tables` and their `total`."""
         return scores.code_length(self._cells, self._generating)
 
-    @property
     def is_decomposable(self) -> bool:
         """Whether the sets have the running intersection property, in their order."""
         return structure.has_rip(self._shown)
@@ -179,12 +178,12 @@ class CompositionalModel(DensityModel):
 
         If the model is not decomposable as it stands, that order gives another distribution.
         """
-        order = self._shown if self.is_decomposable else structure.rip_order(self._shown)
+        order = self._shown if self.is_decomposable() else structure.rip_order(self._shown)
         return tuple(map(self._names, order)) if structure.has_rip(order) else None
 
     def to_decomposable(self) -> "CompositionalModel":
         """The same distribution as a decomposable model, of its own marginals on larger sets. Only `df` changes."""
-        return self if self.is_decomposable else model_of(replace(self._state, is_converted=True))
+        return self if self.is_decomposable() else model_of(replace(self._state, is_converted=True))
 
     def junction_tree(self) -> "nx.Graph":
         """A forest whose nodes are sets of names, with a `separator` on each edge. It covers the structure.

@@ -13,7 +13,7 @@ from aitools_viz.core.compositional.model import CompositionalModel, ModelState,
 from aitools_viz.core.compositional.moves import Move, toggle
 from aitools_viz.core.compositional.scores import Scores
 from aitools_viz.core.compositional.structure import Sets, format_structure
-from aitools_viz.core.wording import counted, listing
+from aitools_viz.core.wording import counted
 
 _MOST_WRITTEN = 100
 
@@ -72,12 +72,7 @@ class Search:
         self._state = state
 
     def __repr__(self) -> str:
-        return f"Search({self._state.method}, {counted(len(self.steps), 'row')}, best {self.best})"
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        """A step for each row of the table, with its `beam` and its `candidates`. Variables are column positions."""
-        return self._state.steps
+        return f"Search({self._state.method}, {counted(len(self._state.steps), 'row')}, best {self.best})"
 
     @property
     def stop_reason(self) -> str:
@@ -96,9 +91,9 @@ class Search:
         With more than 100 variables only the first and last structure are written out. `model(row)` gives any.
         """
         names, rows = self._state.cells.schema.names, []
-        for row, step in enumerate(self.steps):
+        for row, step in enumerate(self._state.steps):
             visit = step.beam[0]
-            is_written = len(names) <= _MOST_WRITTEN or row in (0, len(self.steps) - 1)
+            is_written = len(names) <= _MOST_WRITTEN or row in (0, len(self._state.steps) - 1)
             text = format_structure(sets_at(self._state, row), names) if is_written else None
             moved = {} if self._state.method == "exhaustive" else _describe(visit.move, self._state)
             rows.append({"structure": text, **asdict(visit.scores), **moved})
@@ -118,15 +113,16 @@ class Search:
 
     def candidates(self, row: int) -> pd.DataFrame:
         """The moves that a row was chosen from, best first, each with the scores of the model that it gives."""
-        moves = self.steps[self._row(row)].candidates
+        moves = self._state.steps[self._row(row)].candidates
         return pd.DataFrame(
             [{**_describe(m, self._state), **asdict(m.scores), "parent": m.parent, "skipped": m.skipped} for m in moves]
         )
 
     def _row(self, row: int) -> int:
-        if not types.is_integer(row) or not -len(self.steps) <= row < len(self.steps):
-            raise ValueError(f"There is no row {row!r}. The table has the rows 0 to {len(self.steps) - 1}.")
-        return row % len(self.steps)
+        count = len(self._state.steps)
+        if not types.is_integer(row) or not -count <= row < count:
+            raise ValueError(f"There is no row {row!r}. The table has the rows 0 to {count - 1}.")
+        return row % count
 
     def _update(self, **changes: Any) -> None:
         self._state = replace(self._state, **changes)
@@ -134,11 +130,6 @@ class Search:
 
 def state_of(search: Search) -> SearchState:
     return search._state
-
-
-def check_choice(option: str, value: Any, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{option} must be one of {listing(choices)}, not {value!r}.")
 
 
 def model_for(state: SearchState, sets: Sets, is_optimal: bool = False) -> CompositionalModel:

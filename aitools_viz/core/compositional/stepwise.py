@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional.cells import Cells, TableOptions, tabulate
 from aitools_viz.core.compositional.chordal import cliques, common_neighbours, graph_of, missing_edges, reachable
 from aitools_viz.core.compositional.constraints import Constraints
@@ -14,7 +15,7 @@ from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo
 from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.moves import edge_move, toggle
 from aitools_viz.core.compositional.scores import TIE, as_float, deviance, penalty, score
-from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, check_choice
+from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.compositional.structure import Set
 from aitools_viz.core.reporting import track
 
@@ -43,8 +44,8 @@ def stepwise_search(
     >>> search.table.loc[1, ["move", "set"]].tolist()
     ['add', '(B,C)']
     """
-    check_choice("criterion", criterion, ("bic", "aic"))
-    check_choice("start", start, ("chow-liu", "independence"))
+    choice("criterion", criterion, ("bic", "aic"))
+    choice("start", start, ("chow-liu", "independence"))
     pseudo_count = check_pseudo_count(pseudo_count)
     cells = tabulate(table, **options)
     if len(cells.schema) > MOST_VARIABLES:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import from_arrays
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.storage.aitools_circuits import parse_circuit
@@ -31,7 +31,7 @@ def parse_model(content: bytes) -> Any:
     if key == "probabilistic_circuit":
         records.header(key)
         count, schema = records.count("pc_size"), _schema_of(records.category_counts())
-        return Circuit(parse_circuit(records, count, schema), schema)
+        return from_arrays(parse_circuit(records, count, schema), schema)
     count = 1
     if key == "random_forest":
         records.header(key)

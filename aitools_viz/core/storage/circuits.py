@@ -8,7 +8,7 @@ import numpy as np
 
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
 from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
@@ -30,7 +30,7 @@ _TAKES_LABELS = np.isin(range(len(kinds.KIND_NAMES)), (kinds.CATEGORICAL, kinds.
 
 
 def write_circuit(circuit: Circuit) -> Document:
-    arrays, child_counts = circuit.arrays, np.diff(circuit.arrays.edge_start)
+    arrays, child_counts = arrays_of(circuit), np.diff(arrays_of(circuit).edge_start)
     nodes = {
         "kind": arrays.kind,
         "variable": arrays.variable,
@@ -63,7 +63,7 @@ def read_circuit(document: Section) -> Circuit:
     if document.value("proper", bool):
         document.require(_is_proper(arrays, schema), "proper", "be false: it is not smooth, consistent and normalised")
         arrays = replace(arrays, trusted=True)
-    return Circuit(arrays, schema)
+    return from_arrays(arrays, schema)
 
 
 def check_circuit(arrays: CircuitArrays, schema: Schema, place: Callable[[int], str]) -> None:

@@ -8,7 +8,7 @@ from pandas.api import types
 
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
@@ -87,8 +87,8 @@ def read_generative_forest(document: Section) -> GenerativeForest:
     own, theirs = [*model.schema_, model.target_], circuit.schema
     is_alike = [(type(v), v.name, v.size) for v in own] == [(type(v), v.name, v.size) for v in theirs]
     document.require(is_alike, "circuit/variables", "be the features and then the class")
-    document.require(_mirrors(circuit.arrays, model.trees_), "circuit", "be proper, with the splits of the trees")
-    model.circuit_ = circuit
+    document.require(_mirrors(arrays_of(circuit), model.trees_), "circuit", "be proper, with the splits of the trees")
+    model._circuit = circuit
     return model
 
 

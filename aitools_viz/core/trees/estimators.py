@@ -11,6 +11,7 @@ from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from aitools_viz.core.checks import whole_number
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.reporting import notify
@@ -18,7 +19,7 @@ from aitools_viz.core.trees.evaluation import out_of_bag
 from aitools_viz.core.trees.forest import Sampling, check_jobs, grow_trees, plant
 from aitools_viz.core.trees.growth import Growth, rank_columns
 from aitools_viz.core.trees.impurity import importances
-from aitools_viz.core.trees.parameters import flag, growth_rules, resolve_seed, whole_number
+from aitools_viz.core.trees.parameters import flag, growth_rules, resolve_seed
 from aitools_viz.core.trees.prediction import Joined, join, mean_shares
 from aitools_viz.core.trees.training import TrainingSet, encode_features, labelled_rows, read_training
 from aitools_viz.core.trees.tree import Tree

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from pandas.api import types
 
+from aitools_viz.core.checks import whole_number
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees import kernels
 from aitools_viz.core.trees.estimators import DecisionTree, TreeClassifier, fitted_like, prepare, root_of, trees_of
 from aitools_viz.core.trees.growth import Growth
-from aitools_viz.core.trees.parameters import whole_number
 from aitools_viz.core.trees.splits import Split, make_split, split_at
 from aitools_viz.core.trees.steps import Candidates, Step, describe, split_in, weigh
 from aitools_viz.core.trees.tree import LEAF, THRESHOLD, Tree, same_tree, split_order

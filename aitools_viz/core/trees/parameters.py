@@ -1,14 +1,13 @@
 """Check the parameters of trees and forests, and turn them into plain numbers."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from pandas.api import types
 
+from aitools_viz.core.checks import choice, non_negative, whole_number
 from aitools_viz.core.trees.kernels import Rules
-from aitools_viz.core.wording import listing
 
 CRITERIA = ("gini", "entropy", "misclassification")
 SPLIT_FAMILIES = ("threshold", "threshold-single", "threshold-subset", "by-cardinality")
@@ -25,8 +24,8 @@ def growth_rules(model: Any, rows: int, features: int) -> Rules:
         max_depth=rows if model.max_depth is None else whole_number("max_depth", model.max_depth, least=0),
         min_split=max(min_split, 2 * min_leaf),
         min_leaf=min_leaf,
-        min_misclassification=_number("min_misclassification", model.min_misclassification, most=1),
-        min_decrease=_number("min_impurity_decrease", model.min_impurity_decrease),
+        min_misclassification=non_negative("min_misclassification", model.min_misclassification, most=1),
+        min_decrease=non_negative("min_impurity_decrease", model.min_impurity_decrease),
     )
 
 
@@ -41,22 +40,10 @@ def resolve_seed(random_state: Any) -> int:
     raise ValueError(f"random_state must be None, a whole number from 0 or a NumPy generator, not {random_state!r}.")
 
 
-def choice(name: str, value: Any, options: Sequence[str]) -> int:
-    if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be one of {listing(options)}, not {value!r}.")
-    return options.index(value)
-
-
 def flag(name: str, value: Any) -> bool:
     if not types.is_bool(value):
         raise ValueError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
-
-
-def whole_number(name: str, value: Any, least: int = 1) -> int:
-    if not types.is_integer(value) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return min(int(value), 2**31 - 1)
 
 
 def count_or_share(name: str, value: Any, total: int, rounding: Any = math.ceil, others: str = "") -> int:
@@ -74,10 +61,3 @@ def _max_features(value: Any, features: int) -> int:
     if isinstance(value, str) and value in ("sqrt", "log2"):
         return max(1, int(math.sqrt(features) if value == "sqrt" else math.log2(features)))
     return min(features, count_or_share("max_features", value, features, math.floor, "None, 'sqrt', 'log2', "))
-
-
-def _number(name: str, value: Any, most: float = math.inf) -> float:
-    if not (types.is_float(value) or types.is_integer(value)) or not 0 <= value <= most:
-        span = "of at least 0" if math.isinf(most) else f"from 0 to {most}"
-        raise ValueError(f"{name} must be a number {span}, not {value!r}.")
-    return float(value)

@@ -9,7 +9,7 @@ import numpy as np
 import param
 from markupsafe import Markup
 
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.learnspn import SPNLearner
 from aitools_viz.core.circuits.learnspn_structure import Action, Settings
@@ -90,7 +90,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
         is_opening, self.folding = self.mode is None, CIRCUIT_FOLDING
         self.evidence, self.badge, self.x, self.y = "{}", None, None, None
         self._verdicts: dict[str, Verdict] = {}
-        is_small = len(self._circuit.arrays) <= _CHECKED_AT_ONCE
+        is_small = len(arrays_of(self._circuit)) <= _CHECKED_AT_ONCE
         for name in PROPERTIES if is_small else ():
             self._check(name)
         self.set("mode", "learn" if self.learning else "evaluate" if is_small else "query")
@@ -111,9 +111,9 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
             walk = self.walk()
             self.step = 0 if walk is None else walk.last if self.step is None else min(self.step, walk.last)
             is_done = walk is None or self.step == walk.last
-            self.node = self._circuit.arrays.root if walk is None or is_done else walk.node_at(self.step)
+            self.node = arrays_of(self._circuit).root if walk is None or is_done else walk.node_at(self.step)
         elif name == "node":
-            self._check_below(name, len(self._circuit.arrays))
+            self._check_below(name, len(arrays_of(self._circuit)))
         elif name == "badge" and self.badge is not None and (culprit := self._check(self.badge).node) is not None:
             if self.mode == "learn":
                 self.set("step", None)
@@ -135,7 +135,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
 
     @property
     def selected(self) -> int:
-        return self._circuit.arrays.root if self.node is None else self.node
+        return arrays_of(self._circuit).root if self.node is None else self.node
 
     @property
     def is_of_table(self) -> bool:
@@ -169,7 +169,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
         if walk := self.walk():
             return walk.sentence(self.step)
         if not self.given():
-            size = counted(len(self._circuit.arrays), "node")
+            size = counted(len(arrays_of(self._circuit)), "node")
             return join(
                 f"A circuit of {size}. Set evidence on the right, and the branches that carry the answer light up."
             )
@@ -240,14 +240,16 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
 
     def _check(self, name: str) -> Verdict:
         if name not in self._verdicts:
-            self._verdicts = self._verdicts | {name: PROPERTIES[name].check(self._circuit.arrays, self._circuit.schema)}
+            self._verdicts = self._verdicts | {
+                name: PROPERTIES[name].check(arrays_of(self._circuit), self._circuit.schema)
+            }
         return self._verdicts[name]
 
     @remembered("graph")
     def _refusal(self) -> Markup | None:
         """Why the circuit cannot sum its variables out, if it cannot."""
         try:
-            _ = self._circuit.arrays.trusted or self._circuit.sample(1)
+            _ = arrays_of(self._circuit).trusted or self._circuit.sample(1)
         except ValueError as problem:
             return tag("p.bad", str(problem), style="margin-top:8px")
         return None
@@ -258,7 +260,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
 
     @remembered("graph")
     def _scopes(self) -> Scopes:
-        return Scopes(self._circuit.arrays)
+        return Scopes(arrays_of(self._circuit))
 
     def _example_row(self) -> dict[Hashable, Any]:
         schema = self._circuit.schema
@@ -308,7 +310,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
             assert isinstance(walk, Evaluation)
             title, blank = "The row being evaluated", "unknown"
             cells = {schema.position(name): given_text(value) for name, value in walk.given.items()}
-        at_work = self._circuit.arrays.variable[self.selected]
+        at_work = arrays_of(self._circuit).variable[self.selected]
         boxes = [
             tag(
                 "div.cell.marked" if j == at_work else "div.cell",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.labs.tables import Data
@@ -36,13 +36,13 @@ def code(choice: str, data: Data, settings: Mapping[str, Any], max_depth: int | 
     if choice == "compositional":
         return data.code() + "model = av.learn_compositional(train).to_circuit()"
     circuit = EXAMPLES[choice].circuit
-    nodes = [f"n{node} = av.{_constructor(circuit, node)}" for node in range(len(circuit.arrays))]
-    return "\n".join(["import aitools_viz as av", "", *nodes, f"model = av.Circuit(n{circuit.arrays.root})"])
+    nodes = [f"n{node} = av.{_constructor(circuit, node)}" for node in range(len(arrays_of(circuit)))]
+    return "\n".join(["import aitools_viz as av", "", *nodes, f"model = av.Circuit(n{arrays_of(circuit).root})"])
 
 
 def _constructor(circuit: Circuit, node: int) -> str:
     """The call that builds a node of one of the examples, which have no sum-splits and no subsets."""
-    arrays = circuit.arrays
+    arrays = arrays_of(circuit)
     kind, values = arrays.kind[node], arrays.parameters_of(node).tolist()
     children = "[" + ", ".join(f"n{child}" for child in arrays.children_of(node)) + "]"
     if kind < kinds.NORMAL:

@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.generative_tree import top_nodes
 from aitools_viz.core.circuits.tracing import Flows, flows
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
@@ -35,11 +35,11 @@ class GenerativeView:
         self.tree, self.is_expanded = tree, is_expanded
         self.circuit = circuit.expand() if is_expanded else circuit
         self.graph = CircuitGraph(self.circuit, circuit.schema[-1].name)
-        self.origin = self.circuit.arrays.origin
+        self.origin = arrays_of(self.circuit).origin
 
     @cached_property
     def tops(self) -> np.ndarray:
-        return top_nodes(self.circuit.arrays)
+        return top_nodes(arrays_of(self.circuit))
 
     def flows(self, given: Mapping[Hashable, Any]) -> Flows | None:
         """None when this tree rules the evidence out, though others of the forest need not."""
@@ -51,7 +51,7 @@ class GenerativeView:
     def parts_of(self, node: int) -> list[int]:
         """The sum, and after expansion its two products, that a split became."""
         top = int(self.tops[node])
-        return [top, *(self.circuit.arrays.children_of(top).tolist() if self.is_expanded else ())]
+        return [top, *(arrays_of(self.circuit).children_of(top).tolist() if self.is_expanded else ())]
 
     def scene(self, open_splits: list[int], folding: Folding, edge_flows: np.ndarray | None) -> Scene:
         """The same splits are open as in the decision tree, unless `folding` says otherwise."""
@@ -60,7 +60,7 @@ class GenerativeView:
 
     def became(self, node: int) -> str:
         """What a node of the tree became, in words."""
-        arrays, top = self.circuit.arrays, int(self.tops[node])
+        arrays, top = arrays_of(self.circuit), int(self.tops[node])
         if not self.tree.children(node):
             if (arrays.kind[arrays.children_of(top)] >= kinds.NORMAL).all():
                 what = f"a product of {len(arrays.children_of(top))} distributions, one for each variable"

@@ -50,7 +50,7 @@ class SearchLab(ApplyingLab, SearchLabState):
             return panels.row_sentence(self.rows, self.step, self.naming)
         sets, naming = self.sets(), self.naming
         if self.structure:
-            kind = "decomposable" if self.model.is_decomposable else "not decomposable in this order"
+            kind = "decomposable" if self.model.is_decomposable() else "not decomposable in this order"
             scores = f"KL {self.model.kl:.5f} at df {panels.size_text(self.model.df)}"
             return join(
                 bold(clipped(naming.structure(sets), 520)), f" is {kind}, with {scores}. Step to go back to the search."
@@ -111,7 +111,7 @@ class SearchLab(ApplyingLab, SearchLabState):
             if len(graph.places) == len(self.naming.schema)
             else f": {len(graph.places)} of {len(self.naming.schema):,} variables"
         )
-        title = "Junction tree" if self.model.is_decomposable else "Junction tree of a cover"
+        title = "Junction tree" if self.model.is_decomposable() else "Junction tree of a cover"
         return [
             Tile(f"Graph{shown}", Picture(scene, focus), share=1.5),
             Tile(title, Picture(graph.junction_tree(sets), Focus(selected))),

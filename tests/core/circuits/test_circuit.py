@@ -26,6 +26,7 @@ from aitools_viz import (
     Uniform,
 )
 from aitools_viz.core.circuits.arrays import SUM_SPLIT
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.expansion import expanded_ids
 from aitools_viz.core.circuits.tracing import cell_log_probabilities, flows, node_log_values, trace_draw
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
@@ -107,15 +108,15 @@ def test_every_pattern_of_holes_is_summed_out_before_and_after_expansion(circuit
 def test_node_values_are_those_of_algorithms_4_and_5(circuit, expanded):
     circuit, row = circuit.expand() if expanded else circuit, {"x": -0.2, "c": "q", "d": 1}
     rows, values = circuit.schema.encode(pd.DataFrame([row])), np.exp(node_log_values(circuit, row))
-    assert values == pytest.approx(np.concatenate(list(evi_iterative(circuit.arrays, rows).values())))
-    assert values[-1] == pytest.approx(evi_recursive(circuit.arrays, circuit.arrays.root, rows)[0])
+    assert values == pytest.approx(np.concatenate(list(evi_iterative(arrays_of(circuit), rows).values())))
+    assert values[-1] == pytest.approx(evi_recursive(arrays_of(circuit), arrays_of(circuit).root, rows)[0])
 
 
 @given(circuits, st.sampled_from(EVIDENCE))
 def test_expansion_keeps_every_old_node_and_its_value(circuit, evidence):
     expanded = circuit.expand()
-    assert SUM_SPLIT not in expanded.arrays.kind
-    kept = node_log_values(expanded, evidence)[expanded_ids(circuit.arrays)]
+    assert SUM_SPLIT not in arrays_of(expanded).kind
+    kept = node_log_values(expanded, evidence)[expanded_ids(arrays_of(circuit))]
     assert kept == pytest.approx(node_log_values(circuit, evidence))
 
 
@@ -154,7 +155,7 @@ def test_drawn_imputations_follow_each_rows_own_posterior():
 
 @given(circuits, st.sampled_from(EVIDENCE))
 def test_an_edges_flow_is_its_share_of_the_mass(circuit, evidence):
-    arrays, flow = circuit.arrays, flows(circuit, evidence)
+    arrays, flow = arrays_of(circuit), flows(circuit, evidence)
     assert flow.nodes[:-1] == pytest.approx(np.bincount(arrays.children, flow.edges))
     edge = int(np.argmax(arrays.weights != 1))
     if arrays.weights[edge] != 1:
@@ -166,7 +167,7 @@ def test_an_edges_flow_is_its_share_of_the_mass(circuit, evidence):
 @given(circuits, st.sampled_from(EVIDENCE))
 def test_a_traced_draw_walks_down_and_meets_each_variable_once(circuit, evidence):
     circuit = circuit.expand()
-    arrays, draw = circuit.arrays, trace_draw(circuit, evidence, random_state=0)
+    arrays, draw = arrays_of(circuit), trace_draw(circuit, evidence, random_state=0)
     assert draw.nodes.tolist() == [arrays.root, *arrays.children[draw.edges[1:]]]
     assert sorted(j for j in arrays.variable[draw.nodes] if j >= 0) == [0, 1, 2]
     values = evi_iterative(arrays, draw.row[None])

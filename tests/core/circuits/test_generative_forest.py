@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from aitools_viz import DataWarning, DecisionTree, GenerativeForest, RandomForest
 from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.generative_forest import tree_circuit
 from aitools_viz.core.circuits.generative_tree import top_nodes, tree_of
 from aitools_viz.core.circuits.node_fits import STD_FLOOR
@@ -123,10 +124,10 @@ def test_the_structure_is_what_the_engine_trusts_it_to_be(small):
     expanded = circuit.expand()
     assert circuit.is_smooth() and circuit.is_decomposable() and circuit.is_normalized()
     assert expanded.is_smooth() and expanded.is_consistent() and not expanded.is_decomposable()
-    doubted = replace(expanded.arrays, trusted=False)
+    doubted = replace(arrays_of(expanded), trusted=False)
     guard, obstacles = tractability(doubted, circuit.schema)
     assert not obstacles
-    assert np.array_equal(guard, tractability(expanded.arrays, circuit.schema).guard)
+    assert np.array_equal(guard, tractability(arrays_of(expanded), circuit.schema).guard)
 
 
 def test_each_tree_is_deterministic_and_the_forest_is_not(model):
@@ -136,20 +137,22 @@ def test_each_tree_is_deterministic_and_the_forest_is_not(model):
 
 def test_circuit_nodes_lead_back_to_the_trees_nodes(model):
     tree, circuit = model.trees_[5], tree_circuit(model, 5)
-    for arrays, split_kind in (circuit.arrays, kinds.SUM_SPLIT), (circuit.expand().arrays, kinds.SUM):
+    for arrays, split_kind in (arrays_of(circuit), kinds.SUM_SPLIT), (arrays_of(circuit.expand()), kinds.SUM):
         tops = top_nodes(arrays)
         assert np.array_equal(arrays.kind[tops], np.where(tree.kind == LEAF, kinds.PRODUCT, split_kind))
         rows = tree.counts.sum(axis=1)
         for node in np.flatnonzero(tree.kind != LEAF):
             assert arrays.weights_of(tops[node])[0] == pytest.approx(rows[tree.left[node]] / rows[node])
-    assert np.array_equal(tree_of(model.to_circuit().expand().arrays, 5).children, circuit.expand().arrays.children)
+    assert np.array_equal(
+        tree_of(arrays_of(model.to_circuit().expand()), 5).children, arrays_of(circuit.expand()).children
+    )
 
 
 @pytest.mark.parametrize("shrinkage", [0, 2])
 def test_each_leaf_is_the_shrunk_fit_to_its_trees_sample(shrinkage):
     (X, y), alpha = birds(), 0.5
     forest = GenerativeForest(shrinkage=shrinkage, alpha=alpha, n_estimators=1, random_state=3).fit(X, y)
-    tree, arrays = forest.trees_[0], tree_circuit(forest, 0).arrays
+    tree, arrays = forest.trees_[0], arrays_of(tree_circuit(forest, 0))
     wing, nest = X["wing"].to_numpy(), forest.schema[1].encode(X["nest"]).astype(int)
     stack = [(0, wing.std(), np.zeros(4), np.ones(4, bool))]
     while stack:
@@ -204,7 +207,7 @@ def test_a_converted_forest_keeps_its_predictions_at_the_very_thresholds(forest)
     new = X.iloc[: 2 * len(cuts)].assign(wing=[*cuts, *np.nextafter(cuts, -np.inf)])
     assert converted.predict_proba(new) == pytest.approx(clone(forest).fit(X, y).predict_proba(new))
     assert np.isfinite(converted.log_likelihood(X.assign(bird=y))).all()
-    assert not tractability(replace(converted.circuit_.arrays, trusted=False), converted.schema).obstacles
+    assert not tractability(replace(arrays_of(converted.to_circuit()), trusted=False), converted.schema).obstacles
 
 
 def test_converting_our_forest_equals_fitting_and_needs_its_own_rows(model):
@@ -352,3 +355,14 @@ def test_a_wild_outlier_still_gets_a_filling_within_the_data():
     forest = GenerativeForest(n_estimators=5, random_state=0).fit(X.assign(tags=5.0), y)
     filled = forest.impute(pd.DataFrame({"wing": [np.nan], "tags": 1e9}))
     assert X["wing"].min() < filled["wing"][0] < X["wing"].max()
+
+
+@pytest.mark.parametrize("holes", [0.0, 0.2])
+def test_learnspn_leaves_that_are_pure_or_small_vote_by_their_raw_counts(holes):
+    X, y = birds(400, holes=holes)
+    X["wing"] = X["wing"].fillna(0) + (y == "tit") * (10 + 3 * X["eggs"].fillna(6))
+    parameters = {"n_estimators": 3, "max_features": None, "random_state": 0}
+    model = GenerativeForest("learnspn", alpha=1, **parameters).fit(X, y)
+    assert (arrays_of(model.to_circuit()).kind == kinds.SUM).sum() > 1
+    rows = pd.concat([birds(30, seed=1)[0], X.head(30).dropna(), X.head(1).assign(wing=1e300, nest="cup", eggs=2)])
+    assert model.predict_proba(rows) == pytest.approx(RandomForest(**parameters).fit(X, y).predict_proba(rows))

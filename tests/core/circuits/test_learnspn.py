@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 
 import aitools_viz as av
 from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.learnspn import SPNLearner
 from aitools_viz.core.circuits.learnspn_clustering import cluster_rows
 from aitools_viz.core.circuits.learnspn_structure import Action, Settings, blocks_of, cut_blocks
@@ -55,7 +56,7 @@ def test_the_density_is_that_of_the_recursive_pseudocode():
     rng = np.random.default_rng(0)
     data = rng.normal(size=(300, 2))[:, [0, 1, 0, 1, 0]] + rng.normal(size=(300, 5)) / 3
     spn = av.learn_spn(data, significance=0.01, clustering=halves, min_rows=20, shrinkage=0)
-    assert (spn.arrays.kind == kinds.SUM).sum() > 5
+    assert (arrays_of(spn).kind == kinds.SUM).sum() > 5
     np.testing.assert_allclose(spn.log_likelihood(data), np.log(density(data, data)), rtol=1e-9)
 
 
@@ -88,11 +89,13 @@ def test_stepping_equals_learning_and_every_snapshot_maps_blocks_to_nodes(pengui
     for taken in 0, 1, 7, len(learner.steps):
         circuit, nodes = learner.snapshot(taken)
         np.testing.assert_array_equal(circuit.log_likelihood(penguins), so_far[taken])
-        assert is_sound(circuit) and nodes[0] == circuit.arrays.root
+        assert is_sound(circuit) and nodes[0] == arrays_of(circuit).root
         for step in learner.steps[:taken]:
-            assert Scopes(circuit.arrays).of(nodes[step.block.id]) == step.block.variables.tolist()
+            assert Scopes(arrays_of(circuit)).of(nodes[step.block.id]) == step.block.variables.tolist()
             if step.children:
-                assert circuit.arrays.children_of(nodes[step.block.id]).tolist() == [nodes[c.id] for c in step.children]
+                assert arrays_of(circuit).children_of(nodes[step.block.id]).tolist() == [
+                    nodes[c.id] for c in step.children
+                ]
 
 
 def test_the_records_tile_the_table_and_hold_the_reason(penguins):
@@ -111,7 +114,7 @@ def test_rows_that_clustering_cannot_separate_are_factorised(penguins):
     learner = SPNLearner(penguins, Settings(clustering=lambda points, k, rng: np.full(len(points), 7)))
     (step,) = learner
     assert step.action is Action.INSEPARABLE and "cannot separate" in learner.explain(step)
-    assert len(learner.model.arrays) == penguins.shape[1] + 1
+    assert len(arrays_of(learner.model)) == penguins.shape[1] + 1
 
 
 def test_row_weights_set_the_shares():
@@ -153,7 +156,7 @@ def test_every_method_beats_independence_on_held_out_rows(settings):
     train, test = mixed_table(0, 300, 0.2), mixed_table(1, 300, 0)
     spn = av.learn_spn(train, random_state=0, **settings)
     assert spn.log_likelihood(test).mean() > av.learn_spn(train, min_rows=301).log_likelihood(test).mean() + 0.5
-    assert np.diff(spn.arrays.edge_start)[spn.arrays.kind == kinds.SUM].max() == settings.get("n_clusters", 2)
+    assert np.diff(arrays_of(spn).edge_start)[arrays_of(spn).kind == kinds.SUM].max() == settings.get("n_clusters", 2)
 
 
 @pytest.mark.parametrize("factor", [1e-200, 1000, 1e200])

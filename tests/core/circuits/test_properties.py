@@ -7,6 +7,7 @@ import pytest
 
 import aitools_viz as av
 from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.nodes import children_first
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, check_determinism
@@ -62,7 +63,7 @@ def random_circuit(seed):
 
 
 def verdict(name, circuit):
-    return PROPERTIES[name].check(circuit.arrays, circuit.schema)
+    return PROPERTIES[name].check(arrays_of(circuit), circuit.schema)
 
 
 def has_dead_branch(nodes):
@@ -92,7 +93,7 @@ def test_verdicts_follow_the_definitions_on_random_circuits(name):
 def test_scopes_and_shared_variables_follow_the_definitions():
     for seed in range(200):
         circuit, nodes = random_circuit(seed)
-        scopes, names = Scopes(circuit.arrays), circuit.schema.names
+        scopes, names = Scopes(arrays_of(circuit)), circuit.schema.names
         for u, node in enumerate(nodes):
             assert {names[j] for j in scopes.of(u)} == reference.scope(node)
             assert {names[j] for j in scopes.shared(u)} == reference.shared(node)
@@ -105,7 +106,7 @@ def test_more_variables_than_bits_in_a_word():
     assert uneven.is_decomposable()
     twice = av.Circuit(av.Product([av.Product(leaves), leaves[64]]))
     assert verdict("decomposable", twice).reason == "The children of product 151 share 64."
-    assert Scopes(twice.arrays).of(151) == list(range(150))
+    assert Scopes(arrays_of(twice)).of(151) == list(range(150))
 
 
 def parity(n):
@@ -123,13 +124,13 @@ def test_determinism_is_proved_by_search_or_left_undecided():
     assert parity(6).is_deterministic() is True
     hard = parity(30)
     result = verdict("deterministic", hard)
-    assert (result.holds, result.node) == (None, hard.arrays.root)
+    assert (result.holds, result.node) == (None, arrays_of(hard).root)
     assert "Undecided" in result.reason
 
 
 def test_running_out_of_effort_never_counts_as_proof():
     circuit = parity(3)
-    answers = [check_determinism(circuit.arrays, circuit.schema, effort).holds for effort in range(0, 400, 7)]
+    answers = [check_determinism(arrays_of(circuit), circuit.schema, effort).holds for effort in range(0, 400, 7)]
     assert answers[0] is None and answers[-1] is True
     assert answers == sorted(answers, key=bool)
 
@@ -163,7 +164,7 @@ def test_examples_fail_what_they_say(example):
     assert {name: v.holds for name, v in verdicts.items()} == {name: name not in example.fails for name in PROPERTIES}
     for name in example.fails:
         expected = kinds.PRODUCT if name in ("decomposable", "consistent") else kinds.SUM
-        assert example.circuit.arrays.kind[verdicts[name].node] == expected
+        assert arrays_of(example.circuit).kind[verdicts[name].node] == expected
 
 
 def test_the_network_polynomial_holds_the_values_and_gives_marginals():
@@ -189,3 +190,18 @@ def test_the_network_polynomial_is_refused_for_numbers_and_for_many_states():
         av.network_polynomial(EXAMPLES["weather"].circuit)
     with pytest.raises(ValueError, match="1,073,741,824 terms"):
         av.network_polynomial(parity(30))
+
+
+def test_a_circuit_names_the_node_at_fault_and_its_variables():
+    twice = av.Product([av.Normal("x", 0, 1), av.Normal("y", 0, 1), av.Normal("y", 1, 1)])
+    circuit = av.Circuit(av.Sum([twice], [1]))
+    verdict = circuit.check("decomposable")
+    assert (verdict.holds, verdict.node) == (False, 3) and "'y'" in verdict.reason
+    assert (circuit.scope(1), circuit.scope(3), circuit.shared_variables(3)) == (("y",), ("x", "y"), ("y",))
+    assert circuit.shared_variables(0) == ()
+    with pytest.raises(ValueError, match="one of 'smooth'"):
+        circuit.check("round")
+    with pytest.raises(ValueError, match="no node 5"):
+        circuit.scope(5)
+    with pytest.raises(ValueError, match="to_circuit"):
+        av.network_polynomial(av.GenerativeForest())

@@ -20,7 +20,7 @@ def test_the_chordal_paths(shared_data, name):
     assert search.table.df.tolist() == expected.df.tolist()
     for row, text in enumerate(expected.structure):
         model = search.model(row)
-        assert model.is_decomposable and "".join(f"({','.join(s)})" for s in sorted(model.structure)) == text
+        assert model.is_decomposable() and "".join(f"({','.join(s)})" for s in sorted(model.structure)) == text
 
 
 @pytest.mark.parametrize(("table", "number", "kl_rows", "df_rows"), [(REINIS, 1, 15, 14), (ASIA, 3, 13, 13)])
@@ -33,11 +33,11 @@ def test_the_published_paths(shared_data, table, number, kl_rows, df_rows):
 
 def test_the_jump_in_row_9_and_why_the_chordal_rule_has_none():
     search = av.greedy_search(ASIA, rule="published")
-    state, move = state_of(search), search.steps[8].beam[0].move
+    state, move = state_of(search), state_of(search).steps[8].beam[0].move
     assert search.table.loc[8, ["independence", "set"]].tolist() == ["A ⊥ L | D,T,X", "(A,D,L,T,X)"]
     assert (move.cost, move.change, move.scores.kl) == pytest.approx((0.0001, 0.2258, 0.22641), abs=5e-5)
     assert [[ASIA.columns[j] for j in members] for members in move.dropped] == [list("DLTX")]
-    before = state.cells, search.steps[7].beam[0].sets, move.pair
+    before = state.cells, state_of(search).steps[7].beam[0].sets, move.pair
     assert moves.obstacle(*before, "published", state.constraints) is None
     assert "A–L lies in 2 sets" in moves.obstacle(*before, "chordal", state.constraints).reason
     assert av.greedy_search(ASIA).table.set_index("df").kl[29] == pytest.approx(0.01479, abs=1e-5)
@@ -50,11 +50,11 @@ def test_algorithms_1_and_2_against_the_pseudocode(seed):
     for criterion, k in ("kl", 1), ("kl", 3), ("bic", 1), ("aic", 4):
         search = av.greedy_search(table, criterion=criterion, k=k)
         beams = reference.k_best(models, criterion, k)
-        assert [[reference.edges(visit.sets) for visit in step.beam] for step in search.steps] == beams
+        assert [[reference.edges(visit.sets) for visit in step.beam] for step in state_of(search).steps] == beams
         assert ("would raise" in search.stop_reason) == bool(beams[-1][0])
         measure = "aic" if criterion == "aic" else "bic"
         assert getattr(search.best, measure) == pytest.approx(min(models[m][measure] for beam in beams for m in beam))
-        for beam, step in zip(beams, search.steps[1:], strict=False):
+        for beam, step in zip(beams, state_of(search).steps[1:], strict=False):
             assert len(step.candidates) == sum(model - {edge} in models for model in beam for edge in model)
             for move in step.candidates:
                 expected = models[beam[move.parent] - {move.pair}]
@@ -71,7 +71,7 @@ def test_the_likelihood_ratio_test_matches_scipy():
 def test_an_edge_that_may_not_go_leaves_a_chordless_cycle():
     search = av.greedy_search(ASIA)
     state, cycles = state_of(search), 0
-    for row, step in enumerate(search.steps):
+    for row, step in enumerate(state_of(search).steps):
         sets = step.beam[0].sets
         offered = {move.pair for move in greedy.ranked_moves(state, row)}
         for pair in reference.edges(sets):
@@ -94,7 +94,7 @@ def test_stepping_and_branching():
     assert "single variable" in stepped.stop_reason
     worst = greedy.ranked_moves(state_of(whole), 3)[-1]
     own = greedy.branch(whole, 3, worst).run()
-    assert own.steps[:4] == whole.steps[:4] and own.model(4).kl == pytest.approx(worst.scores.kl)
+    assert state_of(own).steps[:4] == state_of(whole).steps[:4] and own.model(4).kl == pytest.approx(worst.scores.kl)
     assert own.table.kl[4] > whole.table.kl[4] and own.table.df.iloc[-1] == 6
 
 
@@ -110,7 +110,7 @@ def test_the_published_rule_skips_what_is_undefined():
     for seed in range(12):
         table = reference.random_table(seed, columns=5, rows=25)
         search, joint = av.greedy_search(table, rule="published"), reference.frequencies(table)
-        for step in search.steps:
+        for step in state_of(search).steps:
             composed = reference.composition(joint, step.beam[0].sets)
             assert step.beam[0].scores.kl == pytest.approx(reference.kl(joint, composed), abs=1e-10)
             skipped += sum("undefined" in move.skipped for move in step.candidates)

@@ -57,7 +57,7 @@ def test_local_kl_is_global_kl_or_the_model_is_undefined(seed, sets, rows):
     else:
         model = av.CompositionalModel(table, named(sets))
         assert model.kl == pytest.approx(reference.kl(joint, composed), abs=1e-10)
-        assert model.is_decomposable == reference.has_rip(sets)
+        assert model.is_decomposable() == reference.has_rip(sets)
         assert model.structure == tuple(map(tuple, named(sets)))
 
 
@@ -74,7 +74,7 @@ def test_other_forms_have_the_same_distribution(sets):
     table = reference.random_table(3, 5, 300)
     model = av.CompositionalModel(table, named(sets), pseudo_count=0)
     converted, circuit = model.to_decomposable(), model.to_circuit()
-    assert converted.is_decomposable and converted.kl == model.kl
+    assert converted.is_decomposable() and converted.kl == model.kl
     assert circuit.is_smooth() and circuit.is_decomposable() and circuit.is_normalized()
     rebuilt = av.CompositionalModel.from_distributions(converted.distributions)
     for form in converted, circuit, rebuilt, pickle.loads(pickle.dumps(model)):
@@ -91,7 +91,7 @@ def test_the_families_of_a_bayesian_network_give_its_distribution():
     )
     joint = np.einsum(",".join(families) + "->ABCDE", *conditionals)
     check_against_joint(model, {tuple("xy"[i] for i in cell): p for cell, p in np.ndenumerate(joint)})
-    assert (model.free_parameters, model.is_decomposable, model.rip_order()) == (11, False, None)
+    assert (model.free_parameters, model.is_decomposable(), model.rip_order()) == (11, False, None)
     with pytest.raises(ValueError, match="no table"):
         _ = model.kl
 
@@ -123,7 +123,7 @@ def test_every_row_of_the_papers_tables(shared_data, name, tables, rows):
 def test_the_network_that_generated_asia():
     model = av.CompositionalModel(av.load_dataset("asia"), "(A) (S) (B,S) (L,S) (T,A) (E,L,T) (D,B,E) (X,E)")
     assert (model.kl, model.df, model.free_parameters) == (pytest.approx(0.00829, abs=1e-5), 28, 18)
-    assert not model.is_decomposable and model.to_decomposable().df == 34
+    assert not model.is_decomposable() and model.to_decomposable().df == 34
     assert all(set(s) == set(a) & set(b) for a, b, s in model.junction_tree().edges(data="separator"))
 
 

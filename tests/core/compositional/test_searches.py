@@ -108,12 +108,14 @@ def test_each_stepwise_move_is_the_best_there_is(seed, start):
         sets = chordal.cliques(chordal.graph_of(pairs, 9))
         return scores.score(state.cells, sets).aic
 
-    for row, step in enumerate(search.steps):
+    for row, step in enumerate(state_of(search).steps):
         pairs = reference.edges(sets_at(state, row))
         assert (step.beam[0].scores.aic, step.beam[0].scores.df) == (pytest.approx(aic(pairs)), search.model(row).df)
         neighbours = [pairs ^ {pair} for pair in combinations(range(9), 2)]
         best = min(aic(other) for other in [pairs, *neighbours] if nx.is_chordal(reference.graph(other, 9)))
-        assert search.steps[min(row + 1, len(search.steps) - 1)].beam[0].scores.aic == pytest.approx(best)
+        assert state_of(search).steps[min(row + 1, len(state_of(search).steps) - 1)].beam[
+            0
+        ].scores.aic == pytest.approx(best)
 
 
 def test_the_chow_liu_start_is_the_best_tree():
@@ -125,7 +127,7 @@ def test_the_chow_liu_start_is_the_best_tree():
 def test_alarm(shared_data):
     table = pd.read_csv(shared_data / "discrete" / "alarm.csv.gz", dtype=str)
     model = av.learn_compositional(table[:16_000])
-    assert (model.method, model.is_optimal, model.is_decomposable) == ("stepwise", False, True)
+    assert (model.method, model.is_optimal, model.is_decomposable()) == ("stepwise", False, True)
     assert model.log_likelihood(table[16_000:]).mean() > -11.01
 
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
+from aitools_viz.core.compositional.search import state_of
 from aitools_viz.core.data.writing import to_xlsx
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.storage.files import is_model_file
@@ -102,7 +103,7 @@ def test_a_tree_does_not_hold_its_rows():
 def test_an_unfinished_search_goes_on_as_the_original_does():
     search = av.greedy_search(av.load_dataset("reinis"), k=2, run=False)
     search.step()
-    assert loaded(saved(search)).run().steps == search.run().steps
+    assert state_of(loaded(saved(search)).run()).steps == state_of(search.run()).steps
 
 
 def test_a_df_beyond_64_bits_survives():
@@ -110,8 +111,8 @@ def test_a_df_beyond_64_bits_survives():
     search = av.greedy_search(table, run=False)
     search.step()
     back = loaded(saved(search))
-    assert back.steps == search.steps
-    assert back.steps[0].beam[0].scores.df == 30**16 - 1
+    assert state_of(back).steps == state_of(search).steps
+    assert state_of(back).steps[0].beam[0].scores.df == 30**16 - 1
 
 
 DAYS = pd.to_datetime(["2024-03-30 12:00:00.000000001", "2024-03-31 12:00:00.000000000"])
