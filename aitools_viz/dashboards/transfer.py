@@ -12,7 +12,8 @@ from aitools_viz.labs.views import Download
 
 UPLOAD_LIMIT_MB = 200
 
-# FilePond's own label cannot be set through Panel, so it is hidden and ours is laid over it.
+# FilePond's own label cannot be set through Panel, so it is hidden and ours is laid over it. A file that has
+# arrived gives way to the label again, and the next one replaces it.
 _DROPPER_CSS = """
 .bk-input-group > .filepond--root {{ margin: 0; min-height: 34px; border: 0; padding: 0; background: none;
   font: 15px "Helvetica Neue", Arial, "Liberation Sans", sans-serif; }}
@@ -31,6 +32,9 @@ _DROPPER_CSS = """
 [data-filepond-item-state*="invalid"] .filepond--file-info {{ display: none; }}
 [data-filepond-item-state*="invalid"] .filepond--file-status-main {{ font-weight: 700; }}
 .filepond--item:not([data-filepond-item-state*="invalid"]) .filepond--file-status-sub {{ visibility: hidden; }}
+.filepond--item[data-filepond-item-state="processing-complete"] {{ visibility: hidden !important; }}
+.filepond--root:has([data-filepond-item-state="processing-complete"]) .filepond--drop-label {{ z-index: 9;
+  opacity: 1 !important; visibility: visible !important; transform: none !important; pointer-events: auto !important; }}
 """
 
 
@@ -38,30 +42,25 @@ class Upload(pn.Column):
     """A drop target that hands each file to `receive(name, bytes)`, and is then ready for the next."""
 
     def __init__(self, label: str, receive: Callable[[str, bytes], None], **params: Any) -> None:
-        super().__init__(**params)
-        self._css = _DROPPER_CSS.format(label=label, **THEME)
-        self._receive = receive
-        self._renew()
-
-    def _renew(self) -> None:
         dropper = pn.widgets.FileDropper(
             max_file_size=f"{UPLOAD_LIMIT_MB}MB",
             chunk_size=2_000_000,
             layout="compact",
+            multiple=False,
             previews=[],
             margin=0,
             sizing_mode="stretch_width",
-            stylesheets=[self._css],
+            stylesheets=[_DROPPER_CSS.format(label=label, **THEME)],
         )
+        super().__init__(dropper, **params)
+        self._receive = receive
         dropper.param.watch(self._take, "value")
-        self.objects = [dropper]
 
     def _take(self, change: param.parameterized.Event) -> None:
-        for name, content in change.new.items():
+        while change.new:
+            name, content = change.new.popitem()
             # Panel decodes a text file only when it is valid UTF-8, so encoding it gives back the very same bytes.
             self._receive(name, content.encode() if isinstance(content, str) else content)
-        if change.new:
-            self._renew()
 
 
 class Downloader(AnyWidgetComponent):

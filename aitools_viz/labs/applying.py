@@ -60,8 +60,10 @@ class ApplyingLab(Lab):
     def use_on(self, name: str, content: bytes) -> None:
         if is_model_file(content):
             raise ValueError(f"{name} is a model. Drop a table here, or open the model at the top right.")
-        options = self._first_options()
-        self.second = Reading.of(name, content, {key: options[key] for key in _SHARED_OPTIONS if key in options})
+        first = self._first_options()
+        options = {key: first[key] for key in _SHARED_OPTIONS if key in first}
+        # Merging would change this file's cells. Its labels are matched to the model's in any case instead.
+        self.second = Reading.of(name, content, options | ({"merge_case": False} if "merge_case" in first else {}))
 
     @action
     def read_second_with(self, options: Mapping[str, Any]) -> None:

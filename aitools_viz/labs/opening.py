@@ -3,9 +3,10 @@
 from io import BytesIO
 from pathlib import Path
 
+from aitools_viz.core.data.options import MAX_BYTES
 from aitools_viz.core.storage.files import is_model_file, load
 from aitools_viz.labs.subjects import page_for
-from aitools_viz.labs.tables import Data, Reading, file_content
+from aitools_viz.labs.tables import Data, Reading
 from aitools_viz.labs.views import Open
 
 Opened = Data | Reading | Open
@@ -23,7 +24,8 @@ def open_argument(argument: str) -> Opened:
     """A path, or the name of a built-in table. A file that no click could mend is an error."""
     if not (path := Path(argument)).exists():
         return Data.of_builtin(argument)
-    content = file_content(path)
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)  # of a larger table, just enough for the reader to refuse it
     opened = _open_model(path) if is_model_file(content) else open_file(argument, content)
     if isinstance(opened, Reading) and opened.problem is not None and not opened.problem.fixes:
         raise ValueError(opened.problem)

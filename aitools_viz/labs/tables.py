@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
-from aitools_viz.core.data.options import MAX_BYTES, Notice, TableError, keywords
+from aitools_viz.core.data.options import Notice, TableError, keywords
 from aitools_viz.core.data.preparation import Choices, prepare, usual_class
 from aitools_viz.core.data.profile import id_like_columns
 from aitools_viz.core.data.reading import read_table
@@ -115,10 +115,6 @@ class Data:
     def of_builtin(cls, name: str) -> "Data":
         return cls.of(Reading(name, load_dataset(name)))
 
-    @classmethod
-    def of_file(cls, path: Path) -> "Data":
-        return cls.of(Reading.of(str(path), file_content(path), {}))
-
     @property
     def has_doubts(self) -> bool:
         """Whether the user should see the Data page before any other."""
@@ -164,9 +160,3 @@ class Data:
         if labelled:
             lines += [f"X, y = train.drop(columns=[{self.target!r}]), train[{self.target!r}]"]
         return "\n".join(lines) + "\n"
-
-
-def file_content(path: Path) -> bytes:
-    """Of a file over the limit, only enough for the reader to refuse it."""
-    with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)

@@ -19,6 +19,8 @@ from aitools_viz.core.data.layout import find_table, settle_names
 from aitools_viz.core.data.options import MAX_BYTES, Fix, Options, TableError, advise, check_size
 from aitools_viz.core.wording import listing
 
+_PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
 
 def read_table(
     source: str | os.PathLike[str] | IO[bytes],
@@ -60,9 +62,9 @@ def read_table(
     """
     options = Options(**{name: value for name, value in locals().items() if name != "source"})
     content = _content(source)
-    if content.startswith(b"PAR1") and b"\0" in content:
+    if content.startswith(_PARQUET) and b"\0" in content:
         table = _from_parquet(content, options)
-    elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    elif content.startswith(_WORKBOOKS):
         table = _from_grid(split_workbook(content, options), options)
     elif is_aitools_dataset(decoded := decode(content, encoding)):
         found, columns = parse_aitools_dataset(decoded)
@@ -72,6 +74,11 @@ def read_table(
     else:
         table = _from_grid(split_text(decoded, options), options)
     return table if merge_case is False else _settle_case(table, bool(merge_case))
+
+
+def is_packed(content: bytes) -> bool:
+    """Whether a file is in one of the formats that have no lines to look at."""
+    return content.startswith((_PARQUET, _GZIP, *_WORKBOOKS))
 
 
 def _content(source: Any) -> bytes:
@@ -84,7 +91,7 @@ def _content(source: Any) -> bytes:
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise TableError(f"Give a path or a file opened with 'rb', not {type(source).__name__}.")
     content = _within_limit(source)
-    if not content.startswith(b"\x1f\x8b"):
+    if not content.startswith(_GZIP):
         return content
     try:
         return _within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))

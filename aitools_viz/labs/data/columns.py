@@ -84,8 +84,8 @@ def _histogram(profile: ColumnProfile, color: str) -> Markup:
     return drawing(bars, _WIDTH, _HEIGHT, "Histogram")
 
 
-def column_details(column: Column, classes: list[str]) -> Markup:
-    """A bar for each label or range, divided among the `classes` where there are any."""
+def column_details(column: Column, target: Hashable, classes: list[str]) -> Markup:
+    """A bar for each label or range, divided among the `classes` of `target` where there are any."""
     profile, most = column.profile, max(column.profile.counts, default=1)
     is_divided = bool(classes) and profile.by_class.shape[1] > 1
 
@@ -101,10 +101,10 @@ def column_details(column: Column, classes: list[str]) -> Markup:
     ]
     holes = f"{_share(profile.holes)} holes" if profile.holes else "no holes"
     facts = [column.meaning, profile.kind, counted(profile.distinct, "distinct value"), holes]
-    legend = [class_key(label, code) for code, label in enumerate(classes)] if is_divided else []
+    legend = [tag("span.muted", clipped(target, 120), ":"), map(class_key, classes, range(len(classes)))]
     return join(
         tag("h3", clipped(column.name, 220), [" ", tag("span.muted", column.role)] if column.role else None),
         tag("p.muted", " · ".join(filter(None, facts))),
-        tag("div.row", legend, style="font-size:14px;row-gap:0"),
+        tag("div.row", legend, style="font-size:14px;row-gap:0") if is_divided else None,
         table((), rows, numbers=[2], style="nowrap.histogram"),
     )

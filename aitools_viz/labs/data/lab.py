@@ -14,6 +14,7 @@ from markupsafe import Markup
 from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.core.data.preparation import Choices, can_be_class, can_be_counts, usual_class, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, kind_of, profile_column
+from aitools_viz.core.data.reading import is_packed
 from aitools_viz.core.data.variables import infer_variable
 from aitools_viz.core.wording import counted, listing
 from aitools_viz.graphs.marks import shorten
@@ -228,7 +229,7 @@ class DataLab(Lab):
                 button("Forget this file", "forget", style=""),
             )
         column = self._column(self._selected())
-        return join(self._doubts(), column_details(column, self._classes()[0]))
+        return join(self._doubts(), column_details(column, self.source.target, self._classes()[0]))
 
     def algorithm(self) -> Markup:
         if self.unread is not None or self.reading.content is not None:
@@ -240,7 +241,7 @@ class DataLab(Lab):
         if self.unread is not None:
             return {}
         tabs = {"Preview": self._preview_tiles, COMPARE_TAB: lambda: comparison_tiles(self.source, self.scores)}
-        if self.reading.content is not None:
+        if self.reading.content is not None and not is_packed(self.reading.content):
             tabs["The file"] = lambda: [Tile("Its first lines", self._lines(self.reading))]
         return tabs
 

@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from aitools_viz.core.data.grid import SEPARATORS, decode
+from aitools_viz.core.data.reading import is_packed
 from aitools_viz.core.reporting import collecting
 from aitools_viz.labs.controls import entry, menu
 from aitools_viz.labs.markup import button, join, note, table, tag
@@ -65,7 +66,8 @@ def file_lines(reading: Reading) -> Markup:
     """The first lines as they are in the file, and those around the line that the reader stopped at."""
     text = ""
     with suppress(ValueError), collecting():
-        text = decode(reading.content or b"", reading.options.get("encoding"))
+        if reading.content and not is_packed(reading.content):
+            text = decode(reading.content, reading.options.get("encoding"))
     if not text.strip():
         return tag("div.padded", note("The file has no lines of text to show."))
     named = re.search(r"\b[Ll]ine (\d+)", reading.problem or "")

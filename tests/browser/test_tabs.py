@@ -1,0 +1,82 @@
+import asyncio
+import gc
+import threading
+import time
+import weakref
+from concurrent.futures import Future
+
+import pytest
+from playwright.sync_api import expect
+
+from aitools_viz.core import comparison
+from aitools_viz.dashboards.server import HOST, start_server, stop_server
+from aitools_viz.labs.lab import Lab
+from aitools_viz.labs.tables import Data, Reading
+from aitools_viz.labs.workspace import Workspace
+from tests.browser.driving import press, shown
+from tests.browser.test_data_page import upload
+
+
+@pytest.fixture
+def own_app():
+    """The real server, but in this process, where its objects can be watched."""
+    started, stopping = Future(), threading.Event()
+
+    async def serve():
+        server = start_server(0, None)
+        started.set_result(f"http://{HOST}:{server.port}/")
+        await asyncio.to_thread(stopping.wait)
+        stop_server(server)
+
+    thread = threading.Thread(target=asyncio.run, args=(serve(),))
+    thread.start()
+    yield started.result(60)
+    stopping.set()
+    thread.join()
+
+
+def held_by_tabs():
+    gc.collect()
+    return weakref.WeakSet(one for one in gc.get_objects() if issubclass(type(one), Workspace | Lab | Data | Reading))
+
+
+def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monkeypatch):
+    compare, jobs = comparison.compare_families, []
+
+    def compare_without_end(*arguments):
+        jobs.append(threading.current_thread())
+        while True:
+            compare(*arguments)
+
+    monkeypatch.setattr(comparison, "compare_families", compare_without_end)
+    before = held_by_tabs()
+    tabs = [new_page() for _ in range(10)]
+    for n, tab in enumerate(tabs):
+        tab.goto(f"{own_app}?page=Data&tab=Compare+models")
+        upload(tab, f"secret{n}.csv", f"mass,secret{n}\n".encode() + b"1.5,a\n2.5,b\n" * (20 + n))
+    for n, tab in enumerate(tabs):
+        expect(shown(tab, "p.sentence")).to_contain_text(f"secret{n}.csv has {40 + 2 * n} rows")
+    for n, tab in enumerate(tabs):
+        seen = " ".join(tab.locator(".av-card").all_inner_texts())
+        assert [other for other in range(10) if f"secret{other}" in seen] == [n]
+
+    busy, free = tabs[:2]
+    press(busy, "Compare them")
+    expect(busy.locator(".message.busy")).to_be_visible()
+    press(free, "Tree")
+    expect(shown(free, ".settings .av-card")).to_contain_text("Learning secret1 from 32 rows")
+    expect(busy.locator(".message.busy")).to_be_visible()
+    press(busy, "Cancel")
+    expect(busy.locator(".message")).to_have_count(0)
+    press(busy, "Compare them")
+    expect(busy.locator(".message.busy")).to_be_visible()
+
+    held = held_by_tabs() - before
+    assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held) == 10
+    for tab in tabs:
+        tab.close()
+    deadline = time.monotonic() + 60
+    while (held or jobs[-1].is_alive()) and time.monotonic() < deadline:
+        time.sleep(1)
+        gc.collect()
+    assert list(held) == [] and len(jobs) == 2 and not jobs[-1].is_alive()
