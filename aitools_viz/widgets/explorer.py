@@ -1,6 +1,7 @@
 """A lab in a notebook: its stepper, sentence, graph and inspector, at the notebook's width."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import ipywidgets
@@ -12,32 +13,34 @@ from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidge
 
 _HEIGHT = "430px"
 # The column on the right keeps its width, and grows only once a narrow notebook has wrapped it to a line of its own.
-_SIDE = "1 1 330px"
-_GREED = 100
+_MAIN, _SIDE = "100 1 420px", "1 1 330px"
 
 
 class _TileWidget(ipywidgets.VBox):
-    """A heading over a graph or a card."""
+    """A heading over a graph or a card.
 
-    def __init__(self, act: Callable[..., None], **layout: str) -> None:
-        self._heading = CardWidget(act, flex="0 0 auto")
-        self._graph = GraphWidget(act, flex="1 1 0", min_height="0")
-        self._card = CardWidget(act, flex="1 1 auto", min_height="0", overflow="auto")
-        super().__init__(layout={"display": "none", "min_width": "0", **layout})
+    Each is made when first needed, since anywidget gives up on a widget that a busy browser takes 2 s to load.
+    """
+
+    def __init__(self, act: Callable[..., None]) -> None:
+        super().__init__(layout={"display": "none", "min_width": "0"})
+        self._heading = cache(lambda: CardWidget(act, flex="0 0 auto"))
+        self._graph = cache(lambda: GraphWidget(act, flex="1 1 0", min_height="0"))
+        self._card = cache(lambda: CardWidget(act, flex="1 1 auto", min_height="0", overflow="auto"))
 
     def show(self, slot: Slot | None, has_failed: bool) -> None:
         self.layout.display = "none" if slot is None else "flex"
         if slot is None:
             return
-        self.layout.flex = f"{_GREED * slot.share} 1 {220 * slot.share}px"
-        self._heading.content = card_content(slot.heading, has_failed)
+        self.layout.flex = f"{slot.share} 1 0"
+        self._heading().content = card_content(slot.heading, has_failed)
         if isinstance(slot.body, Graph):
-            with self._graph.hold_sync():
-                self._graph.content, self._graph.focus = slot.body.content, slot.body.focus
-            self.children = [self._heading, self._graph]
+            with (graph := self._graph()).hold_sync():
+                graph.content, graph.focus = slot.body.content, slot.body.focus
+            self.children = [self._heading(), graph]
         elif isinstance(slot.body, str):
-            self._card.content = card_content(slot.body, has_failed)
-            self.children = [self._heading, self._card]
+            self._card().content = card_content(slot.body, has_failed)
+            self.children = [self._heading(), self._card()]
 
 
 class Explorer(ipywidgets.VBox):
@@ -54,14 +57,14 @@ class Explorer(ipywidgets.VBox):
             "inspector": CardWidget(act, flex=_SIDE, height=_HEIGHT, min_width="0"),
             "algorithm": CardWidget(act, flex=_SIDE, min_width="0"),
         }
-        self._tiles = {
-            "stage": [_TileWidget(act, height=_HEIGHT) for _ in range(2)],
-            "lower": [_TileWidget(act).add_class("av-companion")],
+        self._boxes = {
+            "stage": ipywidgets.HBox([_TileWidget(act), _TileWidget(act)], layout={"flex": _MAIN, "height": _HEIGHT}),
+            "lower": ipywidgets.HBox([_TileWidget(act)], layout={"flex": _MAIN}).add_class("av-companion"),
         }
         sentence, inspector, algorithm = self._cards.values()
         rows = [
-            ipywidgets.HBox(row, layout={"flex_flow": "row wrap"})
-            for row in ([*self._tiles["stage"], inspector], [*self._tiles["lower"], algorithm])
+            ipywidgets.HBox([self._boxes[name], side], layout={"flex_flow": "row wrap"})
+            for name, side in {"stage": inspector, "lower": algorithm}.items()
         ]
         super().__init__([self._stepper, sentence, self._status, *rows], layout={"width": "100%"})
         self.add_class("av-explorer")
@@ -93,10 +96,11 @@ class Explorer(ipywidgets.VBox):
             if name in parts:
                 card.content = card_content(parts[name], parts["has_failed"])
                 card.layout.display = None if parts[name] else "none"
-        for name, tiles in self._tiles.items():
+        for name, box in self._boxes.items():
             if name in parts:
-                for tile, slot in zip(tiles, [*parts[name], None, None], strict=False):
+                for tile, slot in zip(box.children, [*parts[name], None, None], strict=False):
                     tile.show(slot, parts["has_failed"])
+                box.layout.display = None if parts[name] else "none"
 
 
 def explore(model_or_search: Any) -> Explorer:
