@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional.entropy import entropy
 from aitools_viz.core.compositional.factors import Factor, number_rows
 from aitools_viz.core.compositional.structure import Set
@@ -94,6 +95,7 @@ class Cells:
 def tabulate(
     table: Any,
     columns: Iterable[Hashable] | None = None,
+    /,
     *,
     counts: Hashable | None = None,
     bins: Bins = None,
@@ -111,8 +113,7 @@ def tabulate(
             return table
         kept = [position for position, name in enumerate(table.schema.names) if name in wanted]
         return _distinct([table.schema[position] for position in kept], table.codes[kept], table.counts)
-    if missing not in ("level", "drop"):
-        raise ValueError(f"missing must be 'level' or 'drop', not {missing!r}.")
+    choice("missing", missing, ("level", "drop"))
     table = as_table(table)
     weights = _weights(table, counts)
     labelled = categorical_names(table, categorical)

@@ -11,6 +11,7 @@ from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.nodes import children_first
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, check_determinism
+from aitools_viz.core.circuits.tractability import tractability
 from tests.reference import circuit_properties as reference
 
 # Every threshold is whole, so the halves stand for all values of x.
@@ -205,3 +206,17 @@ def test_a_circuit_names_the_node_at_fault_and_its_variables():
         circuit.scope(5)
     with pytest.raises(ValueError, match="to_circuit"):
         av.network_polynomial(av.GenerativeForest())
+
+
+def test_the_check_before_a_query_agrees_with_the_verdicts():
+    """The two find supports in different ways: one a variable at a time, and one as boxes over all of them."""
+    seen = Counter()
+    for seed in range(600):
+        circuit = random_circuit(seed)[0].expand()
+        reasons = " ".join(tractability(arrays_of(circuit), circuit.schema).obstacles.values())
+        if not reasons:
+            assert circuit.is_smooth() and circuit.is_consistent(), seed
+        if "not smooth" in reasons:
+            assert not circuit.is_smooth(), seed
+        seen[not reasons] += 1
+    assert min(seen[True], seen[False]) > 40

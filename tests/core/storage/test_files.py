@@ -146,7 +146,8 @@ def test_labels_keep_their_types(kind):
     table = pd.DataFrame({"v": pd.Series(LABELS[kind])})
     model = av.CompositionalModel(table, [["v"]], categorical=["v"])
     back = loaded(saved(model))
-    assert repr(back.schema) == repr(model.schema)
+    # The order in which a set prints depends on the hash seed.
+    assert back.schema == model.schema if kind == "frozenset" else repr(back.schema) == repr(model.schema)
     assert back.log_likelihood(table) == pytest.approx(np.log([0.5, 0.5]))
 
 
