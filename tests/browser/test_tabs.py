@@ -75,7 +75,7 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
     assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held) == 10
     for tab in tabs:
         tab.close()
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while (held or jobs[-1].is_alive()) and time.monotonic() < deadline:
         time.sleep(1)
         gc.collect()

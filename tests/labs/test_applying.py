@@ -65,8 +65,10 @@ def test_filling_changes_only_the_holes(page):
 
 
 def test_the_tab_opens_on_the_labs_own_rows():
-    assert "held-out rows" in words(lab := using("Tree", None)) and len(downloaded(lab)) == 86
-    assert "training rows" in words(lab := using("Search", None))
+    lab = using("Tree", None)
+    assert "held-out rows" in words(lab) and len(downloaded(lab)) == 86
+    lab = using("Search", None)
+    assert "training rows" in words(lab)
     lab.set("predicted", 5)
     assert "predicted sex" in downloaded(lab)
     lab.set("answer", "filled")
