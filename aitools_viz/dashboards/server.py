@@ -45,6 +45,7 @@ def _end_with_the_tab() -> None:
 def stop_server(server: Server) -> None:
     """Cancel the work of every tab too, since Python would wait for it before it exits."""
     for session in server.get_sessions():
-        for close in session.document.session_destroyed_callbacks:
-            close(session.document.session_context)
+        document: Any = session.document
+        for close in document.session_destroyed_callbacks:
+            close(document.session_context)
     server.stop()

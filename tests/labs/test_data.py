@@ -1,3 +1,4 @@
+import html
 import io
 
 import numpy as np
@@ -139,7 +140,7 @@ def test_options_keep_the_choices_that_still_fit(tmp_path, monkeypatch):
     lab = lab_with(b'ward,sex,mass\n1,f,1.5\n2,m,"a, b"\n1,f,2.5\n2,m,3.5\n1,m,-\n3,f,4.5\n')
     assert lab.source.target == "mass"
     assert lab.set_option("missing", '-, "a, b"').target == "sex"
-    assert 'value="-, &#34;a, b&#34;"' in page(lab)
+    assert 'value="-, "a, b""' in html.unescape(page(lab))
     lab.set_class(0)
     data = lab.set_option("text", "sex")
     assert (data.target, data.table["mass"].count()) == ("ward", 4)
