@@ -22,9 +22,8 @@ _MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "calc(50% - 440p
 class App:
     def __init__(self) -> None:
         self._document: Any = pn.state.curdoc
-        self._loop = asyncio.get_running_loop()
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._inbox: deque[Callable[[], None]] = deque()
-        self._is_loaded = False
         self.location: Any = pn.state.location
         self.workspace = Workspace(self._show, self._post)
         self._pages: dict[str, LabPage] = {}
@@ -45,17 +44,19 @@ class App:
     def _post(self, callback: Callable[[], None]) -> None:
         # By way of the event loop: a callback added from another thread is lost if the document is on hold just then.
         self._inbox.append(callback)
-        self._loop.call_soon_threadsafe(self._document.add_next_tick_callback, self._drain)
+        if self._loop is not None:
+            self._loop.call_soon_threadsafe(self._document.add_next_tick_callback, self._drain)
 
-    def _drain(self) -> None:
+    async def _drain(self) -> None:
+        # A coroutine, since newer Bokeh runs plain callbacks, and the making of the app, off the event loop.
+        self._loop = asyncio.get_running_loop()
         with set_curdoc(self._document), pn.io.hold(self._document):
-            while self._inbox and self._is_loaded:
+            while self._inbox:
                 self._inbox.popleft()()
 
     def on_load(self) -> None:
         """The labs start work at once, but their results wait until the browser has the page."""
-        self._is_loaded = True
-        self._post(lambda: None)
+        self._document.add_next_tick_callback(self._drain)
 
     def _show(self, page: str, parts: Parts) -> None:
         if page != SHELL:
