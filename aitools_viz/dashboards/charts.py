@@ -105,7 +105,7 @@ def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
     if before is None or axis.label != before.label:
         drawn.axis_label = PlainText(text=axis.label) if axis.label else None
     if before is None or axis.ticks != before.ticks:
-        ticks = {float(position): PlainText(text=text) for position, text in (axis.ticks or {}).items()}
+        ticks = {at + 1e-9: PlainText(text=text) for at, text in (axis.ticks or {}).items()}  # Bokeh keeps old keys.
         drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
         # The browser ignores an empty mapping, and would keep the last chart's labels.
         drawn.major_label_overrides = ticks or {"": PlainText(text="")}
