@@ -37,7 +37,7 @@ def draw_scene(axes: Axes, scene: Scene) -> None:
     for region in scene.regions:
         _draw(axes, region.marks, (0, 0), scale)
     for edge in scene.edges:
-        joint = Path.CURVE4 if len(edge.points) == 4 else Path.LINETO
+        joint = Path.CURVE4 if len(edge.points) > 2 else Path.LINETO
         path = Path(edge.points, [Path.MOVETO] + [joint] * (len(edge.points) - 1))
         style = "--" if edge.dashed else "-"
         axes.add_artist(PathPatch(path, fill=False, ec=fixed(edge.color), lw=edge.thickness * scale, ls=style))

@@ -1,10 +1,12 @@
 """A tidy top-down layout, in which no node or edge label overlaps another."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 import networkx as nx
 
-from aitools_viz.graphs.marks import text_width
+from aitools_viz.graphs.marks import Point, text_width
 from aitools_viz.graphs.scene import LABEL_HEIGHT, Edge, Node
 
 _SIDE_GAP = 12
@@ -16,25 +18,38 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
     """Place the nodes and edges of an acyclic graph. Children go left to right in the order of their edges.
 
     A node with several parents hangs under the first of its deepest ones. Its edge labels stand side by side above it.
+    An edge that skips a level has a lane of its own there, which is laid out as a node without width.
     """
     by_id = {node.id: node for node in nodes}
     graph = nx.DiGraph()
     graph.add_nodes_from(by_id)
-    graph.add_edges_from((edge.source, edge.target, {"edge": edge}) for edge in edges)
+    graph.add_edges_from((edge.source, edge.target) for edge in edges)
     levels = [list(level) for level in nx.topological_generations(graph)]
     depth = {node: index for index, level in enumerate(levels) for node in level}
     parent = {node: max(graph.pred[node], key=depth.__getitem__) for node in graph if graph.pred[node]}
-    incoming = {node: [edge for _, _, edge in graph.in_edges(node, data="edge")] for node in graph}
+    heights = [max(by_id[name].height for name in level) for level in levels]
+    hanging: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+    incoming: defaultdict[Hashable, list[tuple[list[Node], Edge]]] = defaultdict(list)
+    for edge in edges:
+        way = [by_id[edge.source]]
+        for index in range(depth[edge.source] + 1, depth[edge.target]):
+            lane = Node((edge.id, index), 0, heights[index])
+            by_id[lane.id], parent[lane.id] = lane, way[-1].id
+            levels[index].append(lane.id)
+            hanging[way[-1].id].append(lane.id)
+            way.append(lane)
+        if parent[edge.target] == edge.source and edge.target not in hanging[edge.source]:
+            hanging[edge.source].append(edge.target)
+        incoming[edge.target].append((way, edge))
 
     offset: dict[Hashable, float] = {}
     outlines: dict[Hashable, list[tuple[float, float]]] = {}
     for level in reversed(levels):
         for name in level:
-            node = by_id[name]
-            children = [child for child in graph.succ[name] if parent[child] == name]
+            node, children = by_id[name], hanging[name]
             positions, below = _pack([outlines.pop(child) for child in children])
             offset.update(zip(children, positions, strict=True))
-            labels = sum(edge.label_width for edge in incoming[name])
+            labels = sum(edge.label_width for _, edge in incoming[name])
             half = max(node.width, labels, text_width(node.fold, 12) + 10) / 2
             outlines[name] = [(-half, half), *below]
 
@@ -42,15 +57,17 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
     offset.update(zip(roots, _pack([outlines[root] for root in roots])[0], strict=True))
 
     top = 0.0
-    for level in levels:
-        top += _LEVEL_GAP + (LABEL_HEIGHT if any(edge.label for name in level for edge in incoming[name]) else 0)
+    floors: dict[Hashable, float] = {}
+    for level, height in zip(levels, heights, strict=True):
+        top += _LEVEL_GAP + (LABEL_HEIGHT if any(edge.label for name in level for _, edge in incoming[name]) else 0)
         for name in level:
             node = by_id[name]
             node.x = offset[name] + (by_id[parent[name]].x if name in parent else 0)
             node.y = top + node.height / 2
-        top += max(by_id[name].height for name in level)
+        top += height
+        floors |= dict.fromkeys(level, top)
     for name, arriving in incoming.items():
-        _route(by_id[name], sorted(((by_id[edge.source], edge) for edge in arriving), key=lambda pair: pair[0].x))
+        _route(by_id[name], sorted(arriving, key=lambda pair: pair[0][-1].x), floors)
 
 
 def _pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[tuple[float, float]]]:
@@ -71,19 +88,25 @@ def _pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[
     return [position - middle for position in positions], [(left - middle, right - middle) for left, right in joint]
 
 
-def _route(child: Node, arriving: list[tuple[Node, Edge]]) -> None:
+def _route(child: Node, arriving: list[tuple[list[Node], Edge]], floors: dict[Hashable, float]) -> None:
+    """Each edge comes with its source and the lanes that it passes. It turns only below its level's tallest node."""
     x = child.x - sum(edge.label_width for _, edge in arriving) / 2
     child_top = child.y - child.height / 2
-    for parent, edge in arriving:
+    for (parent, *lanes), edge in arriving:
         centre = x + edge.label_width / 2
         x += edge.label_width
-        start = parent.y + parent.height / 2
         # A labelled edge ends in its label, so that it never runs through a neighbour's.
         end = child_top - (_LABEL_GAP + LABEL_HEIGHT - 2 if edge.label else 0)
-        edge.points = [
-            (parent.x, start),
-            (parent.x, (start + 2 * end) / 3),
-            (centre, (2 * start + end) / 3),
-            (centre, end),
-        ]
+        stops = [(lane.x, lane.y + side * lane.height / 2) for lane in lanes for side in (-1, 1)]
+        start = parent.y + parent.height / 2
+        stem = [(parent.x, floors[parent.id])] if floors[parent.id] > start + 1 else []
+        edge.points = _curve([(parent.x, start), *stem, *stops, (centre, end)])
         edge.label_at = (centre, child_top - _LABEL_GAP - LABEL_HEIGHT / 2)
+
+
+def _curve(stops: list[Point]) -> list[Point]:
+    """Bézier points of a curve that passes each stop straight downwards."""
+    points = stops[:1]
+    for (from_x, start), (to_x, end) in pairwise(stops):
+        points += [(from_x, (start + 2 * end) / 3), (to_x, (2 * start + end) / 3), (to_x, end)]
+    return points

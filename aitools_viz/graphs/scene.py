@@ -42,7 +42,7 @@ class Node:
 
 @dataclass
 class Edge:
-    """A line through two points, or a cubic Bézier curve through four, with a label centred on `label_at`."""
+    """A line through two points, or a chain of cubic Bézier curves, with a label centred on `label_at`."""
 
     source: Hashable
     target: Hashable
@@ -169,7 +169,7 @@ def _plain_edge(edge: Edge) -> dict[str, Any]:
     start, *rest = (f"{x:.1f},{y:.1f}" for x, y in edge.points)
     return {
         "id": edge.id,
-        "path": f"M{start}{'C' if len(rest) == 3 else 'L'}{' '.join(rest)}",
+        "path": f"M{start}{'C' if len(rest) > 1 else 'L'}{' '.join(rest)}",
         "style": f"--stroke:{themed(edge.color)};--thickness:{edge.thickness:.1f}px",
         "dashed": edge.dashed,
         "tip": edge.tooltip,

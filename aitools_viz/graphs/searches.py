@@ -28,8 +28,15 @@ class Series:
 def fit_chart(series: Sequence[Series], current: Scores | None = None) -> Chart:
     """KL against df, which is on a log scale. The best models are towards the lower left."""
     layers: list[Layer] = []
+    fits = np.array([scores.kl for own in series for scores in own.scores])
+    # The last few cuts cost so much that on an even scale all the paths would lie on the axis.
+    is_rooted = 5 * np.median(fits) + 1e-4 < fits.max() < math.inf
+
+    def height(scores: Scores) -> float:
+        return math.sqrt(max(scores.kl, 0)) if is_rooted else scores.kl
+
     for own in series:
-        x, y = [_log(scores.df) for scores in own.scores], [scores.kl for scores in own.scores]
+        x, y = [_log(scores.df) for scores in own.scores], [height(scores) for scores in own.scores]
         tips = [
             f"{text}\nKL {scores.kl:.5f}, df {scores.df:,}, BIC {scores.bic:,.1f}"
             for text, scores in zip(own.texts, own.scores, strict=True)
@@ -38,10 +45,9 @@ def fit_chart(series: Sequence[Series], current: Scores | None = None) -> Chart:
         layers.append(Points(x, y, own.key.color, own.key.marker, own.size, 0.9, tips, own.keys, own.action))
     sizes = [_log(scores.df) for own in series for scores in own.scores]
     if current is not None:
-        layers.append(Points(_log(current.df), current.kl, "ink", "ring", 17))
-    return Chart(
-        Axis("df", ticks=log_ticks(min(sizes), max(sizes))), Axis("KL, bits"), layers, [own.key for own in series]
-    )
+        layers.append(Points(_log(current.df), height(current), "ink", "ring", 17))
+    up = Axis("KL, bits, root scale", ticks=_root_ticks(fits.max())) if is_rooted else Axis("KL, bits")
+    return Chart(Axis("df", ticks=log_ticks(min(sizes), max(sizes))), up, layers, [own.key for own in series])
 
 
 def criteria_chart(scores: Sequence[Scores], current: int | None = None, action: str = "") -> Chart:
@@ -83,6 +89,15 @@ def log_ticks(low: float, high: float) -> dict[float, str]:
         for power in powers
         for lead in leads
     }
+
+
+def _root_ticks(high: float) -> dict[float, str]:
+    """Zero and round numbers up to `high`, by their square roots, a seventh of the axis apart or more."""
+    ticks, top = {0.0: "0"}, math.floor(math.log10(high))
+    for value in (lead * 10.0**power for power in range(top - 2, top + 1) for lead in (1, 2, 5)):
+        if value <= high and math.sqrt(value) - max(ticks) >= math.sqrt(high) / 7:
+            ticks[math.sqrt(value)] = rounded(value)
+    return ticks
 
 
 def _log(df: int) -> float:

@@ -16,6 +16,7 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.graphs.layout import lay_out
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text, shorten, text_width
 from aitools_viz.graphs.palette import class_color
+from aitools_viz.graphs.plots import brief_label
 from aitools_viz.graphs.scene import Edge, Node, Region, Scene, bounds_of
 
 MOST_VARIABLES = 60
@@ -99,6 +100,7 @@ class StructureGraph:
         if self.is_ring:
             regions.append(Region("captions", [mark for j in places for mark in self._caption(j, (bars or {}).get(j))]))
             side = _CAPTION_WIDTH if any(map(naming.caption, places)) else 90
+            side += 24 if bars else 0
             left, right = left - side, right + side
         elif with_key and (named := [j for j in sorted(places) if naming.caption(j)]):
             lines = max(int((bottom - top) // 17), 1)
@@ -164,9 +166,9 @@ class StructureGraph:
         marks: list[Mark] = [Text(x, top + 16 * i, line, 13, "muted", anchor=anchor) for i, line in enumerate(lines)]
         if shares is not None:
             top += 16 * len(lines)
-            label = shorten(self.naming.schema[position].text(int(shares.argmax())), 56, 13)
+            label = brief_label(self.naming.schema[position].text(int(shares.argmax())), 80, 13)
             marks += _bars(shares, x if side > 0 else x - 30, top - 8, 30, 15)
-            marks.append(Text(x + side * 34, top, f"{label} {shares.max():.0%}", 13, "accent", True, anchor))
+            marks.append(Text(x + side * 34, top, f"{label}: {shares.max():.0%}", 13, "accent", True, anchor))
         return marks
 
     def _shading(self, members: Set, color: str, index: int) -> list[Mark]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable
-from aitools_viz.core.trees.splits import edge_texts
-from aitools_viz.core.trees.tree import LEAF, THRESHOLD, Tree, parents
+from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at
+from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
@@ -22,6 +22,19 @@ TREE_FOLDING = Folding(columns=8, levels=4)
 _HEIGHT = 50
 _MOST_LEVELS = 24
 _COUNTED_CLASSES = 4
+_LABEL_WIDTH, _BOTH_LABELS_WIDTH = 180, 230
+
+
+def brief_split(split: Split, schema: Schema, domain: Domain | None, width: float) -> tuple[str, str]:
+    """The conditions of a split's two sides, each with as many whole labels as fit in `width`."""
+    if split.kind == THRESHOLD:
+        value = brief(schema[split.variable], split.value)
+        return f"< {value}", f"≥ {value}"
+    left, right = (
+        shorten(next((text for text in side if text_width(text) <= width), side[-1]), width)
+        for side in zip(*(split.texts(schema, domain, limit) for limit in (4, 3, 2, 1)), strict=True)
+    )
+    return left, right
 
 
 class TreeGraph:
@@ -54,13 +67,12 @@ class TreeGraph:
             path.append(node)
         return path
 
-    def conditions(self, node: int) -> tuple[str, str]:
-        """The short texts of a split's two edges."""
-        if self.tree.kind[node] == THRESHOLD:
-            value = brief(self.schema[self.tree.variable[node]], self.tree.value[node])
-            return f"< {value}", f"≥ {value}"
-        left, right = edge_texts(self.tree, self.schema, node, limit=3)
-        return shorten(left, 170), shorten(right, 170)
+    def conditions(self, node: int, width: float = _LABEL_WIDTH) -> tuple[str, str]:
+        """The short texts of a split's two sides."""
+        split = split_at(self.tree, self.schema, node)
+        assert split is not None
+        domain = constraints(self.tree, self.schema, node).get(split.variable) if split.kind == SUBSET else None
+        return brief_split(split, self.schema, domain, width)
 
     def scene(
         self, folding: Folding = TREE_FOLDING, selected: int = 0, shares: Mapping[int, float] | None = None
@@ -73,7 +85,7 @@ class TreeGraph:
         root = above[_MOST_LEVELS // 2] if len(above) > _MOST_LEVELS else 0
         open_nodes = folding.open_nodes(root, self.children, self.totals.__getitem__)
         shown = [root, *(child for node in open_nodes for child in self.children(node))]
-        nodes = [replace(self._node(node), fold=self.fold_text(node, node in open_nodes)) for node in shown]
+        nodes = [self._node(node, self.fold_text(node, node in open_nodes)) for node in shown]
         edges = [edge for node in open_nodes for edge in self._edges(node, self.totals[root], shares or {})]
         if root:
             text = f"{counted(len(above) - _MOST_LEVELS // 2 - 1, 'level')} above"
@@ -82,7 +94,7 @@ class TreeGraph:
             )
             edges.insert(0, Edge(0, root, dashed=True))
         lay_out(nodes, edges)
-        return Scene(nodes, edges, bounds_of(nodes, edges), legend=self.legend)
+        return Scene(nodes, edges, bounds_of(nodes, edges, 12), legend=self.legend)
 
     def lit_path(self, selected: int, shares: Mapping[int, float]) -> dict[Hashable, float]:
         """The nodes and edges that a row reaches by `shares`, or without any the edges down to the selected node."""
@@ -126,7 +138,7 @@ class TreeGraph:
                 strip[-1:] = [replace(strip[-1], width=strip[-1].width + box.width)] if is_same else [*strip[-1:], box]
         return [Shape(line, stroke="muted", thickness=1), *strip]
 
-    def _node(self, node: int) -> Node:
+    def _node(self, node: int, fold: str) -> Node:
         counts, is_leaf = self.tree.counts[node], self.tree.kind[node] == LEAF
         winner = int(counts.argmax())
         name = self.labels[winner] if is_leaf else str(self.schema[self.tree.variable[node]].name)
@@ -137,6 +149,8 @@ class TreeGraph:
                 f"{counts[winner]:,.0f} of {self.totals[node]:,.0f}" if is_leaf else counted(self.totals[node], "row")
             )
         width = max(text_width(title, bold=not is_leaf), text_width(numbers, 13), 44) + 12
+        # The fold button must leave the node's number in sight.
+        width = max(width, text_width(fold, 12) + 2 * text_width(str(node), 11) + 16)
         marks = [
             Text(0, -13, title, bold=not is_leaf),
             *self._number(node, width),
@@ -145,7 +159,8 @@ class TreeGraph:
         ]
         tooltip = self._tooltip(node, f"predicts {name}" if is_leaf else f"splits on {name}")
         stroke = class_color(winner) if is_leaf else "line"
-        return Node(node, width, _HEIGHT, marks, tooltip, 11 if is_leaf else 4, "paper" if is_leaf else "panel", stroke)
+        radius, fill = (11, "paper") if is_leaf else (4, "panel")
+        return Node(node, width, _HEIGHT, marks, tooltip, radius, fill, stroke, fold=fold)
 
     def _number(self, node: int, width: float) -> list[Mark]:
         """The node's id, on its lower left corner."""
@@ -168,6 +183,9 @@ class TreeGraph:
         name, children = self.schema[self.tree.variable[node]].name, self.children(node)
         is_divided = all(child in shares for child in children)
         whole = edge_texts(self.tree, self.schema, node, limit=20)
+        labels = list(self.conditions(node))
+        if self.tree.kind[node] == SUBSET and text_width("".join(labels)) > _BOTH_LABELS_WIDTH:
+            labels[0 if labels[0][0] in "∉≠" else 1] = "the others"
         return [
             Edge(
                 node,
@@ -176,5 +194,5 @@ class TreeGraph:
                 1.2 + 9 * self.totals[child] / (total or 1),
                 tooltip=f"{name} {condition}\n{counted(self.totals[child], 'row')}",
             )
-            for child, label, condition in zip(children, self.conditions(node), whole, strict=True)
+            for child, label, condition in zip(children, labels, whole, strict=True)
         ]
