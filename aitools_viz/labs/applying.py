@@ -141,7 +141,7 @@ class ApplyingLab(Lab):
             story = (
                 f"{counted(count, 'hole')} to fill. Only rows with holes are shown." if count else "No hole to fill."
             )
-            in_sight = result[is_touched.sort_values(ascending=False, kind="stable").index]
+            in_sight = result[is_new.sum().sort_values(ascending=False, kind="stable").index]
             return join(tag("p", story), notices), preview(in_sight, new=is_new)
         added = result.iloc[:, first.shape[1] :]
         score = f"The {OUTLIER_SCORE} is −log p: the higher, the more unusual the row."

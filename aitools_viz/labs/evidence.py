@@ -14,6 +14,7 @@ from aitools_viz.core.density import DensityModel, posteriors
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text, density_area
 from aitools_viz.graphs.palette import Key, class_color
+from aitools_viz.graphs.plots import brief_label
 from aitools_viz.labs.controls import entry, menu
 from aitools_viz.labs.lab import Lab, action, remembered
 from aitools_viz.labs.markup import bold, button, clipped, drawing, join, key, note, table, tag, to_json
@@ -21,6 +22,7 @@ from aitools_viz.labs.markup import bold, button, clipped, drawing, join, key, n
 _MOST_VARIABLES = 16
 _MOST_LABELS = 12
 _POINTS = 60
+_DOTS = re.compile(r"\.\.+|…")
 _WIDTH, _HEIGHT = 296, 26
 
 
@@ -53,7 +55,9 @@ class EvidenceLab(Lab):
         for position, value in self._entries().items():
             variable = self.density.schema[position]
             if value and isinstance(variable, ContinuousVariable):
-                phrases.append(f"{variable.name} {'in' if '..' in value else '='} {value}")
+                low, dots, high = (part.strip() for part in _DOTS.sub("..", value).partition(".."))
+                sign = "=" if not dots else "in" if bool(low) == bool(high) else "≥" if low else "≤"
+                phrases.append(f"{variable.name} {sign} {value if sign == 'in' else low or high}")
             elif value:
                 phrases.append(f"{variable.name} = {' or '.join(map(variable.text, value))}")
         return " and ".join(phrases)
@@ -84,6 +88,11 @@ class EvidenceLab(Lab):
         """The class, which stands first in the panel and in the class colours."""
         return None if self.data is None else self.data.target
 
+    def variable_title(self, position: int) -> str:
+        name = self.density.schema[position].name
+        meaning = None if self.data is None else self.data.meanings.get(name)
+        return f"{name}: {meaning}" if meaning else str(name)
+
     def changed(self, name: str) -> None:
         if name == "evidence":
             try:
@@ -113,24 +122,21 @@ class EvidenceLab(Lab):
         blocks = []
         for (position, posterior), prior in zip(answers.items(), self.priors(list(answers)), strict=True):
             variable, value = schema[position], entries.get(position)
-            meaning = None if self.data is None else self.data.meanings.get(variable.name)
-            name = bold(
-                clipped(f"{variable.name}: {meaning}" if meaning else variable.name, 260 if variable.size else 160)
-            )
+            name = bold(clipped(self.variable_title(position), 260 if variable.size else 160))
             if isinstance(variable, ContinuousVariable):
                 blocks.append(self._continuous(position, name, value or "", prior, posterior))
             else:
                 is_class = variable.name == self.target_name
                 bars = _labelled(position, variable, value or [], prior.to_numpy(), posterior.to_numpy(), is_class)
                 blocks.append(tag("div", name, bars, style="margin-top:5px"))
-        others = {position: str(variable.name) for position, variable in enumerate(schema) if position not in answers}
+        others = {j: self.variable_title(j) for j in range(len(schema)) if j not in answers}
         more = menu(
             ("watch_variable",), {None: f"Add one of {counted(len(others), 'other variable')}"} | others, None, "Add"
         )
         legend = [key(Key("prior", "line")), key(Key("given the evidence", "accent"))]
         return join(
             tag("div.row.muted", legend, button("Clear", "clear_evidence", disabled=not self.given())),
-            note("Click labels. Type 4, or a range: 3..5 or ..5"),
+            note("Click labels. " * bool(schema.sizes.any()), "Type 4, or a range: 3..5 or ..5" * (0 in schema.sizes)),
             blocks,
             tag("div.row", more) if others else None,
         )
@@ -175,7 +181,7 @@ class EvidenceLab(Lab):
 
 
 def _parse(variable: ContinuousVariable, text: str) -> Any:
-    ends = [end.strip().replace("−", "-") or None for end in re.split(r"\.\.+|…", text)]
+    ends = [end.strip().replace("−", "-") or None for end in _DOTS.split(text)]
     try:
         values = ends if variable.is_date else [None if end is None else float(end) for end in ends]
     except ValueError:
@@ -213,9 +219,10 @@ def _labelled(
     rows = []
     for code in shown:
         color = class_color(code) if is_class else "accent"
-        bars = [Box(0, 0, 120 * prior[code], 4, "line"), Box(0, 5, 120 * posterior[code], 9, color)]
-        label = join("☑ " if code in chosen else "☐ ", clipped(variable.text(code), 95))
-        rows.append([bold(label) if code in chosen else label, drawing(bars, 120, 14), f"{posterior[code]:.1%}"])
+        bars = [Box(0, 0, 104 * prior[code], 4, "line"), Box(0, 5, 104 * posterior[code], 9, color)]
+        text = variable.text(code)
+        label = tag("span", "☑ " if code in chosen else "☐ ", brief_label(text, 112), title=text)
+        rows.append([bold(label) if code in chosen else label, drawing(bars, 104, 14), f"{posterior[code]:.1%}"])
     actions = [("toggle_label", position, code) for code in shown]
     rest = {code: variable.text(code) for code in range(variable.size) if code not in shown}
     more = menu(

@@ -90,3 +90,29 @@ def test_a_large_circuit_opens_collapsed_and_any_node_can_be_reached():
     assert "✓ smooth" in text(lab.inspector())
     lab.select(54_321)
     assert 54_321 in [node.id for node in scene(lab).nodes] and overlaps(scene(lab)) == []
+
+
+def test_part_way_through_learning_the_saved_model_is_the_one_that_the_code_makes(tmp_path):
+    lab, sizes = opened("Circuit", step=1), []
+    assert "A block of 95 × 8, to do" in text(lab.inspector())
+    for label in ("The model", "The model at step 1"):
+        (tmp_path / "circuit.avz").write_bytes(lab.download(label).content)
+        sizes.append(len(arrays_of(av.load(tmp_path / "circuit.avz"))))
+    assert sizes == [len(arrays_of(run_code(lab))), 1 + 2 * 9]
+
+
+@pytest.mark.parametrize(("typed", "words"), [("40..", "≥ 40"), ("…9", "≤ 9"), ("3..5", "in 3..5"), ("4", "= 4")])
+def test_evidence_is_put_in_words(typed, words):
+    lab = opened("Circuit", circuit="weather", mode="query")
+    lab.enter_value(2, typed)
+    assert f"Given wind {words}," in text(lab.sentence())
+
+
+def test_no_edge_runs_through_a_node_on_its_way_to_a_shared_child():
+    graph, t = scene(opened("Circuit", circuit="weather")), np.linspace(0, 1, 30)[:, None]
+    for edge in graph.edges:
+        for start in range(0, len(edge.points) - 1, 3):
+            a, b, c, d = np.array(edge.points[start : start + 4])
+            x, y = ((1 - t) ** 3 * a + 3 * (1 - t) ** 2 * t * b + 3 * (1 - t) * t**2 * c + t**3 * d).T
+            for node in graph.nodes:
+                assert not ((abs(x - node.x) < node.width / 2) & (abs(y - node.y) < node.height / 2 - 0.01)).any()

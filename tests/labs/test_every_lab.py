@@ -71,6 +71,7 @@ def test_each_stop_of_the_tour_sets_its_state_and_can_be_linked_to(name):
         lab = opened(name, visit.table, **visit.state)
         page = drawn(lab)
         assert stop.text in text(page["tour"])
+        assert "&lt;span" not in markup_of(page)
         assert lab.open_tab() == stop.state.get("tab", lab.open_tab())
         again = drawn(opened(name, stop.table, **lab.state()))
         assert [again[part] for part in ("sentence", "inspector", "stepper")] == [

@@ -1,11 +1,16 @@
+from io import BytesIO
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
+from aitools_viz.core.reporting import collecting
 from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
 from aitools_viz.labs.forest import state
+from aitools_viz.labs.tables import Data, Reading
 from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
 
 PENGUINS = builtin("penguins")
@@ -109,3 +114,20 @@ def test_a_scikit_learn_forest_shows_its_trees_and_votes():
     assert lab.model.predict_proba(iris.test) == pytest.approx(theirs.predict_proba(iris.split(iris.test)[0]))
     lab.go(2)
     assert len(lab.model.trees_) == 3
+
+
+def test_the_filled_table_keeps_the_columns_that_the_model_leaves_out():
+    table = builtin("penguins").table.assign(tag=[f"bird {number}" for number in range(344)])
+    lab = opened("Forest", Data.of(Reading.of("birds.csv", table.to_csv(index=False).encode(), {})), n_estimators=3)
+    result = pd.read_csv(BytesIO(lab.download("The table filled in, CSV").content))
+    assert "tag" not in lab.density.schema.names
+    assert result["tag"].tolist() == table["tag"].tolist()
+    assert result.notna().all(axis=None)
+
+
+def test_labels_that_only_test_rows_have_are_named_once_among_the_outliers():
+    data = data_of(pd.DataFrame({"x": [*"ab" * 20, *"cdefghijklmnopqrstuv"], "y": list("pq") * 30}), "y")
+    lab = opened("Forest", data, n_estimators=3, tab="Outliers")
+    with collecting() as notices:
+        lab.lower()
+    assert len(notices) == 1

@@ -111,3 +111,17 @@ def test_given_models_and_searches_step_too():
     search = av.exhaustive_search(REINIS)
     lab = opened("Search", search)
     assert lab.model.bic == pytest.approx(search.best.bic) and "fits better" in drawn(lab)["sentence"]
+
+
+def test_an_added_edge_is_not_shown_as_an_independence_and_the_criterion_is_the_one_in_use():
+    lab = opened("Search", "reinis", method="independence", step=1)
+    listing = text(lab.lower()[0].body)
+    assert "join B–C" in listing
+    assert "⊥" not in listing
+    assert "KL, to the end" not in text(lab.settings())
+
+
+def test_holes_are_counted_beside_the_settings_and_letters_stand_in_the_evidence_panel():
+    lab = opened("Search", panel="evidence")
+    assert "Holes in 11 rows, kept as a level" in text(lab.settings())
+    assert "A: island" in text(lab.inspector())

@@ -143,3 +143,21 @@ def test_a_scikit_learn_tree_steps_split_by_split():
     assert (lab.model.predict(iris.test) == theirs.predict(iris.split(iris.test)[0])).all()
     lab.go(1)
     assert len(scene(lab).nodes) == 3 and "rows go left" in drawn(lab)["sentence"]
+
+
+def test_a_long_subset_is_named_once_in_whole_labels():
+    cloths = [f"{name} cloth" for name in "abcdefghijkl"]
+    lab = opened("Tree", data_of(pd.DataFrame({"x": cloths * 8, "y": list("pq") * 48}), "y"))
+    named, others = sorted((edge.label for edge in scene(lab).edges), reverse=True)
+    assert others == "the others"
+    assert named in ("∈ {a cloth and 5 more}", "∈ {b cloth and 5 more}")
+
+
+def test_the_inspector_explains_a_pure_leaf_and_a_gain_with_holes():
+    assert "leaves out 2 rows without a value" in text(opened("Tree", step=1).inspector())
+    assert not actions(opened("Tree", step=13).inspector(), "force")
+
+
+def test_part_way_the_finished_tree_can_be_saved_too(tmp_path):
+    (tmp_path / "tree.avz").write_bytes(opened("Tree", step=1).download("The finished tree").content)
+    assert same_tree(av.load(tmp_path / "tree.avz").tree_, opened("Tree", step=13).model.tree_)

@@ -1,13 +1,13 @@
 """What the inspector says about a circuit's node, and about its properties."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
-from aitools_viz.core.wording import counted, listing, rounded
+from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.labs.circuit.walks import Evaluation, from_log
 from aitools_viz.labs.markup import button, clipped, drawing, facts, join, meter, note, table, tag, to_json
@@ -46,9 +46,14 @@ def badges(verdicts: Mapping[str, Verdict], chosen: str | None) -> Markup:
 
 
 def node_details(
-    graph: CircuitGraph, node: int, scopes: Scopes | None, evaluation: Evaluation | None = None, action: str = "select"
+    graph: CircuitGraph,
+    node: int,
+    scopes: Scopes | None,
+    evaluation: Evaluation | None = None,
+    action: str = "select",
+    waiting: Mapping[int, str] | None = None,
 ) -> Markup:
-    """`evaluation` gives the values to show, once it has reached the node."""
+    """`evaluation` gives the values to show, once it has reached the node. `waiting` names children not yet made."""
     arrays, nodes = graph.arrays, graph.nodes
     kind = int(arrays.kind[node])
     heading = tag("h3", nodes.title(node), tag("span.muted", f" node {node}"))
@@ -57,23 +62,30 @@ def node_details(
         return join(heading, _leaf(graph, node), facts({"Value": value}) if value else None)
     scope = None
     if scopes is not None:
-        names = nodes.schema.names
         shared = scopes.shared(node) if kind == kinds.PRODUCT else []
         scope = note(
-            f"Scope: {listing((names[j] for j in scopes.of(node)), 8)}.",
-            f" Its children share {listing((names[j] for j in shared), 4)}." if shared else None,
+            f"Scope: {_named(graph, scopes.of(node), 8)}.",
+            f" Its children share {_named(graph, shared, 4)}." if shared else None,
         )
     formula = None if evaluation is None else tag("div.formula", f"{evaluation.formula(node)} = ", tag("b", value))
-    return join(heading, tag("p", _MEANINGS[kind]), formula, scope, _children(graph, node, evaluation, action))
+    return join(
+        heading, tag("p", _MEANINGS[kind]), formula, scope, _children(graph, node, evaluation, action, waiting or {})
+    )
 
 
-def _children(graph: CircuitGraph, node: int, evaluation: Evaluation | None, action: str) -> Markup:
+def _named(graph: CircuitGraph, positions: Iterable[int], most: int) -> str:
+    names = [str(graph.nodes.schema[j].name) for j in positions]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _children(
+    graph: CircuitGraph, node: int, evaluation: Evaluation | None, action: str, waiting: Mapping[int, str]
+) -> Markup:
     arrays = graph.arrays
     children, is_weighted = arrays.children_of(node), arrays.kind[node] != kinds.PRODUCT
     shown = children[:_MOST_CHILDREN].tolist()
-    columns = {
-        "Child": [clipped(graph.nodes.title(child), 200 if is_weighted or evaluation else 290) for child in shown]
-    }
+    room = 200 if is_weighted or evaluation else 290
+    columns = {"Child": [clipped(waiting.get(child) or graph.nodes.title(child), room) for child in shown]}
     if is_weighted:
         columns["Weight"] = [join(rounded(weight, 2)) for weight in arrays.weights_of(node)[:_MOST_CHILDREN]]
     if evaluation is not None:

@@ -28,6 +28,7 @@ from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.tour import TOUR
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk, given_text
 from aitools_viz.labs.controls import field, section, segments
+from aitools_viz.labs.exports import model_file
 from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import bold, button, clipped, join, note, tag
 from aitools_viz.labs.samples import SamplingLab
@@ -176,7 +177,7 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
         return join(
             "Given ",
             bold(self.evidence_words()),
-            ", each weight → shows what it becomes, and the lit branches carry the answer.",
+            ", the lit branches carry the answer. An edge shows its weight before → after this evidence.",
         )
 
     def algorithm(self) -> Markup:
@@ -236,7 +237,12 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
         return sources.code(self.circuit, self.data, settings, self.max_depth, self.random_state)
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
-        return super().downloads() | ({} if self._refusal() else self.sample_downloads())
+        files = super().downloads()
+        if self.learning and self.mode == "learn" and self.step < self.learning.last:
+            # The code, the samples and the answers are those of the finished circuit too.
+            files[f"The model at step {self.step:,}"] = files["The model"]
+            files["The model"] = lambda: model_file(self._circuit, self.title)
+        return files | ({} if self._refusal() else self.sample_downloads())
 
     def _check(self, name: str) -> Verdict:
         if name not in self._verdicts:
@@ -277,7 +283,9 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
 
     def _node_details(self) -> Markup:
         node, walk = self.selected, self.walk()
-        if isinstance(walk, Learning) and not walk.is_made(node, self.step):
+        if isinstance(walk, Learning):
+            if walk.is_made(node, self.step):
+                return node_details(self.graph, node, self._scopes(), waiting=walk.waiting_children(node, self.step))
             return join(tag("h3", "A block that waits"), tag("p", walk.describe(walk.record_of(node)), "."))
         return node_details(
             self.graph, node, self._scopes(), walk if isinstance(walk, Evaluation) and node < self.step else None
@@ -326,4 +334,6 @@ class CircuitLab(ApplyingLab, SamplingLab, UnfoldingLab):
         about = note(
             "A term for each state. With λ = 1 for the labels that evidence allows, and else 0, it gives its mass."
         )
-        return [Tile("Network polynomial", tag("div.padded", about, tag("p", repr(network_polynomial(self._circuit)))))]
+        terms = repr(network_polynomial(self._circuit)).split(" + ")
+        lines = [tag("div", "+ " if index else "", term) for index, term in enumerate(terms)]
+        return [Tile("Network polynomial", tag("div.padded", about, lines))]

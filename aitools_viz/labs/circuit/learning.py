@@ -57,6 +57,15 @@ class Learning(Walk):
     def is_made(self, node: Hashable, step: int) -> bool:
         return self._made_at.get(node, 0) <= step
 
+    def waiting_children(self, node: int, step: int) -> dict[int, str]:
+        """The children that are still blocks, each with its size."""
+        children = self.arrays.children_of(node).tolist()
+        blocks = {child: self.record_of(child).block for child in children if not self.is_made(child, step)}
+        return {
+            child: f"A block of {len(block.rows):,} × {len(block.variables):,}, to do"
+            for child, block in blocks.items()
+        }
+
     def sentence(self, step: int) -> Markup:
         if step:
             return join(self.learner.explain(self.records[step - 1]))
@@ -156,7 +165,7 @@ class Learning(Walk):
             )
         legend = [Key(f"p < {rounded(self._level)}: linked", "accent")]
         room = len(order) * (1.18 if len(order) <= 12 else 1)
-        return Chart(Axis("", (-0.5, room), {}), Axis("", (len(order) - 0.5, -0.5), {}), layers, legend)
+        return Chart(Axis("", (-0.6, room), {}), Axis("", (len(order) - 0.3, -0.5), {}), layers, legend)
 
     def clusters_chart(self, record: Step) -> Chart:
         """The clusters on the two variables that tell them apart best."""

@@ -19,7 +19,7 @@ TOUR = (
         "To get a row's likelihood, values flow up from the leaves: products multiply, and sums weigh. Press → to "
         "see each node's value appear.",
         "penguins",
-        {"circuit": "weather", "step": 4},
+        {"circuit": "weather", "draw": 4, "step": 4},
     ),
     Stop(
         "To draw a row, go down: one child of each sum, and every child of a product. Press → and watch the row "

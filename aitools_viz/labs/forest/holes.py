@@ -13,6 +13,7 @@ from aitools_viz.labs.markup import clipped, table, tag
 from aitools_viz.labs.rows import Rows
 
 SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+_METHODS = ("generative forest", "plain forest, both ways", "mean or mode filled in")
 _TESTED_ROWS = 400
 _MOST_ROWS, _MOST_COLUMNS = 40, 30
 
@@ -27,7 +28,7 @@ def accuracy_with_holes(model: GenerativeForest, rows: Rows) -> dict[str, list[f
         for (_, column), size in zip(pd.DataFrame(training).items(), model.schema_.sizes, strict=True)
     ]
     lots = np.random.default_rng(0).random((len(test), training.shape[1]))
-    accuracies: dict[str, list[float]] = {"generative forest": [], "both branches": [], "mean or mode filled in": []}
+    accuracies: dict[str, list[float]] = {name: [] for name in _METHODS}
     for share in track(SHARES, "Hiding cells", len(SHARES)):
         X = np.where(lots < share, np.nan, rows.X[test])
         answers = (

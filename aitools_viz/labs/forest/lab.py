@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from markupsafe import Markup
 
+from aitools_viz.core.applying import filled
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.circuits.tracing import Flows
 from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, fitted_like
@@ -59,7 +60,11 @@ class ForestLab(ApplyingLab, ForestLabState):
             return join("Given ", bold(clipped(self.evidence_words(), 560)), ", the forest says ", verdict, f". {lit}")
         if self.view != "tree":
             return join(self.generative().became(self.node or 0))
+        if self.tab == _VOTES_TAB:
+            return self._vote_sentence()
         drawn = f" on {len(tree.rows):,} of the {len(self.fitted.training_.y):,} rows" if self.fitted.training_ else ""
+        if drawn and (draws := self.graph().totals[0]) > len(tree.rows):
+            drawn = f" on {draws:,.0f} draws of {counted(len(tree.rows), 'different row')}"
         story = join(bold(f"Tree {self.tree + 1}"), f" grew {counted(len(tree), 'node')}{drawn}.")
         if self.fitted.training_ is None or np.isnan(accuracy := self._out_of_bag().accuracies[self.step]):
             return story
@@ -144,9 +149,15 @@ class ForestLab(ApplyingLab, ForestLabState):
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
         files = super().downloads() | (self.sample_downloads() if self.is_generative else {})
-        if (data := self.data) is not None:
-            files["The table filled in, CSV"] = lambda: table_file(self.density.impute(data.table), "filled in", "csv")
+        if self.data is not None:
+            files["The table filled in, CSV"] = self._filled_file
         return files | {"Its graph, GraphML": lambda: graphml_file(self._open_tree(), f"tree {self.tree + 1}")}
+
+    def _filled_file(self) -> Download:
+        """The table as it was read, so that columns left out of the model, such as an ID, stay in it."""
+        reading = self.source.reading
+        whole = self.source.table if reading is None else reading.table
+        return table_file(filled(self.density, whole, self._ignores_case()), "filled in", "csv")
 
     def _open_tree(self) -> object:
         if self.view != "tree":
@@ -230,6 +241,17 @@ class ForestLab(ApplyingLab, ForestLabState):
             Tile("Out-of-bag accuracy", charts.out_of_bag_chart(whole.accuracies, self.step + 1)),
             Tile("Confusion, out of bag", confusion),
         ]
+
+    def _vote_sentence(self) -> Markup:
+        graph, shares = self.graph(), votes(self.forest().trees_, self.chosen_row())
+        leaves = [node for node in self._shares() if not graph.children(node)]
+        end = f"leaf {leaves[0]}" if len(leaves) == 1 else f"{len(leaves):,} leaves, because of its holes,"
+        own, mean = (
+            bold(f"{graph.labels[part.argmax()]} {part.max():.0%}") for part in (shares[self.tree], shares.mean(axis=0))
+        )
+        return join(
+            f"Tree {self.tree + 1} sends the row below to {end} and says ", own, ". The forest's mean is ", mean, "."
+        )
 
     def _vote_tiles(self) -> list[Tile]:
         shares, labels = votes(self.forest().trees_, self.chosen_row()), self.graph().labels

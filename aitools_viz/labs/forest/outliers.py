@@ -5,7 +5,7 @@ import pandas as pd
 
 from aitools_viz.core.circuits.tracing import cell_log_probabilities
 from aitools_viz.core.density import DensityModel
-from aitools_viz.core.reporting import track
+from aitools_viz.core.reporting import collecting, track
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Chart
 from aitools_viz.graphs.plots import thinned
@@ -27,9 +27,10 @@ class Outliers:
         self.median = float(np.median(scores))
         self.rows, self.scores = rows.iloc[order[:_LISTED]], scores[order[:_LISTED]]
         chosen = [*order[:_LISTED], *order[len(order) // 4 :][thinned(len(order) - len(order) // 4, _TYPICAL)]]
-        cells = pd.DataFrame(
-            [cell_log_probabilities(model, rows.iloc[[row]]) for row in track(chosen, "Scoring cells", len(chosen))]
-        )
+        # Scoring the table has named its unknown labels, and each row would name its own again.
+        with collecting():
+            tracked = track(chosen, "Scoring cells", len(chosen))
+            cells = pd.DataFrame([cell_log_probabilities(model, rows.iloc[[row]]) for row in tracked])
         self.surprises = cells.iloc[len(self.rows) :].median() - cells.iloc[: len(self.rows)]
 
     def cell(self, index: int, name: object) -> str:

@@ -81,15 +81,21 @@ class SearchLab(ApplyingLab, SearchLabState):
         letters = section("The letters", [tag("div.muted", legend)]) if legend else None
         if self.data is None:
             return join(letters)
-        names = self.main_settings if self.is_greedy else ("method", "criterion")
+        fields = [field(self, name) for name in self.main_settings]
+        if not self.is_greedy:
+            fields = [field(self, "method"), field(self, "criterion", {"bic": "BIC", "aic": "AIC"})]
         papers = [button(name.upper(), "open_paper", name, {}) for name in ("reinis", "asia")]
         return join(
             note(f"On all {counted(self.rows[0].state.cells.total, 'row')}. Or on the paper's tables:"),
             tag("div.row", papers, style="margin:-2px 0 8px"),
-            [field(self, name) for name in names],
+            fields,
             section("More", [field(self, name) for name in self.more_settings]),
             letters,
+            self._table_notes(),
         )
+
+    def variable_title(self, position: int) -> str:
+        return ": ".join(filter(None, [self.naming.short[position], self.naming.caption(position)]))
 
     def stage(self) -> list[Tile]:
         graph, sets, refusal = self.graph(), self.sets(), self.refusal()
@@ -105,7 +111,7 @@ class SearchLab(ApplyingLab, SearchLabState):
         cycle = [] if refusal is None else [*refusal.cycle, *refusal.cycle[:1]]
         lit: dict[Hashable, float] = dict.fromkeys([*cycle, *(edge_id(*sorted(pair)) for pair in pairwise(cycle))], 1.0)
         selected = self.part if self.chosen_set() else None if self.rows else set_id(sets[self.step])
-        focus = Focus(selected, lit | ({self.part: 0.0} if cycle else {}), bool(cycle), [self.part] if refusal else [])
+        focus = Focus(selected, lit | ({self.part: 1.0} if cycle else {}), bool(cycle), [self.part] if refusal else [])
         shown = (
             ""
             if len(graph.places) == len(self.naming.schema)
@@ -172,6 +178,16 @@ class SearchLab(ApplyingLab, SearchLabState):
                 file_name("search table", "tex"), to_latex(table_of(self.rows)).encode()
             ),
         }
+
+    def _table_notes(self) -> Markup | None:
+        """What became of holes and empty columns. It stays beside the settings, where it covers no row."""
+        assert self.data is not None
+        if not self.notices:
+            return None
+        incomplete = self.data.table.dropna(axis="columns", how="all").isna().any(axis="columns").sum()
+        fate = "kept as a level" if self.missing == "level" else "left out"
+        title = f"Holes in {counted(incomplete, 'row')}, {fate}" if incomplete else "About the table"
+        return section(title, map(note, self.notices))
 
     def _edge_styles(self) -> dict[Set, Edge]:
         if self.row is None:

@@ -23,7 +23,12 @@ def size_text(count: int) -> str:
 
 
 def criterion_text(value: float) -> str:
-    return f"{value:,.1f}" if value < 1e7 else rounded(value)
+    return f"{value:,.{int(value < 1e5)}f}" if value < 1e7 else rounded(value)
+
+
+def move_text(move: Move, naming: Naming) -> str:
+    """The independence that a split brings in, or the edge that is added."""
+    return "join " + "–".join(naming.short[j] for j in move.pair) if move.adds else move.independence(naming.short)
 
 
 def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: Naming) -> Markup:
@@ -44,14 +49,22 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
         star, own = tag("mark", "★ best") if index == best else None, tag("mark", "yours") if row.is_own else None
         lines.append([
             index + 1,
-            join(clipped(structure, 285), star, " ", own),
+            join(clipped(structure, 240 if star or own else 285), star, " ", own),
             f"{scores.kl:.5f}",
             size_text(scores.df),
-            clipped(move.independence(naming.short), 140) if move else "",
+            clipped(move_text(move, naming), 140) if move else "",
             clipped(naming.structure([move.members]), 135) if move else "",
             criterion_text(scores.bic),
         ])  # fmt: skip
-    header = ["Row", "Structure", "KL, bits", "df", "Independence", "Set split", "BIC"]
+    adds = any(row.move and row.move.adds for row in rows)
+    header = [
+        "Row",
+        "Structure",
+        "KL, bits",
+        "df",
+        *(("Move", "Set") if adds else ("Independence", "Set split")),
+        "BIC",
+    ]
     actions = [("pick_row", index) for index in shown]
     return table(
         header,
@@ -75,11 +88,11 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
                 bold(clipped(naming.structure(row.sets), 500)),
                 f": {fit}",
             )
-        start = (
-            "the full model, one table of all the variables"
-            if len(row.sets) == 1
-            else f"a model of {counted(len(row.sets), 'set')}"
-        )
+        start = {
+            1: "no edges, with all the variables independent",
+            2: f"a tree of {counted(sum(len(members) == 2 for members in row.sets), 'edge')}",
+            len(naming.schema): "the full model, one table of all the variables",
+        }.get(max(map(len, row.sets)), f"a model of {counted(len(row.sets), 'set')}")
         return join(f"The search starts from {start}: {fit}", ending)
     a, b = (f"{naming.short[j]} ({caption})" if (caption := naming.caption(j)) else naming.short[j] for j in move.pair)
     who = "You cut" if row.is_own else "Join" if move.adds else "Cut"
@@ -106,11 +119,12 @@ def score_facts(scores: Scores) -> Markup:
 
 def move_formula(move: Move, naming: Naming) -> Markup:
     information = "I(" + move.independence(naming.short).replace(" ⊥", ";") + ")"
+    p_value = f"= {rounded(move.p_value, 2)}" if move.p_value else "< 1e-300"
     dropped = tag("div.bad", f"Dropped as trivial: {naming.structure(move.dropped)}") if move.dropped else None
     return tag(
         "div.formula",
         tag("div", clipped(information, 180), " = ", bold(f"{move.cost:.5f}"), " bits"),
-        tag("div", f"G² = {rounded(move.statistic)} on {size_text(move.test_df)} df, p = {rounded(move.p_value, 2)}"),
+        tag("div", f"G² = {rounded(move.statistic)} on {size_text(move.test_df)} df, p {p_value}"),
         dropped,
     )
 
@@ -121,13 +135,9 @@ def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[i
         return note("There is nothing left to split.")
     lines = []
     for move in moves[: _MOST_ROWS * 3]:
-        text = (
-            ("add " if move.adds else "")
-            + move.independence(naming.short)
-            + (f" of #{move.parent + 1}" if move.parent else "")
-        )
+        text = move_text(move, naming) + (f" of #{move.parent + 1}" if move.parent else "")
         name = tag("s", clipped(text, 150), title=move.skipped) if move.skipped else clipped(text, 150)
-        lines.append([name, f"{move.cost:.5f}", criterion_text(move.scores.bic)])
+        lines.append([name, f"{'−' * move.adds}{move.cost:.5f}", criterion_text(move.scores.bic)])
     marked = next(
         (
             index
@@ -145,7 +155,10 @@ def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[i
         marked=marked,
         style="nowrap",
     )
-    return join(listed, note(f"and {len(moves) - len(lines):,} more") if len(moves) > len(lines) else None)
+    rest = note(f"and {len(moves) - len(lines):,} more") if len(moves) > len(lines) else None
+    beam = note("#2 is the second best model kept in this row.") if any(move.parent for move in moves) else None
+    struck = note("Hover on a struck move to see why it lost.") if any(move.skipped for move in moves) else None
+    return join(beam, struck, listed, rest)
 
 
 def probability_table(factor: Factor, naming: Naming) -> Markup:

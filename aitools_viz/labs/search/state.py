@@ -13,6 +13,7 @@ from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
 from aitools_viz.core.compositional.scores import Scores, read_sets, score
 from aitools_viz.core.compositional.search import Search, model_for, state_of
 from aitools_viz.core.compositional.structure import Set, Sets
+from aitools_viz.core.reporting import collecting
 from aitools_viz.graphs.structures import MOST_VARIABLES, Naming, StructureGraph
 from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import to_json
@@ -41,7 +42,8 @@ class SearchLabState(SearchSettings, SamplingLab):
         source = self.source
         self.search: Search | None = source if isinstance(source, Search) else None
         if self.data is not None:
-            cells = tabulate(self.data.table, **self.table_options())
+            with collecting() as self.notices:
+                cells = tabulate(self.data.table, **self.table_options())
             self.naming = Naming(cells.schema, self.data.meanings)
             self.search = self.run_search(cells)
         else:

@@ -21,7 +21,8 @@ def regions_chart(graph: TreeGraph, rows: Rows, x: int, y: int, node: int, chose
     """What the tree predicts from these two variables alone, under the training rows. The node's rows stand out."""
     tree, schema = graph.tree, graph.schema
     X, shown = rows.X[: rows.training], thinned(rows.training, 800)
-    across, up = axis_of(schema[x], X[:, x]), axis_of(schema[y], X[:, y], is_across=False)
+    plotted = X[shown] if chosen is None else np.vstack([X[shown], chosen])
+    across, up = axis_of(schema[x], plotted[:, x]), axis_of(schema[y], plotted[:, y], is_across=False)
     (x_edges, x_values), (y_edges, y_values) = _cells(graph, x, across), _cells(graph, y, up)
     line, column = np.indices((len(y_values), len(x_values))).reshape(2, -1)
     probes = np.full((len(line), len(schema)), np.nan)

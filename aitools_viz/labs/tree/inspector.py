@@ -9,8 +9,8 @@ from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import constraints, rule, split_at
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.marks import Mark, Shape, share_bar, shorten
-from aitools_viz.graphs.trees import TreeGraph
+from aitools_viz.graphs.marks import Mark, Shape, share_bar, shorten, text_width
+from aitools_viz.graphs.trees import TreeGraph, brief_split
 from aitools_viz.labs.markup import bold, class_key, clipped, copy_button, drawing, join, note, table, tag
 from aitools_viz.labs.tree.narration import IMPURITY_NAMES
 
@@ -72,13 +72,18 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates]) 
     ranked = sorted((own for own in weighed if own.gain is not None), key=lambda own: -round(own.gain or 0, 12))
     if not ranked:
         return note("No variable has an allowed split here.") if weighed else Markup("")
+    if np.count_nonzero(graph.tree.counts[node]) == 1 and not graph.children(node):
+        return note("Its rows are all of one class, so no split gains anything.")
     taken, domains = split_at(graph.tree, graph.schema, node), constraints(graph.tree, graph.schema, node)
     is_tie = sum(own.tied.sum() for own in ranked if own.sampled) > 1
     rows, actions, current = [], [], None
     for own in ranked[:_MOST_CANDIDATES]:
         split = own.split
         assert split is not None
-        name, condition = graph.schema[own.variable].name, split.texts(graph.schema, domains.get(own.variable), 3)[0]
+        name = graph.schema[own.variable].name
+        condition = brief_split(split, graph.schema, domains.get(own.variable), max(196 - text_width(f"{name}"), 180))[
+            0
+        ]
         mark = " tie" if is_tie and own.sampled and own.tied.any() else ""
         text = join(clipped(f"{name} {condition}", 170 if mark else 200), tag("b.bad", mark) if mark else None)
         shown = text if own.sampled else tag("i.muted", text, title="Not sampled at this node")

@@ -15,11 +15,13 @@ from aitools_viz.core.trees.grower import Grower, grow_tree, replay
 from aitools_viz.core.trees.prediction import mean_shares, weighted_paths
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF, Tree
+from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus, Scene
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
 from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.controls import variable_menu
+from aitools_viz.labs.exports import model_file
 from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import button, join, note, tag, to_json
 from aitools_viz.labs.rows import RowLab
@@ -29,7 +31,7 @@ from aitools_viz.labs.tree.inspector import candidate_table, node_rule, node_sum
 from aitools_viz.labs.tree.settings import TreeSettings
 from aitools_viz.labs.tree.tour import TOUR
 from aitools_viz.labs.unfolding import UnfoldingLab
-from aitools_viz.labs.views import Picture, Steps, Tile
+from aitools_viz.labs.views import Download, Picture, Steps, Tile
 
 _ROW_TAB = "A row's path"
 
@@ -181,7 +183,7 @@ class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
                 button("Grow the rest", "go", self.growth.last, disabled=self.step == self.growth.last),
             )
         rule = node_rule(graph, node, self.fitted.target_.name)
-        choices = candidate_table(graph, node, self.candidates())
+        choices = join(candidate_table(graph, node, self.candidates()), self._holes_note())
         is_leaf = not graph.children(node) and node not in self.frame().todo
         return join(summary, tools, (rule, choices) if is_leaf else (choices, rule))
 
@@ -207,6 +209,12 @@ class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
         lines += [f"grower.seek({self.step})", "model = grower.model"]
         return self.data.code(labelled=True) + "\n".join(lines)
 
+    def downloads(self) -> dict[str, Callable[[], Download]]:
+        if self.step == self.growth.last:
+            return super().downloads()
+        finished = {"The finished tree": lambda: model_file(self.growth.frame(self.growth.last).model, self.title)}
+        return finished | super().downloads()
+
     def _grow(self) -> None:
         source = self.source
         if self.data is not None:
@@ -225,6 +233,14 @@ class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
         earlier = [other for other in json.loads(self.edits) if other[0] < self.step]
         self.step += 1
         self.set("edits", to_json([*earlier, edit]))
+
+    def _holes_note(self) -> Markup | None:
+        """Why the gain of the node's split is not quite its fall in impurity."""
+        tree, node, training = self.frame().tree, self.selected, self.fitted.training_
+        if training is None or tree.kind[node] == LEAF:
+            return None
+        holes = np.isnan(training.X[tree.rows[tree.first[node] : tree.last[node]], tree.variable[node]]).sum()
+        return note(f"The gain of its split leaves out {counted(holes, 'row')} without a value.") if holes else None
 
     def _row_path(self) -> dict[int, float]:
         return weighted_paths(self.frame().tree, self.chosen_row()) if self.tab == _ROW_TAB else {}
@@ -264,6 +280,7 @@ class TreeLab(TreeSettings, ApplyingLab, RowLab, UnfoldingLab):
             )
             * 2
         )
+        usual = [0, 1] if len(schema) == 2 else usual
         x, y = usual[0] if self.x is None else self.x, usual[1] if self.y is None else self.y
         chosen = None if self.row is None else self.chosen_row()
         regions = charts.regions_chart(self.graph(), self.rows(), x, y, self.selected, chosen)

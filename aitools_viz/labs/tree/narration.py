@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.trees.steps import Step, Stop
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.marks import shorten
+from aitools_viz.graphs.marks import shorten, text_width
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.markup import bold, join, pseudocode
 from aitools_viz.labs.tree.growth import Frame
@@ -32,8 +32,7 @@ def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool) -> Markup
     if record is not None and record.stop is not None:
         winner = graph.labels[int(frame.tree.counts[node].argmax())]
         return join(f"Node {node} becomes a leaf for ", bold(winner), f": {_stop_reason(record)}.", ending)
-    variable = graph.schema[frame.tree.variable[node]]
-    condition = bold(f"{shorten(str(variable.name), 300)} {graph.conditions(node)[0]}")
+    condition = bold(_condition(graph, node, 320))
     sizes = [graph.totals[child] for child in graph.children(node)]
     if record is None:
         return join(
@@ -58,15 +57,22 @@ def algorithm(frame: Frame, graph: TreeGraph) -> Markup:
     if record is not None:
         values |= {1: f"u = {record.node}", 2: "no"}
         names = [str(graph.schema[j].name) for j in record.sampled]
-        if names:
-            values[3] = f"all {len(names)}" if len(names) == len(graph.schema) else shorten(", ".join(names), 260)
+        if len(names) == len(graph.schema):
+            values[3] = f"all {len(names)}"
+        elif names:
+            listed = ", ".join(names)
+            values[3] = listed if text_width(listed) <= 260 else f"{len(names):,} of {len(graph.schema):,}"
         if record.stop is None:
-            values |= {4: shorten(record.condition, 240) + " (yours)" * record.forced, 5: _as_set(record.children)}
+            values |= {4: _condition(graph, record.node, 180) + " (yours)" * record.forced, 5: _as_set(record.children)}
             current = 4
         else:
             current = 4 if names else 2
             values[current] = record.stop.value
     return pseudocode("Algorithm 2: learning a tree", _LINES, values, current)
+
+
+def _condition(graph: TreeGraph, node: int, width: float) -> str:
+    return f"{shorten(str(graph.schema[graph.tree.variable[node]].name), width)} {graph.conditions(node, width)[0]}"
 
 
 def _as_set(nodes: Sequence[int]) -> str:

@@ -33,7 +33,7 @@ TOUR = (
         "This row has lost its flipper length, so the root cannot choose. The row goes both ways, in proportion to "
         "the training rows, and the leaves share the verdict.",
         "penguins",
-        {"step": _END, "tab": "A row's path", "typed": '{"3":null}'},
+        {"step": _END, "tab": "A row's path", "node": 0, "typed": '{"3":null}'},
     ),
     Stop(
         "Without a limit on depth, the tree carves out every noisy point. Training accuracy reaches 100%, while test "
@@ -42,8 +42,8 @@ TOUR = (
         {"max_depth": None, "step": _END, "node": 0},
     ),
     Stop(
-        "Asking for 10 rows in each leaf gives a far smaller tree, with simpler regions. Compare its test accuracy "
-        "with that of the last stop.",
+        "Asking for 10 rows in each leaf leaves no region for a single noisy point. The tree fits the training rows "
+        "less well, and the test rows no worse.",
         "moons",
         {"max_depth": None, "min_samples_leaf": 10, "step": _END, "node": 0},
     ),
