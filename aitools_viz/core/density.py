@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy.special import softmax
 
 from aitools_viz.core.checks import generator
 from aitools_viz.core.data.binning import BinnedVariable
@@ -120,14 +121,25 @@ class DensityModel:
         holes = result[present].isna()
         incomplete = holes.any(axis="columns").to_numpy()
         rng = generator(random_state) if method == "draw" else None
-        rows = self._impute(self.schema.encode(result)[incomplete], rng)
-        rows = _round_whole(self.schema, rows, Evidence.encode(self.schema, None))
+        given = self.schema.encode(result)[incomplete]
+        rows = _round_whole(self.schema, self._impute(given.copy(), rng), Evidence.encode(self.schema, None))
         for name in present:
             is_hole, j = holes[name].to_numpy(), self.schema.position(name)
             if is_hole.any():
-                values = _decode(self.schema[j], rows[is_hole[incomplete], j], rng)
+                variable, codes = self.schema[j], rows[is_hole[incomplete], j]
+                if rng is None and isinstance(variable, BinnedVariable):
+                    values = variable.expected(self._bin_shares(given[is_hole[incomplete]], j, codes))
+                else:
+                    values = _decode(variable, codes, rng)
                 result[name] = _filled(result[name], is_hole, values)
         return result
+
+    def _bin_shares(self, rows: np.ndarray, position: int, modes: np.ndarray) -> np.ndarray:
+        """Rows by bins: one variable's posterior in each row. A row of probability 0 gets its bin in `modes`."""
+        bins, is_own = np.arange(self.schema[position].size), np.arange(rows.shape[1]) == position
+        logs = np.column_stack([self._log_likelihood(np.where(is_own, code, rows)) for code in bins])
+        logs = np.where(np.isneginf(logs).all(axis=1)[:, None] & (bins == modes[:, None]), 0, logs)
+        return softmax(logs, axis=1)
 
 
 def posteriors(model: DensityModel, evidence: Given, names: Sequence[Hashable]) -> list[Any]:

@@ -33,7 +33,13 @@ class BinnedVariable(CategoricalVariable):
 
     def decode(self, codes: np.ndarray) -> pd.Series:
         """Each bin's mean."""
-        values = np.array([*self.means, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+        return self._numbers(np.array([*self.means, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.int64)])
+
+    def expected(self, shares: np.ndarray) -> pd.Series:
+        """The mean under each row of probabilities by bin."""
+        return self._numbers(shares @ np.array(self.means))
+
+    def _numbers(self, values: np.ndarray) -> pd.Series:
         return self.source.decode(np.round(values) + 0.0 if self.source.whole else values)
 
     def allowed(self, evidence: Any) -> np.ndarray:

@@ -78,3 +78,12 @@ def test_holes_are_filled_with_numbers(model, method):
     filled = model.impute(TABLE.assign(age=TABLE.age.mask(is_hole)), method, random_state=0)
     assert (filled.age % 1 == 0).all() and (filled.age - TABLE.age)[is_hole].abs().mean() < 7
     assert (filled[~is_hole] == TABLE[~is_hole]).all(axis=None)
+
+
+def test_a_binned_hole_gets_its_conditional_mean_and_not_that_of_the_likeliest_bin():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"group": rng.choice(["a", "b"], 400), "size": rng.lognormal(size=400)})
+    model = av.CompositionalModel(table, [["group"], ["size"]], pseudo_count=0)
+    holes = pd.DataFrame({"group": ["a", None], "size": np.nan})
+    for form in model, model.to_circuit():
+        assert form.impute(holes)["size"].tolist() == pytest.approx([table["size"].mean()] * 2)
