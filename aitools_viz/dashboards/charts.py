@@ -107,8 +107,7 @@ def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
     if before is None or axis.ticks != before.ticks:
         ticks = {at + 1e-9: PlainText(text=text) for at, text in (axis.ticks or {}).items()}  # Bokeh keeps old keys.
         drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
-        # The browser ignores an empty mapping, and would keep the last chart's labels.
-        drawn.major_label_overrides = ticks or {"": PlainText(text="")}
+        drawn.major_label_overrides = ticks
     if before is None or axis.percent != before.percent:
         plain = BasicTickFormatter(power_limit_high=7, power_limit_low=-5)
         drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else plain

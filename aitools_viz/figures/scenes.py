@@ -73,4 +73,6 @@ def _draw(axes: Axes, marks: Iterable[Mark], origin: Point, scale: float, dashed
         else:
             points = [(x + point[0], y + point[1]) for point in mark.points]
             width = mark.thickness * scale
-            axes.add_artist(Polygon(points, closed=False, lw=width, joinstyle="round", capstyle="round", **paint))
+            axes.add_artist(
+                Polygon(points, closed=points[0] == points[-1], lw=width, joinstyle="round", capstyle="round", **paint)
+            )
