@@ -93,7 +93,7 @@ class Runner:
                 self._attempt(self._lab.result(), job)
             error = ""
         except CancelledError:
-            error = ""
+            error = "Stopped. Click this page's name above to start again." * (self._lab.result().source is None)
         except ValueError as problem:
             error = str(problem)
         except Exception as problem:
