@@ -158,9 +158,7 @@ class StructureGraph:
         # Near the top and the bottom, the shading reaches further sideways.
         x, y = (x + side * 42, y + np.sign(y) * 6) if abs(y) > abs(x) else (x + side * 35, y)
         words = self.naming.caption(position).split(" ")
-        half = (
-            (len(words) + 1) // 2 if shares is None and text_width(" ".join(words), 13) > _CAPTION_WIDTH else len(words)
-        )
+        half = (len(words) + 1) // 2 if text_width(" ".join(words), 13) > _CAPTION_WIDTH else len(words)
         lines = [shorten(line, _CAPTION_WIDTH, 13) for line in (" ".join(words[:half]), " ".join(words[half:])) if line]
         top = y - 8 * (len(lines) - 1 + (shares is not None))
         marks: list[Mark] = [Text(x, top + 16 * i, line, 13, "muted", anchor=anchor) for i, line in enumerate(lines)]
