@@ -88,7 +88,7 @@ def test_evidence_moves_the_bars_in_the_graph_and_the_circuit_agrees():
     lab.toggle_label(2, 1)
     share = lab.model.query("B", lab.given()).max()
     captions = [mark.text for mark in scene(lab).regions[-1].marks if hasattr(mark, "text")]
-    assert f"n {share:.0%}" in captions
+    assert f"n: {share:.0%}" in captions
     effect = lab.open_circuit()
     assert effect.page == "Circuit" and effect.model.query("B", lab.given()).max() == pytest.approx(share)
 
