@@ -39,7 +39,7 @@ def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, 
     >>> import aitools_viz as av
     >>> figure = av.plot(av.greedy_search(av.load_dataset("reinis")))
     >>> figure.axes[0].get_ylabel()
-    'KL, bits'
+    'KL, bits, root scale'
     """
     if not types.is_integer(max_leaves) or max_leaves < 2:
         raise ValueError(f"max_leaves must be a whole number of at least 2, not {max_leaves!r}.")

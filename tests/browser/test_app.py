@@ -154,7 +154,7 @@ def test_evidence_is_typed_and_clicked(app, page):
     mass = shown(page, ".inspector").get_by_label("body_mass_g", exact=True)
     mass.fill("5000..")
     mass.press("Enter")
-    expect(sentence(page)).to_contain_text("island = Biscoe and body_mass_g in 5000.., the forest says Gentoo")
+    expect(sentence(page)).to_contain_text("island = Biscoe and body_mass_g ≥ 5000, the forest says Gentoo")
     expect(shown(page, ".stage-0 .node.faded").first).to_be_visible()
 
 
