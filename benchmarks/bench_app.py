@@ -29,7 +29,7 @@ _STOPWATCH = """part => {
     watcher.observe(part, {subtree: true, childList: true, characterData: true});
   });
 }"""
-_REPEATS = 7
+_REPEATS = 5
 
 
 def _settle(page: Page) -> None:
@@ -41,7 +41,7 @@ def _redraw_ms(page: Page, act: Callable[[int], None]) -> float:
     """The median time until the inspector, which comes in one message with the graph, has been painted."""
     times = []
     for turn in range(_REPEATS + 1):
-        page.wait_for_timeout(450)
+        page.wait_for_timeout(350)
         _settle(page)
         shown(page, ".inspector .av-card").evaluate(_STOPWATCH)
         act(turn)

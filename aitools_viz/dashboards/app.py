@@ -16,7 +16,7 @@ from aitools_viz.labs.opening import Opened
 from aitools_viz.labs.screen import Parts
 from aitools_viz.labs.workspace import PAGES, SHELL, Workspace, parse_address
 
-_MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "calc(50% - 440px)", "width": "720px", "z_index": "50"}
+_MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "18vw", "width": "53vw", "z_index": "50"}
 
 
 class App:
@@ -29,7 +29,7 @@ class App:
         self._pages: dict[str, LabPage] = {}
         self._holders = {page: column() for page in PAGES}
         self._cards = {
-            "header": CardView(self.workspace.act, "1 1 0"),
+            "header": CardView(self.workspace.act, "1 1 0", "top"),
             "status": CardView(self.workspace.act, css_class="status", **_MESSAGE_PLACE),
         }
         self._downloader = Downloader(**flexible())

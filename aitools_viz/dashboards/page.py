@@ -90,6 +90,9 @@ class LabPage:
         if "stepper" in parts:
             self._stepper.content = parts["stepper"]
             set_flex(self._rows["stage"], f"{parts['stage_share']} 1 0")
+        # What an earlier tab left fades until the new tab's own tiles come.
+        if "lower" in parts or parts.get("tabs") != self._cards["tabs"].content:
+            self._rows["lower"].styles = self._rows["lower"].styles | {"opacity": "1" if "lower" in parts else "0.25"}
         for name, card in self._cards.items():
             if name in parts:
                 card.param.update(content=card_content(parts[name], has_failed), visible=bool(parts[name]))

@@ -191,7 +191,8 @@ class Lab(param.Parameterized):
     def set(self, name: str, value: Any) -> None:
         self._assign(name, value)
         if name in self.main_settings or name in self.more_settings:
-            self.rebuild()
+            if self.source is not None:
+                self.rebuild()
         else:
             self.changed(name)
 
@@ -202,6 +203,10 @@ class Lab(param.Parameterized):
     @action
     def tour_to(self, stop: int) -> Visit:
         return Visit(self.title, self.tour[stop].table, {**self.tour[stop].state, "stop": stop})
+
+    @action
+    def start_again(self) -> Visit:
+        return Visit(self.title)
 
     @action
     def back_to_table(self) -> Open:

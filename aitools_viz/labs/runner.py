@@ -10,7 +10,7 @@ from typing import Any
 from aitools_viz.core.reporting import listening
 from aitools_viz.labs.compiling import compilations
 from aitools_viz.labs.lab import Lab
-from aitools_viz.labs.screen import Parts, screen
+from aitools_viz.labs.screen import Parts, screen, unstarted
 from aitools_viz.labs.status import Status
 
 _PATIENCE_SECONDS = 0.4
@@ -93,7 +93,7 @@ class Runner:
                 self._attempt(self._lab.result(), job)
             error = ""
         except CancelledError:
-            error = "Stopped. Click this page's name above to start again." * (self._lab.result().source is None)
+            error = ""
         except ValueError as problem:
             error = str(problem)
         except Exception as problem:
@@ -124,8 +124,8 @@ class Runner:
             raise
 
     def _draw(self, lab: Lab, has_failed: bool = False) -> None:
-        if self.is_visible and lab.source is not None:
-            for parts in screen(lab, self._in_app, has_failed):
+        if self.is_visible and (lab.source is not None or lab.main_settings):
+            for parts in screen(lab, self._in_app, has_failed) if lab.source is not None else [unstarted(lab)]:
                 self._show(parts | {"has_failed": has_failed})
 
     def _report(self, finished: threading.Event, compiled_before: int) -> None:

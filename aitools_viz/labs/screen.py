@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from aitools_viz.graphs.chart import Chart
-from aitools_viz.labs.controls import pressed_row, section
+from aitools_viz.labs.controls import field, pressed_row, section
 from aitools_viz.labs.exports import FORMATS
 from aitools_viz.labs.lab import CODE_TAB, Lab
 from aitools_viz.labs.markup import bold, button, join, key, note, tag, to_json
@@ -52,6 +52,14 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False) -> Iterator[Parts]:
         yield {"lower": [] if enlarged in (0, 1) else _slots(lab.lower(), 2, enlarged, in_app)}
     else:
         yield {"lower": _slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
+
+
+def unstarted(lab: Lab) -> Parts:
+    """The page of a lab whose first job failed or was cancelled: its settings, and a way to try again."""
+    fields = [field(lab, name) for name in (*lab.main_settings, *lab.more_settings)]
+    again = button("Start again", "start_again", style="primary")
+    sentence = tag("p.sentence", "Nothing has been learned yet. You can change the settings first. ", again)
+    return {"settings": str(tag("div.padded", fields)), "sentence": str(sentence), "stage": [], "lower": []}
 
 
 def card_content(markup: str, has_failed: bool) -> str:

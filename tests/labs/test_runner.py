@@ -1,5 +1,6 @@
 import threading
 
+import pandas as pd
 import param
 import pytest
 
@@ -7,7 +8,8 @@ from aitools_viz.core.reporting import notify, track
 from aitools_viz.labs.lab import Lab, action
 from aitools_viz.labs.markup import join
 from aitools_viz.labs.runner import Runner
-from tests.labs.support import text
+from aitools_viz.labs.subjects import make_lab
+from tests.labs.support import builtin, data_of, text
 
 
 class Counter(Lab):
@@ -77,3 +79,15 @@ def test_a_long_job_shows_progress_and_can_be_cancelled(page):
     assert (page["status"].task, page["status"].error, page["status"].notices) == ("", "", ("It is hard.",))
     page["runner"].act("set", "count", 2)
     assert page["runner"].wait().count == 2
+
+
+def test_after_a_failed_first_job_the_settings_can_be_changed_before_another_try():
+    shown = {}
+    runner = Runner(lambda: make_lab("Forest"), shown.update, in_app=True)
+    runner.run(lambda lab: lab.open(data_of(pd.DataFrame({"x": [1.5, 2.5], "y": [0.1, 0.2]}), "y")))
+    runner.wait()
+    assert "continuous" in shown["status"].error and "Start again" in shown["sentence"]
+    runner.act("set", "n_estimators", 3)
+    runner.run(lambda lab: lab.follow(builtin("iris"), None))
+    assert len(runner.wait().model.trees_) == 3
+    runner.close()

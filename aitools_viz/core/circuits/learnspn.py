@@ -147,10 +147,9 @@ class SPNLearner:
             closest = np.unravel_index(across.argmin(), across.shape)
             groups = [f"({self._names(child)})" for child in step.children]
             shown = " × ".join(groups[:4]) + (f" × {len(groups) - 4:,} more" if len(groups) > 4 else "")
-            return (
-                f"In these {rows} no test across the groups has p < {level} (the least is {rounded(across[closest])}, "
-                f"by {TEST_NAMES[step.pairs.tests[closest]]}), so they become the product {shown}."
-            )
+            least = f" (the least is {rounded(across[closest])}, by {TEST_NAMES[step.pairs.tests[closest]]})"
+            tested = f"no test across the groups has p < {level}{least if across[closest] < 1 else ''}"
+            return f"In these {rows} {tested}, so they become the product {shown}."
         linked = f"Dependent pairs (p < {level}) link all {variables}"
         if step.action is Action.INSEPARABLE:
             return f"{linked}, but clustering cannot separate the {rows}, so the variables are taken as independent."
@@ -159,7 +158,8 @@ class SPNLearner:
         return f"{linked}, so the {rows} are clustered into a sum of {sizes}, with the weights {shares}."
 
     def _names(self, block: Block) -> str:
-        return listing((self.schema[j].name for j in block.variables), 3)
+        names = [str(self.schema[j].name) for j in block.variables]
+        return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more"
 
 
 def _schema_of(table: Any, categorical: Iterable[Hashable] | None) -> Schema:

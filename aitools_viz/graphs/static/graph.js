@@ -1,6 +1,6 @@
 // Draws a scene as SVG, with pan, zoom, fit, hover and click. Python decides what is visible and where it goes.
 
-const LARGEST_FIT = 1.4;
+const LARGEST_FIT = 1.5;
 const SMALLEST_LEGIBLE = 0.7;
 
 function svg(parent, tag, attributes = {}, text = "") {

@@ -47,7 +47,7 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
     step = position(doc="The last tree that has joined.")
     tree = position(label="The open tree")
     view: Any = param.Selector(
-        objects={"Decision tree": "tree", "Generative tree": "generative", "Circuit": "expanded"}
+        objects={"Decision tree": "tree", "Generative tree": "generative", "Expanded circuit": "expanded"}
     )
     panel: Any = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
     outlier = param.Integer(default=0, bounds=(0, None))
