@@ -26,6 +26,7 @@ def run(data: Path) -> Iterator[Result]:
     yield from _beside_scikit_learn("7,500 × 500", *_generated(15_000, 500, informative=30), test_size=0.5)
     yield from _beside_ydf(table)
     yield from _tenfold("electricity", X, y)
+    yield from _tenfold("15,000 × 500", *_generated(15_000, 500, informative=30))
     yield from _tenfold("200,000 × 20", *_generated(200_000, 20, informative=10))
     yield from _many_labels()
     yield from _stepping(X, y)

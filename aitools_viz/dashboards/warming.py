@@ -13,7 +13,7 @@ from numba.core import event
 
 class _OnFirstCompilation(event.Listener):
     def on_start(self, _: event.Event) -> None:
-        _start_helper()
+        _start_compiler()
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -25,9 +25,9 @@ def warm_up_on_first_use() -> None:
 
 
 @cache
-def _start_helper() -> None:
-    helper = subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    atexit.register(helper.terminate)
+def _start_compiler() -> None:
+    compiler = subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    atexit.register(compiler.terminate)
 
 
 def _compile() -> None:

@@ -34,8 +34,9 @@ def parse_address(query: str, page: str) -> Visit:
 
 
 def _parsed(text: str) -> Any:
+    """A lab's parameters are scalars, so one that holds a list, such as the evidence, holds it as text."""
     try:
-        return json.loads(text)
+        return text if text.startswith(("[", "{")) else json.loads(text)
     except ValueError:
         return text
 

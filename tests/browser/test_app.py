@@ -156,6 +156,9 @@ def test_evidence_is_typed_and_clicked(app, page):
     mass.press("Enter")
     expect(sentence(page)).to_contain_text("island = Biscoe and body_mass_g ≥ 5000, the forest says Gentoo")
     expect(shown(page, ".stage-0 .node.faded").first).to_be_visible()
+    expect(page).to_have_url(re.compile("5000"))
+    page.reload()
+    expect(sentence(page)).to_contain_text("island = Biscoe and body_mass_g ≥ 5000")
 
 
 def test_panel_serves_the_apps(page):

@@ -131,9 +131,15 @@ def _numbers(section: Section, key: str, n: int) -> list[float]:
     return section.array(key, np.float64, (n,), (-np.inf, np.inf)).tolist()
 
 
+def _sizes(section: Section, key: str, n: int) -> list[int]:
+    sizes = section.items(key, int, n)
+    section.require(all(0 <= size < 10**300 for size in sizes), key, "be from 0 to 1e300")
+    return sizes
+
+
 def _read_scores(section: Section, n: int) -> list[Scores]:
     kl, bic, aic = (_numbers(section, key, n) for key in ("kl", "bic", "aic"))
-    return list(map(Scores, kl, section.items("df", int, n), section.items("free_parameters", int, n), bic, aic))
+    return list(map(Scores, kl, _sizes(section, "df", n), _sizes(section, "free_parameters", n), bic, aic))
 
 
 def _read_moves(section: Section, size: int) -> list[Move]:
@@ -153,7 +159,7 @@ def _read_moves(section: Section, size: int) -> list[Move]:
         "parent": section.array("parent", np.int32, (n,), (0, 2**31 - 1)).tolist(),
         **{key: _numbers(section, key, n) for key in ("cost", "change", "statistic")},
         "p_value": section.array("p_value", np.float64, (n,)).tolist(),
-        "test_df": section.items("test_df", int, n),
+        "test_df": _sizes(section, "test_df", n),
         "dropped": (as_sets(section, "dropped", sets, size) for sets in section.items("dropped", list, n)),
         "skipped": section.items("skipped", str, n),
         "scores": _read_scores(section.section("scores"), n),

@@ -45,7 +45,7 @@ class ForestLab(ApplyingLab, ForestLabState):
 
     def wanted_open(self) -> list[Hashable]:
         # The wider the view, the fewer of the branches that carry the answer open by themselves.
-        least = {"tree": 0.3, "generative": 0.5, "expanded": 1.01}[self.view]
+        least = {"tree": 0.3 if self.tab == _VOTES_TAB else 0.5, "generative": 0.5, "expanded": 1.01}[self.view]
         carrying = [node for node, share in self._shares().items() if share >= least]
         return [*super().wanted_open(), *carrying[:30]]
 
