@@ -39,6 +39,11 @@ _AXIS_STYLE = {
     "major_tick_out": 3,
     "minor_tick_line_color": None,
 }
+# Bokeh 3.10 can miss that its box shrank while the page was being put together, and then draws past the edge.
+_FOLLOW_ITS_BOX = """export default (_args, plot, _data, {index}) => {
+  const view = index.find_one(plot);
+  if (view && !view.follower) (view.follower = new ResizeObserver(() => view.compute_layout())).observe(view.el);
+}"""
 _NO_CHART = Chart(Axis(), Axis(), [])
 
 
@@ -72,6 +77,7 @@ class ChartView(pn.pane.Bokeh):
         hover = HoverTool(renderers=[boxes, points], tooltips=_TOOLTIP, limit=1, filters={"@tip": has_text})
         plot.add_tools(hover)
         plot.on_event(Tap, self._tapped)
+        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX))
         super().__init__(plot, sizing_mode="stretch_both", **flexible("1 1 0"))
         self._act = act
         self._sources = sources

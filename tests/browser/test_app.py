@@ -98,7 +98,9 @@ def test_the_plot_and_the_tree_select_each_other_and_a_graph_downloads(app, page
     plot = shown(page, ".lower-0 .bk-events")
     heading = shown(page, ".inspector h3")
     expect(heading).to_contain_text("Node 0")
+    page.wait_for_timeout(500)
     box = plot.bounding_box()
+    assert box["y"] + box["height"] <= 769
     plot.click(position={"x": box["width"] - 25, "y": 20})
     expect(heading).to_contain_text("Node 2: a leaf")
     expect(node(page, 2)).to_have_class(re.compile("selected"))
