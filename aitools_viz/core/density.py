@@ -138,7 +138,7 @@ class DensityModel:
         """Rows by bins: one variable's posterior in each row. A row of probability 0 gets its bin in `modes`."""
         bins, is_own = np.arange(self.schema[position].size), np.arange(rows.shape[1]) == position
         logs = np.column_stack([self._log_likelihood(np.where(is_own, code, rows)) for code in bins])
-        logs = np.where(np.isneginf(logs).all(axis=1)[:, None] & (bins == modes[:, None]), 0, logs)
+        logs = np.where(np.isneginf(logs).all(axis=1, keepdims=True) & (bins == modes[:, None]), 0, logs)
         return softmax(logs, axis=1)
 
 
