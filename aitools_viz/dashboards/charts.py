@@ -47,7 +47,9 @@ _FOLLOW_ITS_BOX = """export default (_args, plot, _data, {index}) => {
 _NO_CHART = Chart(Axis(), Axis(), [])
 
 
-class ChartView(pn.pane.Bokeh):
+class ChartView(pn.Column):
+    """A column around the figure, since Panel's Bokeh pane can be hidden only once."""
+
     def __init__(self, act: Act) -> None:
         plot = figure(
             x_range=Range1d(), y_range=Range1d(), tools="", toolbar_location=None, sizing_mode="stretch_both",
@@ -78,7 +80,8 @@ class ChartView(pn.pane.Bokeh):
         plot.add_tools(hover)
         plot.on_event(Tap, self._tapped)
         plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX))
-        super().__init__(plot, sizing_mode="stretch_both", **flexible("1 1 0"))
+        super().__init__(pn.pane.Bokeh(plot, sizing_mode="stretch_both", **flexible("1 1 0")), **flexible("1 1 0"))
+        self._plot = plot
         self._act = act
         self._sources = sources
         self._axes = [Axis(), Axis()]
@@ -87,7 +90,7 @@ class ChartView(pn.pane.Bokeh):
     def draw(self, chart: Chart) -> None:
         if chart is self._shown:
             return
-        plot = self.object
+        plot = self._plot
         for name, data in _data(chart).items():
             if not _is_equal(data, self._sources[name].data):
                 self._sources[name].data = data
@@ -101,7 +104,7 @@ class ChartView(pn.pane.Bokeh):
         self._shown = chart
 
     def _tapped(self, event: Any) -> None:
-        plot = self.object
+        plot = self._plot
         if self._shown and (call := self._shown.call_at(event.x, event.y, plot.inner_width, plot.inner_height)):
             self._act(*call)
 

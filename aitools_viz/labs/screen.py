@@ -131,7 +131,7 @@ def _ways_out(lab: Lab) -> Markup:
         back = button("Back to the table", "back_to_table", style="")
         buttons += [note("This model was opened, not learned here."), back]
     if lab.tour:
-        buttons.append(button("Take the tour", "tour_to", 0, style="primary"))
+        buttons.append(button("Take the tour", "tour_to", 0, style="primary", aria_keyshortcuts="t"))
     if CODE_TAB in lab.lower_tabs():
         buttons.append(button("Show the code", "show_code", style=""))
     files = [button(label, "download", label, style="") for label in lab.downloads()]
@@ -146,9 +146,9 @@ def _tour(lab: Lab) -> Markup:
         "div.tour",
         bold(f"{lab.stop + 1} / {len(lab.tour)}"),
         tag("p", lab.tour[lab.stop].text),
-        button("Back", "tour_to", lab.stop - 1, style="", disabled=lab.stop == 0),
-        button("Done", "set", "stop", None, style="primary")
+        button("Back", "tour_to", lab.stop - 1, style="", disabled=lab.stop == 0, aria_keyshortcuts="PageUp"),
+        button("Done", "set", "stop", None, style="primary", aria_keyshortcuts="PageDown")
         if is_last
-        else button("Next", "tour_to", lab.stop + 1, style="primary"),
+        else button("Next", "tour_to", lab.stop + 1, style="primary", aria_keyshortcuts="PageDown"),
         button("✕", "set", "stop", None, style="quiet", aria_label="End the tour"),
     )

@@ -133,7 +133,8 @@ def test_the_graph_pans_zooms_folds_and_explains_itself(app, page):
 @pytest.mark.parametrize("name", ["Tree", "Forest", "Circuit", "Search"])
 def test_the_tour_runs_and_no_stop_overlaps_or_scrolls(app, page, name):
     page.goto(f"{app}?page={name}")
-    press(page, "Take the tour")
+    expect(sentence(page)).to_be_visible()
+    page.keyboard.press("t")
     tour = shown(page, "div.tour > b")
     expect(tour).to_contain_text("1 /")
     stops = int(tour.inner_text().split("/")[1])
@@ -145,9 +146,18 @@ def test_the_tour_runs_and_no_stop_overlaps_or_scrolls(app, page, name):
             1366,
             768,
         ]
-        press(page, "Next" if stop < stops else "Done")
+        page.keyboard.press("PageDown")
     expect(tour).to_have_count(0)
     expect(page.locator(".message.error")).to_have_count(0)
+
+
+def test_a_tab_leaves_no_chart_behind_and_a_digit_turns_the_page(app, page):
+    page.goto(f"{app}?page=Tree")
+    for tab, charts in [("A row's path", 0), ("Regions and accuracy", 2)] * 2 + [("Code", 0)]:
+        press(page, tab)
+        expect(shown(page, ".bk-Figure")).to_have_count(charts)
+    page.keyboard.press("5")
+    expect(shown(page, ".av-stepper")).to_contain_text("row")
 
 
 def test_evidence_is_typed_and_clicked(app, page):

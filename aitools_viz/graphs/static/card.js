@@ -73,6 +73,15 @@ function render({ model, el }) {
     // A notebook must not take what is typed here for its own shortcuts.
     if (event.key === "Enter" || event.target.matches("input, select")) event.stopPropagation();
   };
+  const onShortcut = (event) => {
+    const isTyping = event.composedPath()[0].matches?.("input, select, textarea");
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    const target = [...root.querySelectorAll("[aria-keyshortcuts]")].find((own) => own.ariaKeyShortcuts === event.key);
+    if (!target?.checkVisibility()) return;
+    event.preventDefault();
+    target.click();
+  };
+  if (model.get("in_app")) window.addEventListener("keydown", onShortcut, { signal: life.signal });
   root.dataset.lmSuppressShortcuts = "true";
   follow(model, "content", show, life.signal);
   return () => life.abort();
