@@ -19,7 +19,7 @@ from aitools_viz.core.trees.training import TrainingSet
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.folding import Folding
-from aitools_viz.graphs.marks import Box, Mark, Shape, Text
+from aitools_viz.graphs.marks import Mark, Shape, Text
 from aitools_viz.graphs.scene import Node, Scene
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.markup import clipped, drawing, join, note, tag
@@ -130,14 +130,15 @@ def _over_data(variable: Any, fitted: Any, values: np.ndarray, weights: np.ndarr
         x, curve = np.linspace(0, _WIDTH, variable.size + 1).repeat(2)[1:-1], fitted.repeat(2)
         captions = [f"{variable.text(fitted.argmax())[:14]} {fitted.max():.0%}", ""]
     shares = np.histogram(values, edges, weights=weights)[0] / max(weights.sum(), 1)
-    scale, step = (_HEIGHT - 2) / max(shares.max(), curve.max()), _WIDTH / len(shares)
+    scale, step = (_HEIGHT - 2) / float(max(shares.max(), curve.max())), _WIDTH / len(shares)
+    # One outline for all the bars, since a wide table draws hundreds of them at every step.
+    corners = (0, 0), (0, 1), (0.92, 1), (0.92, 0)
+    bars = [
+        ((i + dx) * step, _HEIGHT - up * share * scale) for i, share in enumerate(shares.tolist()) for dx, up in corners
+    ]
     return [
-        *(
-            Box(i * step, _HEIGHT - share * scale, step * 0.92, share * scale, "line")
-            for i, share in enumerate(shares)
-            if share
-        ),
-        Shape(list(zip(x, _HEIGHT - curve * scale, strict=True)), stroke="accent", thickness=2),
+        Shape(bars, fill="line"),
+        Shape(list(zip(x.tolist(), (_HEIGHT - curve * scale).tolist(), strict=True)), stroke="accent", thickness=2),
         Text(0, _HEIGHT + 9, captions[0], 12, "muted", anchor="start"),
         Text(_WIDTH, _HEIGHT + 9, captions[1], 12, "muted", anchor="end"),
     ]
