@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from aitools_viz import __version__
 from aitools_viz.course import copy_course, course_files, open_jupyterlab
 
 
@@ -29,6 +30,7 @@ def main(arguments: list[str] | None = None) -> None:
         epilog="For the course in JupyterLab, run: aitools-viz notebooks [DIR]",
     )
     parser.add_argument("table", nargs="?", metavar="TABLE", help="a table's file, a saved model, or a built-in table")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     options = _parse(parser, arguments, port=5006)
     _serve(options.table, options.port, not options.no_browser)
 

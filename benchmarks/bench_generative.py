@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 import aitools_viz as av
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.density import posteriors
+from aitools_viz.core.density import posteriors, schema_of
 from benchmarks.measure import Result, best_seconds
 
 TABLES = "diabetes", "wdbc", "vehicle", "german", "cmc", "banknote", "vowel"
@@ -115,7 +115,7 @@ def speed(data: Path) -> Iterator[Result]:
 
     X, y = _load(data, "wdbc")
     model = av.GenerativeForest(random_state=0).fit(X, y)
-    (seconds,) = best_seconds(lambda: posteriors(model, {"V1": (12, 15)}, model.schema.names))
+    (seconds,) = best_seconds(lambda: posteriors(model, {"V1": (12, 15)}, schema_of(model).names))
     yield Result("wdbc: all 31 posteriors given a range", 1000 * seconds, "ms", at_most=50)
 
 

@@ -13,6 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 import aitools_viz as av
+from aitools_viz.core.trees.estimators import fit_of
 from benchmarks.measure import Result, best_seconds
 
 SETTINGS: dict[str, Any] = {"n_estimators": 100, "min_samples_leaf": 5, "n_jobs": 2, "random_state": 0}
@@ -116,7 +117,7 @@ def _many_labels() -> Iterator[Result]:
 def _stepping(X: pd.DataFrame, y: pd.Series) -> Iterator[Result]:
     grower = av.grow_tree(X, y, max_features=2, random_state=0)
     (finish,) = best_seconds(grower.finish, repeats=1)
-    name, steps = f"electricity, a tree of {len(grower.tree):,} nodes", len(grower.history)
+    name, steps = f"electricity, a tree of {len(fit_of(grower.model).tree):,} nodes", len(grower.history)
     rewind, _ = best_seconds(partial(grower.seek, steps // 2), partial(grower.seek, steps))
     yield Result(f"{name}: finish", finish, "s", at_most=0.5)
     yield Result(f"{name}: rewind half way", rewind, "s", at_most=0.5)

@@ -8,11 +8,11 @@ from scipy.special import softmax
 
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.preparation import with_kind
-from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.schema import Schema, are_unnamed
 from aitools_viz.core.data.variables import CategoricalVariable, Variable
-from aitools_viz.core.density import DensityModel
+from aitools_viz.core.density import DensityModel, schema_of
 from aitools_viz.core.reporting import collecting, notify, track
-from aitools_viz.core.trees.estimators import TreeClassifier
+from aitools_viz.core.trees.estimators import TreeClassifier, fit_of
 from aitools_viz.core.wording import counted, listing
 
 Model = TreeClassifier | DensityModel
@@ -21,7 +21,9 @@ OUTLIER_SCORE = "outlier score"
 
 def variables_of(model: Model) -> Schema:
     """A classifier's class comes last."""
-    return model.schema if isinstance(model, DensityModel) else Schema((*model.schema_, model.target_))
+    if isinstance(model, DensityModel):
+        return schema_of(model)
+    return Schema((*fit_of(model).schema, fit_of(model).target))
 
 
 def matched(model: Model, table: pd.DataFrame, ignore_case: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -32,8 +34,7 @@ def matched(model: Model, table: pd.DataFrame, ignore_case: bool = False) -> tup
     """
     schema = variables_of(model)
     pairs = [(variable, variable.name) for variable in schema if variable.name in table.columns]
-    is_unnamed = all(name == f"x{position}" for position, name in enumerate(schema.names[:-1]))
-    if is_unnamed and "x0" not in table.columns and len(schema) - table.shape[1] in (0, 1):
+    if are_unnamed(schema.names[:-1]) and "x0" not in table.columns and len(schema) - table.shape[1] in (0, 1):
         pairs = list(zip(schema, table.columns, strict=False))
     if not pairs:
         raise ValueError(f"The table has none of the model's columns, which are {listing(schema.names)}.")
@@ -93,7 +94,7 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
 
 def _posterior(model: DensityModel, given: pd.DataFrame, position: int) -> np.ndarray:
     """Rows by labels, by Bayes' rule. A row that is impossible under every label gets NaN."""
-    rows, size = model.schema.encode(given), model.schema[position].size
+    rows, size = schema_of(model).encode(given), schema_of(model)[position].size
     joint = np.empty((len(rows), size))
     for code in track(range(size), "Weighing the labels", size):
         rows[:, position] = code

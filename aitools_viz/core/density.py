@@ -23,17 +23,17 @@ from aitools_viz.core.wording import listing
 
 
 class DensityModel:
-    """A joint distribution over the variables in `schema`."""
+    """A joint distribution over some variables."""
 
     @property
-    def schema(self) -> Schema:
+    def _schema(self) -> Schema:
         """The model's variables."""
         raise NotImplementedError
 
     @property
     def variables(self) -> tuple[Hashable, ...]:
         """The names of the variables, in the order of the columns of `sample`."""
-        return tuple(self.schema.names)
+        return tuple(self._schema.names)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         """The natural log of each encoded row's density, with NaN cells summed out."""
@@ -61,11 +61,11 @@ class DensityModel:
         >>> np.exp(model.log_likelihood(pd.DataFrame({"A": ["y", None]}))).round(3)
         array([0.522, 1.   ])
         """
-        table = self.schema.align(table)
-        if unknown := [name for name in table.columns if name not in self.schema.names]:
+        table = self._schema.align(table)
+        if unknown := [name for name in table.columns if name not in self._schema.names]:
             notify(f"The model does not know the columns {listing(unknown)}, so they are ignored.")
-        rows = self.schema.encode(table, keep_unseen=True)
-        is_labelled = np.array([not isinstance(variable, ContinuousVariable) for variable in self.schema])
+        rows = self._schema.encode(table, keep_unseen=True)
+        is_labelled = np.array([not isinstance(variable, ContinuousVariable) for variable in self._schema])
         is_unseen = (rows == UNSEEN) & is_labelled
         rows[is_unseen] = np.nan
         return np.where(is_unseen.any(axis=1), -np.inf, self._log_likelihood(rows))
@@ -82,7 +82,7 @@ class DensityModel:
         >>> float(model.query("B", evidence={"C": "y"})["y"].round(2))
         0.29
         """
-        answer, own = posteriors(self, evidence, [variable])[0], self.schema[self.schema.position(variable)]
+        answer, own = posteriors(self, evidence, [variable])[0], self._schema[self._schema.position(variable)]
         return Posterior(own, answer) if isinstance(own, ContinuousVariable) else answer
 
     def sample(self, n: int = 1, evidence: Given = None, random_state: Any = None) -> pd.DataFrame:
@@ -95,11 +95,13 @@ class DensityModel:
         """
         if not types.is_integer(n) or n < 0:
             raise ValueError(f"The number of rows to draw must be a whole number of at least 0, not {n!r}.")
-        encoded = Evidence.encode(self.schema, evidence)
+        encoded = Evidence.encode(self._schema, evidence)
         rng = generator(random_state)
-        rows = _round_whole(self.schema, self._sample(int(n), encoded, rng), encoded)
+        rows = _round_whole(self._schema, self._sample(int(n), encoded, rng), encoded)
         given = {} if evidence is None else evidence
-        return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(v.name)) for j, v in enumerate(self.schema)})
+        return pd.DataFrame(
+            {v.name: _decode(v, rows[:, j], rng, given.get(v.name)) for j, v in enumerate(self._schema)}
+        )
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, and every other cell as it was.
@@ -114,19 +116,19 @@ class DensityModel:
         """
         if method not in ("expected", "draw"):
             raise ValueError(f"method must be 'expected' or 'draw', not {method!r}.")
-        result = self.schema.align(table).copy()
-        present = [name for name in self.schema.names if name in result.columns]
+        result = self._schema.align(table).copy()
+        present = [name for name in self._schema.names if name in result.columns]
         if not present:
-            raise ValueError(f"The table has none of the model's columns, which are {listing(self.schema.names)}.")
+            raise ValueError(f"The table has none of the model's columns, which are {listing(self._schema.names)}.")
         holes = result[present].isna()
         incomplete = holes.any(axis="columns").to_numpy()
         rng = generator(random_state) if method == "draw" else None
-        given = self.schema.encode(result)[incomplete]
-        rows = _round_whole(self.schema, self._impute(given.copy(), rng), Evidence.encode(self.schema, None))
+        given = self._schema.encode(result)[incomplete]
+        rows = _round_whole(self._schema, self._impute(given.copy(), rng), Evidence.encode(self._schema, None))
         for name in present:
-            is_hole, j = holes[name].to_numpy(), self.schema.position(name)
+            is_hole, j = holes[name].to_numpy(), self._schema.position(name)
             if is_hole.any():
-                variable, codes = self.schema[j], rows[is_hole[incomplete], j]
+                variable, codes = self._schema[j], rows[is_hole[incomplete], j]
                 if rng is None and isinstance(variable, BinnedVariable):
                     values = variable.expected(self._bin_shares(given[is_hole[incomplete]], j, codes))
                 else:
@@ -136,15 +138,19 @@ class DensityModel:
 
     def _bin_shares(self, rows: np.ndarray, position: int, modes: np.ndarray) -> np.ndarray:
         """Rows by bins: one variable's posterior in each row. A row of probability 0 gets its bin in `modes`."""
-        bins, is_own = np.arange(self.schema[position].size), np.arange(rows.shape[1]) == position
+        bins, is_own = np.arange(self._schema[position].size), np.arange(rows.shape[1]) == position
         logs = np.column_stack([self._log_likelihood(np.where(is_own, code, rows)) for code in bins])
         logs = np.where(np.isneginf(logs).all(axis=1, keepdims=True) & (bins == modes[:, None]), 0, logs)
         return softmax(logs, axis=1)
 
 
+def schema_of(model: DensityModel) -> Schema:
+    return model._schema
+
+
 def posteriors(model: DensityModel, evidence: Given, names: Sequence[Hashable]) -> list[Any]:
     """What `query` gives for each of `names`, from one pass over the model. Dates stay days since 1970."""
-    schema = model.schema
+    schema = model._schema
     positions = [schema.position(name) for name in names]
     answers = model._posteriors(positions, Evidence.encode(schema, evidence))
     for index, position in enumerate(positions):

@@ -1,7 +1,7 @@
 """Numbers and lists as they appear in messages and on screen."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:
@@ -13,6 +13,15 @@ def listing(items: Iterable[object], limit: int = 12) -> str:
     everything = list(items)
     shown = ", ".join(repr(item) for item in everything[:limit])
     return shown if len(everything) <= limit else f"{shown} and {len(everything) - limit:,} more"
+
+
+def keywords(options: Mapping[str, object]) -> str:
+    """Options as the arguments of a call.
+
+    >>> keywords({"decimal": ",", "skip_rows": 2})
+    "decimal=',', skip_rows=2"
+    """
+    return ", ".join(f"{name}={value!r}" for name, value in options.items())
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:

@@ -45,9 +45,7 @@ class TileView:
         for kind in kinds:
             if kind not in self._bodies:
                 self._bodies[kind] = self._make(kind)
-                self.layout.insert(1, self._bodies[kind]) if kind == "upload" else self.layout.append(
-                    self._bodies[kind]
-                )
+                self.layout.insert(1 if kind == "upload" else len(self.layout), self._bodies[kind])
         for kind, body in self._bodies.items():
             body.visible = kind in kinds
         return [self._bodies[kind] for kind in kinds]

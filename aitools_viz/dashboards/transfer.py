@@ -7,10 +7,9 @@ import panel as pn
 import param
 from panel.custom import AnyWidgetComponent
 
+from aitools_viz.core.data.options import MAX_BYTES
 from aitools_viz.graphs.palette import THEME
 from aitools_viz.labs.views import Download
-
-UPLOAD_LIMIT_MB = 200
 
 # FilePond's own label cannot be set through Panel, so it is hidden and ours is laid over it. A file that has
 # arrived gives way to the label again, and the next one replaces it.
@@ -43,7 +42,7 @@ class Upload(pn.Column):
 
     def __init__(self, label: str, receive: Callable[[str, bytes], None], **params: Any) -> None:
         dropper = pn.widgets.FileDropper(
-            max_file_size=f"{UPLOAD_LIMIT_MB}MB",
+            max_file_size=f"{MAX_BYTES // 2**20}MB",
             chunk_size=2_000_000,
             layout="compact",
             multiple=False,

@@ -26,7 +26,10 @@ def warm_up_on_first_use() -> None:
 
 @cache
 def _start_compiler() -> None:
-    compiler = subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    # -P keeps the user's own folder, which may hold a random.py, off the path.
+    compiler = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     atexit.register(compiler.terminate)
 
 

@@ -13,7 +13,8 @@ from aitools_viz.core.circuits.generative_forest import GenerativeForest, tree_c
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search, best_place, state_of
-from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, trees_of
+from aitools_viz.core.density import schema_of
+from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.figures.scenes import draw_scene, scene_figure
 from aitools_viz.graphs.chart import Axis, Boxes, Chart
@@ -53,23 +54,22 @@ def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, 
 
 
 def _picture(model: Any, folding: Folding, tree: int | None) -> Scene | Chart:
-    count = len(trees_of(model)) if isinstance(model, TreeClassifier) else 0
+    trees = fit_of(model).trees if isinstance(model, TreeClassifier) else ()
+    count = len(trees)
     if tree is not None and not (types.is_integer(tree) and 0 <= tree < count):
         raise ValueError(f"There is no tree {tree!r}: this {type(model).__name__} has {count:,}, counted from 0.")
     if isinstance(model, GenerativeForest):
         circuit = model.to_circuit() if tree is None else tree_circuit(model, tree)
-        return CircuitGraph(circuit, model.target_.name).scene(folding)
+        return CircuitGraph(circuit, fit_of(model).target.name).scene(folding)
     if isinstance(model, RandomForest) and tree is None:
-        return _thumbnails(
-            [TreeGraph(own, model.schema_, model.target_) for own in model.trees_[: 2 * folding.columns]], count
-        )
+        return _thumbnails([TreeGraph(own, fit_of(model)) for own in trees[: 2 * folding.columns]], count)
     if isinstance(model, TreeClassifier):
-        return TreeGraph(trees_of(model)[tree or 0], model.schema_, model.target_).scene(folding)
+        return TreeGraph(trees[tree or 0], fit_of(model)).scene(folding)
     if isinstance(model, Circuit):
         return CircuitGraph(model).scene(folding)
     if isinstance(model, CompositionalModel):
-        sets = tuple(tuple(sorted(map(model.schema.position, members))) for members in model.structure)
-        return StructureGraph(Naming(model.schema), sets).scene(sets, with_key=True)
+        sets = tuple(tuple(sorted(map(schema_of(model).position, members))) for members in model.structure)
+        return StructureGraph(Naming(schema_of(model)), sets).scene(sets, with_key=True)
     if isinstance(model, Search):
         return _search_chart(model)
     if isinstance(model, Distribution):

@@ -8,6 +8,7 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.marks import Box, Mark, Text, density_area, shorten, text_width
 from aitools_viz.graphs.palette import class_color
@@ -22,7 +23,7 @@ class CircuitNodes:
     """`target` is the name of the variable that is drawn in the class colours."""
 
     def __init__(self, circuit: Circuit, target: object = None) -> None:
-        self.arrays, self.schema, self.target = arrays_of(circuit), circuit.schema, target
+        self.arrays, self.schema, self.target = arrays_of(circuit), schema_of(circuit), target
         self._extents: dict[int, np.ndarray] = {}
 
     def variable(self, node: int) -> Variable:

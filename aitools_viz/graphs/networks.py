@@ -13,8 +13,9 @@ from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.compositional.structure import format_structure
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, trees_of
+from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import edge_texts
 from aitools_viz.core.trees.tree import THRESHOLD, Tree, depths
@@ -53,7 +54,7 @@ def to_networkx(model: Any) -> nx.Graph:
         graph.add_nodes_from((row, values.dropna().to_dict()) for row, values in model.table.iterrows())
         graph.add_edges_from(pairwise(graph))
     elif isinstance(model, TreeClassifier):
-        trees = trees_of(model)
+        trees = fit_of(model).trees
         _check_size(sum(map(len, trees)))
         for index, tree in enumerate(track(trees, "Writing the graph", len(trees))):
             _add_tree(graph, model, tree, index if isinstance(model, RandomForest) else None)
@@ -71,6 +72,8 @@ def _check_size(nodes: int) -> None:
 
 
 def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int | None) -> None:
+    fit = fit_of(model)
+
     def name(node: int) -> Hashable:
         return node if index is None else (index, node)
 
@@ -83,15 +86,15 @@ def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int |
             rows=rows[node],
             counts=json.dumps(tree.counts[node].tolist()),
             impurity=impurities[node],
-            prediction=model.target_.text(tree.counts[node].argmax()),
+            prediction=fit.target.text(tree.counts[node].argmax()),
         )
         if (left := int(tree.left[node])) < 0:
             continue
-        variable = str(model.schema_[tree.variable[node]].name)
+        variable = str(fit.schema[tree.variable[node]].name)
         threshold = {"threshold": float(tree.value[node])} if tree.kind[node] == THRESHOLD else {}
         graph.add_node(name(node), variable=variable, **threshold)
         for child, side, text in zip(
-            (left, left + 1), ("left", "right"), edge_texts(tree, model.schema_, node, None), strict=True
+            (left, left + 1), ("left", "right"), edge_texts(tree, fit.schema, node, None), strict=True
         ):
             graph.add_edge(name(node), name(child), side=side, condition=f"{variable} {text}", rows=rows[child])
 
@@ -116,8 +119,8 @@ def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
 
 
 def _structure_graph(model: CompositionalModel) -> nx.Graph:
-    names, graph = model.schema.names, nx.Graph(structure=str(model))
-    graph.add_nodes_from((variable.name, {"levels": variable.size}) for variable in model.schema)
+    names, graph = schema_of(model).names, nx.Graph(structure=str(model))
+    graph.add_nodes_from((variable.name, {"levels": variable.size}) for variable in schema_of(model))
     for members in model.structure:
         text = format_structure([tuple(map(names.index, members))], names)
         for a, b in combinations(members, 2):

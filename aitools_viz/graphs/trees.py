@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
@@ -38,9 +38,9 @@ def brief_split(split: Split, schema: Schema, domain: Domain | None, width: floa
 
 
 class TreeGraph:
-    def __init__(self, tree: Tree, schema: Schema, target: CategoricalVariable) -> None:
-        self.tree, self.schema = tree, schema
-        self.labels = [target.text(code) for code in range(target.size)]
+    def __init__(self, tree: Tree, fit: Fit) -> None:
+        self.tree, self.schema = tree, fit.schema
+        self.labels = [fit.target.text(code) for code in range(fit.target.size)]
         self.totals = tree.counts.sum(axis=1)
         self.parents = parents(tree)
 

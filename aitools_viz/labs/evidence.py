@@ -9,14 +9,15 @@ import numpy as np
 import param
 from markupsafe import Markup
 
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
-from aitools_viz.core.density import DensityModel, posteriors
+from aitools_viz.core.density import DensityModel, posteriors, schema_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text, density_area
 from aitools_viz.graphs.palette import Key, class_color
 from aitools_viz.graphs.plots import brief_label
 from aitools_viz.labs.controls import entry, menu
-from aitools_viz.labs.lab import Lab, action, remembered
+from aitools_viz.labs.lab import Lab, action, remembered, remembered_for_each
 from aitools_viz.labs.markup import bold, button, clipped, drawing, join, key, note, table, tag, to_json
 
 _MOST_VARIABLES = 16
@@ -37,11 +38,15 @@ class EvidenceLab(Lab):
     def density(self) -> DensityModel:
         return self.model
 
+    @property
+    def schema(self) -> Schema:
+        return schema_of(self.density)
+
     def given(self) -> dict[Hashable, Any]:
         """The evidence as `query` takes it."""
         given: dict[Hashable, Any] = {}
         for position, value in self._entries().items():
-            variable = self.density.schema[position]
+            variable = self.schema[position]
             if isinstance(variable, ContinuousVariable) and value:
                 given[variable.name] = _parse(variable, value)
             elif isinstance(variable, CategoricalVariable) and value:
@@ -53,7 +58,7 @@ class EvidenceLab(Lab):
         """The evidence in a few words, such as "island = Dream and mass in 4000..5000"."""
         phrases = []
         for position, value in self._entries().items():
-            variable = self.density.schema[position]
+            variable = self.schema[position]
             if value and isinstance(variable, ContinuousVariable):
                 low, dots, high = (part.strip() for part in _DOTS.sub("..", value).partition(".."))
                 sign = "=" if not dots else "in" if bool(low) == bool(high) else "≥" if low else "≤"
@@ -70,13 +75,13 @@ class EvidenceLab(Lab):
         """What `query` gives for these variables without evidence."""
         known = self._priors()
         if new := [position for position in positions if position not in known]:
-            known |= zip(new, posteriors(self.density, None, [self.density.schema[j].name for j in new]), strict=True)
+            known |= zip(new, posteriors(self.density, None, [self.schema[j].name for j in new]), strict=True)
         return [known[position] for position in positions]
 
     @remembered("evidence", "density")
     def answers(self) -> dict[int, Any]:
         """What `query` gives under the evidence, for the variables in the panel, by position."""
-        schema = self.density.schema
+        schema = self.schema
         target = [schema.position(self.target_name)] if self.target_name in schema.names else []
         shown = list(dict.fromkeys([*target, *range(min(len(schema), _MOST_VARIABLES)), *self._entries()]))
         if not self.given():
@@ -89,7 +94,7 @@ class EvidenceLab(Lab):
         return None if self.data is None else self.data.target
 
     def variable_title(self, position: int) -> str:
-        name = self.density.schema[position].name
+        name = self.schema[position].name
         meaning = None if self.data is None else self.data.meanings.get(name)
         return f"{name}: {meaning}" if meaning else str(name)
 
@@ -118,7 +123,7 @@ class EvidenceLab(Lab):
 
     @remembered("evidence", "density")
     def evidence_panel(self) -> Markup:
-        schema, entries, answers = self.density.schema, self._entries(), self.answers()
+        schema, entries, answers = self.schema, self._entries(), self.answers()
         blocks = []
         for (position, posterior), prior in zip(answers.items(), self.priors(list(answers)), strict=True):
             variable, value = schema[position], entries.get(position)
@@ -142,9 +147,9 @@ class EvidenceLab(Lab):
         )
 
     def _continuous(self, position: int, name: Markup, text: str, prior: Any, posterior: Any) -> Markup:
-        variable = self.density.schema[position]
+        variable = self.schema[position]
         assert isinstance(variable, ContinuousVariable)
-        grid, before = self._prior_curve(position, prior)
+        grid, before = self._prior_curve(position)
         marks: list[Mark] = [density_area(grid, before / before.max(), grid, (0, 0, _WIDTH, _HEIGHT), "line")]
         if posterior is not prior:
             marks.append(_posterior_mark(posterior, grid, before.max()))
@@ -161,16 +166,12 @@ class EvidenceLab(Lab):
         top = tag("div.row", name, box, style="justify-content:space-between;flex-wrap:nowrap;margin:5px 0 0")
         return join(top, drawing(marks, _WIDTH, _HEIGHT + 16, f"The distribution of {variable.name}"))
 
-    @remembered("density")
-    def _curves(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        return {}
-
-    def _prior_curve(self, position: int, prior: Any) -> tuple[np.ndarray, np.ndarray]:
-        if position not in self._curves():
-            low, high = prior.quantile(np.array([0.002, 0.998]))
-            grid = np.linspace(low, high, _POINTS)
-            self._curves()[position] = grid, prior.pdf(grid)
-        return self._curves()[position]
+    @remembered_for_each("density")
+    def _prior_curve(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        (prior,) = self.priors([position])
+        low, high = prior.quantile(np.array([0.002, 0.998]))
+        grid = np.linspace(low, high, _POINTS)
+        return grid, prior.pdf(grid)
 
     def _entries(self) -> dict[int, Any]:
         return {int(position): value for position, value in json.loads(self.evidence).items()}

@@ -1,8 +1,9 @@
 """What all labs have in common. A lab is plain, synchronous Python: state, actions that change it, and views of it."""
 
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import cache, partial, wraps
 from typing import Any, ClassVar, TypeVar, cast
+from weakref import proxy
 
 import param
 from markupsafe import Markup
@@ -38,6 +39,21 @@ def remembered(*names: str) -> Callable[[Method], Method]:
             return result
 
         return recall  # type: ignore[return-value]
+
+    return decorate
+
+
+def remembered_for_each(*names: str) -> Callable[[Method], Method]:
+    """Keep a method's result for each of its arguments, until the lab's attributes of these names change."""
+
+    def decorate(method: Method) -> Method:
+        @remembered(*names)
+        @wraps(method)
+        def cached(lab: "Lab") -> Callable[..., Any]:
+            # A proxy, so that a closed tab's lab is freed at once and does not wait for the cycle collector.
+            return cache(partial(method, proxy(lab)))
+
+        return wraps(method)(lambda lab, *arguments: cached(lab)(*arguments))  # type: ignore[return-value]
 
     return decorate
 
@@ -102,7 +118,7 @@ class Lab(param.Parameterized):
         """Follow up on a new value of a parameter that is no setting."""
 
     def steps(self) -> Steps | None:
-        """A lab with steps also has the action `go(step)`."""
+        """A lab with steps has the parameter `step`."""
         return None
 
     def sentence(self) -> Markup:
@@ -195,6 +211,10 @@ class Lab(param.Parameterized):
                 self.rebuild()
         else:
             self.changed(name)
+
+    @action
+    def go(self, step: int) -> None:
+        self.set("step", int(step))
 
     @action
     def show_code(self) -> None:

@@ -63,6 +63,11 @@ def note(*text: Any) -> Markup:
     return tag("p.muted", *text)
 
 
+def blank(*text: Any) -> Markup:
+    """What a tile says when it has nothing to show."""
+    return tag("div.padded", note(*text))
+
+
 def clipped(text: Any, width: float) -> Markup:
     """A name cut to about `width` pixels, and whole on hover."""
     short = shorten(str(text), width)

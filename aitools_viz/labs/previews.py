@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.data.options import Notice
 from aitools_viz.core.wording import counted
-from aitools_viz.labs.markup import button, clipped, join, note, table, tag
+from aitools_viz.labs.markup import blank, button, clipped, join, table, tag
 
 PREVIEW_ROWS = 30
 PREVIEW_COLUMNS = 40
@@ -40,7 +40,7 @@ def preview(
         if whole > shown
     ]
     cells_table = table(header, zip(*columns, strict=True), numbers=numbers, style="nowrap.roomy")
-    return join(cells_table, tag("div.padded", note("And ", " and ".join(rest), ".")) if rest else None)
+    return join(cells_table, blank("And ", " and ".join(rest), ".") if rest else None)
 
 
 def _cell(value: Any, is_computed: bool) -> Markup:

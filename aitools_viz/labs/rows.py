@@ -9,7 +9,8 @@ import param
 from markupsafe import Markup
 
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.trees.estimators import TreeClassifier
+from aitools_viz.core.trees.estimators import TreeClassifier, fit_of
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.graphs.palette import class_color
 from aitools_viz.labs.controls import entry, menu
 from aitools_viz.labs.lab import Lab, action, remembered
@@ -35,15 +36,19 @@ class RowLab(Lab):
     fitted: TreeClassifier
     """Has the variables and the training rows."""
 
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.fitted)
+
     @remembered("fitted")
     def rows(self) -> Rows:
-        training, schema = self.fitted.training_, self.fitted.schema_
+        training, schema = self.fit.training, self.fit.schema
         if training is None:
             return Rows(np.empty((0, len(schema))), np.empty(0, int), 0)
         if self.data is None:
             return Rows(training.X, training.y, len(training.y))
         X, y = self.data.split(self.data.test.dropna(subset=[self.data.target]))
-        classes = self.fitted.target_.encode(y).astype(int)
+        classes = self.fit.target.encode(y).astype(int)
         return Rows(np.vstack([training.X, schema.encode(X)]), np.concatenate([training.y, classes]), len(training.y))
 
     @property
@@ -66,7 +71,7 @@ class RowLab(Lab):
             self.typed = "{}"
         elif name == "typed":
             try:
-                values, sizes = self.chosen_row(), self.fitted.schema_.sizes
+                values, sizes = self.chosen_row(), self.fit.schema.sizes
             except (TypeError, IndexError, AttributeError):
                 raise ValueError(f"The typed values {self.typed} do not fit this table.") from None
             if np.any((sizes > 0) & ((values < 0) | (values >= sizes))):
@@ -75,7 +80,7 @@ class RowLab(Lab):
     @action
     def type_value(self, position: int, value: Any) -> None:
         """`value` is a label's code, or the text of a number or date. Nothing makes a hole."""
-        variable = self.fitted.schema_[position]
+        variable = self.fit.schema[position]
         if isinstance(variable, ContinuousVariable):
             value = variable.number(value.replace("−", "-")) if value.strip() else None
         self.set("typed", to_json(json.loads(self.typed) | {str(position): value}))
@@ -83,7 +88,7 @@ class RowLab(Lab):
     def row_tile(self) -> Tile:
         rows, number, values = self.rows(), self.row_number, self.chosen_row()
         fields = []
-        for position, variable in list(enumerate(self.fitted.schema_))[:_MOST_FIELDS]:
+        for position, variable in list(enumerate(self.fit.schema))[:_MOST_FIELDS]:
             name, value, send = str(variable.name), values[position], ("type_value", position)
             if isinstance(variable, ContinuousVariable):
                 widget = entry(send, "" if np.isnan(value) else variable.text(value), name, placeholder="missing")
@@ -115,7 +120,7 @@ class RowLab(Lab):
 
     def verdict(self, shares: np.ndarray) -> Markup:
         """The class probabilities of the chosen row, with its true class while it is as in the table."""
-        target, rows = self.fitted.target_, self.rows()
+        target, rows = self.fit.target, self.rows()
         truth = rows.y[self.row_number] if len(rows.y) and self.typed == "{}" else -1
         likeliest = [
             code

@@ -34,10 +34,10 @@ class SamplingLab(EvidenceLab):
     def changed(self, name: str) -> None:
         super().changed(name)
         if name in ("x", "y"):
-            self._check_below(name, len(self.density.schema))
+            self._check_below(name, len(self.schema))
 
     def sample_tiles(self) -> list[Tile]:
-        schema = self.density.schema
+        schema = self.schema
         by_kind = sorted(range(len(schema)), key=lambda j: not isinstance(schema[j], ContinuousVariable)) * 2
         x, y = by_kind[0] if self.x is None else self.x, by_kind[1] if self.y is None else self.y
         menus: Markup = join(variable_menu(self, "y", schema, y), "by", variable_menu(self, "x", schema, x))
@@ -55,14 +55,14 @@ class SamplingLab(EvidenceLab):
 
     @remembered("density")
     def _real_rows(self) -> np.ndarray:
-        schema = self.density.schema
+        schema = self.schema
         if self.data is None or not self.is_of_table:
             return np.empty((0, len(schema)))
         return schema.encode(self.data.train.iloc[thinned(len(self.data.train), 1000)])
 
     @remembered("density", "evidence")
     def _sample_charts(self, x: int, y: int) -> tuple[Chart, Chart]:
-        schema, real = self.density.schema, self._real_rows()
+        schema, real = self.schema, self._real_rows()
         drawn = schema.encode(self.density.sample(_SAMPLES, self.given(), random_state=0))
         both = np.vstack([real, drawn])
         across, up = axis_of(schema[x], both[:, x]), axis_of(schema[y], both[:, y], is_across=False)

@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
-from aitools_viz.core.data.options import Notice, TableError, keywords
+from aitools_viz.core.data.options import Notice, TableError
 from aitools_viz.core.data.preparation import Choices, prepare, usual_class
 from aitools_viz.core.data.profile import id_like_columns
 from aitools_viz.core.data.reading import read_table
 from aitools_viz.core.reporting import collecting
+from aitools_viz.core.wording import keywords
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,8 +23,8 @@ SUBJECTS = {
     "search": "av.greedy_search(reinis)",
 }
 READING = """
-print(len(av.to_networkx(tree.model)), len(av.to_networkx(twin.model)), len(forest.model.trees_))
-print(type(generative.model).__name__, len(generative.model.trees_), circuit.model, model.model, search.model)
+print(len(av.to_networkx(tree.model)), len(av.to_networkx(twin.model)), len(forest.model.estimators_))
+print(type(generative.model).__name__, len(generative.model.estimators_), circuit.model, model.model, search.model)
 """
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import aitools_viz as av
-from aitools_viz.labs.circuit import lab as circuit
+from aitools_viz.labs.circuit import state as circuit
 from aitools_viz.labs.data.lab import DataLab
 from aitools_viz.labs.opening import first_page, open_argument
 from aitools_viz.labs.subjects import make_lab

@@ -6,7 +6,9 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import collecting
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
 from aitools_viz.labs.forest import state
@@ -24,7 +26,9 @@ def test_trees_appear_as_they_grow(monkeypatch):
     lab.set("n_estimators", 6)
     assert seen == [1, 2, 3, 4, 5, 6]
     lab.open_tree(4)
-    assert same_tree(lab.graph().tree, av.RandomForest(6, min_samples_leaf=3, random_state=0).fit(X, Y).trees_[4])
+    assert same_tree(
+        lab.graph().tree, fit_of(av.RandomForest(6, min_samples_leaf=3, random_state=0).fit(X, Y)).trees[4]
+    )
 
 
 def test_the_charts_are_those_of_the_trees_that_have_joined():
@@ -113,14 +117,14 @@ def test_a_scikit_learn_forest_shows_its_trees_and_votes():
     assert list(lab.tabs())[:2] == ["Trees", "Votes"] and "Evidence" not in drawn(lab)["inspector"]
     assert lab.model.predict_proba(iris.test) == pytest.approx(theirs.predict_proba(iris.split(iris.test)[0]))
     lab.go(2)
-    assert len(lab.model.trees_) == 3
+    assert len(fit_of(lab.model).trees) == 3
 
 
 def test_the_filled_table_keeps_the_columns_that_the_model_leaves_out():
     table = builtin("penguins").table.assign(tag=[f"bird {number}" for number in range(344)])
     lab = opened("Forest", Data.of(Reading.of("birds.csv", table.to_csv(index=False).encode(), {})), n_estimators=3)
     result = pd.read_csv(BytesIO(lab.download("The table filled in, CSV").content))
-    assert "tag" not in lab.density.schema.names
+    assert "tag" not in schema_of(lab.density).names
     assert result["tag"].tolist() == table["tag"].tolist()
     assert result.notna().all(axis=None)
 

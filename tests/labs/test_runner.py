@@ -5,6 +5,7 @@ import param
 import pytest
 
 from aitools_viz.core.reporting import notify, track
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.labs.lab import Lab, action
 from aitools_viz.labs.markup import join
 from aitools_viz.labs.runner import Runner
@@ -89,5 +90,5 @@ def test_after_a_failed_first_job_the_settings_can_be_changed_before_another_try
     assert "continuous" in shown["status"].error and "Start again" in shown["sentence"]
     runner.act("set", "n_estimators", 3)
     runner.run(lambda lab: lab.follow(builtin("iris"), None))
-    assert len(runner.wait().model.trees_) == 3
+    assert len(fit_of(runner.wait().model).trees) == 3
     runner.close()

@@ -7,6 +7,7 @@ import aitools_viz as av
 from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
 from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
+from tests.reference.trees import tree_of
 
 PENGUINS = builtin("penguins")
 X, Y = PENGUINS.split(PENGUINS.train)
@@ -17,10 +18,10 @@ def test_stepping_to_the_end_gives_the_tree_of_fit_and_no_node_ever_moves():
     for step in range(lab.steps().last + 1):
         lab.go(step)
         now = {node.id: (node.x, node.y) for node in scene(lab).nodes}
-        assert len(now) == len(lab.model.tree_)
+        assert len(now) == len(tree_of(lab))
         assert places.items() <= now.items()
         places = now
-    assert same_tree(lab.model.tree_, av.DecisionTree(max_depth=3, random_state=0).fit(X, Y).tree_)
+    assert same_tree(tree_of(lab), tree_of(av.DecisionTree(max_depth=3, random_state=0).fit(X, Y)))
 
 
 def test_the_sentence_and_the_algorithm_carry_the_real_numbers():
@@ -37,25 +38,25 @@ def test_the_sentence_and_the_algorithm_carry_the_real_numbers():
 
 def test_a_forced_split_a_pruning_and_their_undoing():
     lab = opened("Tree", step=13, node=0)
-    original = lab.model.tree_
+    original = tree_of(lab)
     lab.force(*actions(lab.inspector(), "force")[-1])
     assert "You split node 0 on" in text(lab.sentence())
-    assert len(lab.model.tree_) == 3
+    assert len(tree_of(lab)) == 3
     lab.go(lab.steps().last)
-    forced = lab.model.tree_
+    forced = tree_of(lab)
     assert forced.variable[0] != original.variable[0] and len(forced) > 7
 
     lab.select(1)
     lab.prune()
-    assert lab.model.tree_.left[1] == -1
-    assert same_tree(run_code(lab).tree_, lab.model.tree_)
+    assert tree_of(lab).left[1] == -1
+    assert same_tree(tree_of(run_code(lab)), tree_of(lab))
     for step in range(lab.steps().last + 1):
         lab.go(step)
         assert overlaps(scene(lab)) == []
     lab.undo()
-    assert same_tree(lab.model.tree_, forced)
+    assert same_tree(tree_of(lab), forced)
     lab.undo()
-    assert same_tree(lab.model.tree_, original)
+    assert same_tree(tree_of(lab), original)
 
 
 def test_a_click_on_the_gain_curve_forces_that_threshold():
@@ -64,7 +65,7 @@ def test_a_click_on_the_gain_curve_forces_that_threshold():
     points = chart.columns(Points)
     action, key = chart.call_at(points["x"][30], points["y"][30], 4000, 2000)
     getattr(lab, action)(key)
-    assert (lab.model.tree_.variable[0], lab.model.tree_.value[0]) == (1, points["x"][30])
+    assert (tree_of(lab).variable[0], tree_of(lab).value[0]) == (1, points["x"][30])
 
 
 def test_the_regions_are_the_predictions_and_select_their_leaves():
@@ -76,11 +77,11 @@ def test_the_regions_are_the_predictions_and_select_their_leaves():
     assert pd.crosstab(predicted, boxes["color"]).astype(bool).sum().tolist() == [1, 1]
     for index in range(0, len(centres), 17):
         lab.select_region(boxes["key"][index])
-        assert model.classes_[model.tree_.counts[lab.node].argmax()] == predicted[index]
+        assert model.classes_[tree_of(model).counts[lab.node].argmax()] == predicted[index]
     is_bright = lab.lower()[0].body.columns(Points)["opacity"] > 0.5
-    assert is_bright.sum() == model.tree_.counts[lab.node].sum()
+    assert is_bright.sum() == tree_of(model).counts[lab.node].sum()
     lab.pick_row(5)
-    assert 5 in model.tree_.rows[model.tree_.first[lab.node] : model.tree_.last[lab.node]]
+    assert 5 in tree_of(model).rows[tree_of(model).first[lab.node] : tree_of(model).last[lab.node]]
 
 
 def test_the_accuracies_are_those_of_the_tree_on_the_screen():
@@ -93,7 +94,7 @@ def test_a_row_with_a_hole_takes_weighted_paths():
     lab = opened("Tree", step=13, tab="A row's path")
     assert set(lab.stage()[0].body.focus.lit.values()) == {1.0}
     lab.type_value(3, "")
-    lit, counts = lab.stage()[0].body.focus.lit, lab.model.tree_.counts.sum(axis=1)
+    lit, counts = lab.stage()[0].body.focus.lit, tree_of(lab).counts.sum(axis=1)
     assert (lit[1], lit[2]) == pytest.approx(counts[1:3] / counts[0])
     row = PENGUINS.test.iloc[:1].assign(flipper_length_mm=np.nan)
     assert f"{lab.model.predict_proba(row).max():.1%}" in text(lab.lower()[1].body)
@@ -103,10 +104,10 @@ def test_a_row_with_a_hole_takes_weighted_paths():
 
 def test_a_leafs_rule_selects_its_rows():
     lab = opened("Tree", "moons", step=99)
-    lab.select(len(lab.model.tree_) - 1)
+    lab.select(len(tree_of(lab)) - 1)
     rule = text(str(lab.inspector()).split('data-copy="')[1].split('"')[0])
     condition = rule.removeprefix("if ").split(" then ")[0].replace("≥", ">=").replace("≤", "<=")
-    assert len(lab.data.train.query(condition)) == lab.model.tree_.counts[lab.node].sum()
+    assert len(lab.data.train.query(condition)) == tree_of(lab).counts[lab.node].sum()
 
 
 def test_a_tree_of_ten_thousand_nodes_is_collapsed_and_accounts_for_all_of_them():
@@ -115,18 +116,18 @@ def test_a_tree_of_ten_thousand_nodes_is_collapsed_and_accounts_for_all_of_them(
     lab = opened("Tree", data_of(table, "y"), max_depth=None, step=10**6, node=0)
     nodes = scene(lab).nodes
     hidden = [int(node.fold.split()[0].replace(",", "")) for node in nodes if node.fold.startswith("+")]
-    assert len(nodes) < 40 < 10_000 < len(nodes) + sum(hidden) == len(lab.model.tree_)
+    assert len(nodes) < 40 < 10_000 < len(nodes) + sum(hidden) == len(tree_of(lab))
     closed = next(node.id for node in nodes if node.fold.startswith("+"))
     lab.fold(closed, False)
     assert len(scene(lab).nodes) == len(nodes) + 2
-    lab.select(len(lab.model.tree_) - 1)
+    lab.select(len(tree_of(lab)) - 1)
     assert lab.node in [node.id for node in scene(lab).nodes] and len(scene(lab).nodes) < 80
 
 
 def test_fitted_trees_and_growers_replay_and_are_left_unchanged():
     tree = av.DecisionTree(max_features=2).fit(X, Y)
     lab = opened("Tree", tree)
-    assert same_tree(lab.model.tree_, tree.tree_)
+    assert same_tree(tree_of(lab), tree_of(tree))
     grower = av.grow_tree(X, Y, random_state=0)
     grower.step(0, ("island", "Dream"))
     lab = opened("Tree", grower)
@@ -160,4 +161,4 @@ def test_the_inspector_explains_a_pure_leaf_and_a_gain_with_holes():
 
 def test_part_way_the_finished_tree_can_be_saved_too(tmp_path):
     (tmp_path / "tree.avz").write_bytes(opened("Tree", step=1).download("The finished tree").content)
-    assert same_tree(av.load(tmp_path / "tree.avz").tree_, opened("Tree", step=13).model.tree_)
+    assert same_tree(tree_of(av.load(tmp_path / "tree.avz")), tree_of(opened("Tree", step=13).model))

@@ -7,6 +7,7 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.density import schema_of
 
 
 def terminal(kind, parameters, x):
@@ -53,7 +54,7 @@ def evi_recursive(arrays, u, rows):
 
 def grid(circuit, j, low, high, allowed):
     """The labels of a variable, or Gauss–Legendre points on each stretch where the density is smooth."""
-    variable, arrays = circuit.schema[j], arrays_of(circuit)
+    variable, arrays = schema_of(circuit)[j], arrays_of(circuit)
     if not isinstance(variable, ContinuousVariable):
         points = np.arange(variable.size) if allowed is None else np.flatnonzero(allowed)
         return points, np.ones(len(points))
@@ -88,10 +89,10 @@ def enumerate_states(circuit, evidence):
 
 def assert_exact(model, given, tolerance=1e-7):
     """Compare every variable's posterior with the sum over all states."""
-    evidence = Evidence.encode(model.schema, given)
+    evidence = Evidence.encode(schema_of(model), given)
     rows, masses = enumerate_states(model.to_circuit(), evidence)
     shares = masses / masses.sum()
-    for variable, column in zip(model.schema, rows.T, strict=True):
+    for variable, column in zip(schema_of(model), rows.T, strict=True):
         answer = model.query(variable.name, given)
         if isinstance(variable, ContinuousVariable):
             mean = shares @ column
@@ -103,4 +104,4 @@ def assert_exact(model, given, tolerance=1e-7):
 
 def mass(circuit, given):
     """The circuit's unnormalised mass or density at the evidence."""
-    return enumerate_states(circuit, Evidence.encode(circuit.schema, given))[1].sum()
+    return enumerate_states(circuit, Evidence.encode(schema_of(circuit), given))[1].sum()

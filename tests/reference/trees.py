@@ -7,7 +7,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
+
+
+def tree_of(model):
+    """The arrays of a fitted tree, or of a grower's present one."""
+    return fit_of(getattr(model, "model", model)).tree
 
 
 def size(rows):

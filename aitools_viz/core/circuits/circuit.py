@@ -43,11 +43,11 @@ class Circuit(DensityModel):
                 "A circuit is built from its root node alone, as in Circuit(Sum([...], [...])). "
                 "To learn one from a table, use learn_spn."
             )
-        self._arrays, self._schema = compile_nodes(root, labels or {})
+        self._arrays, self._own_schema = compile_nodes(root, labels or {})
 
     @property
-    def schema(self) -> Schema:
-        return self._schema
+    def _schema(self) -> Schema:
+        return self._own_schema
 
     @property
     def normalizing_constant(self) -> float:
@@ -70,7 +70,7 @@ class Circuit(DensityModel):
         >>> Circuit(SumSplit([Uniform("age", 0, 18), Uniform("age", 18, 90)], [0.2, 0.8], Less("age", 18))).expand()
         Circuit of 7 nodes over 'age'
         """
-        return from_arrays(expand(self._arrays), self.schema) if (self._arrays.kind == SUM_SPLIT).any() else self
+        return from_arrays(expand(self._arrays), self._schema) if (self._arrays.kind == SUM_SPLIT).any() else self
 
     def is_smooth(self) -> bool:
         """Whether the children of each sum have the same variables."""
@@ -103,7 +103,7 @@ class Circuit(DensityModel):
         Verdict(holds=False, reason="Only some children of sum 2 have 'x', 'y'.", node=2)
         """
         choice("The property", name, list(properties.PROPERTIES))
-        return properties.PROPERTIES[name].check(self._arrays, self.schema)
+        return properties.PROPERTIES[name].check(self._arrays, self._schema)
 
     def scope(self, node: int) -> tuple[Hashable, ...]:
         """The variables that a node depends on.
@@ -113,17 +113,17 @@ class Circuit(DensityModel):
         >>> circuit.scope(0), circuit.scope(3), circuit.shared_variables(3)
         (('x',), ('x', 'y'), ('y',))
         """
-        return tuple(self.schema.names[j] for j in self._scopes.of(self._checked(node)))
+        return tuple(self._schema.names[j] for j in self._scopes.of(self._checked(node)))
 
     def shared_variables(self, node: int) -> tuple[Hashable, ...]:
         """The variables that several of a node's children have. A decomposable product has none."""
-        return tuple(self.schema.names[j] for j in self._scopes.shared(self._checked(node)))
+        return tuple(self._schema.names[j] for j in self._scopes.shared(self._checked(node)))
 
     def __repr__(self) -> str:
-        return f"Circuit of {counted(len(self._arrays), 'node')} over {listing(self.schema.names, 6)}"
+        return f"Circuit of {counted(len(self._arrays), 'node')} over {listing(self._schema.names, 6)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_arrays, (self._arrays, self.schema)
+        return from_arrays, (self._arrays, self._schema)
 
     def _checked(self, node: Any) -> int:
         if not types.is_integer(node) or not 0 <= node < len(self._arrays):
@@ -136,7 +136,7 @@ class Circuit(DensityModel):
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine(self._arrays, self.schema)
+        return Engine(self._arrays, self._schema)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._engine.log_likelihood(rows)
@@ -154,7 +154,7 @@ class Circuit(DensityModel):
 def from_arrays(arrays: CircuitArrays, schema: Schema) -> Circuit:
     """A circuit from arrays that are known to be sound."""
     circuit = object.__new__(Circuit)
-    circuit._arrays, circuit._schema = arrays, schema
+    circuit._arrays, circuit._own_schema = arrays, schema
     return circuit
 
 

@@ -18,7 +18,7 @@ from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.density import DensityModel
 from aitools_viz.core.trees.conversion import with_training
-from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fitted_like, trees_of
+from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fit_of, set_fit
 from aitools_viz.core.trees.forest import check_jobs
 from aitools_viz.core.wording import listing
 
@@ -119,9 +119,9 @@ class GenerativeForest(RandomForest, DensityModel):
         return model._convert(source)
 
     @property
-    def schema(self) -> Schema:
+    def _schema(self) -> Schema:
         """The features, and then the class."""
-        return self.to_circuit().schema
+        return self.to_circuit()._schema
 
     def to_circuit(self) -> Circuit:
         """The forest as a circuit: a sum over the trees, which keep their sum-split nodes until `expand()`."""
@@ -131,7 +131,7 @@ class GenerativeForest(RandomForest, DensityModel):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The average of each tree's p(class | the cells that are given), in the order of `classes_`."""
         rows = encode_rows(self, X)
-        return class_probabilities(self._engine(), self.trees_, rows)
+        return class_probabilities(self._engine(), self._fit.trees, rows)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """The natural log of each row's density, without its class. The lowest are the outliers.
@@ -140,7 +140,7 @@ class GenerativeForest(RandomForest, DensityModel):
         >>> int(model.score_samples([[2], [40], [3]]).argmin())
         1
         """
-        return self.log_likelihood(self._named(X).drop(columns=[self.target_.name], errors="ignore"))
+        return self.log_likelihood(self._named(X).drop(columns=[self._fit.target.name], errors="ignore"))
 
     def log_likelihood(self, table: Any) -> np.ndarray:
         """The natural log of each row's density, with its class if that is given. Holes are summed out."""
@@ -152,8 +152,8 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def _named(self, data: Any) -> pd.DataFrame:
         """An array may come with or without the class as its last column."""
-        table, schema = as_table(data), self.schema
-        return (self.schema_ if table.shape[1] == self.n_features_in_ else schema).align(data)
+        table, schema = as_table(data), self._schema
+        return (self._fit.schema if table.shape[1] == self.n_features_in_ else schema).align(data)
 
     def _check_parameters(self) -> None:
         choice("leaves", self.leaves, ("factorized", "learnspn"))
@@ -164,14 +164,15 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def _convert(self, forest: TreeClassifier) -> Self:
         """Take over the trees of `forest`, but only once their circuit stands."""
-        training, target, trees = forest.training_, forest.target_, trees_of(forest)
+        fit = fit_of(forest)
+        training, target = fit.training, fit.target
         assert training is not None
-        if target.name in forest.schema_.names:
+        if target.name in fit.schema.names:
             raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
-        schema = Schema((*forest.schema_.with_bounds(self.bounds), target))
+        schema = Schema((*fit.schema.with_bounds(self.bounds), target))
         fitter = NodeFitter(schema, np.column_stack([training.X, training.y]), self.shrinkage, self.alpha)
-        arrays = convert_forest(trees, fitter, self.leaves == "learnspn", forest.seed_ or 0, check_jobs(self.n_jobs))
-        fitted_like(self, forest, trees)
+        arrays = convert_forest(fit.trees, fitter, self.leaves == "learnspn", fit.seed or 0, check_jobs(self.n_jobs))
+        set_fit(self, fit)
         if hasattr(forest, "oob_score_"):
             self.oob_score_, self.oob_decision_function_ = forest.oob_score_, forest.oob_decision_function_
         self._circuit = from_arrays(arrays, schema)
@@ -201,10 +202,10 @@ def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:
 
 
 def tree_circuit(model: GenerativeForest, index: int) -> Circuit:
-    """The generative tree of `model.trees_[index]`. The `origin` of its arrays leads back to that tree's nodes.
+    """The generative tree of tree number `index`. The `origin` of its arrays leads back to that tree's nodes.
 
     >>> model = GenerativeForest(bootstrap=False).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
     >>> arrays_of(tree_circuit(model, 0)).origin.tolist()
     [1, 1, 1, 2, 2, 2, 0]
     """
-    return from_arrays(tree_of(arrays_of(model.to_circuit()), index), model.schema)
+    return from_arrays(tree_of(arrays_of(model.to_circuit()), index), model._schema)

@@ -8,6 +8,7 @@ import numpy as np
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.wording import listing, rounded
 
 _MOST_STATES = 2**16
@@ -52,7 +53,7 @@ def network_polynomial(circuit: Circuit) -> NetworkPolynomial:
     """
     if not isinstance(circuit, Circuit):
         raise ValueError(f"A network polynomial needs a circuit, not {type(circuit).__name__}. Use model.to_circuit().")
-    schema, sizes = circuit.schema, circuit.schema.sizes.tolist()
+    schema, sizes = schema_of(circuit), schema_of(circuit).sizes.tolist()
     if continuous := [variable.name for variable in schema if not variable.size]:
         raise ValueError(f"A network polynomial needs categorical variables, but has {listing(continuous)} as numbers.")
     if math.prod(sizes) > _MOST_STATES:

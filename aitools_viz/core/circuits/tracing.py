@@ -10,7 +10,7 @@ from aitools_viz.core.circuits import kernels
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.engine import randomness
 from aitools_viz.core.data.evidence import Evidence, Given
-from aitools_viz.core.density import DensityModel
+from aitools_viz.core.density import DensityModel, schema_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     array([0.   , 0.25 , 0.125])
     """
     engine, arrays = circuit._engine, arrays_of(circuit)
-    (row, box), work = engine.locate(Evidence.encode(circuit.schema, evidence)), engine.workspace(whole=True)
+    (row, box), work = engine.locate(Evidence.encode(schema_of(circuit), evidence)), engine.workspace(whole=True)
     engine.require_summable(row)
     count = kernels.evaluate(engine.program, arrays.root, row, box._replace(everywhere=True), work)
     values = np.empty(len(arrays))
@@ -66,7 +66,7 @@ def flows(circuit: Circuit, evidence: Given = None) -> Flows:
     >>> flows(circuit, {"x": (0, 1)}).edges.round(3)
     array([0.8, 0.2])
     """
-    nodes, edges, shares = circuit._engine.arrivals(Evidence.encode(circuit.schema, evidence))
+    nodes, edges, shares = circuit._engine.arrivals(Evidence.encode(schema_of(circuit), evidence))
     by_edge = np.zeros(len(arrays_of(circuit).children))
     by_edge[edges[1:]] = shares[1:]
     return Flows(np.bincount(nodes, shares, len(arrays_of(circuit))), by_edge)
@@ -80,7 +80,7 @@ def trace_draw(circuit: Circuit, evidence: Given = None, random_state: Any = Non
     >>> trace_draw(circuit, {"x": (2, 3)}, random_state=0).nodes.tolist()
     [2, 1]
     """
-    engine, encoded = circuit._engine, Evidence.encode(circuit.schema, evidence)
+    engine, encoded = circuit._engine, Evidence.encode(schema_of(circuit), evidence)
     (row, box), work = engine.locate(encoded), engine.workspace(whole=True)
     engine.weigh_roots(encoded)
     seeds, shares = randomness(np.random.default_rng(random_state), 1, len(row))
@@ -99,7 +99,7 @@ def cell_log_probabilities(model: DensityModel, row: pd.Series | pd.DataFrame) -
     >>> np.exp(cell_log_probabilities(circuit, pd.Series({"x": 1, "y": "b"}))).round(3).to_dict()
     {'x': 0.25, 'y': 0.1}
     """
-    schema, table = model.schema, row.to_frame().T if isinstance(row, pd.Series) else row
+    schema, table = schema_of(model), row.to_frame().T if isinstance(row, pd.Series) else row
     cells = schema.encode(table)[0]
     is_given = table.reindex(columns=schema.names).notna().to_numpy()[0]
     is_own = np.eye(len(schema), dtype=bool)

@@ -99,7 +99,7 @@ class CompositionalModel(DensityModel):
 
     def __str__(self) -> str:
         """The structure in the paper's notation."""
-        return structure.format_structure(self._shown, self.schema.names)
+        return structure.format_structure(self._shown, self._schema.names)
 
     def __repr__(self) -> str:
         fit = "" if self._state.cells is None else f", kl={self.kl:.5f}, bic={self.bic:.2f}"
@@ -107,7 +107,7 @@ class CompositionalModel(DensityModel):
         return f"CompositionalModel({self}, df={self.df}{fit}{origin})"
 
     @property
-    def schema(self) -> Schema:
+    def _schema(self) -> Schema:
         return self._state.schema
 
     @property
@@ -171,7 +171,7 @@ class CompositionalModel(DensityModel):
         tables = list(self._state.tables) if cells is None else [cells.marginal(s) for s in self._state.sets]
         if self._state.is_converted:
             tables = [composed_marginal(tables, members) for members in self._shown]
-        return tuple(distribution_of(self.schema, table) for table in tables)
+        return tuple(distribution_of(self._schema, table) for table in tables)
 
     def rip_order(self) -> tuple[Names, ...] | None:
         """The same sets in an order with the running intersection property, or None if there is none.
@@ -195,7 +195,7 @@ class CompositionalModel(DensityModel):
         """
         import networkx as nx
 
-        sets, tree = chordal.decomposable_cover(self._shown, len(self.schema)), nx.Graph()
+        sets, tree = chordal.decomposable_cover(self._shown, len(self._schema)), nx.Graph()
         for members, shared, parent in zip(sets, structure.separators(sets), structure.parents(sets), strict=True):
             tree.add_node(self._names(members))
             if shared and parent is not None:
@@ -208,8 +208,8 @@ class CompositionalModel(DensityModel):
 
     def implies(self, left: Any, right: Any, given: Any = ()) -> bool:
         """Whether the structure alone makes left ⊥ right | given. Each is a name or a list of names."""
-        groups = structure.locate_disjoint(left, right, given, self.schema.names)
-        return chordal.implies(self._shown, len(self.schema), *groups)
+        groups = structure.locate_disjoint(left, right, given, self._schema.names)
+        return chordal.implies(self._shown, len(self._schema), *groups)
 
     def to_circuit(self) -> "Circuit":
         """A smooth and decomposable circuit that gives the same answers.
@@ -221,7 +221,7 @@ class CompositionalModel(DensityModel):
         """
         from aitools_viz.core.compositional.conversion import circuit_of
 
-        return circuit_of(self._tree, self.schema)
+        return circuit_of(self._tree, self._schema)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._tree.log_likelihood(rows)
@@ -242,7 +242,7 @@ class CompositionalModel(DensityModel):
     @cached_property
     def _shown(self) -> Sets:
         state = self._state
-        return chordal.decomposable_cover(self._generating, len(self.schema)) if state.is_converted else state.sets
+        return chordal.decomposable_cover(self._generating, len(self._schema)) if state.is_converted else state.sets
 
     @property
     def _cells(self) -> Cells:
@@ -257,15 +257,15 @@ class CompositionalModel(DensityModel):
     @cached_property
     def _tree(self) -> JunctionTree:
         if self._state.cells is None:
-            return given_tree(self.schema, self._state.tables)
+            return given_tree(self._schema, self._state.tables)
         return fitted_tree(self._state.cells, self._generating, self._state.pseudo_count)
 
     def _size(self, members: Set) -> int:
         cells = self._state.cells
-        return math.prod(self.schema[j].size for j in members) if cells is None else cells.size(members)
+        return math.prod(self._schema[j].size for j in members) if cells is None else cells.size(members)
 
     def _names(self, members: Set) -> Names:
-        return tuple(self.schema.names[j] for j in members)
+        return tuple(self._schema.names[j] for j in members)
 
 
 def model_of(state: ModelState) -> CompositionalModel:

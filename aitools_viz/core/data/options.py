@@ -1,13 +1,12 @@
 """The reader's options and limits, and the notices and errors that say which option settles a doubt."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pandas.api import types
 
 from aitools_viz.core.reporting import notify
-from aitools_viz.core.wording import listing
+from aitools_viz.core.wording import keywords, listing
 
 MAX_BYTES = 200 * 2**20
 MAX_COLUMNS = 2_000
@@ -56,11 +55,6 @@ class TableError(ValueError):
 def advise(message: str, *fixes: Fix) -> None:
     """Notify the user of a doubt, and of the ways to settle it."""
     notify(Notice(message, *fixes))
-
-
-def keywords(options: Mapping[str, Any]) -> str:
-    """Options as the arguments of a call."""
-    return ", ".join(f"{name}={value!r}" for name, value in options.items())
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -33,6 +33,11 @@ def as_table(data: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=[f"x{position}" for position in range(array.shape[1])], copy=False)
 
 
+def are_unnamed(names: Iterable[Hashable]) -> bool:
+    """Whether these are the names that an array's columns get."""
+    return all(name == f"x{position}" for position, name in enumerate(names))
+
+
 @dataclass(frozen=True)
 class Schema:
     """The variables of a model, in the order of the columns of its encoded rows."""

@@ -11,7 +11,8 @@ from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVaria
 from aitools_viz.core.storage.aitools_circuits import parse_circuit
 from aitools_viz.core.storage.aitools_text import Record, Records
 from aitools_viz.core.storage.archive import damaged
-from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, set_fitted
+from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, set_fit
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
 
 _VERTEX = re.compile(r"([^\[]*)\[([^\]]*)\]\s*(No|Threshold|Single|Subset)Split\(([^)]*)\)(.*)")
@@ -43,7 +44,7 @@ def parse_model(content: bytes) -> Any:
     *features, target = _schema_of(parsed[0][1])
     assert isinstance(target, CategoricalVariable)
     model = RandomForest(count) if key == "random_forest" else DecisionTree()
-    return set_fitted(model, [tree for tree, _ in parsed], Schema(tuple(features)), target)
+    return set_fit(model, Fit(Schema(tuple(features)), target, tuple(tree for tree, _ in parsed)))
 
 
 def _schema_of(sizes: list[int]) -> Schema:

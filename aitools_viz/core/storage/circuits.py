@@ -12,6 +12,7 @@ from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
 from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
 from aitools_viz.core.storage.variables import read_schema, write_schema
@@ -41,7 +42,7 @@ def write_circuit(circuit: Circuit) -> Document:
         "parameters": arrays.parameters,
         "tree_node": arrays.origin if len(arrays.origin) else None,
     }
-    return {"variables": write_schema(circuit.schema), "proper": arrays.trusted, "nodes": nodes}
+    return {"variables": write_schema(schema_of(circuit)), "proper": arrays.trusted, "nodes": nodes}
 
 
 def read_circuit(document: Section) -> Circuit:

@@ -12,11 +12,13 @@ from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
 from aitools_viz.core.storage.circuits import read_circuit, write_circuit
 from aitools_viz.core.storage.values import encode
 from aitools_viz.core.storage.variables import read_schema, read_variable, write_schema, write_variable
-from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, TreeClassifier, set_fitted, trees_of
+from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, TreeClassifier, fit_of, set_fit
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.forest import check_jobs
 from aitools_viz.core.trees.parameters import growth_rules
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
@@ -40,21 +42,22 @@ def _check_parameters(model: TreeClassifier) -> None:
 
 
 def write_classifier(model: TreeClassifier) -> Document:
-    trees = trees_of(model)
+    fit = fit_of(model)
+    trees = fit.trees
     _check_parameters(model)
     parameters = {name: getattr(model, name) for name in _parameter_names(model)}
     if not (model.random_state is None or types.is_integer(model.random_state)):
         # A generator has moved on since the fit. The seed that it gave grows the same model again.
-        parameters["random_state"] = model.seed_
+        parameters["random_state"] = fit.seed
 
     def joined(name: str) -> np.ndarray:
         return np.concatenate([getattr(tree, name) for tree in trees])
 
     document = {
         "parameters": {name: encode(value) for name, value in parameters.items()},
-        "seed": encode(model.seed_),
-        "features": write_schema(model.schema_),
-        "class": write_variable(model.target_),
+        "seed": encode(fit.seed),
+        "features": write_schema(fit.schema),
+        "class": write_variable(fit.target),
         "trees": {
             "node_count": np.array([len(tree) for tree in trees]),
             "flag_count": np.array([len(tree.subsets) for tree in trees]),
@@ -84,10 +87,11 @@ def read_forest(document: Section) -> RandomForest:
 def read_generative_forest(document: Section) -> GenerativeForest:
     model = _read_classifier(document, GenerativeForest())
     circuit: Circuit = read_circuit(document.section("circuit"))
-    own, theirs = [*model.schema_, model.target_], circuit.schema
+    fit = fit_of(model)
+    own, theirs = [*fit.schema, fit.target], schema_of(circuit)
     is_alike = [(type(v), v.name, v.size) for v in own] == [(type(v), v.name, v.size) for v in theirs]
     document.require(is_alike, "circuit/variables", "be the features and then the class")
-    document.require(_mirrors(arrays_of(circuit), model.trees_), "circuit", "be proper, with the splits of the trees")
+    document.require(_mirrors(arrays_of(circuit), fit.trees), "circuit", "be proper, with the splits of the trees")
     model._circuit = circuit
     return model
 
@@ -103,7 +107,8 @@ def _read_classifier(document: Section, model: Any) -> Any:
     document.require(isinstance(target, CategoricalVariable) and target.size, "class", "have labels")
     assert isinstance(target, CategoricalVariable)
     trees = _read_trees(document.section("trees"), schema, target.size, None if isinstance(model, RandomForest) else 1)
-    set_fitted(model, trees, schema, target, seed=document.number("seed", int, 0) if document.has("seed") else None)
+    seed = document.number("seed", int, 0) if document.has("seed") else None
+    set_fit(model, Fit(schema, target, tuple(trees), seed=seed))
     if document.has("out_of_bag"):
         scores = document.section("out_of_bag")
         model.oob_score_ = scores.value("accuracy", float)

@@ -17,11 +17,13 @@ from aitools_viz.core.trees.estimators import (
     RandomForest,
     TreeClassifier,
     encode_rows,
+    fit_of,
     root_of,
-    set_fitted,
+    set_fit,
     trees_for,
-    trees_of,
+    with_trees,
 )
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import reached_nodes
 from aitools_viz.core.trees.training import TrainingSet, labelled_rows
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, node_weights, same_tree
@@ -59,7 +61,7 @@ def from_sklearn(
     model.criterion = "gini" if estimator.criterion == "gini" else "entropy"
     if X is None:
         trees = [_convert(source, schema)[0] for source in track(sources, "Converting trees", len(sources))]
-        return set_fitted(model, trees, schema, target)
+        return set_fit(model, Fit(schema, target, tuple(trees)))
 
     table = _features_of(estimator, X, names)
     target, codes, positions = _encode_classes(target, table, y)
@@ -68,8 +70,7 @@ def from_sklearn(
     if len(positions) < len(table):
         raise ValueError(_NOT_ITS_ROWS)
     samples = estimator.estimators_samples_ if is_forest else [positions]
-    trees = list(_with_samples(sources, samples, schema, table, codes))
-    return set_fitted(model, trees, schema, target, training)
+    return set_fit(model, Fit(schema, target, tuple(_with_samples(sources, samples, schema, table, codes)), training))
 
 
 def _features_of(estimator: Any, X: Any, names: list[Any]) -> pd.DataFrame:
@@ -186,25 +187,25 @@ def _holding(tree: Tree, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarr
 
 
 def with_training(model: Any, X: Any, y: Any, categorical: Iterable[Hashable] | None = None) -> TreeClassifier:
-    """Any fitted tree or forest, ours or scikit-learn's, as ours with `training_` and every tree's rows.
+    """Any fitted tree or forest, ours or scikit-learn's, as ours with its training rows and every tree's rows.
 
     A tree of ours that has lost its rows is grown again from its seed. Failing that it keeps its counts, and holds
     every row once, with a hole sent to a random side.
     """
     if not isinstance(model, TreeClassifier):
         return from_sklearn(model, X, y, categorical)
-    trees, encoded = trees_of(model), encode_rows(model, X)
-    target, codes, positions = _encode_classes(model.target_, as_table(X), y)
-    training = TrainingSet(encoded[positions], codes, positions)
-    target = target if model.target_.name == "class" else model.target_
-    result = set_fitted(copy(model), trees, model.schema_, target, training, model.seed_)
+    fit, encoded = fit_of(model), encode_rows(model, X)
+    target, codes, positions = _encode_classes(fit.target, as_table(X), y)
+    trees, training = fit.trees, TrainingSet(encoded[positions], codes, positions)
+    target = target if fit.target.name == "class" else fit.target
+    result = set_fit(copy(model), replace(fit, target=target, training=training))
     if all(len(tree.rows) for tree in trees):
         if not all(_holds(tree, training) for tree in track(trees, "Checking the rows", len(trees))):
             raise ValueError(_NOT_ITS_ROWS)
         return result
     rng = np.random.default_rng(0)
     filled = _regrown(result) or [_routed(tree, training.X, rng) for tree in track(trees, "Placing rows", len(trees))]
-    return set_fitted(result, filled, model.schema_, target, training, model.seed_)
+    return with_trees(result, filled)
 
 
 def _holds(tree: Tree, training: TrainingSet) -> bool:
@@ -217,12 +218,12 @@ def _holds(tree: Tree, training: TrainingSet) -> bool:
 
 
 def _regrown(model: TreeClassifier) -> list[Tree] | None:
-    assert model.training_ is not None
-    if model.seed_ is None or len(np.unique(model.training_.y)) < model.target_.size:
+    fit = fit_of(model)
+    assert fit.training is not None
+    if fit.seed is None or len(np.unique(fit.training.y)) < fit.target.size:
         return None
     grown = list(trees_for(model)) if isinstance(model, RandomForest) else [root_of(model).whole()]
-    trees = trees_of(model)
-    return grown if len(grown) == len(trees) and all(map(same_tree, grown, trees)) else None
+    return grown if len(grown) == len(fit.trees) and all(map(same_tree, grown, fit.trees)) else None
 
 
 def _routed(tree: Tree, X: np.ndarray, rng: np.random.Generator) -> Tree:

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, Self, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,35 +11,34 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from aitools_viz.core.checks import whole_number
-from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.data.schema import are_unnamed, as_table
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.evaluation import out_of_bag
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.forest import Sampling, check_jobs, grow_trees, plant
 from aitools_viz.core.trees.growth import Growth, rank_columns
 from aitools_viz.core.trees.impurity import importances
+from aitools_viz.core.trees.kernels import Columns, Rules
 from aitools_viz.core.trees.parameters import flag, growth_rules, resolve_seed
-from aitools_viz.core.trees.prediction import Joined, join, mean_shares
-from aitools_viz.core.trees.training import TrainingSet, encode_features, labelled_rows, read_training
-from aitools_viz.core.trees.tree import Tree
-from aitools_viz.core.wording import counted, listing
+from aitools_viz.core.trees.prediction import mean_shares
+from aitools_viz.core.trees.training import labelled_rows, read_training
+from aitools_viz.core.trees.tree import Tree, depths
+from aitools_viz.core.wording import counted
 
 
 class TreeClassifier(ClassifierMixin, BaseEstimator):
-    """What a tree and a forest share. `set_fitted` gives them their state."""
+    """What a tree and a forest share. `set_fit` gives them their state."""
 
-    schema_: Schema
-    target_: CategoricalVariable
-    training_: TrainingSet | None
+    _fit: Fit
     seed_: int | None
     classes_: np.ndarray
     n_features_in_: int
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's class probabilities, in the order of `classes_`. At a hole, a row follows both branches."""
-        rows = _read_rows(self, X)
+        rows = fit_of(self).read_rows(X, type(self).__name__)
         jobs = check_jobs(getattr(self, "n_jobs", None)) or 1
-        return mean_shares(_joined(self), rows, jobs if jobs > 0 else cpu_count() + 1 + jobs)
+        return mean_shares(self._fit.joined, rows, jobs if jobs > 0 else cpu_count() + 1 + jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The natural logarithm of `predict_proba`."""
@@ -57,12 +55,12 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         predicted = self.predict_proba(X).argmax(axis=1)
         _, classes, kept = labelled_rows(as_table(X), y)
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
-        return float(np.average(predicted[kept] == self.target_.encode(classes), weights=weights))
+        return float(np.average(predicted[kept] == self._fit.target.encode(classes), weights=weights))
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share of the fall in impurity."""
-        return importances(trees_of(self), self.n_features_in_, self.criterion)
+        return importances(fit_of(self).trees, self.n_features_in_, self.criterion)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -84,8 +82,6 @@ class DecisionTree(TreeClassifier):
     >>> tree.predict(pd.DataFrame({"wing": [31], "nest": ["cup"]})).tolist()
     ['crow']
     """
-
-    tree_: Tree
 
     def __init__(
         self,
@@ -117,7 +113,15 @@ class DecisionTree(TreeClassifier):
         prepared = prepare(self, X, y)
         growth = root_of(prepared)
         growth.run()
-        return fitted_like(self, prepared, [growth.freeze()])
+        return set_fit(self, prepared._fit.with_trees([growth.freeze()]))
+
+    def get_depth(self) -> int:
+        """The number of splits on the longest path from the root."""
+        return int(depths(fit_of(self).tree).max())
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return (len(fit_of(self).tree) + 1) // 2
 
 
 class RandomForest(TreeClassifier):
@@ -132,8 +136,6 @@ class RandomForest(TreeClassifier):
     >>> forest.oob_score_ > 0.9
     True
     """
-
-    trees_: tuple[Tree, ...]
 
     def __init__(
         self,
@@ -175,10 +177,10 @@ class RandomForest(TreeClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the trees. Rows without a class are left out."""
         prepared = prepare(self, X, y)
-        trees = list(trees_for(prepared))
-        assert prepared.training_ is not None
-        scores = out_of_bag(trees, prepared.training_) if flag("oob_score", self.oob_score) else None
-        fitted_like(self, prepared, trees)
+        fit = prepared._fit.with_trees(list(trees_for(prepared)))
+        assert fit.training is not None
+        scores = out_of_bag(fit.trees, fit.training) if flag("oob_score", self.oob_score) else None
+        set_fit(self, fit)
         if scores is not None:
             self.oob_score_, self.oob_decision_function_ = float(scores.accuracies[-1]), scores.shares
             if unscored := len(scores.shares) - scores.confusion.sum():
@@ -188,51 +190,57 @@ class RandomForest(TreeClassifier):
                 )
         return self
 
+    @property
+    def estimators_(self) -> list[DecisionTree]:
+        """The trees, each as a classifier of its own that predicts the forest's labels."""
+        fit = fit_of(self)
+        return [as_single_tree(self, Fit(fit.schema, fit.target, (tree,))) for tree in fit.trees]
+
 
 Model = TypeVar("Model", bound=TreeClassifier)
 
 
-def set_fitted(
-    model: Model,
-    trees: Sequence[Tree],
-    schema: Schema,
-    target: CategoricalVariable,
-    training: TrainingSet | None = None,
-    seed: int | None = None,
-) -> Model:
-    """Make `model` a fitted one with these trees, forgetting any earlier fit. It needs no data."""
+def fit_of(model: TreeClassifier) -> Fit:
+    check_is_fitted(model)
+    return model._fit
+
+
+def set_fit(model: Model, fit: Fit) -> Model:
+    """Make `model` a fitted one, forgetting any earlier fit."""
     for name in [name for name in vars(model) if name.endswith("_") and not name.startswith("_")]:
         delattr(model, name)
-    model.schema_, model.target_, model.training_, model.seed_ = schema, target, training, seed
-    model.classes_ = np.array(pd.Index(target.labels, tupleize_cols=False))
-    model.n_features_in_ = len(schema)
-    if not _is_unnamed(schema) and all(isinstance(name, str) for name in schema.names):
-        model.feature_names_in_ = np.array(schema.names, dtype=object)
-    if isinstance(model, RandomForest):
-        model.trees_ = tuple(trees)
-    elif trees:
-        (model.tree_,) = trees
+    names = fit.schema.names
+    model._fit, model.seed_, model.n_features_in_ = fit, fit.seed, len(names)
+    model.classes_ = np.array(pd.Index(fit.target.labels, tupleize_cols=False))
+    if not are_unnamed(names) and all(isinstance(name, str) for name in names):
+        model.feature_names_in_ = np.array(names, dtype=object)
     return model
 
 
-def fitted_like(model: Model, source: TreeClassifier, trees: Sequence[Tree]) -> Model:
-    """Give `model` these trees, with the variables, the rows and the seed of `source`."""
-    return set_fitted(model, trees, source.schema_, source.target_, source.training_, source.seed_)
+def with_trees(model: Model, trees: Sequence[Tree]) -> Model:
+    """A copy of a fitted tree or random forest that has these trees."""
+    return set_fit(copy(model), fit_of(model).with_trees(trees))
+
+
+def as_single_tree(model: TreeClassifier, fit: Fit) -> DecisionTree:
+    """A DecisionTree with those parameters of `model` that it takes."""
+    return set_fit(DecisionTree(**{name: getattr(model, name) for name in DecisionTree().get_params()}), fit)
 
 
 def prepare(model: Model, X: Any, y: Any) -> Model:
     """A copy that holds the encoded table and the seed but no tree, so that a fit that fails changes nothing."""
     schema, target, training = read_training(X, y, model.categorical, model.split_family)
-    return set_fitted(copy(model), [], schema, target, training, resolve_seed(model.random_state))
+    return set_fit(copy(model), Fit(schema, target, (), training, resolve_seed(model.random_state)))
 
 
-def _ingredients(model: TreeClassifier) -> tuple[Any, Any, np.ndarray, Sampling, int]:
-    if model.training_ is None or model.seed_ is None:
+def _ingredients(model: TreeClassifier) -> tuple[Columns, Rules, np.ndarray, Sampling, int]:
+    fit = fit_of(model)
+    if fit.training is None or fit.seed is None:
         raise ValueError("This model does not hold the rows and the seed that it was grown from. Fit it again.")
-    X, y = model.training_.X, model.training_.y
+    X, y = fit.training.X, fit.training.y
     rules = growth_rules(model, *X.shape)
     sampling = Sampling.of(model, len(y)) if isinstance(model, RandomForest) else Sampling()
-    return rank_columns(X, model.schema_, model.split_family), rules, y, sampling, model.seed_
+    return rank_columns(X, fit.schema, model.split_family), rules, y, sampling, fit.seed
 
 
 def root_of(model: TreeClassifier, index: int = 0) -> Growth:
@@ -251,50 +259,9 @@ def grow_forest(forest: RandomForest, X: Any, y: Any) -> Iterator[RandomForest]:
     prepared, trees = prepare(forest, X, y), []
     for tree in trees_for(prepared):
         trees.append(tree)
-        yield fitted_like(copy(forest), prepared, trees)
-
-
-def trees_of(model: TreeClassifier) -> tuple[Tree, ...]:
-    """The trees of a fitted forest, or the one of a fitted tree."""
-    check_is_fitted(model)
-    return model.trees_ if isinstance(model, RandomForest) else (model.tree_,)
-
-
-# Kept beside the models rather than in them, so that it is neither pickled nor seen as fitted state.
-_JOINED: WeakKeyDictionary[TreeClassifier, tuple[tuple[Tree, ...], Joined]] = WeakKeyDictionary()
-
-
-def _joined(model: TreeClassifier) -> Joined:
-    trees, known = tuple(trees_of(model)), _JOINED.get(model)
-    if known is None or known[0] != trees:
-        known = _JOINED[model] = trees, join(trees)
-    return known[1]
+        yield with_trees(prepared, trees)
 
 
 def encode_rows(model: TreeClassifier, X: Any) -> np.ndarray:
     """Rows as a fitted model's trees read them, in a C-ordered matrix that shares nothing with X."""
-    return np.array(_read_rows(model, X), order="C")
-
-
-def _read_rows(model: TreeClassifier, X: Any) -> np.ndarray:
-    """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
-    check_is_fitted(model)
-    schema, table = model.schema_, as_table(X)
-    given = set(table.columns.tolist())
-    absent = [name for name in schema.names if name not in given]
-    if not isinstance(X, pd.DataFrame) or (_is_unnamed(schema) and len(absent) == len(schema)):
-        if table.shape[1] != len(schema):
-            raise ValueError(
-                f"X has {table.shape[1]} features, but {type(model).__name__} is expecting {len(schema)} features "
-                f"as input: {listing(schema.names)}."
-            )
-        table = table.set_axis(pd.Index(schema.names, tupleize_cols=False), axis="columns")
-    elif len(absent) == len(schema):
-        raise ValueError(f"X has none of the model's columns, which are {listing(schema.names)}. Rename its columns.")
-    elif absent:
-        notify(f"Columns that X lacks count as missing: {listing(absent)}.")
-    return encode_features(schema, table)
-
-
-def _is_unnamed(schema: Schema) -> bool:
-    return all(name == f"x{position}" for position, name in enumerate(schema.names))
+    return np.array(fit_of(model).read_rows(X, type(model).__name__), order="C")

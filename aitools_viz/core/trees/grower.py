@@ -1,16 +1,24 @@
 """Algorithm 2 one step at a time, on the kernels that `fit` runs."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 import numpy as np
 from pandas.api import types
 
 from aitools_viz.core.checks import whole_number
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees import kernels
-from aitools_viz.core.trees.estimators import DecisionTree, TreeClassifier, fitted_like, prepare, root_of, trees_of
+from aitools_viz.core.trees.estimators import (
+    DecisionTree,
+    TreeClassifier,
+    as_single_tree,
+    fit_of,
+    prepare,
+    root_of,
+    with_trees,
+)
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.splits import Split, make_split, split_at
 from aitools_viz.core.trees.steps import Candidates, Step, describe, split_in, weigh
@@ -23,8 +31,8 @@ Era = tuple[int, Growth]
 class History(Sequence[Step]):
     """The steps so far. Each is worked out when it is asked for."""
 
-    def __init__(self, eras: list[Era], length: int, model: DecisionTree):
-        self._eras, self._length, self._schema = list(eras), length, model.schema_
+    def __init__(self, eras: list[Era], length: int, schema: Schema):
+        self._eras, self._length, self._schema = list(eras), length, schema
 
     def __len__(self) -> int:
         return self._length
@@ -50,7 +58,7 @@ class Grower:
     """A decision tree that grows a node at a time. Make one with `grow_tree`."""
 
     def __init__(self, prepared: DecisionTree, root: Growth):
-        self._prepared = prepared
+        self._prepared, self._schema = prepared, fit_of(prepared).schema
         self._eras: list[Era] = [(0, root)]
         self._now = root
         self._tree: Tree | None = None
@@ -63,19 +71,14 @@ class Grower:
     @property
     def history(self) -> History:
         """The steps that led to the present tree, forced splits and prunings included."""
-        return History(self._eras, self._now.steps, self._prepared)
-
-    @property
-    def tree(self) -> Tree:
-        """The present tree as arrays. Later steps do not change them."""
-        if self._tree is None:
-            self._tree = self._now.freeze()
-        return self._tree
+        return History(self._eras, self._now.steps, self._schema)
 
     @property
     def model(self) -> DecisionTree:
-        """The present tree as a fitted classifier."""
-        return fitted_like(copy(self._prepared), self._prepared, [self.tree])
+        """The present tree as a fitted classifier. Later steps do not change it."""
+        if self._tree is None:
+            self._tree = self._now.freeze()
+        return with_trees(self._prepared, [self._tree])
 
     def step(self, node: int | None = None, split: Split | tuple[Any, Any] | None = None) -> Step | None:
         """Handle the next waiting node, or `node`. Returns what happened, or None if no node waits.
@@ -96,7 +99,7 @@ class Grower:
             next(growth.chunks(node, growth.steps + 1))
         else:
             growth.force(node, forced)
-        return describe(growth, self._prepared.schema_, node)
+        return describe(growth, self._schema, node)
 
     def prune(self, node: int) -> Step:
         """Make a node a leaf for good. What was below it goes, and later ids close up."""
@@ -156,7 +159,7 @@ class Grower:
         return int(node)
 
     def _checked_split(self, node: int, split: Any) -> Split:
-        schema = self._prepared.schema_
+        schema = self._schema
         if isinstance(split, tuple | list) and len(split) == 2:
             split = make_split(schema, *split)
         is_split = isinstance(split, Split) and 0 <= split.variable < len(schema)
@@ -199,24 +202,26 @@ def replay(model: TreeClassifier, index: int = 0) -> Grower:
 
     Where the tree was shaped by hand, the steps are forced. A leaf that still waited is shown as pruned.
     """
-    tree = trees_of(model)[index]
-    index %= len(trees_of(model))
-    single = DecisionTree(**{name: getattr(model, name) for name in DecisionTree().get_params()})
-    grower = Grower(fitted_like(single, model, []), root_of(model, index))
-    if not same_tree(grower.finish().tree_, tree):
+    fit = fit_of(model)
+    tree = fit.trees[index]
+    grower = Grower(as_single_tree(model, fit.with_trees([])), root_of(model, index % len(fit.trees)))
+    if not same_tree(fit_of(grower.finish()).tree, tree):
         grower.seek(0)
         grower._forget_later_steps()
         growth = grower._now
         nodes = [*split_order(tree).tolist(), *np.flatnonzero(tree.kind == LEAF).tolist()]
         for node in track(nodes, "Replaying the tree", len(nodes)):
             next(growth.chunks(node, growth.steps + 1))
-            if split_in(growth, node) != (wanted := split_at(tree, model.schema_, node)):
+            if split_in(growth, node) != (wanted := split_at(tree, fit.schema, node)):
                 grower.undo()
-                grower.prune(node) if wanted is None else grower.step(node, wanted)
+                if wanted is None:
+                    grower.prune(node)
+                else:
+                    grower.step(node, wanted)
                 growth = grower._now
     return grower
 
 
 def steps_of_splits(grower: Grower) -> np.ndarray:
     """After how many steps each split of the present tree was there, in the order in which they were made."""
-    return grower._now.nodes["step"][split_order(grower.tree)] + 1
+    return grower._now.nodes["step"][split_order(fit_of(grower.model).tree)] + 1

@@ -8,6 +8,8 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.density import schema_of
+from aitools_viz.core.wording import keywords
 from aitools_viz.labs.tables import Data
 
 LEARNSPN_SETTINGS = ("min_rows", "n_clusters", "clustering", "test", "significance")
@@ -29,9 +31,9 @@ def make(choice: str, data: Data, max_depth: int | None, seed: int) -> Circuit:
 
 def code(choice: str, data: Data, settings: Mapping[str, Any], max_depth: int | None, seed: int) -> str:
     if choice == "learnspn":
-        return data.code() + f"model = av.learn_spn(train, {_keywords({**settings, 'random_state': seed})})"
+        return data.code() + f"model = av.learn_spn(train, {keywords({**settings, 'random_state': seed})})"
     if choice == "tree":
-        forest = f"forest = av.GenerativeForest({_keywords(_one_tree(max_depth, seed))})"
+        forest = f"forest = av.GenerativeForest({keywords(_one_tree(max_depth, seed))})"
         return data.code(labelled=True) + f"{forest}\nmodel = forest.fit(X, y).to_circuit().expand()"
     if choice == "compositional":
         return data.code() + "model = av.learn_compositional(train).to_circuit()"
@@ -48,7 +50,7 @@ def _constructor(circuit: Circuit, node: int) -> str:
     if kind < kinds.NORMAL:
         arguments = children if kind == kinds.PRODUCT else f"{children}, {arrays.weights_of(node).tolist()}"
         return f"{kinds.KIND_NAMES[kind]}({arguments})"
-    variable = circuit.schema[arrays.variable[node]]
+    variable = schema_of(circuit)[arrays.variable[node]]
     if isinstance(variable, ContinuousVariable):
         given: list[Any] = [None if math.isinf(value) else value for value in values]
     elif kind == kinds.CATEGORICAL:
@@ -60,7 +62,3 @@ def _constructor(circuit: Circuit, node: int) -> str:
 
 def _one_tree(max_depth: int | None, seed: int) -> dict[str, Any]:
     return {"n_estimators": 1, "bootstrap": False, "max_features": None, "max_depth": max_depth, "random_state": seed}
-
-
-def _keywords(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in values.items())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.chart import Axis, Chart, Labels, Layer, Line, Points
-from aitools_viz.labs.markup import bold, button, join, note, table, tag
+from aitools_viz.labs.markup import blank, bold, button, join, table, tag
 from aitools_viz.labs.tables import Data
 from aitools_viz.labs.views import Tile
 
@@ -52,7 +52,7 @@ def comparison_tiles(data: Data, scores: Sequence["Score"] | None) -> list[Tile]
     ]
     body = join(
         table(header, lines, numbers=[1, 2, 3], style="nowrap.roomy"),
-        tag("div.padded", note(f"Higher is better. All were learned on the same bins {rows}")),
+        blank(f"Higher is better. All were learned on the same bins {rows}"),
     )
     return [Tile("Held-out log-likelihood", body, share=1.1), Tile("Fit against size", _chart(scores))]
 

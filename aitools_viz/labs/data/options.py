@@ -13,7 +13,7 @@ from aitools_viz.core.data.grid import SEPARATORS, decode
 from aitools_viz.core.data.reading import is_packed
 from aitools_viz.core.reporting import collecting
 from aitools_viz.labs.controls import entry, menu
-from aitools_viz.labs.markup import button, join, note, table, tag
+from aitools_viz.labs.markup import blank, button, join, table, tag
 from aitools_viz.labs.tables import Reading
 
 _AUTO = "Work it out"
@@ -69,7 +69,7 @@ def file_lines(reading: Reading) -> Markup:
         if reading.content and not is_packed(reading.content):
             text = decode(reading.content, reading.options.get("encoding"))
     if not text.strip():
-        return tag("div.padded", note("The file has no lines of text to show."))
+        return blank("The file has no lines of text to show.")
     named = re.search(r"\b[Ll]ine (\d+)", reading.problem or "")
     culprit = int(named[1]) if named else 0
     first = _FIRST_LINES if culprit < _FIRST_LINES else 5

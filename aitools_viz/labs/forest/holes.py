@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.reporting import track
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.prediction import mean_shares
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.plots import thinned
@@ -20,21 +21,22 @@ _MOST_ROWS, _MOST_COLUMNS = 40, 30
 
 def accuracy_with_holes(model: GenerativeForest, rows: Rows) -> dict[str, list[float]]:
     """The accuracy on the test rows with each of `SHARES` of their cells hidden, by three methods."""
+    fit = fit_of(model)
     training, test = rows.X[: rows.training], rows.training + thinned(len(rows.y) - rows.training, _TESTED_ROWS)
     # A small test set is used several times over, with other cells hidden each time.
     test = np.tile(test, max(_TESTED_ROWS // len(test), 1))
     usual = [
         column.mode().min() if size else column.mean()
-        for (_, column), size in zip(pd.DataFrame(training).items(), model.schema_.sizes, strict=True)
+        for (_, column), size in zip(pd.DataFrame(training).items(), fit.schema.sizes, strict=True)
     ]
     lots = np.random.default_rng(0).random((len(test), training.shape[1]))
     accuracies: dict[str, list[float]] = {name: [] for name in _METHODS}
     for share in track(SHARES, "Hiding cells", len(SHARES)):
         X = np.where(lots < share, np.nan, rows.X[test])
         answers = (
-            model.predict_proba(model.schema_.decode(X)),
-            mean_shares(model.trees_, X),
-            mean_shares(model.trees_, np.where(np.isnan(X), usual, X)),
+            model.predict_proba(fit.schema.decode(X)),
+            mean_shares(fit.joined, X),
+            mean_shares(fit.joined, np.where(np.isnan(X), usual, X)),
         )
         for own, shares in zip(accuracies.values(), answers, strict=True):
             own.append(float(np.mean(shares.argmax(axis=1) == rows.y[test])))

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from aitools_viz.core.applying import filled
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.circuits.tracing import Flows
-from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, fitted_like
+from aitools_viz.core.trees.estimators import RandomForest
 from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
 from aitools_viz.core.trees.prediction import votes, weighted_paths
 from aitools_viz.core.trees.tree import Tree
@@ -27,7 +27,7 @@ from aitools_viz.labs.forest.outliers import SCORED_ROWS, Outliers
 from aitools_viz.labs.forest.state import ForestLabState
 from aitools_viz.labs.forest.tour import TOUR
 from aitools_viz.labs.lab import remembered
-from aitools_viz.labs.markup import bold, button, clipped, drawing, join, note, table, tag
+from aitools_viz.labs.markup import blank, bold, button, clipped, drawing, join, note, table, tag
 from aitools_viz.labs.tree.inspector import node_rule, node_summary
 from aitools_viz.labs.views import Download, Picture, Steps, Tile
 
@@ -54,19 +54,19 @@ class ForestLab(ApplyingLab, ForestLabState):
         if self.is_growing:
             return join("Each tree grows on its own sample of the rows, and tries a few of the variables at each node.")
         if self.given() and self.tab != _VOTES_TAB:
-            shares = self.answers()[len(self.density.schema) - 1]
-            verdict = bold(f"{self.fitted.target_.text(shares.argmax())} {shares.max():.1%}")
+            shares = self.answers()[len(self.schema) - 1]
+            verdict = bold(f"{self.fit.target.text(shares.argmax())} {shares.max():.1%}")
             lit = "The lit branches carry this tree's share." if self._flows() else "This tree rules that out."
             return join("Given ", bold(clipped(self.evidence_words(), 560)), ", the forest says ", verdict, f". {lit}")
         if self.view != "tree":
             return join(self.generative().became(self.node or 0))
         if self.tab == _VOTES_TAB:
             return self._vote_sentence()
-        drawn = f" on {len(tree.rows):,} of the {len(self.fitted.training_.y):,} rows" if self.fitted.training_ else ""
+        drawn = f" on {len(tree.rows):,} of the {len(self.fit.training.y):,} rows" if self.fit.training else ""
         if drawn and (draws := self.graph().totals[0]) > len(tree.rows):
             drawn = f" on {draws:,.0f} draws of {counted(len(tree.rows), 'different row')}"
         story = join(bold(f"Tree {self.tree + 1}"), f" grew {counted(len(tree), 'node')}{drawn}.")
-        if self.fitted.training_ is None or np.isnan(accuracy := self._out_of_bag().accuracies[self.step]):
+        if self.fit.training is None or np.isnan(accuracy := self._out_of_bag().accuracies[self.step]):
             return story
         voters = "Alone it gets" if not self.step else f"Together, {self.step + 1:,} trees get"
         return join(
@@ -121,7 +121,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         tabs: dict[str, Callable[[], list[Tile]]] = {"Trees": self._tree_tiles}
         if self.is_growing:
             return tabs
-        tabs |= ({"Accuracy": self._accuracy_tiles} if self.fitted.training_ else {}) | {_VOTES_TAB: self._vote_tiles}
+        tabs |= ({"Accuracy": self._accuracy_tiles} if self.fit.training else {}) | {_VOTES_TAB: self._vote_tiles}
         if self.is_generative:
             tabs["Samples"] = self.sample_tiles
         if self.data is not None:
@@ -162,7 +162,7 @@ class ForestLab(ApplyingLab, ForestLabState):
     def _open_tree(self) -> object:
         if self.view != "tree":
             return self.generative().circuit
-        return fitted_like(DecisionTree(self.fitted.criterion), self.fitted, [self.graph().tree])
+        return self.fitted.estimators_[self.tree]
 
     @remembered("fitted", "tree", "view", "evidence")
     def _flows(self) -> Flows | None:
@@ -179,12 +179,12 @@ class ForestLab(ApplyingLab, ForestLabState):
 
     @remembered("fitted", "tree", "node")
     def _fitted_distributions(self) -> Markup:
-        return self.generative().fitted_distributions(self.node or 0, self.fitted.training_)
+        return self.generative().fitted_distributions(self.node or 0, self.fit.training)
 
     @remembered("fitted")
     def _out_of_bag(self) -> OutOfBag:
-        assert self.fitted.training_ is not None
-        return out_of_bag(self.fitted.trees_, self.fitted.training_)
+        assert self.fit.training is not None
+        return out_of_bag(self.fit.trees, self.fit.training)
 
     @remembered()
     def _thumbnails(self) -> WeakKeyDictionary[Tree, Markup]:
@@ -195,7 +195,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         first = newest - newest % _THUMBNAILS
         cells = []
         for index in range(first, min(first + _THUMBNAILS, self.step + 1)):
-            tree = self.fitted.trees_[index]
+            tree = self.fit.trees[index]
             if tree not in drawn:
                 drawn[tree] = drawing(self.graph_of(index).thumbnail(62, 38), 62, 38)
             style = "div.cell.current" if index == newest else "div.cell"
@@ -222,7 +222,7 @@ class ForestLab(ApplyingLab, ForestLabState):
 
     @remembered("fitted", "step")
     def _importance_tile(self) -> Tile:
-        names, importances = list(map(str, self.fitted.schema_.names)), self.forest().feature_importances_
+        names, importances = list(map(str, self.fit.schema.names)), self.forest().feature_importances_
         tips = [f"{name}: {share:.1%}" for name, share in zip(names, importances, strict=True)]
         return Tile(
             "Importances",
@@ -231,11 +231,11 @@ class ForestLab(ApplyingLab, ForestLabState):
 
     @remembered("fitted", "step")
     def _accuracy_tiles(self) -> list[Tile]:
-        assert self.fitted.training_ is not None
+        assert self.fit.training is not None
         whole = self._out_of_bag()
         if not whole.confusion.any():
-            return [_message("Out of bag", "Every tree saw every row. Draw with replacement, or a smaller share.")]
-        now = whole if self.step == self.last else out_of_bag(self.forest().trees_, self.fitted.training_)
+            return [Tile("Out of bag", blank("Every tree saw every row. Draw with replacement, or a smaller share."))]
+        now = whole if self.step == self.last else out_of_bag(self.fit.trees[: self.step + 1], self.fit.training)
         confusion = charts.confusion_chart(now.confusion, self.graph().labels)
         return [
             Tile("Out-of-bag accuracy", charts.out_of_bag_chart(whole.accuracies, self.step + 1)),
@@ -243,7 +243,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         ]
 
     def _vote_sentence(self) -> Markup:
-        graph, shares = self.graph(), votes(self.forest().trees_, self.chosen_row())
+        graph, shares = self.graph(), votes(self.fit.trees[: self.step + 1], self.chosen_row())
         leaves = [node for node in self._shares() if not graph.children(node)]
         end = f"leaf {leaves[0]}" if len(leaves) == 1 else f"{len(leaves):,} leaves, because of its holes,"
         own, mean = (
@@ -254,7 +254,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         )
 
     def _vote_tiles(self) -> list[Tile]:
-        shares, labels = votes(self.forest().trees_, self.chosen_row()), self.graph().labels
+        shares, labels = votes(self.fit.trees[: self.step + 1], self.chosen_row()), self.graph().labels
         mean = shares.mean(axis=0)
         legend = [
             Key(f"{labels[code]} {mean[code]:.0%}", class_color(code), class_marker(code))
@@ -300,7 +300,7 @@ class ForestLab(ApplyingLab, ForestLabState):
     @remembered("density")
     def _missing_tiles(self) -> list[Tile]:
         if self.rows().training == len(self.rows().y):
-            return [_message("Missing cells", "This needs test rows. Set a test share on the Data page.")]
+            return [Tile("Missing cells", blank("This needs test rows. Set a test share on the Data page."))]
         return [
             Tile(
                 "Missing cells",
@@ -328,7 +328,3 @@ class ForestLab(ApplyingLab, ForestLabState):
             f"No holes here, so {_HIDDEN_SHARE:.0%} of the test cells are hidden and filled in, with the truth in grey"
         )
         return [Tile(title, holes.filled_table(self.density, hidden, truth))]
-
-
-def _message(title: str, text: str) -> Tile:
-    return Tile(title, tag("div.padded", note(text)))

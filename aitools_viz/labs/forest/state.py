@@ -7,7 +7,7 @@ from typing import Any
 import param
 
 from aitools_viz.core.circuits.generative_forest import GenerativeForest, generative_of, tree_circuit
-from aitools_viz.core.trees.estimators import RandomForest, fitted_like, grow_forest
+from aitools_viz.core.trees.estimators import RandomForest, grow_forest, set_fit
 from aitools_viz.graphs.circuits import Part
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.subjects import own_model
@@ -92,17 +92,17 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
             self.folding = TREE_FOLDING
             self.circuit_folding, self.part = _ONLY_AS_ASKED, None
         elif name == "node":
-            self._check_below(name, len(self.fitted.trees_[self.tree]))
+            self._check_below(name, len(self.fit.trees[self.tree]))
             self.part = None
 
     @property
     def last(self) -> int:
-        return len(self.fitted.trees_) - 1
+        return len(self.fit.trees) - 1
 
     @property
     def is_generative(self) -> bool:
         """Whether there is, or can be, a generative forest."""
-        return not self.is_growing and (isinstance(self.fitted, GenerativeForest) or self.fitted.training_ is not None)
+        return not self.is_growing and (isinstance(self.fitted, GenerativeForest) or self.fit.training is not None)
 
     @property
     def model(self) -> RandomForest:
@@ -111,11 +111,11 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
 
     @property
     def density(self) -> GenerativeForest:
-        return self._whole() if self.step == self.last or self.fitted.training_ is None else self._first_trees()
+        return self._whole() if self.step == self.last or self.fit.training is None else self._first_trees()
 
     @property
     def target_name(self) -> Any:
-        return self.fitted.target_.name
+        return self.fit.target.name
 
     @remembered("fitted", "step")
     def forest(self) -> RandomForest:
@@ -124,10 +124,10 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
             return self.fitted
         forest = RandomForest(**{name: getattr(self.fitted, name) for name in RandomForest().get_params()})
         forest.set_params(n_estimators=self.step + 1, oob_score=False)
-        return fitted_like(forest, self.fitted, self.fitted.trees_[: self.step + 1])
+        return set_fit(forest, self.fit.with_trees(self.fit.trees[: self.step + 1]))
 
     def graph_of(self, index: int) -> TreeGraph:
-        return TreeGraph(self.fitted.trees_[index], self.fitted.schema_, self.fitted.target_)
+        return TreeGraph(self.fit.trees[index], self.fit)
 
     @remembered("fitted", "tree")
     def graph(self) -> TreeGraph:
@@ -145,10 +145,6 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
         folding = super().shown_folding()
         less = {"tree": (0, 0), "generative": (2, 0), "expanded": (5, 1)}[self.view]
         return replace(folding, columns=folding.columns - less[0], levels=folding.levels - less[1])
-
-    @action
-    def go(self, step: int) -> None:
-        self.set("step", int(step))
 
     @action
     def open_tree(self, index: int) -> None:

@@ -14,6 +14,7 @@ from aitools_viz.core.circuits.generative_tree import top_nodes
 from aitools_viz.core.circuits.tracing import Flows, flows
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.trees.splits import constraints
 from aitools_viz.core.trees.training import TrainingSet
 from aitools_viz.core.wording import counted, rounded
@@ -34,7 +35,7 @@ class GenerativeView:
     def __init__(self, tree: TreeGraph, circuit: Circuit, is_expanded: bool) -> None:
         self.tree, self.is_expanded = tree, is_expanded
         self.circuit = circuit.expand() if is_expanded else circuit
-        self.graph = CircuitGraph(self.circuit, circuit.schema[-1].name)
+        self.graph = CircuitGraph(self.circuit, schema_of(circuit)[-1].name)
         self.origin = arrays_of(self.circuit).origin
 
     @cached_property
@@ -74,7 +75,7 @@ class GenerativeView:
 
     def fitted_distributions(self, node: int, training: TrainingSet | None) -> Markup:
         """Each variable's distribution within a node, over the node's own rows."""
-        schema, tree = self.circuit.schema, self.tree.tree
+        schema, tree = schema_of(self.circuit), self.tree.tree
         evidence = Evidence.encode(schema, None)
         allowed = list(evidence.allowed)
         for j, domain in constraints(tree, self.tree.schema, node).items():

@@ -13,6 +13,7 @@ from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
 from aitools_viz.core.compositional.scores import Scores, read_sets, score
 from aitools_viz.core.compositional.search import Search, model_for, state_of
 from aitools_viz.core.compositional.structure import Set, Sets
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.graphs.structures import MOST_VARIABLES, Naming, StructureGraph
 from aitools_viz.labs.lab import action, position, remembered
@@ -47,7 +48,7 @@ class SearchLabState(SearchSettings, SamplingLab):
             self.naming = Naming(cells.schema, self.data.meanings)
             self.search = self.run_search(cells)
         else:
-            self.naming = Naming(source.schema if self.search is None else state_of(self.search).cells.schema)
+            self.naming = Naming(schema_of(source) if self.search is None else state_of(self.search).cells.schema)
         self.rows: list[Row] = [] if self.search is None else rows_of(state_of(self.search))
         self.turns, self.evidence, self.exact, self.x, self.y = "[]", "{}", False, None, None
         self._guide = self.rows[best_row(self.rows)].sets if self.rows else models.state_of(source).sets
@@ -142,7 +143,7 @@ class SearchLabState(SearchSettings, SamplingLab):
         # The table shrinks as one steps back from its end, but not after a jump to one of its rows.
         if step == 0 or self.step == self.reached:
             self.reached = int(step)
-        self.set("step", int(step))
+        super().go(step)
 
     @action
     def pick_row(self, row: int) -> None:

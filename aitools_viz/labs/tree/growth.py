@@ -8,7 +8,7 @@ import numpy as np
 
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.trees.estimators import DecisionTree, fitted_like
+from aitools_viz.core.trees.estimators import DecisionTree, fit_of, with_trees
 from aitools_viz.core.trees.grower import Grower, steps_of_splits
 from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.steps import Candidates, Step
@@ -47,7 +47,7 @@ class Frame:
 
     @property
     def tree(self) -> Tree:
-        return self.model.tree_
+        return fit_of(self.model).tree
 
 
 class LiveGrowth:
@@ -57,22 +57,26 @@ class LiveGrowth:
         for edit in edits:
             grower.seek(edit[0])
             split = split_of(edit)
-            grower.prune(edit[1]) if split is None else grower.step(edit[1], split)
+            if split is None:
+                grower.prune(edit[1])
+            else:
+                grower.step(edit[1], split)
         self._grower = grower
-        self._final, self._split_steps = grower.finish().tree_, steps_of_splits(grower)
+        self._final, self._split_steps = fit_of(grower.finish()).tree, steps_of_splits(grower)
         self.last = len(grower.history)
 
     def frame(self, step: int) -> Frame:
         grower = self._grower
         grower.seek(step)
-        record, tree = grower.history[-1] if step else None, grower.tree
+        record, model = grower.history[-1] if step else None, grower.model
+        tree = fit_of(model).tree
         so_far = after_splits(self._final, len(tree) // 2)
         # Before an edit that removed nodes, the tree was on its way to another end.
         is_on_course = all(
             np.array_equal(getattr(tree, name), getattr(so_far, name)) for name in ("left", "variable", "counts")
         )
         outline = (self._final, self._split_steps) if is_on_course else (tree, steps_of_splits(grower))
-        return Frame(grower.model, grower.todo, record.node if record else 0, record, *outline)
+        return Frame(model, grower.todo, record.node if record else 0, record, *outline)
 
     def candidates(self, step: int, node: int) -> list[Candidates]:
         self._grower.seek(step)
@@ -83,12 +87,12 @@ class ReplayedGrowth:
     """From a tree without its rows: a step for each split."""
 
     def __init__(self, model: DecisionTree) -> None:
-        self._model, self._order = model, split_order(model.tree_)
+        self._model, self._order = model, split_order(fit_of(model).tree)
         self.last = len(self._order)
 
     def frame(self, step: int) -> Frame:
-        final = self._model.tree_
-        model = fitted_like(DecisionTree(**self._model.get_params()), self._model, [after_splits(final, step)])
+        final = fit_of(self._model).tree
+        model = with_trees(self._model, [after_splits(final, step)])
         todo = [node for node in self._order[step:].tolist() if node <= 2 * step]
         return Frame(model, todo, int(self._order[step - 1]) if step else 0, None, final, np.arange(1, self.last + 1))
 

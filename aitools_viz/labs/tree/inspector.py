@@ -9,7 +9,7 @@ from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import constraints, rule, split_at
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.marks import Mark, Shape, share_bar, shorten, text_width
+from aitools_viz.graphs.marks import Mark, Shape, share_bar, shorten
 from aitools_viz.graphs.trees import TreeGraph, brief_split
 from aitools_viz.labs.markup import bold, class_key, clipped, copy_button, drawing, join, note, table, tag
 from aitools_viz.labs.tree.narration import IMPURITY_NAMES
@@ -81,9 +81,7 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates]) 
         split = own.split
         assert split is not None
         name = graph.schema[own.variable].name
-        condition = brief_split(split, graph.schema, domains.get(own.variable), max(196 - text_width(f"{name}"), 180))[
-            0
-        ]
+        condition, _ = brief_split(split, graph.schema, domains.get(own.variable), 180)
         mark = " tie" if is_tie and own.sampled and own.tied.any() else ""
         text = join(clipped(f"{name} {condition}", 170 if mark else 200), tag("b.bad", mark) if mark else None)
         shown = text if own.sampled else tag("i.muted", text, title="Not sampled at this node")

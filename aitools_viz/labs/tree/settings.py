@@ -5,7 +5,7 @@ from typing import Any
 import param
 from markupsafe import Markup
 
-from aitools_viz.core.wording import counted
+from aitools_viz.core.wording import counted, keywords
 from aitools_viz.labs.lab import Lab
 from aitools_viz.labs.markup import bold, clipped, join, note
 
@@ -46,9 +46,8 @@ class TreeSettings(Lab):
     def arguments(self, estimator: type, **changes: Any) -> str:
         """The settings as Python, leaving out those that are the estimator's defaults."""
         defaults = estimator().get_params()
-        return ", ".join(
-            f"{name}={value!r}" for name, value in (self.parameters() | changes).items() if value != defaults[name]
-        )
+        values = self.parameters() | changes
+        return keywords({name: value for name, value in values.items() if value != defaults[name]})
 
     def settings(self) -> Markup:
         if self.data is None:

@@ -30,6 +30,7 @@ from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.expansion import expanded_ids
 from aitools_viz.core.circuits.tracing import cell_log_probabilities, flows, node_log_values, trace_draw
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
+from aitools_viz.core.density import schema_of
 from tests.reference.circuits import assert_exact, evi_iterative, evi_recursive, mass
 
 LABELS = {"c": ["p", "q", "r"], "d": [0, 1]}
@@ -107,7 +108,7 @@ def test_every_pattern_of_holes_is_summed_out_before_and_after_expansion(circuit
 @given(circuits, st.booleans())
 def test_node_values_are_those_of_algorithms_4_and_5(circuit, expanded):
     circuit, row = circuit.expand() if expanded else circuit, {"x": -0.2, "c": "q", "d": 1}
-    rows, values = circuit.schema.encode(pd.DataFrame([row])), np.exp(node_log_values(circuit, row))
+    rows, values = schema_of(circuit).encode(pd.DataFrame([row])), np.exp(node_log_values(circuit, row))
     assert values == pytest.approx(np.concatenate(list(evi_iterative(arrays_of(circuit), rows).values())))
     assert values[-1] == pytest.approx(evi_recursive(arrays_of(circuit), arrays_of(circuit).root, rows)[0])
 

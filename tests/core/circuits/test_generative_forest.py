@@ -22,7 +22,9 @@ from aitools_viz.core.circuits.generative_tree import top_nodes, tree_of
 from aitools_viz.core.circuits.node_fits import STD_FLOOR
 from aitools_viz.core.circuits.tractability import tractability
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import listening
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import LEAF
 from tests.reference.circuits import assert_exact, mass
 
@@ -125,9 +127,9 @@ def test_the_structure_is_what_the_engine_trusts_it_to_be(small):
     assert circuit.is_smooth() and circuit.is_decomposable() and circuit.is_normalized()
     assert expanded.is_smooth() and expanded.is_consistent() and not expanded.is_decomposable()
     doubted = replace(arrays_of(expanded), trusted=False)
-    guard, obstacles = tractability(doubted, circuit.schema)
+    guard, obstacles = tractability(doubted, schema_of(circuit))
     assert not obstacles
-    assert np.array_equal(guard, tractability(arrays_of(expanded), circuit.schema).guard)
+    assert np.array_equal(guard, tractability(arrays_of(expanded), schema_of(circuit)).guard)
 
 
 def test_each_tree_is_deterministic_and_the_forest_is_not(model):
@@ -136,7 +138,7 @@ def test_each_tree_is_deterministic_and_the_forest_is_not(model):
 
 
 def test_circuit_nodes_lead_back_to_the_trees_nodes(model):
-    tree, circuit = model.trees_[5], tree_circuit(model, 5)
+    tree, circuit = fit_of(model).trees[5], tree_circuit(model, 5)
     for arrays, split_kind in (arrays_of(circuit), kinds.SUM_SPLIT), (arrays_of(circuit.expand()), kinds.SUM):
         tops = top_nodes(arrays)
         assert np.array_equal(arrays.kind[tops], np.where(tree.kind == LEAF, kinds.PRODUCT, split_kind))
@@ -152,8 +154,8 @@ def test_circuit_nodes_lead_back_to_the_trees_nodes(model):
 def test_each_leaf_is_the_shrunk_fit_to_its_trees_sample(shrinkage):
     (X, y), alpha = birds(), 0.5
     forest = GenerativeForest(shrinkage=shrinkage, alpha=alpha, n_estimators=1, random_state=3).fit(X, y)
-    tree, arrays = forest.trees_[0], arrays_of(tree_circuit(forest, 0))
-    wing, nest = X["wing"].to_numpy(), forest.schema[1].encode(X["nest"]).astype(int)
+    tree, arrays = fit_of(forest).trees[0], arrays_of(tree_circuit(forest, 0))
+    wing, nest = X["wing"].to_numpy(), schema_of(forest)[1].encode(X["nest"]).astype(int)
     stack = [(0, wing.std(), np.zeros(4), np.ones(4, bool))]
     while stack:
         node, std, shares, domain = stack.pop()
@@ -202,12 +204,12 @@ def test_a_converted_forest_keeps_its_predictions_at_the_very_thresholds(forest)
     X, y = birds()
     X = X.assign(nest=(X["nest"] == "cup").astype(int))
     converted = GenerativeForest.from_forest(clone(forest).fit(X, y), X, y)
-    tree = converted.trees_[0]
+    tree = fit_of(converted).trees[0]
     cuts = tree.value[tree.variable == 0]
     new = X.iloc[: 2 * len(cuts)].assign(wing=[*cuts, *np.nextafter(cuts, -np.inf)])
     assert converted.predict_proba(new) == pytest.approx(clone(forest).fit(X, y).predict_proba(new))
     assert np.isfinite(converted.log_likelihood(X.assign(bird=y))).all()
-    assert not tractability(replace(arrays_of(converted.to_circuit()), trusted=False), converted.schema).obstacles
+    assert not tractability(replace(arrays_of(converted.to_circuit()), trusted=False), schema_of(converted)).obstacles
 
 
 def test_converting_our_forest_equals_fitting_and_needs_its_own_rows(model):
@@ -239,7 +241,7 @@ def test_awkward_columns_and_one_row_leaves_give_finite_numbers(leaves, n, smoot
     X["unlabelled"] = pd.Categorical([None] * n)
     forest = GenerativeForest(leaves, n_estimators=4, random_state=0, **smoothing).fit(X, y)
     assert np.isfinite(forest.predict_proba(X.assign(wing=1e200, nest=None))).all()
-    assert np.isfinite(forest.score_samples(X.iloc[forest.trees_[0].rows])).all()
+    assert np.isfinite(forest.score_samples(X.iloc[fit_of(forest).trees[0].rows])).all()
     drawn = forest.sample(50, random_state=0)
     assert drawn.drop(columns="unlabelled").notna().all(axis=None)
     assert (drawn["seven"] == 7).all() and drawn["huge"].between(1e12 - 1, 1e12 + 1).all()

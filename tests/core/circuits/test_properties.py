@@ -12,6 +12,7 @@ from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.nodes import children_first
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, check_determinism
 from aitools_viz.core.circuits.tractability import tractability
+from aitools_viz.core.density import schema_of
 from tests.reference import circuit_properties as reference
 
 # Every threshold is whole, so the halves stand for all values of x.
@@ -64,7 +65,7 @@ def random_circuit(seed):
 
 
 def verdict(name, circuit):
-    return PROPERTIES[name].check(arrays_of(circuit), circuit.schema)
+    return PROPERTIES[name].check(arrays_of(circuit), schema_of(circuit))
 
 
 def has_dead_branch(nodes):
@@ -94,7 +95,7 @@ def test_verdicts_follow_the_definitions_on_random_circuits(name):
 def test_scopes_and_shared_variables_follow_the_definitions():
     for seed in range(200):
         circuit, nodes = random_circuit(seed)
-        scopes, names = Scopes(arrays_of(circuit)), circuit.schema.names
+        scopes, names = Scopes(arrays_of(circuit)), schema_of(circuit).names
         for u, node in enumerate(nodes):
             assert {names[j] for j in scopes.of(u)} == reference.scope(node)
             assert {names[j] for j in scopes.shared(u)} == reference.shared(node)
@@ -131,7 +132,7 @@ def test_determinism_is_proved_by_search_or_left_undecided():
 
 def test_running_out_of_effort_never_counts_as_proof():
     circuit = parity(3)
-    answers = [check_determinism(arrays_of(circuit), circuit.schema, effort).holds for effort in range(0, 400, 7)]
+    answers = [check_determinism(arrays_of(circuit), schema_of(circuit), effort).holds for effort in range(0, 400, 7)]
     assert answers[0] is None and answers[-1] is True
     assert answers == sorted(answers, key=bool)
 
@@ -177,10 +178,10 @@ def test_the_network_polynomial_holds_the_values_and_gives_marginals():
 
 
 def test_the_network_polynomial_is_zero_where_the_circuit_is():
-    circuits = [pair for pair in map(random_circuit, range(200)) if pair[0].schema.sizes.all()]
+    circuits = [pair for pair in map(random_circuit, range(200)) if schema_of(pair[0]).sizes.all()]
     assert len(circuits) > 20
     for circuit, nodes in circuits:
-        names = circuit.schema.names
+        names = schema_of(circuit).names
         rows = [dict(zip(names, state, strict=True)) for state in product(*(DOMAINS[name] for name in names))]
         positive = av.network_polynomial(circuit).coefficients.ravel() > 0
         assert positive.tolist() == [reference.is_positive(nodes[-1], row) for row in rows]
@@ -213,7 +214,7 @@ def test_the_check_before_a_query_agrees_with_the_verdicts():
     seen = Counter()
     for seed in range(600):
         circuit = random_circuit(seed)[0].expand()
-        reasons = " ".join(tractability(arrays_of(circuit), circuit.schema).obstacles.values())
+        reasons = " ".join(tractability(arrays_of(circuit), schema_of(circuit)).obstacles.values())
         if not reasons:
             assert circuit.is_smooth() and circuit.is_consistent(), seed
         if "not smooth" in reasons:

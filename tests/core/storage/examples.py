@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 import aitools_viz as av
+from aitools_viz.core.density import schema_of
+from aitools_viz.core.trees.estimators import fit_of
 
 DOCUMENT = "aitools-viz.json"
 
@@ -103,11 +105,11 @@ def answers(model):
     found = {}
     if hasattr(model, "predict_proba"):
         found["classes"] = [str(label) for label in model.classes_]
-        found["predict_proba"] = model.predict_proba(_rows(model.schema_)).ravel().tolist()
+        found["predict_proba"] = model.predict_proba(_rows(fit_of(model).schema)).ravel().tolist()
         found["importances"] = model.feature_importances_.tolist()
     if hasattr(model, "log_likelihood"):
-        found["likelihood"] = np.exp(model.log_likelihood(_rows(model.schema))).tolist()
-        for name in model.schema.names:
+        found["likelihood"] = np.exp(model.log_likelihood(_rows(schema_of(model)))).tolist()
+        for name in schema_of(model).names:
             posterior = model.query(name)
             found[f"query {name}"] = posterior.tolist() if isinstance(posterior, pd.Series) else [posterior.mean]
     if isinstance(model, av.CompositionalModel):
@@ -129,8 +131,8 @@ def exercise(model):
     elif hasattr(model, "to_circuit"):
         questions += [lambda m: m.to_circuit().expand().sample(3), lambda m: m.to_circuit().is_deterministic()]
     if hasattr(model, "impute"):
-        questions += [lambda m: m.impute(m.sample(4).mask(np.eye(4, len(m.schema), dtype=bool)))]
-        questions += [lambda m: m.impute(_rows(m.schema), "draw")]
+        questions += [lambda m: m.impute(m.sample(4).mask(np.eye(4, len(schema_of(m)), dtype=bool)))]
+        questions += [lambda m: m.impute(_rows(schema_of(m)), "draw")]
     for question in questions:
         try:
             question(model)

@@ -9,6 +9,7 @@ from scipy import stats
 
 import aitools_viz as av
 from aitools_viz.core.storage.archive import ModelFileError
+from aitools_viz.core.trees.estimators import fit_of
 from tests.core.storage.examples import exercise, loaded, saved
 
 
@@ -60,9 +61,12 @@ def test_a_tree_follows_its_splits():
     tree = loaded(TREE.encode())
     rows = [[1, 0], [1, 2], [1, 1], [2.5, 1], [3, 3], [3, 2], [np.nan, 0]]
     assert tree.predict_proba(rows)[:, 1] == pytest.approx([0, 0, 1, 1, 0, 0.5, 3 / 7])
-    assert tree.schema_.names == ["x0", "x1"]
-    assert (tree.target_.name, tree.classes_.tolist()) == ("x2", [0, 1])
-    assert (tree.tree_.rows.tolist(), tree.tree_.weights.tolist()) == ([0, 1, 2, 3, 4, 5], [2, 1, 1, 1, 1, 1])
+    assert fit_of(tree).schema.names == ["x0", "x1"]
+    assert (fit_of(tree).target.name, tree.classes_.tolist()) == ("x2", [0, 1])
+    assert (fit_of(tree).tree.rows.tolist(), fit_of(tree).tree.weights.tolist()) == (
+        [0, 1, 2, 3, 4, 5],
+        [2, 1, 1, 1, 1, 1],
+    )
 
 
 @pytest.mark.parametrize("text", [CIRCUIT, "\ufeff" + CIRCUIT.replace("_to:", ":").replace("\n", " \r\n\r\n")])

@@ -18,8 +18,10 @@ from sklearn.ensemble import RandomForestClassifier
 import aitools_viz as av
 from aitools_viz.core.compositional.search import state_of
 from aitools_viz.core.data.writing import to_xlsx
+from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.storage.files import is_model_file
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.parameters import SPLIT_FAMILIES
 from tests.core.storage.examples import NAMES, answers, example, loaded, saved
 
@@ -34,7 +36,7 @@ def test_answers_are_identical_to_the_last_bit(name):
     assert answers(back) == answers(model)
     assert saved(back) == saved(model)
     if hasattr(model, "sample"):
-        assert back.schema == model.schema
+        assert schema_of(back) == schema_of(model)
         rows = model.sample(20, random_state=1)
         pd.testing.assert_frame_equal(back.sample(20, random_state=1), rows, check_exact=True)
         holed = rows.mask(np.eye(*rows.shape, dtype=bool))
@@ -50,7 +52,7 @@ def test_every_parameter_and_fitted_attribute_survives(name):
     back = loaded(saved(model))
     assert back.get_params() == model.get_params()
     assert vars(back).keys() == vars(model).keys()
-    assert back.training_ is None
+    assert fit_of(back).training is None
     for attribute in "seed_", "classes_", "feature_names_in_", "oob_score_", "oob_decision_function_":
         np.testing.assert_array_equal(getattr(back, attribute, 0), getattr(model, attribute, 0))
 
@@ -147,7 +149,9 @@ def test_labels_keep_their_types(kind):
     model = av.CompositionalModel(table, [["v"]], categorical=["v"])
     back = loaded(saved(model))
     # The order in which a set prints depends on the hash seed.
-    assert back.schema == model.schema if kind == "frozenset" else repr(back.schema) == repr(model.schema)
+    assert (
+        schema_of(back) == schema_of(model) if kind == "frozenset" else repr(schema_of(back)) == repr(schema_of(model))
+    )
     assert back.log_likelihood(table) == pytest.approx(np.log([0.5, 0.5]))
 
 
@@ -160,7 +164,7 @@ def test_labels_keep_their_types(kind):
     ids=ascii,
 )
 def test_names_keep_their_types(name):
-    (back,) = loaded(saved(av.Circuit(av.Normal(name, 0, 1)))).schema.names
+    (back,) = loaded(saved(av.Circuit(av.Normal(name, 0, 1)))).variables
     assert repr(back) == repr(name)
 
 
@@ -170,7 +174,7 @@ def test_dates_holes_and_empty_columns_survive():
     y = pd.Series(np.arange(30) > 10, name=("is", "late"))
     for model in av.GenerativeForest(n_estimators=2).fit(X, y), av.learn_spn(X), av.learn_compositional(X):
         back = loaded(saved(model))
-        assert back.schema == model.schema
+        assert schema_of(back) == schema_of(model)
         pd.testing.assert_frame_equal(back.sample(5, random_state=0), model.sample(5, random_state=0))
 
 
@@ -250,7 +254,7 @@ def test_no_sound_model_is_refused(seed, rows, family, holes):
     grower, search = av.grow_tree(X, y, random_state=seed), av.stepwise_search(X, "aic")
     for _ in range(4):
         grower.step()
-    grower.prune(len(grower.tree) // 2)
+    grower.prune(len(fit_of(grower.model).tree) // 2)
     models = forest.fit(X, y), forest.to_circuit().expand(), grower.model, av.learn_spn(X, random_state=seed)
     for model in *models, search, search.best.to_circuit(), av.greedy_search(X, "published", k=2):
         assert saved(loaded(saved(model))) == saved(model)

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
 from aitools_viz.core.trees.conversion import from_sklearn, strict_thresholds, with_training
-from aitools_viz.core.trees.estimators import set_fitted, trees_of
+from aitools_viz.core.trees.estimators import fit_of, set_fit
 from aitools_viz.core.trees.splits import domain
 from aitools_viz.core.trees.tree import SUBSET, THRESHOLD
 from tests.reference.trees import check_rows, mixed_table
@@ -42,25 +42,25 @@ def test_rows_on_and_beside_every_threshold_go_the_same_way(peer):
     X, y = numbers()
     model = from_sklearn(peer.fit(X, y))
     probes = []
-    for tree in trees_of(model):
+    for tree in fit_of(model).trees:
         for node in np.flatnonzero(tree.kind == THRESHOLD)[:12]:
             for value in (tree.value[node], np.nextafter(tree.value[node], -np.inf)):
                 probes.append(X.assign(**{X.columns[tree.variable[node]]: value}))
     rows = pd.concat(probes)
     np.testing.assert_allclose(model.predict_proba(rows), peer.predict_proba(rows), atol=1e-12)
     np.testing.assert_allclose(model.feature_importances_, peer.feature_importances_, atol=1e-9)
-    assert model.training_ is None
+    assert fit_of(model).training is None
 
 
 @pytest.mark.parametrize("peer", PEERS)
 def test_with_data_each_tree_holds_its_own_sample(peer):
     X, y = numbers()
     model = with_training(peer.fit(X, y), X[["flag", "b", "a"]], y)
-    assert model.target_.name == "answer"
-    assert any((tree.kind == SUBSET).any() for tree in trees_of(model))
+    assert fit_of(model).target.name == "answer"
+    assert any((tree.kind == SUBSET).any() for tree in fit_of(model).trees)
     np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-12)
-    for tree, sample in zip(trees_of(model), getattr(peer, "estimators_samples_", [range(200)]), strict=True):
-        check_rows(tree, model.training_)
+    for tree, sample in zip(fit_of(model).trees, getattr(peer, "estimators_samples_", [range(200)]), strict=True):
+        check_rows(tree, fit_of(model).training)
         assert sorted(np.repeat(tree.rows, tree.weights)) == sorted(sample)
 
 
@@ -71,11 +71,11 @@ def test_holes_stay_where_scikit_learn_put_them_and_no_domain_is_empty():
         model = from_sklearn(peer, X, y)
     complete = numbers()[0]
     np.testing.assert_allclose(model.predict_proba(complete), peer.predict_proba(complete), atol=1e-12)
-    for tree in model.trees_:
-        check_rows(tree, model.training_)
-        assert np.isnan(model.training_.X[tree.rows]).any()
+    for tree in fit_of(model).trees:
+        check_rows(tree, fit_of(model).training)
+        assert np.isnan(fit_of(model).training.X[tree.rows]).any()
         for node in range(len(tree)):
-            a, b, flag = domain(tree, model.schema_, node)
+            a, b, flag = domain(tree, fit_of(model).schema, node)
             assert a[0] < a[1] and b[0] < b[1] and flag.any()
 
 
@@ -107,11 +107,11 @@ def test_other_models_are_refused():
 @pytest.mark.parametrize("model", [av.RandomForest(3), av.DecisionTree()])
 def test_a_model_without_rows_gets_them_back(model, knows_seed):
     X, y = mixed_table(0, holes=0.2)
-    originals = trees_of(model.set_params(random_state=1).fit(X, y))
+    originals = fit_of(model.set_params(random_state=1).fit(X, y)).trees
     bare = [replace(tree, rows=tree.rows[:0], weights=tree.weights[:0]) for tree in originals]
-    set_fitted(model, bare, model.schema_, model.target_, seed=model.seed_ if knows_seed else None)
+    set_fit(model, replace(fit_of(model), trees=tuple(bare), training=None, seed=model.seed_ if knows_seed else None))
     filled = with_training(model, X, y)
     np.testing.assert_array_equal(filled.predict_proba(X), model.predict_proba(X))
-    for tree, original in zip(trees_of(filled), originals, strict=True):
-        check_rows(tree, filled.training_, counts=knows_seed)
+    for tree, original in zip(fit_of(filled).trees, originals, strict=True):
+        check_rows(tree, fit_of(filled).training, counts=knows_seed)
         assert list(tree.rows) == list(original.rows) if knows_seed else sorted(tree.rows) == list(range(len(X)))

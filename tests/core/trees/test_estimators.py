@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import aitools_viz as av
 from aitools_viz.core.reporting import listening
-from aitools_viz.core.trees.estimators import grow_forest, set_fitted, trees_of
+from aitools_viz.core.trees.estimators import fit_of, grow_forest, set_fit
 from aitools_viz.core.trees.evaluation import accuracy_by_split, out_of_bag
 from aitools_viz.core.trees.prediction import mean_shares, votes, weighted_paths
 from aitools_viz.core.trees.tree import LEAF, after_splits, class_shares, depths, same_tree
@@ -27,7 +28,7 @@ BOTH = pytest.mark.parametrize(
 
 
 def same_forest(one, other):
-    return all(same_tree(*pair) for pair in zip(one.trees_, other.trees_, strict=True))
+    return all(same_tree(*pair) for pair in zip(fit_of(one).trees, fit_of(other).trees, strict=True))
 
 
 @pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
@@ -49,11 +50,11 @@ def test_works_in_a_pipeline_and_a_grid_search_and_survives_pickle(model):
 @pytest.mark.parametrize("family", ["threshold-single", "threshold-subset"])
 def test_predictions_follow_algorithm_1(model, family):
     model = clone(model).set_params(split_family=family).fit(X, y)
-    rows = model.schema_.encode(reference.mixed_table(1, 300, holes=0.3)[0])
-    expected = np.array([[reference.predict(tree, row) for tree in trees_of(model)] for row in rows])
-    np.testing.assert_allclose(model.predict_proba(model.schema_.decode(rows)), expected.mean(axis=1))
-    np.testing.assert_allclose(votes(trees_of(model), rows[0]), expected[0])
-    tree = trees_of(model)[0]
+    rows = fit_of(model).schema.encode(reference.mixed_table(1, 300, holes=0.3)[0])
+    expected = np.array([[reference.predict(tree, row) for tree in fit_of(model).trees] for row in rows])
+    np.testing.assert_allclose(model.predict_proba(fit_of(model).schema.decode(rows)), expected.mean(axis=1))
+    np.testing.assert_allclose(votes(fit_of(model).trees, rows[0]), expected[0])
+    tree = fit_of(model).trees[0]
     for row, shares in zip(rows[:20], expected[:, 0], strict=False):
         leaves = {node: weight for node, weight in weighted_paths(tree, row).items() if tree.kind[node] == LEAF}
         np.testing.assert_allclose(list(leaves.values()) @ class_shares(tree)[list(leaves)], shares)
@@ -102,7 +103,7 @@ def test_the_same_forest_grows_on_a_dask_cluster():
 def test_samples(bootstrap, stratify, max_samples):
     classes = np.repeat([0, 1, 2], [160, 38, 2])
     forest = av.RandomForest(8, bootstrap=bootstrap, stratify=stratify, max_samples=max_samples, random_state=0)
-    trees = forest.fit(X, classes).trees_
+    trees = fit_of(forest.fit(X, classes)).trees
     assert {tree.weights.sum() for tree in trees} == {100}
     assert {tree.weights.max() > 1 for tree in trees} == {bootstrap}
     assert ({tuple(tree.counts[0]) for tree in trees} == {(80, 19, 1)}) == stratify
@@ -111,11 +112,11 @@ def test_samples(bootstrap, stratify, max_samples):
 
 def test_out_of_bag_figures_equal_a_recount():
     forest = av.RandomForest(20, oob_score=True, random_state=0).fit(X, y)
-    rows, codes = forest.training_.X, forest.training_.y
-    shares = np.array([mean_shares([tree], rows) for tree in forest.trees_])
-    unseen = np.array([~np.isin(np.arange(200), tree.rows) for tree in forest.trees_])
+    rows, codes = fit_of(forest).training.X, fit_of(forest).training.y
+    shares = np.array([mean_shares([tree], rows) for tree in fit_of(forest).trees])
+    unseen = np.array([~np.isin(np.arange(200), tree.rows) for tree in fit_of(forest).trees])
     sums, voters = np.cumsum(shares * unseen[..., None], axis=0), np.cumsum(unseen, axis=0)
-    scores = out_of_bag(forest.trees_, forest.training_)
+    scores = out_of_bag(fit_of(forest).trees, fit_of(forest).training)
     np.testing.assert_allclose(scores.accuracies, np.mean(sums.argmax(axis=2) == codes, axis=1, where=voters > 0))
     np.testing.assert_array_equal(scores.confusion, confusion_matrix(codes, sums[-1].argmax(axis=1)))
     np.testing.assert_allclose(forest.oob_decision_function_, sums[-1] / voters[-1, :, None])
@@ -128,16 +129,16 @@ def test_out_of_bag_figures_equal_a_recount():
 def test_accuracy_by_split_equals_that_of_each_smaller_tree():
     model = av.DecisionTree(random_state=0).fit(X, y)
     test, classes = reference.mixed_table(1, 100, holes=0.1)
-    rows, codes, tree = model.schema_.encode(test), model.target_.encode(classes), model.tree_
+    rows, codes, tree = fit_of(model).schema.encode(test), fit_of(model).target.encode(classes), fit_of(model).tree
     smaller = [after_splits(tree, splits) for splits in range(len(tree) // 2 + 1)]
     expected = [np.mean(mean_shares([part], rows).argmax(axis=1) == codes) for part in smaller]
-    np.testing.assert_allclose(accuracy_by_split(tree, model.schema_, rows, codes), expected)
+    np.testing.assert_allclose(accuracy_by_split(tree, fit_of(model).schema, rows, codes), expected)
 
 
 def test_trees_arrive_one_by_one_and_a_cancelled_fit_changes_nothing():
     forest = av.RandomForest(40, random_state=0)
     stages = list(grow_forest(forest, X, y))
-    assert [len(stage.trees_) for stage in stages] == list(range(1, 41))
+    assert [len(fit_of(stage).trees) for stage in stages] == list(range(1, 41))
     assert same_forest(stages[-1], forest.fit(X, y))
 
     class Cancel:
@@ -152,8 +153,8 @@ def test_trees_arrive_one_by_one_and_a_cancelled_fit_changes_nothing():
 
 def test_a_model_needs_no_data():
     forest = av.RandomForest(3).fit(X, y)
-    bare = set_fitted(av.RandomForest(), forest.trees_, forest.schema_, forest.target_)
-    assert bare.training_ is None and list(bare.predict(X)) == list(forest.predict(X))
+    bare = set_fit(av.RandomForest(), replace(fit_of(forest), training=None, seed=None))
+    assert fit_of(bare).training is None and list(bare.predict(X)) == list(forest.predict(X))
 
 
 @BOTH
@@ -180,13 +181,13 @@ def test_awkward_tables_are_learned(model, table, classes):
 def test_a_tree_5000_levels_deep():
     rows, classes = np.arange(5001.0)[:, None], np.arange(5001) % 2
     model = pickle.loads(pickle.dumps(av.DecisionTree().fit(rows, classes)))
-    assert depths(model.tree_).max() == 5000 and model.score(rows, classes) == 1
+    assert depths(fit_of(model).tree).max() == 5000 and model.score(rows, classes) == 1
     np.testing.assert_allclose(model.predict_proba([[np.nan]]), [[2501 / 5001, 2500 / 5001]])
 
 
 def test_classes_are_sorted_whatever_the_order_of_their_categories():
     model = av.DecisionTree().fit(X, y.astype(pd.CategoricalDtype(["c02", "unused", "c00", "c01"])))
-    assert list(model.classes_) == list(model.target_.labels) == ["c00", "c01", "c02"]
+    assert list(model.classes_) == list(fit_of(model).target.labels) == ["c00", "c01", "c02"]
 
 
 @BOTH
@@ -202,7 +203,7 @@ def test_unseen_labels_count_as_missing_with_one_warning(model):
 def test_rows_without_a_class_are_left_out(model):
     with pytest.warns(av.DataWarning, match="Left out 20 rows without a class in 'kind'"):
         shares = model.fit(X, y.mask(y.index < 20)).predict_proba(X)
-    assert list(model.training_.positions) == list(range(20, 200))
+    assert list(fit_of(model).training.positions) == list(range(20, 200))
     np.testing.assert_array_equal(shares, model.fit(X[20:], y[20:]).predict_proba(X))
 
 
@@ -246,3 +247,14 @@ def test_bad_tables_are_refused_by_name(model):
 def test_bad_parameters_are_refused_by_name(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         av.RandomForest(**parameters).fit(X, y)
+
+
+def test_a_forest_is_the_mean_of_its_estimators_and_a_tree_knows_its_size():
+    forest = av.RandomForest(5, random_state=0).fit(X, y)
+    np.testing.assert_allclose(
+        np.mean([tree.predict_proba(X) for tree in forest.estimators_], 0), forest.predict_proba(X)
+    )
+    for tree in forest.estimators_:
+        nodes = av.to_networkx(tree).nodes.values()
+        assert tree.get_n_leaves() == sum(node["kind"] == "leaf" for node in nodes)
+        assert tree.get_depth() == max(node["depth"] for node in nodes)

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aitools_viz as av
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.grower import replay
 from aitools_viz.core.trees.splits import domain, edge_texts, rule, split_at
 from aitools_viz.core.trees.steps import Stop
 from aitools_viz.core.trees.tree import LEAF, after_splits, depths, parents, path_to, same_tree
 from tests.reference import trees as reference
+from tests.reference.trees import tree_of
 
 X, y = reference.mixed_table(0, 80, holes=0.15)
 
@@ -23,16 +25,16 @@ def identical(one, other):
 @pytest.mark.parametrize("parameters", [{}, {"max_features": 1, "split_family": "threshold-single"}, {"max_depth": 2}])
 def test_stepping_gives_the_tree_of_fit_and_every_step_can_be_revisited(parameters):
     grower = av.grow_tree(X, y, random_state=4, **parameters)
-    trees, steps = [grower.tree], []
+    trees, steps = [tree_of(grower)], []
     while step := grower.step():
-        trees.append(grower.tree)
+        trees.append(tree_of(grower))
         steps.append(step)
-    assert identical(grower.tree, av.DecisionTree(random_state=4, **parameters).fit(X, y).tree_)
-    assert [step.node for step in steps] == list(range(len(grower.tree))) and grower.todo == []
+    assert identical(tree_of(grower), tree_of(av.DecisionTree(random_state=4, **parameters).fit(X, y)))
+    assert [step.node for step in steps] == list(range(len(tree_of(grower)))) and grower.todo == []
     assert list(grower.history) == steps and grower.history[-2:] == steps[-2:]
     for count in np.random.default_rng(0).permutation(len(trees)):
         grower.seek(count)
-        assert identical(grower.tree, trees[count]) and len(grower.history) == count
+        assert identical(tree_of(grower), trees[count]) and len(grower.history) == count
     for tree in trees:
         assert len(smaller := after_splits(trees[-1], len(tree) // 2)) == len(tree)
         assert (smaller.left == tree.left).all() and (smaller.counts == tree.counts).all()
@@ -45,7 +47,7 @@ def test_a_large_table_is_grown_in_another_order_to_the_same_tree(monkeypatch, c
     monkeypatch.setattr("aitools_viz.core.trees.growth._CACHED_RANKS", 0)
     monkeypatch.setattr("aitools_viz.core.trees.growth._CELLS_A_CHUNK", 100)
     forest = av.RandomForest(3, random_state=0).fit(table, y)
-    assert all(map(identical, forest.trees_, expected.trees_))
+    assert all(map(identical, fit_of(forest).trees, fit_of(expected).trees))
     assert list(replay(forest).history) == list(replay(expected).history)
 
 
@@ -54,16 +56,16 @@ def test_the_order_of_the_steps_does_not_matter():
     while grower.todo:
         grower.step(grower.todo[-1])
     fitted = av.DecisionTree(max_features=2, random_state=1).fit(X, y)
-    assert not same_tree(grower.tree, fitted.tree_)
+    assert not same_tree(tree_of(grower), tree_of(fitted))
     np.testing.assert_allclose(grower.model.predict_proba(X), fitted.predict_proba(X))
 
 
 @given(st.lists(st.tuples(st.sampled_from(["step", "again", "force", "prune", "finish", "seek"]), st.integers(0, 999))))
 def test_any_edits_leave_a_sound_tree_and_can_be_undone(actions):
     grower = av.grow_tree(X, y, max_depth=4, random_state=0)
-    seen = {0: (grower.tree, grower.todo)}
+    seen = {0: (tree_of(grower), grower.todo)}
     for action, number in actions:
-        node = number % len(grower.tree)
+        node = number % len(tree_of(grower))
         if action == "seek":
             grower.seek(number % (len(grower.history) + 1))
             seen = {count: state for count, state in seen.items() if count <= len(grower.history)}
@@ -73,40 +75,44 @@ def test_any_edits_leave_a_sound_tree_and_can_be_undone(actions):
                 chosen = number % len(candidates.gains)
                 step = grower.step(node, candidates.split_of(chosen))
                 assert step.forced and step.gain == pytest.approx(candidates.gains[chosen], abs=1e-12)
-                assert split_at(grower.tree, grower.model.schema_, node) == step.split == candidates.split_of(chosen)
+                assert (
+                    split_at(tree_of(grower), fit_of(grower.model).schema, node)
+                    == step.split
+                    == candidates.split_of(chosen)
+                )
         else:
             {"step": grower.step, "finish": grower.finish}.get(
                 action, lambda action=action, node=node: (grower.prune if action == "prune" else grower.step)(node)
             )()
-        reference.check_rows(grower.tree, grower.model.training_)
-        assert identical(seen.setdefault(len(grower.history), (grower.tree, grower.todo))[0], grower.tree)
-    assert same_tree(replay(grower.model).tree, grower.tree)
+        reference.check_rows(tree_of(grower), fit_of(grower.model).training)
+        assert identical(seen.setdefault(len(grower.history), (tree_of(grower), grower.todo))[0], tree_of(grower))
+    assert same_tree(tree_of(replay(grower.model).model), tree_of(grower))
     for count in range(len(grower.history), -1, -1):
         assert len(grower.history) == count
         if count in seen:
-            assert identical(grower.tree, seen[count][0]) and grower.todo == seen[count][1]
+            assert identical(tree_of(grower), seen[count][0]) and grower.todo == seen[count][1]
         assert (grower.undo() is None) == (count == 0)
 
 
 def test_a_forced_split_replaces_a_subtree_and_the_rest_grows_by_itself():
     grower = av.grow_tree(X, y, random_state=0)
-    automatic = grower.finish().tree_
+    automatic = tree_of(grower.finish())
     step = grower.step(0, ("many", ["p", "r"]))
     assert (step.condition, step.children, grower.todo) == ("many ∈ {p, r}", (1, 2), [1, 2])
     assert sum(step.holes) == X.many.isna().sum()
-    shaped, steps = grower.finish().tree_, len(grower.history)
+    shaped, steps = tree_of(grower.finish()), len(grower.history)
     assert shaped.variable[0] == 3 and len(shaped) > 3
     grower.seek(len(automatic))
-    assert identical(grower.tree, automatic)
+    assert identical(tree_of(grower), automatic)
     grower.seek(10**9)
-    assert identical(grower.tree, shaped) and len(grower.history) == steps
+    assert identical(tree_of(grower), shaped) and len(grower.history) == steps
 
 
 def test_a_pruned_node_stays_a_leaf_until_it_is_stepped_again():
     grower = av.grow_tree(X, y, random_state=0)
     expected = grower.finish().predict_proba(X)
     assert grower.prune(1).stop is Stop.PRUNED
-    assert grower.finish().tree_.kind[1] == LEAF
+    assert tree_of(grower.finish()).kind[1] == LEAF
     grower.step(1)
     np.testing.assert_allclose(grower.finish().predict_proba(X), expected)
 
@@ -161,28 +167,28 @@ def test_a_bad_step_is_refused_and_changes_nothing(arguments, message):
 
 def test_fitted_trees_are_replayed_without_a_given_seed():
     forest, tree = av.RandomForest(3).fit(X, y), av.DecisionTree(max_features=1).fit(X, y)
-    for grower, expected in [(replay(forest, 2), forest.trees_[2]), (replay(tree), tree.tree_)]:
-        assert identical(grower.tree, expected) and not any(step.forced for step in grower.history)
+    for grower, expected in [(replay(forest, 2), fit_of(forest).trees[2]), (replay(tree), tree_of(tree))]:
+        assert identical(tree_of(grower), expected) and not any(step.forced for step in grower.history)
 
 
 def test_a_tree_5000_levels_deep_is_rewound_and_pruned():
     grower = av.grow_tree(np.arange(5001.0)[:, None], np.arange(5001) % 2)
     grower.finish()
-    assert rule(grower.tree, grower.model.schema_, 10_000) == ["x0 ≥ 5000"]
+    assert rule(tree_of(grower), fit_of(grower.model).schema, 10_000) == ["x0 ≥ 5000"]
     grower.seek(5000)
-    assert len(grower.tree) == 5001
+    assert len(tree_of(grower)) == 5001
     grower.prune(2)
-    assert len(grower.tree) == 3
+    assert len(tree_of(grower)) == 3
 
 
 def test_domains_share_out_the_rows():
     table, classes = reference.mixed_table(2, 80)
     model = av.DecisionTree(random_state=0).fit(table, classes)
-    tree, rows = model.tree_, model.training_.X
+    tree, rows = tree_of(model), fit_of(model).training.X
     for node in range(len(tree)):
         inside = [
             (part[0] <= column) & (column < part[1]) if isinstance(part, tuple) else part[column.astype(int)]
-            for part, column in zip(domain(tree, model.schema_, node), rows.T, strict=True)
+            for part, column in zip(domain(tree, fit_of(model).schema, node), rows.T, strict=True)
         ]
         assert set(np.flatnonzero(np.all(inside, axis=0))) == set(tree.rows[tree.first[node] : tree.last[node]])
         assert depths(tree)[node] == len(path_to(tree, node)) - 1
@@ -196,7 +202,7 @@ def test_conditions_read_in_the_users_terms():
     grower.step(3, ("many", ["p", "q", "r"]))
     assert grower.step(5, ("many", ["p", "v"])).condition == "many = p"
     grower.step(8, ("few", "a"))
-    tree, schema = grower.tree, grower.model.schema_
+    tree, schema = tree_of(grower), fit_of(grower.model).schema
     assert [edge_texts(tree, schema, node) for node in (0, 3, 5, 8)] == [
         ("< 0.25", "≥ 0.25"),
         ("∈ {p, q, r}", "∉ {p, q, r}"),

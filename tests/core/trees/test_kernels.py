@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.grower import replay
 from aitools_viz.core.trees.parameters import CRITERIA, SPLIT_FAMILIES
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, depths
@@ -29,7 +30,12 @@ def test_every_node_has_the_best_gain(criterion, family, seed, classes, holes, m
     parameters = {"criterion": criterion, "split_family": family, "max_features": max_features}
     forest = av.RandomForest(1, min_samples_leaf=min_leaf, n_jobs=1, random_state=seed, **parameters).fit(X, y)
 
-    grower, tree, training, sizes = replay(forest), forest.trees_[0], forest.training_, forest.schema_.sizes
+    grower, tree, training, sizes = (
+        replay(forest),
+        fit_of(forest).trees[0],
+        fit_of(forest).training,
+        fit_of(forest).schema.sizes,
+    )
     reference.check_rows(tree, training)
     for step in grower.history:
         if step.stop not in (None, "no split found"):
@@ -56,7 +62,7 @@ def test_the_whole_tree_is_that_of_the_pseudocode(criterion):
     rng = np.random.default_rng(3)
     X = rng.normal(size=(150, 3))
     y = (X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=150) > 0).astype(int)
-    tree = av.DecisionTree(criterion, max_depth=2).fit(X, y).tree_
+    tree = fit_of(av.DecisionTree(criterion, max_depth=2).fit(X, y)).tree
     expected = reference.learn([(x, label, 1) for x, label in zip(X.tolist(), y, strict=True)], criterion, 2)
     assert [None if j < 0 else (j, value) for j, value in zip(tree.variable, tree.value, strict=True)] == expected
 
@@ -77,7 +83,7 @@ def test_subsets_of_two_classes_are_exact_beyond_ten_labels(criterion):
     rng = np.random.default_rng(1)
     codes = rng.integers(11, size=70)
     grower = av.grow_tree(codes[:, None], rng.random(70) < rng.random(11)[codes], criterion=criterion, categorical=[0])
-    rows = reference.rows_of(grower.tree, grower.model.training_, 0)
+    rows = reference.rows_of(fit_of(grower.model).tree, fit_of(grower.model).training, 0)
     assert grower.step().gain == pytest.approx(max(reference.gains(rows, 0, 11, "threshold-subset", criterion)))
 
 
@@ -86,7 +92,7 @@ def test_a_thousand_labels_are_sorted_into_their_classes():
     codes = rng.integers(1000, size=8000)
     X, y = pd.DataFrame({"label": codes.astype(str)}), rng.integers(15, size=1000)[codes]
     model = av.DecisionTree().fit(X, y)
-    assert model.score(X, y) == 1 and len(model.tree_) == 29
+    assert model.score(X, y) == 1 and len(fit_of(model).tree) == 29
 
 
 @pytest.mark.parametrize(
@@ -101,7 +107,7 @@ def test_a_thousand_labels_are_sorted_into_their_classes():
 def test_each_family_has_its_kinds(family, kinds):
     X, y = reference.mixed_table(0, 300)
     model = av.DecisionTree(split_family=family).fit(X.assign(whole=X.whole.clip(upper=4)), y)
-    tree = model.tree_
+    tree = fit_of(model).tree
     assert [set(tree.kind[tree.variable == j]) for j in range(4)] == [{kind} for kind in kinds]
     assert set(tree.value[tree.variable == 0]) <= set(X.real)
 
@@ -123,20 +129,20 @@ def test_a_label_that_a_node_lacks_joins_the_heavier_side():
 def test_variables_are_sampled_evenly():
     X = np.random.default_rng(0).random((12, 6))
     forest = av.RandomForest(600, 1, max_depth=1, bootstrap=False, random_state=0).fit(X, [0, 1] * 6)
-    assert np.abs(np.bincount([tree.variable[0] for tree in forest.trees_]) - 100).max() < 35
+    assert np.abs(np.bincount([tree.variable[0] for tree in fit_of(forest).trees]) - 100).max() < 35
 
 
 def test_a_split_without_gain_is_taken():
     X, y = [[2, 2], [2, 3], [3, 2], [3, 3]], [0, 1, 1, 0]
     assert av.DecisionTree().fit(X, y).score(X, y) == 1
-    assert len(av.DecisionTree(min_impurity_decrease=1e-9).fit(X, y).tree_) == 1
+    assert len(fit_of(av.DecisionTree(min_impurity_decrease=1e-9).fit(X, y)).tree) == 1
 
 
 def test_stop_rules_hold():
     X, y = reference.mixed_table(0, 400, holes=0.1)
 
     def grown(**parameters):
-        tree = av.DecisionTree(random_state=0, **parameters).fit(X, y).tree_
+        tree = fit_of(av.DecisionTree(random_state=0, **parameters).fit(X, y)).tree
         return tree, tree.counts.sum(axis=1), tree.kind != LEAF
 
     assert depths(grown(max_depth=3)[0]).max() == 3

@@ -1,0 +1,63 @@
+"""What a fitted tree or forest holds, apart from its parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aitools_viz.core.data.schema import Schema, are_unnamed, as_table
+from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.trees.prediction import Joined, join
+from aitools_viz.core.trees.training import TrainingSet, encode_features
+from aitools_viz.core.trees.tree import Tree
+from aitools_viz.core.wording import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`schema` has the features. A model that was loaded or converted may lack its training rows and its seed."""
+
+    schema: Schema
+    target: CategoricalVariable
+    trees: tuple[Tree, ...] = ()
+    training: TrainingSet | None = None
+    seed: int | None = None
+
+    @property
+    def tree(self) -> Tree:
+        """The tree of a model that has just one."""
+        (tree,) = self.trees
+        return tree
+
+    @cached_property
+    def joined(self) -> Joined:
+        return join(self.trees)
+
+    def with_trees(self, trees: Sequence[Tree]) -> "Fit":
+        return replace(self, trees=tuple(trees))
+
+    def read_rows(self, X: Any, model_name: str) -> np.ndarray:
+        """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
+        names, table = self.schema.names, as_table(X)
+        given = set(table.columns.tolist())
+        absent = [name for name in names if name not in given]
+        if not isinstance(X, pd.DataFrame) or (are_unnamed(names) and len(absent) == len(names)):
+            if table.shape[1] != len(names):
+                raise ValueError(
+                    f"X has {table.shape[1]} features, but {model_name} is expecting {len(names)} features "
+                    f"as input: {listing(names)}."
+                )
+            table = table.set_axis(pd.Index(names, tupleize_cols=False), axis="columns")
+        elif len(absent) == len(names):
+            raise ValueError(f"X has none of the model's columns, which are {listing(names)}. Rename its columns.")
+        elif absent:
+            notify(f"Columns that X lacks count as missing: {listing(absent)}.")
+        return encode_features(self.schema, table)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The joined trees would double the size of a pickle.
+        return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -1,0 +1,27 @@
+"""Telling IPython how to show the models. It goes by their names, so that the core imports nothing that draws."""
+
+import sys
+from typing import Any
+
+_SHOWN = {
+    "DecisionTree": "trees.estimators",
+    "RandomForest": "trees.estimators",
+    "Grower": "trees.grower",
+    "Circuit": "circuits.circuit",
+    "CompositionalModel": "compositional.model",
+    "Distribution": "compositional.distribution",
+    "Search": "compositional.search",
+}
+
+
+def show_models_in_notebooks() -> None:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is not None:
+        for name, module in _SHOWN.items():
+            shell.display_formatter.mimebundle_formatter.for_type_by_name(f"aitools_viz.core.{module}", name, _view)
+
+
+def _view(subject: Any) -> dict[str, str]:
+    from aitools_viz.figures.display import compact_view
+
+    return compact_view(subject)
