@@ -15,6 +15,7 @@ from scipy.special import softmax
 from aitools_viz.core.checks import generator
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.evidence import Evidence, Given
+from aitools_viz.core.data.filling import with_holes_filled
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.posterior import Posterior
@@ -120,6 +121,8 @@ class DensityModel:
         present = [name for name in self._schema.names if name in result.columns]
         if not present:
             raise ValueError(f"The table has none of the model's columns, which are {listing(self._schema.names)}.")
+        if unfilled := [name for name, column in result.items() if name not in present and column.hasnans]:
+            notify(f"The model does not know {listing(unfilled)}, so the holes there stay.")
         holes = result[present].isna()
         incomplete = holes.any(axis="columns").to_numpy()
         rng = generator(random_state) if method == "draw" else None
@@ -133,8 +136,8 @@ class DensityModel:
                     values = variable.expected(self._bin_shares(given[is_hole[incomplete]], j, codes))
                 else:
                     values = _decode(variable, codes, rng)
-                result[name] = _filled(result[name], is_hole, values)
-        return result
+                result[name] = with_holes_filled(result[name], is_hole, values)
+        return result.set_axis(table.columns, axis="columns") if isinstance(table, pd.DataFrame) else result
 
     def _bin_shares(self, rows: np.ndarray, position: int, modes: np.ndarray) -> np.ndarray:
         """Rows by bins: one variable's posterior in each row. A row of probability 0 gets its bin in `modes`."""
@@ -157,7 +160,7 @@ def posteriors(model: DensityModel, evidence: Given, names: Sequence[Hashable]) 
         variable = schema[position]
         if not isinstance(variable, ContinuousVariable):
             labels = pd.Index(variable.labels, name=variable.name, tupleize_cols=False)
-            answers[index] = pd.Series(answers[index], index=labels, name="probability")
+            answers[index] = pd.Series(np.minimum(answers[index], 1), index=labels, name="probability")
     return answers
 
 
@@ -176,16 +179,3 @@ def _round_whole(schema: Schema, rows: np.ndarray, evidence: Evidence) -> np.nda
             if low <= high:
                 rows[:, j] = np.clip(np.round(rows[:, j]), low, high) + 0.0
     return rows
-
-
-def _filled(column: pd.Series, is_hole: np.ndarray, values: pd.Series) -> pd.Series:
-    """`column` with `values` in its holes, in its own type where that can hold them."""
-    cells = column.to_numpy(dtype=object, copy=True)
-    cells[is_hole] = values.to_numpy(dtype=object)
-    filled = pd.Series(cells, index=column.index, dtype=object)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        new = [label for label in values.dropna().unique() if label not in column.cat.categories]
-        return filled.astype(column.cat.add_categories(new).dtype)
-    inferred = filled.infer_objects()
-    would_truncate = types.is_integer_dtype(column.dtype) and (inferred % 1 != 0).any()
-    return inferred if is_hole.all() or would_truncate else filled.astype(column.dtype)

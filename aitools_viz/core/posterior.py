@@ -23,7 +23,6 @@ class Posterior:
 
     def __init__(self, variable: ContinuousVariable, encoded: Any) -> None:
         self._variable, self._encoded = variable, encoded
-        self._is_time = variable.dtype.startswith(("datetime", "timedelta"))
 
     @property
     def mean(self) -> Any:
@@ -34,7 +33,11 @@ class Posterior:
     def std(self) -> Any:
         """The standard deviation."""
         std = self._encoded.std
-        return ContinuousVariable("", dtype="timedelta64[us]").decode(np.array([std]))[0] if self._is_time else std
+        return (
+            ContinuousVariable("", dtype="timedelta64[us]").decode(np.array([std]))[0]
+            if self._variable.is_time
+            else std
+        )
 
     def pdf(self, x: Any) -> Any:
         """The density at x. It is infinite at a value that the evidence gives."""
@@ -49,14 +52,14 @@ class Posterior:
         return self._decode(self._encoded.quantile(q))
 
     def __repr__(self) -> str:
-        if self._is_time:
+        if self._variable.is_time:
             mean, std = self._variable.text(self._encoded.mean), f"{rounded(self._encoded.std, 4)} days"
         else:
             mean, std = rounded(self.mean, 4), rounded(self.std, 4)
         return f"Posterior of {self._variable.name!r}: mean {mean}, std {std}"
 
     def _encode(self, x: Any) -> np.ndarray:
-        if self._is_time:
+        if self._variable.is_time:
             return self._variable.encode(pd.Series(np.ravel(x))).reshape(np.shape(x))
         try:
             return np.asarray(x, dtype=np.float64)
@@ -64,7 +67,7 @@ class Posterior:
             raise ValueError(f"{self._variable.name!r} takes numbers, not {x!r}.") from None
 
     def _decode(self, values: Any) -> Any:
-        if not self._is_time:
+        if not self._variable.is_time:
             return values
         times = pd.Index(self._variable.decode(np.ravel(np.where(np.isinf(values), np.nan, values))))
         return times if np.ndim(values) else times[0]

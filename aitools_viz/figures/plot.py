@@ -75,7 +75,7 @@ def _picture(model: Any, folding: Folding, tree: int | None) -> Scene | Chart:
     if isinstance(model, Distribution):
         return _distribution_chart(model)
     raise ValueError(
-        f"A {type(model).__name__} cannot be drawn. Give a tree, a forest, a circuit, a model or a search."
+        f"This {type(model).__name__} cannot be drawn. Give a tree, a forest, a circuit, a model or a search."
     )
 
 

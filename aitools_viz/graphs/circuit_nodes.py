@@ -1,5 +1,6 @@
 """What a circuit's nodes look like and say."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +10,15 @@ from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.density import schema_of
+from aitools_viz.core.trees.splits import Split
+from aitools_viz.core.trees.tree import SINGLE, SUBSET, THRESHOLD
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.marks import Box, Mark, Text, density_area, shorten, text_width
 from aitools_viz.graphs.palette import class_color
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Node
+from aitools_viz.graphs.trees import brief_split
 
-_SIGNS = {kinds.EQUAL: ("=", "≠"), kinds.NOT_EQUAL: ("≠", "="), kinds.LESS: ("<", "≥"), kinds.GREATER_EQUAL: ("≥", "<")}
 _VALUE_WIDTH, _VALUE_HEIGHT = 62, 16
 
 
@@ -29,16 +32,26 @@ class CircuitNodes:
     def variable(self, node: int) -> Variable:
         return self.schema[self.arrays.variable[node]]
 
-    def condition(self, node: int, holds: bool = True) -> str:
-        """What an indicator or a sum-split tests, such as "< 4.5", or its opposite."""
+    def condition(self, node: int, holds: bool = True, width: float | None = None) -> str:
+        """What an indicator or a sum-split tests, such as "< 4.5", or its opposite. `width` limits its pixels."""
         kind, parameters = self.arrays.kind[node], self.arrays.parameters_of(node)
         if kind == kinds.SUM_SPLIT:
             kind, parameters = parameters[0], parameters[1:]
-        variable = self.variable(node)
-        if kind != kinds.SUBSET:
-            return f"{_SIGNS[int(kind)][not holds]} {brief(variable, parameters[0])}"
-        labels = [variable.text(code) for code in np.flatnonzero((parameters > 0) == holds).tolist()]
-        return f"= {labels[0]}" if len(labels) == 1 else "∈ {" + ", ".join(labels) + "}"
+        if kind == kinds.SUBSET:
+            split = Split(SUBSET, int(self.arrays.variable[node]), codes=tuple(np.flatnonzero(parameters).tolist()))
+        else:
+            split = Split(
+                THRESHOLD if kind in (kinds.LESS, kinds.GREATER_EQUAL) else SINGLE,
+                int(self.arrays.variable[node]),
+                parameters[0],
+            )
+        is_whole = width is None and kind == kinds.SUBSET
+        sides = (
+            split.texts(self.schema, limit=None)
+            if is_whole
+            else brief_split(split, self.schema, None, width or math.inf)
+        )
+        return sides[int(holds == (kind in (kinds.NOT_EQUAL, kinds.GREATER_EQUAL)))]
 
     def title(self, node: int) -> str:
         """A node in a few words, such as "Normal(age)" or "Sum of 2 children"."""
@@ -79,7 +92,7 @@ class CircuitNodes:
             text = "+ " + shorten(str(self.variable(node).name), 125)
             width, height, marks = text_width(text, bold=True) + 14, 28, [Text(0, -lift, text, bold=True)]
         elif kind >= kinds.EQUAL:
-            lines = shorten(str(self.variable(node).name), 115, 13), f"[{shorten(self.condition(node), 120, 13)}]"
+            lines = shorten(str(self.variable(node).name), 115, 13), f"[{self.condition(node, width=130)}]"
             width, height = max(text_width(line, 13) for line in lines) + 10, 36
             marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
         else:

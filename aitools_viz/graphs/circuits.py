@@ -11,7 +11,7 @@ from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
-from aitools_viz.graphs.marks import Text, shorten, text_width
+from aitools_viz.graphs.marks import Text, text_width
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of, edge_id
 
 Part = int | str
@@ -129,11 +129,9 @@ class CircuitGraph:
                 label += f" → {weight:.2f}"
                 tooltip += f", and {rounded(weight, 4)} given the evidence"
         if kind == kinds.SUM_SPLIT:
-            condition = self.nodes.condition(owner, holds=run[0] == self.arrays.edge_start[owner])
-            label, tooltip = (
-                f"{shorten(condition, 150)}: {label}",
-                f"{self.nodes.variable(owner).name} {condition}\n{tooltip}",
-            )
+            holds = run[0] == self.arrays.edge_start[owner]
+            label = f"{self.nodes.condition(owner, holds, 160)}: {label}"
+            tooltip = f"{self.nodes.variable(owner).name} {self.nodes.condition(owner, holds)}\n{tooltip}"
         return Edge(part, child, label, 1.2 + 5 * min(weight, 1), dashed=isinstance(child, str), tooltip=tooltip)
 
     def _run_node(self, part: str) -> Node:

@@ -59,7 +59,7 @@ def to_networkx(model: Any) -> nx.Graph:
         for index, tree in enumerate(track(trees, "Writing the graph", len(trees))):
             _add_tree(graph, model, tree, index if isinstance(model, RandomForest) else None)
     else:
-        raise ValueError(f"A {type(model).__name__} has no graph.")
+        raise ValueError(f"This {type(model).__name__} has no graph. Give a tree, forest, circuit, model or search.")
     return graph
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at
+from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at, threshold_signs
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.folding import Folding
@@ -28,8 +28,8 @@ _LABEL_WIDTH, _BOTH_LABELS_WIDTH = 180, 230
 def brief_split(split: Split, schema: Schema, domain: Domain | None, width: float) -> tuple[str, str]:
     """The conditions of a split's two sides, each with as many whole labels as fit in `width`."""
     if split.kind == THRESHOLD:
-        value = brief(schema[split.variable], split.value)
-        return f"< {value}", f"≥ {value}"
+        below, above, value = threshold_signs(variable := schema[split.variable], split.value)
+        return f"{below} {brief(variable, value)}", f"{above} {brief(variable, value)}"
     left, right = (
         shorten(next((text for text in side if text_width(text) <= width), side[-1]), width)
         for side in zip(*(split.texts(schema, domain, limit) for limit in (4, 3, 2, 1)), strict=True)

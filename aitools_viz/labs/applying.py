@@ -27,7 +27,7 @@ USE_TAB = "Use it"
 _TRIED_ROWS = 1000
 """The tab follows every step of the model, so only a download works through a larger table."""
 _MOST_DOUBTS = 10
-_SHARED_OPTIONS = ("missing", "not_missing", "day_first")
+_SHARED_OPTIONS = ("missing", "not_missing", "day_first", "last_year")
 
 
 class ApplyingLab(Lab):

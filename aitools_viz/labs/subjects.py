@@ -28,7 +28,7 @@ def page_for(subject: Any) -> str:
         if kind.__name__ in _PAGE_OF:
             return _PAGE_OF[kind.__name__]
     raise ValueError(
-        f"A {type(subject).__name__} cannot be shown. Give a classification tree or forest, a generative forest, "
+        f"This {type(subject).__name__} cannot be shown. Give a classification tree or forest, a generative forest, "
         "a circuit, a compositional model or a search."
     )
 

@@ -1,11 +1,15 @@
 """The four questions on every kind of density model, with every kind of column."""
 
+import datetime
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import aitools_viz as av
+from tests.core.data.columns import AWKWARD
 
 DAY = pd.Timedelta(days=1)
 LEARNERS = {
@@ -83,3 +87,49 @@ def test_a_bad_seed_is_named(seed):
     ):
         with pytest.raises(ValueError, match="random_state must be"):
             call()
+
+
+@pytest.mark.parametrize("name", [*AWKWARD, "calendar days"])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_any_type_of_column_is_filled_with_its_like_after_saving(learner, name):
+    column = AWKWARD.get(name, pd.Series([datetime.date(2024, 1, 1), None, datetime.date(2024, 2, 1)]))
+    table = pd.concat([column.to_frame("v").assign(kind=["a", "a", "b"])] * 20, ignore_index=True)
+    av.save(LEARNERS[learner](table), file := io.BytesIO())
+    model, is_seen = av.load(io.BytesIO(file.getvalue())), table["v"].notna()
+    assert model.sample(20, random_state=0)["v"].notna().all()
+    for method in "expected", "draw":
+        filled = model.impute(table, method, random_state=0)["v"]
+        assert filled.notna().all() and filled[is_seen].tolist() == table["v"][is_seen].tolist()
+        if name in ("decimals", "arrow decimals", "calendar days", "arrow dictionary"):
+            assert filled.dtype == column.dtype and set(map(type, filled)) == {type(column[0])}
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_an_ordered_category_stays_ordered_after_saving(learner):
+    size = pd.Categorical(["S", "L", "M"] * 10, ["S", "M", "L"], ordered=True)
+    av.save(LEARNERS[learner](pd.DataFrame({"size": size, "kind": ["a", "b"] * 15})), file := io.BytesIO())
+    assert av.load(io.BytesIO(file.getvalue())).sample(5)["size"].dtype == size.dtype
+
+
+@pytest.mark.parametrize("dtype", [float, "string", "datetime64[us]"])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_nothing_is_made_up_for_an_empty_column(learner, dtype):
+    table = visits().assign(day=pd.Series([None] * 120, dtype=dtype))
+    with pytest.warns(av.DataWarning, match="'day'"):
+        av.save(LEARNERS[learner](table), file := io.BytesIO())
+        model = av.load(io.BytesIO(file.getvalue()))
+        assert model.impute(table).equals(table)
+    assert model.sample(5).reindex(columns=["day"]).isna().all(axis=None)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_holes_in_a_misnamed_column_are_not_passed_over_in_silence(learner):
+    table = visits()
+    with pytest.warns(av.DataWarning, match="does not know 'Paid', so the holes there stay"):
+        LEARNERS[learner](table).impute(table.mask(np.eye(120, 4, dtype=bool)).rename(columns={"paid": "Paid"}))
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_column_needs_a_name(learner):
+    with pytest.raises(ValueError, match="None or NaN"):
+        LEARNERS[learner](visits((np.nan, "stay", "paid", "late")))

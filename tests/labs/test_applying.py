@@ -59,9 +59,9 @@ def test_filling_changes_only_the_holes(page):
     )
     whole = ["species", "sex", "year", "body_mass_g", "ring"]
     assert after[whole].where(before.notna()).equals(before[whole])
-    pd.testing.assert_frame_equal(
-        pd.read_csv(io.BytesIO(content)), lab.applied.impute(SECOND).reset_index(drop=True), check_dtype=False
-    )
+    with pytest.warns(av.DataWarning, match="does not know 'ring'"):
+        expected = lab.applied.impute(SECOND).reset_index(drop=True)
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content)), expected, check_dtype=False)
 
 
 def test_the_tab_opens_on_the_labs_own_rows():

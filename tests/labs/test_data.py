@@ -195,7 +195,7 @@ def test_a_wide_table_is_shown_a_page_at_a_time():
 
 def test_a_lab_on_a_sample_says_so_and_its_code_follows(monkeypatch):
     monkeypatch.setattr(circuit, "_MOST_LEARNSPN_ROWS", 200)
-    lab = circuit.CircuitLab()
+    lab = make_lab("Circuit")
     lab.open(Data.of_builtin("penguins"), {"mode": "query"})
     assert "a sample of 200 of the 344 rows" in words(lab)
     exec(lab.code(), scope := {})

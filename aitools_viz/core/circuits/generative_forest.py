@@ -17,12 +17,15 @@ from aitools_viz.core.circuits.node_fits import NodeFitter
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.density import DensityModel
+from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.conversion import with_training
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fit_of, set_fit
 from aitools_viz.core.trees.forest import check_jobs
+from aitools_viz.core.trees.tree import Tree
 from aitools_viz.core.wording import listing
 
 _CONVERSION_PARAMETERS = {"leaves", "shrinkage", "bounds", "alpha", "n_jobs", "categorical"}
+_WORRYING_BYTES = 1e9
 
 
 class GenerativeForest(RandomForest, DensityModel):
@@ -148,7 +151,8 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, by their means and modes or with "draw" at random."""
-        return super().impute(self._named(table), method, random_state)
+        filled = super().impute(self._named(table), method, random_state)
+        return filled.set_axis(table.columns, axis="columns") if isinstance(table, pd.DataFrame) else filled
 
     def _named(self, data: Any) -> pd.DataFrame:
         """An array may come with or without the class as its last column."""
@@ -170,6 +174,7 @@ class GenerativeForest(RandomForest, DensityModel):
         if target.name in fit.schema.names:
             raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
         schema = Schema((*fit.schema.with_bounds(self.bounds), target))
+        _notify_of_limits(schema, fit.trees)
         fitter = NodeFitter(schema, np.column_stack([training.X, training.y]), self.shrinkage, self.alpha)
         arrays = convert_forest(fit.trees, fitter, self.leaves == "learnspn", fit.seed or 0, check_jobs(self.n_jobs))
         set_fit(self, fit)
@@ -194,6 +199,16 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         return self._engine().impute(rows, rng)
+
+
+def _notify_of_limits(schema: Schema, trees: Sequence[Tree]) -> None:
+    schema.notify_of_empty_columns()
+    widest = schema[int(schema.sizes.argmax())]
+    if (size := 8 * widest.size * sum(len(tree) // 2 + 1 for tree in trees)) > _WORRYING_BYTES:
+        notify(
+            f"Every leaf holds a probability for each of the {widest.size:,} labels of {widest.name!r}, which takes "
+            f"{size / 1e9:,.1f} GB. Merge its rare labels or leave it out, or raise min_samples_leaf."
+        )
 
 
 def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:

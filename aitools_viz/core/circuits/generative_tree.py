@@ -13,6 +13,7 @@ from aitools_viz.core.circuits.learnspn_structure import Block, Settings, assemb
 from aitools_viz.core.circuits.node_fits import NodeFits, NodeFitter
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
 
+_FEWEST_LEARNED_ROWS = 30
 _TESTS = np.zeros(4)
 _TESTS[[THRESHOLD, SINGLE, SUBSET]] = kinds.LESS, kinds.EQUAL, kinds.SUBSET
 _DTYPES = {name: array.dtype for name, array in vars(CircuitBuilder().finish()).items() if name != "trusted"}
@@ -46,7 +47,7 @@ def convert_forest(
 def _convert_tree(tree: Tree, fitter: NodeFitter, learn: bool, seed: Sequence[int]) -> CircuitArrays:
     """The circuit of one tree. With `learn`, each leaf of enough rows is learned by LearnSPN."""
     fits, is_leaf = fitter.fit(tree), tree.kind == LEAF
-    is_learned = is_leaf & (tree.last - tree.first >= Settings.min_rows) & learn
+    is_learned = is_leaf & (tree.last - tree.first >= _FEWEST_LEARNED_ROWS) & learn
     factorised, learned = np.flatnonzero(is_leaf & ~is_learned), np.flatnonzero(is_learned)
     chain, products = _Chain(), _factorised_leaves(factorised, fits, fitter)
     chain.add(products)

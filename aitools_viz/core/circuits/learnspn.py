@@ -1,7 +1,6 @@
 """LearnSPN (Algorithm 7) on a user's table, all at once or step by step."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,8 +15,8 @@ from aitools_viz.core.circuits.learnspn_leaves import LeafFitter
 from aitools_viz.core.circuits.learnspn_structure import Action, Block, Cutter, Settings, Step, assemble, blocks_of
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.reporting import notify, track
-from aitools_viz.core.wording import counted, listing, rounded
+from aitools_viz.core.reporting import track
+from aitools_viz.core.wording import counted, rounded
 
 ALPHA, SHRINKAGE = 0.01, 2.0
 
@@ -164,10 +163,10 @@ class SPNLearner:
 
 def _schema_of(table: Any, categorical: Iterable[Hashable] | None) -> Schema:
     schema = Schema.infer(table, categorical)
-    empty = table.columns[table.isna().all().to_numpy()].tolist()
-    if empty:
-        notify(
-            f"The columns {listing(empty)} are empty, so they get a standard normal distribution that means nothing."
-        )
+    schema.notify_of_empty_columns()
     # A categorical variable without labels could have no distribution.
-    return replace(schema, variables=tuple(ContinuousVariable(v.name) if v.name in empty else v for v in schema))
+    return Schema(
+        tuple(
+            v if v.size or isinstance(v, ContinuousVariable) else ContinuousVariable(v.name, empty=True) for v in schema
+        )
+    )

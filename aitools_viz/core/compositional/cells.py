@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,15 +25,6 @@ MOST_UNBINNED = 20
 """Without `bins`, a numeric column of at most this many values keeps them as its labels."""
 
 Bins = int | Mapping[Hashable, int] | None
-
-
-class TableOptions(TypedDict, total=False):
-    """How a table becomes cells: see `tabulate`."""
-
-    counts: Hashable | None
-    bins: Bins
-    missing: str
-    categorical: Iterable[Hashable] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +178,8 @@ def _usable(
 def _variable(name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins, is_labelled: bool) -> Variable:
     variable = infer_variable(name, column, is_labelled)
     if not isinstance(variable, ContinuousVariable):
+        if isinstance(bins, Mapping) and bins.get(name) and variable.size > bins[name]:
+            raise ValueError(f"bins names {name!r}, which holds labels. Only numbers and dates can be binned.")
         return variable
     values = variable.encode(column)
     is_seen = ~np.isnan(values)

@@ -1,13 +1,13 @@
 """Distributions over named variables, their information measures, and the operator of composition ▷."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.compositional.cells import TableOptions, tabulate
+from aitools_viz.core.compositional.cells import Bins, tabulate
 from aitools_viz.core.compositional.factors import Factor, undefined_cell
 from aitools_viz.core.compositional.structure import Set, format_structure, locate, locate_disjoint
 from aitools_viz.core.data.binning import BinnedVariable
@@ -33,11 +33,31 @@ def undefined_error(schema: Schema, members: Set, shared: Set, cell: np.ndarray)
     )
 
 
+def _by_label(variables: Any, given: pd.Series | pd.DataFrame) -> tuple[dict[Hashable, list[Any]], np.ndarray]:
+    """The labels of each variable, and the probabilities in their order. A cell that is not given is 0."""
+    names = [variables] if isinstance(variables, str) else list(variables)
+    shares = given.stack() if isinstance(given, pd.DataFrame) else given
+    if shares.index.nlevels != len(names) or shares.index.has_duplicates:
+        raise ValueError(f"The probabilities need one entry for each cell of {listing(names)}, by its labels.")
+    if set(shares.index.names) == set(names) and len(names) > 1:
+        shares = shares.reorder_levels(names)
+    labels, codes = {}, []
+    for level, name in enumerate(names):
+        own = shares.index.get_level_values(level)
+        labels[name] = list(variables[name]) if isinstance(variables, Mapping) else own.unique().tolist()
+        if unknown := [label for label in own.unique().tolist() if label not in labels[name]]:
+            raise ValueError(f"The probabilities name {listing(unknown)}, but {name!r} has {listing(labels[name])}.")
+        codes.append([labels[name].index(label) for label in own])
+    array = np.zeros([len(own) for own in labels.values()])
+    array[tuple(codes)] = shares.to_numpy(dtype=np.float64)
+    return labels, array
+
+
 class Distribution:
     """A probability distribution over named variables. Only the cells of positive probability are stored.
 
     `variables` maps each name to its labels, and `probabilities` has an axis for each. With just a list of names,
-    the labels are 0, 1, …
+    the labels are 0, 1, … A Series or a DataFrame is read by its own labels.
 
     >>> p = Distribution({"rain": ["no", "yes"], "wet": ["no", "yes"]}, [[0.7, 0.1], [0.0, 0.2]])
     >>> p.marginal("wet").to_series().round(2).to_dict()
@@ -48,6 +68,8 @@ class Distribution:
     _factor: Factor
 
     def __init__(self, variables: Mapping[Hashable, Sequence[Any]] | Sequence[Hashable], probabilities: Any) -> None:
+        if isinstance(probabilities, pd.Series | pd.DataFrame):
+            variables, probabilities = _by_label(variables, probabilities)
         array = np.asarray(probabilities, dtype=np.float64)
         names = [variables] if isinstance(variables, str) else list(variables)
         if len(set(names)) < len(names) or not 0 < len(names) == array.ndim:
@@ -68,13 +90,21 @@ class Distribution:
         self._factor = Factor(tuple(range(len(names))), cells, array[array > 0] / array.sum())
 
     @classmethod
-    def from_table(cls, table: Any, **options: Unpack[TableOptions]) -> "Distribution":
-        """The frequencies of a table's rows. Takes `counts`, `bins`, `missing` and `categorical`, as a model does.
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        counts: Hashable | None = None,
+        bins: Bins = None,
+        missing: str = "level",
+        categorical: Iterable[Hashable] | None = None,
+    ) -> "Distribution":
+        """The frequencies of a table's rows, with numbers binned. The options are those of `CompositionalModel`.
 
         >>> Distribution.from_table(pd.DataFrame({"coin": ["heads", "tails"]})).entropy()
         1.0
         """
-        cells = tabulate(table, **options)
+        cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
         return distribution_of(cells.schema, cells.marginal(cells.everything))
 
     def __repr__(self) -> str:

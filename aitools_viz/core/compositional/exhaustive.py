@@ -1,14 +1,14 @@
 """Score every decomposable model, by growing all chordal graphs one variable at a time."""
 
-from collections.abc import Iterator
-from typing import Any, Unpack
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
 from aitools_viz.core.checks import choice
-from aitools_viz.core.compositional.cells import Cells, TableOptions, tabulate
+from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
 from aitools_viz.core.compositional.chordal import cliques
 from aitools_viz.core.compositional.constraints import Constraints, unsatisfiable
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
@@ -33,8 +33,11 @@ def exhaustive_search(
     required: Any = None,
     forbidden: Any = None,
     max_set_size: int | None = None,
+    counts: Hashable | None = None,
+    bins: Bins = None,
+    missing: str = "level",
+    categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
-    **options: Unpack[TableOptions],
 ) -> Search:
     """Score every decomposable model of up to 8 variables. The options are those of `greedy_search`.
 
@@ -47,7 +50,7 @@ def exhaustive_search(
     """
     choice("criterion", criterion, ("bic", "aic"))
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, **options)
+    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
     if len(cells.schema) > MOST_VARIABLES:
         raise TooLargeError(
             f"The exhaustive search takes at most {MOST_VARIABLES} variables, and this table has "

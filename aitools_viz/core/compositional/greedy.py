@@ -1,12 +1,12 @@
 """Algorithms 1 and 2: start from the full model, and introduce one conditional independence at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations, count
-from typing import Any, Unpack
+from typing import Any
 
 from aitools_viz.core.checks import choice, whole_number
-from aitools_viz.core.compositional.cells import Cells, TableOptions, tabulate
+from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.distribution import UndefinedCompositionError
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
@@ -68,9 +68,12 @@ def greedy_search(
     required: Any = None,
     forbidden: Any = None,
     max_set_size: int | None = None,
+    counts: Hashable | None = None,
+    bins: Bins = None,
+    missing: str = "level",
+    categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
     run: bool = True,
-    **options: Unpack[TableOptions],
 ) -> GreedySearch:
     """Split the full model step by step, keeping the `k` best models of each step.
 
@@ -88,7 +91,7 @@ def greedy_search(
     choice("criterion", criterion, ("kl", "bic", "aic"))
     k = whole_number("k", k)
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, **options)
+    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
     _check_size(len(cells.schema), rule, k)
     constraints = Constraints.read(cells.schema.names, required, forbidden, max_set_size)
     sets = _largest_allowed(cells, constraints)

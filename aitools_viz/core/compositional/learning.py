@@ -1,10 +1,11 @@
 """One call that learns a compositional model by the best method for the table's size."""
 
-from typing import Any, Unpack
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional import exact
-from aitools_viz.core.compositional.cells import TableOptions, tabulate
+from aitools_viz.core.compositional.cells import Bins, tabulate
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.model import CompositionalModel, ModelState, model_of
@@ -19,8 +20,11 @@ def learn_compositional(
     required: Any = None,
     forbidden: Any = None,
     max_set_size: int | None = None,
+    counts: Hashable | None = None,
+    bins: Bins = None,
+    missing: str = "level",
+    categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
-    **options: Unpack[TableOptions],
 ) -> CompositionalModel:
     """The decomposable model of lowest "bic" or "aic" that can be found. The options are those of `greedy_search`.
 
@@ -35,7 +39,7 @@ def learn_compositional(
     choice("criterion", criterion, ("bic", "aic"))
     choice("method", method, ("auto", "exact", "stepwise"))
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, **options)
+    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
     if method == "stepwise" or (method == "auto" and len(cells.schema) > exact.MOST_VARIABLES):
         limits = {"required": required, "forbidden": forbidden, "max_set_size": max_set_size}
         return stepwise_search(cells, criterion, pseudo_count=pseudo_count, **limits).best

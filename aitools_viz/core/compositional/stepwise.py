@@ -1,13 +1,14 @@
 """A search for wide tables: from a sparse model, add or remove the edge that lowers the criterion most."""
 
 import heapq
+from collections.abc import Hashable, Iterable
 from itertools import combinations, count
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from aitools_viz.core.checks import choice
-from aitools_viz.core.compositional.cells import Cells, TableOptions, tabulate
+from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
 from aitools_viz.core.compositional.chordal import cliques, common_neighbours, graph_of, missing_edges, reachable
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.entropy import pair_entropies
@@ -31,8 +32,11 @@ def stepwise_search(
     required: Any = None,
     forbidden: Any = None,
     max_set_size: int | None = None,
+    counts: Hashable | None = None,
+    bins: Bins = None,
+    missing: str = "level",
+    categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
-    **options: Unpack[TableOptions],
 ) -> Search:
     """Add and remove edges, staying decomposable, until no single change lowers "bic" or "aic".
 
@@ -47,7 +51,7 @@ def stepwise_search(
     choice("criterion", criterion, ("bic", "aic"))
     choice("start", start, ("chow-liu", "independence"))
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, **options)
+    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
     if len(cells.schema) > MOST_VARIABLES:
         raise TooLargeError(
             f"The stepwise search takes at most {MOST_VARIABLES:,} variables, and this table has "

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
 from itertools import pairwise
 from typing import Any
 
@@ -11,18 +12,23 @@ from pandas.api import types
 
 from aitools_viz.core.data.schema import encode_range
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
+from aitools_viz.core.wording import listing
 
-_KNOTS = np.linspace(0, 1, 17)
+# Denser towards the ends, since a straight line to a bin's greatest value would inflate a heavy tail.
+_TAIL = 2.0 ** -np.arange(5, 13)
+_SHARES = tuple(np.sort([*np.linspace(0, 1, 17), *_TAIL, *(1 - _TAIL)]).tolist())
+_LONGEST_CUT = 7
 
 
 @dataclass(frozen=True, kw_only=True)
 class BinnedVariable(CategoricalVariable):
-    """A bin runs from its least value seen up to that of the next. The outer bins are open-ended."""
+    """A bin runs up to the start of the next. The outer bins are open-ended."""
 
     source: ContinuousVariable
     means: tuple[float, ...]
     quantiles: tuple[tuple[float, ...], ...]
-    """For each bin, evenly spaced quantiles of its values, from the least to the greatest."""
+    """For each bin, the quantiles of its values at `shares`. The first is where the bin starts."""
+    shares: tuple[float, ...] = _SHARES
 
     def encode(self, column: pd.Series) -> np.ndarray:
         """Numbers go to their bins. A bin's own label is accepted too."""
@@ -43,43 +49,38 @@ class BinnedVariable(CategoricalVariable):
         return self.source.decode(np.round(values) + 0.0 if self.source.whole else values)
 
     def allowed(self, evidence: Any) -> np.ndarray:
-        """The bins that the evidence touches: a number, a range, a bin's label, or a list of those."""
-        return np.array([bool(ranges) for ranges in self._ranges(evidence)])
+        """The bins that the evidence touches: a number, a range, a bin's label, or a list of bins' labels."""
+        return self._read(evidence)[0]
 
     def draw(self, codes: np.ndarray, evidence: Any, rng: np.random.Generator) -> pd.Series:
         """A number in each bin, spread like the values seen there, and within the evidence."""
         values = np.full(len(codes), np.nan)
-        is_unknown = types.is_scalar(evidence) and pd.isna(evidence)
-        for code, ranges in enumerate(self._ranges((None, None) if is_unknown else evidence)):
-            if len(rows := np.flatnonzero(codes == code)):
-                low, high = np.array(ranges)[rng.integers(len(ranges), size=len(rows))].T
-                quantiles = self.quantiles[code]
-                # Stepping just outside the range takes in the values that are tied at its ends.
-                first = np.interp(np.nextafter(low, -np.inf), quantiles, _KNOTS)
-                last = np.interp(np.nextafter(high, np.inf), quantiles, _KNOTS)
-                drawn = np.interp(first + rng.random(len(rows)) * (last - first), _KNOTS, quantiles)
-                values[rows] = np.clip(np.round(drawn) + 0.0 if self.source.whole else drawn, low, high)
+        _, low, high = self._read((None, None) if types.is_scalar(evidence) and pd.isna(evidence) else evidence)
+        for code, quantiles in enumerate(self.quantiles):
+            rows = np.flatnonzero(codes == code)
+            # Stepping just outside the range takes in the values that are tied at its ends.
+            first, last = np.interp(np.nextafter([low, high], [-np.inf, np.inf]), quantiles, self.shares)
+            drawn = np.interp(rng.uniform(first, last, len(rows)), self.shares, quantiles)
+            values[rows] = np.clip(np.round(drawn) + 0.0 if self.source.whole else drawn, low, high)
         return self.source.decode(values)
 
     def _bin_of(self, values: Any) -> Any:
         return np.searchsorted([quantiles[0] for quantiles in self.quantiles[1:]], values, side="right")
 
-    def _ranges(self, evidence: Any) -> list[list[tuple[float, float]]]:
-        """For each bin, the ranges of the evidence that reach into it."""
-        ranges: list[list[tuple[float, float]]] = [[] for _ in self.labels]
-        if isinstance(evidence, set | frozenset):
-            evidence = sorted(evidence, key=str)
-        for piece in evidence if types.is_list_like(evidence) and not isinstance(evidence, tuple) else [evidence]:
-            if isinstance(piece, str) and piece in self.codes:
-                ranges[self.codes[piece]].append((-math.inf, math.inf))
-                continue
-            low, high = encode_range(self.source, piece if isinstance(piece, tuple) else (piece, piece))
-            if self.source.whole and np.ceil(low) <= np.floor(high):
-                low, high = np.ceil(low), np.floor(high)
-            if low <= high and low < math.inf and high > -math.inf:
-                for code in range(self._bin_of(low), self._bin_of(high) + 1):
-                    ranges[code].append((low, high))
-        return ranges
+    def _read(self, evidence: Any) -> tuple[np.ndarray, float, float]:
+        """The bins that the evidence leaves open, and the range that it leaves within them."""
+        is_list = types.is_list_like(evidence) and not isinstance(evidence, tuple)
+        if is_list and not all(isinstance(label, str) for label in evidence):
+            raise ValueError(
+                f"Give a range of {self.name!r} as a tuple (low, high). A list holds bins, from {listing(self.labels)}."
+            )
+        if is_list or (isinstance(evidence, str) and evidence in self.codes):
+            return super().allowed(evidence), -math.inf, math.inf
+        low, high = encode_range(self.source, evidence if isinstance(evidence, tuple) else (evidence, evidence))
+        if self.source.whole and np.ceil(low) <= np.floor(high):
+            low, high = np.ceil(low), np.floor(high)
+        codes, is_possible = np.arange(self.size), low <= high and low < math.inf and high > -math.inf
+        return is_possible & (self._bin_of(low) <= codes) & (codes <= self._bin_of(high)), low, high
 
 
 def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.ndarray, bins: int) -> BinnedVariable:
@@ -92,9 +93,12 @@ def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.nda
     mass = np.bincount(positions, weights)
     starts = _bin_starts(mass, min(bins, len(distinct)))
     parts = list(zip(np.split(distinct, starts), np.split(mass, starts), strict=True))
-    cuts = [source.text(cut) for cut in distinct[starts]]
+    knots = [np.quantile(part, _SHARES, weights=weight, method="inverted_cdf").tolist() for part, weight in parts]
+    for before, own in pairwise(knots):
+        own[0] = own[0] if source.is_time or source.whole else _round_cut(before[-1], own[0])
+    cuts = [source.text(own[0]) for own in knots[1:]]
     if len(set(cuts)) < len(cuts):
-        cuts = [repr(cut) for cut in distinct[starts].tolist()]
+        cuts = [repr(own[0]) for own in knots[1:]]
     inner = [f"[{low}, {high})" for low, high in pairwise(cuts)]
     return BinnedVariable(
         source.name,
@@ -102,10 +106,20 @@ def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.nda
         source.dtype,
         source=source,
         means=tuple(float(np.clip(np.average(part, weights=weight), part[0], part[-1])) for part, weight in parts),
-        quantiles=tuple(
-            tuple(np.quantile(part, _KNOTS, weights=weight, method="inverted_cdf").tolist()) for part, weight in parts
-        ),
+        quantiles=tuple(map(tuple, knots)),
     )
+
+
+def _round_cut(below: float, least: float) -> float:
+    """Where a bin starts: at its least value, or if that is long to write at a rounder one above the bin below.
+
+    >>> _round_cut(3.1171, 3.12171917790724), _round_cut(39.1, 39.25)
+    (3.12, 39.25)
+    """
+    if len(f"{least:.15g}") <= _LONGEST_CUT:
+        return least
+    shortened = (float(Context(digits, ROUND_FLOOR).create_decimal(least)) for digits in range(3, 16))
+    return next((cut for cut in shortened if below < cut <= least), least)
 
 
 def _bin_starts(mass: np.ndarray, bins: int) -> list[int]:

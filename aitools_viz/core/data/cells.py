@@ -48,7 +48,15 @@ class _Column:
         encoded = cells.dictionary_encode()
         labels = encoded.dictionary
         missing = MISSING.union(options.missing or ()).difference(options.not_missing or ())
-        is_kept = ~pc.is_in(labels, pa.array(missing, labels.type)).to_numpy(zero_copy_only=False)
+        # A code such as -99 is also written -99.0 in a column of fractions.
+        spellings = [
+            word + mark + zeros
+            for word in missing
+            if re.fullmatch("-?[0-9]+", word)
+            for mark in ".,"
+            for zeros in ("0", "00")
+        ]
+        is_kept = ~pc.is_in(labels, pa.array([*missing, *spellings], labels.type)).to_numpy(zero_copy_only=False)
         codes = np.where(is_kept, np.cumsum(is_kept) - 1, -1).astype(np.int32)[encoded.indices.to_numpy()]
         column = cls(name, labels.filter(is_kept), codes, place)
         is_doubtful = "NA" in missing and "NA" not in (options.missing or ()) and len(column.labels) > 1
@@ -167,7 +175,8 @@ def _numbers(column: _Column, mark: str, options: Options) -> pd.Series | None:
 
 def _dates(column: _Column, options: Options) -> pd.Series | None:
     is_date = column.matches(dates.DATE)
-    found = dates.readings(column.labels.to_pandas().where(is_date, ""), options.day_first)
+    texts = column.labels.to_pandas().where(is_date, "")
+    found = dates.readings(texts, options.day_first, options.last_year)
     first, *others = found.values()
     if first.hasnans:
         _report_strays(column, first.isna().to_numpy(), "dates", options)
@@ -178,8 +187,22 @@ def _dates(column: _Column, options: Options) -> pd.Series | None:
             Fix("Month first", {"day_first": False}),
         )
     else:
+        if options.last_year is None:
+            _report_future_years(column, texts, first)
         return first
     return None
+
+
+def _report_future_years(column: _Column, texts: pd.Series, moments: pd.Series) -> None:
+    """25-Dec-55 is more often a birthday than a plan."""
+    this_year = pd.Timestamp.now().year
+    if (is_ahead := (moments.dt.year > this_year) & ~texts.str.contains(r"\d{4}")).any():
+        advise(
+            f"Column {column.name!r} has {column.cite(is_ahead.to_numpy())}, whose year was read as "
+            f"{moments[is_ahead].iloc[0].year}.",
+            Fix("None is in the future", {"last_year": this_year}),
+            Fix("Keep it so", {"last_year": 2068}),
+        )
 
 
 def _report_numbers_in_text(column: _Column, options: Options) -> None:

@@ -41,6 +41,9 @@ def find_table(grid: Grid, options: Options) -> tuple[dict[str, pa.Array], np.nd
     columns = [(name, grid.column(j, rows)) for j, name in enumerate([*header, *[""] * width][:width])]
     columns = [(name, cells) for name, cells in columns if name or cells.unique().to_pylist() != [""]]
     names = settle_names([name for name, _ in columns], options, has_header)
+    if has_header and options.header is None and _is_second_header(grid, rows):
+        leave_out = Fix("Leave it out", {"skip_rows": int(grid.lines[rows[0]]), "header": False, "names": names})
+        advise(f"{grid.place(rows[0]).capitalize()} has words above numbers, like a second header.", leave_out)
     return dict(zip(names, [cells for _, cells in columns], strict=True)), rows
 
 
@@ -126,6 +129,14 @@ def _has_header(grid: Grid, rows: np.ndarray) -> bool:
     return False
 
 
+def _is_second_header(grid: Grid, rows: np.ndarray) -> bool:
+    """Whether the first row of data holds units or questions: words in two columns of numbers, and no number."""
+    first, *below = (grid.row(row) for row in rows[:6])
+    columns = zip(first, zip(*below, strict=False), strict=False)
+    words = sum(cell not in MISSING and all(map(looks_like_value, column)) for cell, column in columns)
+    return words >= 2 and not _has_values(first)
+
+
 def _fitting(grid: Grid, rows: np.ndarray, has_header: bool, ragged: str) -> np.ndarray:
     """The rows to keep. A row fits if it reaches the first row's last cell and has nothing beyond its end."""
     first = rows[0]
@@ -139,6 +150,10 @@ def _fitting(grid: Grid, rows: np.ndarray, has_header: bool, ragged: str) -> np.
     fixes = [Fix("Leave such rows out", {"ragged": "skip"}), Fix("Fill them out with holes", {"ragged": "pad"})]
     if any(cell.startswith("'") for cell in grid.row(odd[0])):
         fixes.append(Fix("Read single quotes", {"quote": "'"}))
+    if has_header and (grid.widths[rows[1:]] == grid.widths[first] + 1).all():
+        # How R's write.table saves row names.
+        options = {"skip_rows": int(grid.lines[first]), "header": False, "names": ["row name", *grid.row(first)]}
+        fixes.insert(0, Fix("The first column holds row names", options))
     if 2 * len(odd) >= len(rows):
         fixes.append(Fix("Start a line lower", {"skip_rows": int(grid.lines[first])}))
     more = f" In all, {len(odd):,} rows differ." if len(odd) > 1 else ""

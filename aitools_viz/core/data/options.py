@@ -79,6 +79,7 @@ class Options:
     ragged: str
     decimal: str | None
     day_first: bool | None
+    last_year: int | None
     missing: list[str] | None
     not_missing: list[str] | None
     text: list[str] | None
@@ -95,6 +96,8 @@ class Options:
             value = getattr(self, name)
             is_list = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
             self._require(name, value is None or is_list, "a list of strings")
+        is_year = types.is_integer(self.last_year) and self.last_year in range(1000, 9000)
+        self._require("last_year", self.last_year is None or is_year, "a year of four digits")
         is_character = isinstance(self.separator, str) and len(self.separator) == 1
         is_separator = is_character and self.separator not in ("\r", "\n", self.quote)
         self._require("separator", self.separator is None or is_separator, "one character, such as ';'")

@@ -36,6 +36,7 @@ def read_table(
     ragged: str = "error",
     decimal: str | None = None,
     day_first: bool | None = None,
+    last_year: int | None = None,
     missing: list[str] | None = None,
     not_missing: list[str] | None = None,
     text: list[str] | None = None,
@@ -51,6 +52,7 @@ def read_table(
     - `header`, `names`: whether the first row holds names, and names to use instead.
     - `ragged`: "error", "skip" or "pad", for rows of another length than the first.
     - `decimal` ("." or ","), `day_first`: how numbers and dates are written.
+    - `last_year`: the latest year that two digits can mean, by default 2068.
     - `missing`, `not_missing`: more words for a missing value, and usual ones such as "NA" to keep as labels.
     - `text`: columns to keep as text.
     - `merge_case`: whether labels that differ only in letter case are one.

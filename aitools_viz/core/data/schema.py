@@ -23,6 +23,8 @@ def as_table(data: Any) -> pd.DataFrame:
         if data.columns.has_duplicates:
             repeated = data.columns[data.columns.duplicated()].unique()
             raise ValueError(f"The column names {listing(repeated)} occur more than once. Rename them.")
+        if any(types.is_scalar(name) and pd.isna(name) for name in data.columns):
+            raise ValueError("A column's name is None or NaN. Give it a name.")
         return data
     array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
     if array.ndim != 2:
@@ -73,6 +75,10 @@ class Schema:
             raise ValueError(f"There is no variable {name!r}. The variables are {listing(self.names)}.")
         return self.names.index(name)
 
+    def notify_of_empty_columns(self) -> None:
+        if empty := [v.name for v in self if (v.empty if isinstance(v, ContinuousVariable) else not v.size)]:
+            notify(f"The columns {listing(empty)} are empty, so nothing is learned of them and their holes stay.")
+
     def with_bounds(self, bounds: Mapping[Hashable, tuple[Any, Any]] | None) -> "Schema":
         """Set the domains of continuous variables, each as (low, high) with None for an open end."""
         variables = list(self.variables)
@@ -88,9 +94,10 @@ class Schema:
         return Schema(tuple(variables))
 
     def align(self, data: Any) -> pd.DataFrame:
-        """`data` as a DataFrame: a DataFrame's columns are matched by name, an array's by position."""
+        """`data` as a DataFrame with the variables' names. It is matched by position if either side has no names."""
         table = as_table(data)
-        if isinstance(data, pd.DataFrame):
+        is_named = not are_unnamed(self.names[:-1] or self.names) or table.columns.isin(self.names).any()
+        if isinstance(data, pd.DataFrame) and (is_named or table.shape[1] != len(self)):
             return table
         if table.shape[1] != len(self):
             raise ValueError(f"The array has {counted(table.shape[1], 'column')}, but the model has {len(self)}.")
@@ -133,7 +140,7 @@ def encode_range(variable: ContinuousVariable, limits: Any) -> tuple[float, floa
 
 def categorical_names(table: pd.DataFrame, categorical: Iterable[Hashable] | None) -> set[Hashable]:
     """The names of the columns that a `categorical` option gives by name or position."""
-    if isinstance(categorical, str):
+    if categorical is not None and not types.is_list_like(categorical):
         raise ValueError(f"categorical takes a list of columns: write categorical=[{categorical!r}].")
     names = table.columns.tolist()
     return set() if categorical is None else {names[_locate(column, names)] for column in categorical}

@@ -7,7 +7,7 @@ A duration is its length in days.
 import math
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,8 @@ class CategoricalVariable:
     name: Hashable
     labels: tuple[Any, ...]
     dtype: str = "object"
+    ordered: bool = False
+    """Whether its column was an ordered `category`."""
 
     @property
     def size(self) -> int:
@@ -46,7 +48,9 @@ class CategoricalVariable:
 
     def decode(self, codes: np.ndarray) -> pd.Series:
         labels = pd.Index(self.labels, tupleize_cols=False)
-        column = pd.Series(pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(np.int64), labels))
+        column = pd.Series(
+            pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(np.int64), labels, self.ordered)
+        )
         if self.dtype == "category":
             return column
         plain = column.astype(object)
@@ -87,6 +91,8 @@ class ContinuousVariable:
     high: float = math.inf
     whole: bool = False
     dtype: str = "float64"
+    empty: bool = False
+    """Whether no value was seen. A model then learns nothing from the column, and has nothing to put in it."""
 
     @property
     def size(self) -> int:
@@ -96,6 +102,10 @@ class ContinuousVariable:
     @property
     def is_date(self) -> bool:
         return self.dtype.startswith("datetime")
+
+    @property
+    def is_time(self) -> bool:
+        return self.is_date or self._is_duration
 
     @property
     def _is_duration(self) -> bool:
@@ -121,6 +131,8 @@ class ContinuousVariable:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
     def encode(self, column: pd.Series) -> np.ndarray:
+        if self.empty:
+            return np.full(len(column), np.nan)
         try:
             values = self._floats(column)
         except (TypeError, ValueError, OverflowError) as error:
@@ -133,6 +145,7 @@ class ContinuousVariable:
         return values
 
     def decode(self, values: np.ndarray) -> pd.Series:
+        values = np.full(len(values), np.nan) if self.empty else values
         if self.is_date:
             moments = pd.Series(np.round(values * _MICROSECONDS_A_DAY).astype("datetime64[us]"))
             return moments if self._zone is None else moments.dt.tz_localize("UTC").dt.tz_convert(self._zone)
@@ -157,7 +170,7 @@ class ContinuousVariable:
         """An encoded value as the user would write it, with all its digits."""
         if math.isinf(value):
             return "∞" if value > 0 else "-∞"
-        if self.is_date or self._is_duration:
+        if self.is_time:
             to_the_second = round(value * 86_400) / 86_400
             return str(self.decode(np.array([to_the_second]))[0]).removesuffix(" 00:00:00")
         return f"{value:.15g}"
@@ -170,17 +183,23 @@ def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False)
     """Text, boolean, `category` and 0/1 columns are categorical; other numbers, dates and durations are continuous."""
     if column.dtype == object:
         column = column.where(column.notna(), np.nan).infer_objects()
+    elif isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    elif isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type is pd.CategoricalDtype.type:
+        column = column.astype(object).astype("category")
     if types.is_complex_dtype(column.dtype):
         raise ValueError(f"Complex data not supported: column {name!r}. Use its real and imaginary parts.")
     if not categorical and (dtype := _continuous_dtype(column)):
-        values = ContinuousVariable(name, dtype=dtype).encode(column)
-        seen = values[~np.isnan(values)]
-        is_date, is_number = dtype.startswith("datetime"), not dtype.startswith(("datetime", "timedelta"))
-        if not (is_number and len(seen) and np.all((seen == 0) | (seen == 1))):
-            low = 0.0 if not is_date and len(seen) and seen.min() >= 0 else -math.inf
-            whole = len(seen) > 0 and bool(np.all(seen == np.floor(seen)))
-            return ContinuousVariable(name, low, math.inf, whole, dtype)
-    return CategoricalVariable(name, _labels(name, column), str(column.dtype))
+        variable = ContinuousVariable(name, dtype=dtype)
+        values = variable.encode(column)
+        if not len(seen := values[~np.isnan(values)]):
+            return replace(variable, empty=True)
+        if variable.is_time or not np.all((seen == 0) | (seen == 1)):
+            low = 0.0 if not variable.is_date and seen.min() >= 0 else -math.inf
+            return replace(variable, low=low, whole=bool(np.all(seen == np.floor(seen))))
+    # Arrow's types with parameters, such as decimals, cannot be found again by their names.
+    dtype = "object" if isinstance(column.dtype, pd.ArrowDtype) and "(" in str(column.dtype) else str(column.dtype)
+    return CategoricalVariable(name, _labels(name, column), dtype, bool(getattr(column.dtype, "ordered", False)))
 
 
 def _continuous_dtype(column: pd.Series) -> str | None:
@@ -228,8 +247,11 @@ def _days(column: pd.Series, zone: Any) -> np.ndarray:
     """Text must have the year first, since 01/02/2024 is ambiguous. A time without a zone is taken to be in `zone`."""
     if column.dtype.kind != "M" or isinstance(column.dtype, pd.ArrowDtype):
         column = column.astype(object).where(column.notna(), None)
-    moments = pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce").dt.tz_localize(None).dt.as_unit("us")
-    if column.dtype == object and (is_wrong := (moments.isna() & column.notna()) | column.map(types.is_number)).any():
+    readable = column.mask(column.map(types.is_number), None) if column.dtype == object else column
+    moments = (
+        pd.to_datetime(readable, utc=True, format="ISO8601", errors="coerce").dt.tz_localize(None).dt.as_unit("us")
+    )
+    if (is_wrong := moments.isna() & column.notna()).any():
         raise ValueError(f"{column[is_wrong].iloc[0]!r} is not written like 2024-01-31")
     if zone is not None and not isinstance(column.dtype, pd.DatetimeTZDtype):
         is_local = np.array([pd.Timestamp(value).tzinfo is None for value in column])

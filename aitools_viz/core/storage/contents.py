@@ -32,7 +32,7 @@ def document_of(model: Any) -> Document:
     if isinstance(model, Grower):
         raise ValueError("A grower cannot be saved, but its tree can: save(grower.model, path).")
     raise ValueError(
-        f"A {type(model).__name__} cannot be saved. Write save(model, path), with a fitted tree, forest, circuit, "
+        f"This {type(model).__name__} cannot be saved. Write save(model, path), with a fitted tree, forest, circuit, "
         "distribution, compositional model or search of aitools_viz."
     )
 

@@ -1,6 +1,7 @@
 """A model's variables in our format."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVaria
 from aitools_viz.core.storage.archive import FINITE, Document, Section
 from aitools_viz.core.storage.values import encode
 
-_QUANTILES = 17
+_EVEN_SHARES = [index / 16 for index in range(17)]
 
 
 def write_schema(schema: Schema) -> list[Document]:
@@ -24,14 +25,14 @@ def write_variable(variable: Variable) -> Document:
         named = {"name": encode(variable.name), "dtype": variable.dtype}
         if isinstance(variable, ContinuousVariable):
             ends = {"low": encode(float(variable.low)), "high": encode(float(variable.high))}
-            return {"type": "continuous", **named, **ends, "whole": variable.whole}
+            return {"type": "continuous", **named, **ends, "whole": variable.whole, "empty": variable.empty}
         labels = encode(list(variable.labels))
     except ValueError as error:
         raise ValueError(f"Column {variable.name!r}: {error}") from None
     if isinstance(variable, BinnedVariable):
-        bins = {"labels": labels, "means": variable.means, "quantiles": variable.quantiles}
+        bins = {"labels": labels, "means": variable.means, "shares": variable.shares, "quantiles": variable.quantiles}
         return {**write_variable(variable.source), "type": "binned", **bins}
-    return {"type": "categorical", **named, "labels": labels}
+    return {"type": "categorical", **named, "labels": labels, "ordered": variable.ordered}
 
 
 def read_schema(parent: Section, key: str = "variables") -> Schema:
@@ -46,11 +47,18 @@ def read_variable(section: Section) -> Variable:
     dtype = section.value("dtype", str)
     if kind == "categorical":
         labels = _labels(section)
-        return CategoricalVariable(name, labels, dtype if _can_hold(dtype, labels) else "object")
+        return CategoricalVariable(
+            name, labels, dtype if _can_hold(dtype, labels) else "object", _flag(section, "ordered")
+        )
     section.require(_kind_of(dtype) in tuple("iufMm"), "dtype", "be a type of numbers, dates or durations")
     low = section.number("low", float, high=FINITE)
-    source = ContinuousVariable(name, low, section.number("high", float, low), section.value("whole", bool), dtype)
+    high, whole = section.number("high", float, low), section.value("whole", bool)
+    source = ContinuousVariable(name, low, high, whole, dtype, _flag(section, "empty"))
     return source if kind == "continuous" else _binned(section, source)
+
+
+def _flag(section: Section, key: str) -> bool:
+    return section.has(key) and section.value(key, bool)
 
 
 def _labels(section: Section) -> tuple:
@@ -65,13 +73,15 @@ def _binned(section: Section, source: ContinuousVariable) -> BinnedVariable:
     section.require(labels and all(isinstance(label, str) for label in labels), "labels", "be the bins' names")
     means, quantiles = section.items("means", float, len(labels)), section.items("quantiles", list, len(labels))
     section.require(np.isfinite(means).all(), "means", "be finite")
+    shares = section.items("shares", float) if section.has("shares") else _EVEN_SHARES
+    is_rising = len(shares) > 1 and (shares[0], shares[-1]) == (0, 1) and all(a < b for a, b in pairwise(shares))
+    section.require(is_rising, "shares", "rise from 0 to 1")
     knots = [knot for own in quantiles for knot in own]
-    is_sound = all(len(own) == _QUANTILES for own in quantiles) and all(type(knot) is float for knot in knots)
+    is_sound = all(len(own) == len(shares) for own in quantiles) and all(type(knot) is float for knot in knots)
     is_sound = is_sound and all(a <= b for a, b in pairwise([-FINITE, *knots, FINITE]))
-    section.require(is_sound, "quantiles", f"have {_QUANTILES} ascending numbers for each bin")
-    return BinnedVariable(
-        source.name, labels, source.dtype, source=source, means=tuple(means), quantiles=tuple(map(tuple, quantiles))
-    )
+    section.require(is_sound, "quantiles", f"have {len(shares)} ascending numbers for each bin")
+    bins: dict[str, Any] = {"means": tuple(means), "shares": tuple(shares), "quantiles": tuple(map(tuple, quantiles))}
+    return BinnedVariable(source.name, labels, source.dtype, source=source, **bins)
 
 
 def _kind_of(dtype: str) -> str | None:

@@ -25,6 +25,7 @@ from aitools_viz.core.trees.estimators import (
 )
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import reached_nodes
+from aitools_viz.core.trees.splits import strict_thresholds
 from aitools_viz.core.trees.training import TrainingSet, labelled_rows
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, node_weights, same_tree
 from aitools_viz.core.wording import counted, listing
@@ -45,7 +46,7 @@ def from_sklearn(
     is_forest = isinstance(estimator, RandomForestClassifier | ExtraTreesClassifier)
     if not is_forest and not isinstance(estimator, DecisionTreeClassifier):
         raise ValueError(
-            f"A {type(estimator).__name__} cannot be converted. Give a fitted DecisionTree or RandomForest, or "
+            f"This {type(estimator).__name__} cannot be converted. Give a fitted DecisionTree or RandomForest, or "
             "scikit-learn's DecisionTreeClassifier, RandomForestClassifier or ExtraTreesClassifier."
         )
     check_is_fitted(estimator)
@@ -93,14 +94,6 @@ def _encode_classes(
         unknown = listing(classes[codes < 0].unique().tolist())
         raise ValueError(f"y holds {unknown}, but the model's classes are {listing(target.labels)}. Give its own y.")
     return replace(target, name=classes.name, dtype=str(classes.dtype)), codes.astype(np.int32), positions
-
-
-def strict_thresholds(thresholds: np.ndarray) -> np.ndarray:
-    """For each t the least float64 v with float32(v) > t, so that x < v is scikit-learn's float32(x) <= t."""
-    below = thresholds.astype(np.float32)
-    below = np.where(below > thresholds, np.nextafter(below, np.float32(-np.inf)), below)
-    middle = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-    return np.where(middle.astype(np.float32) > below, middle, np.nextafter(middle, np.inf))
 
 
 def _convert(source: Any, schema: Schema) -> tuple[Tree, np.ndarray]:

@@ -45,11 +45,36 @@ class Split:
         """
         variable = schema[self.variable]
         if self.kind != SUBSET:
-            text = variable.text(self.value)
-            return (f"< {text}", f"≥ {text}") if self.kind == THRESHOLD else (f"= {text}", f"≠ {text}")
+            below, above, value = (
+                threshold_signs(variable, self.value) if self.kind == THRESHOLD else ("=", "≠", self.value)
+            )
+            return f"{below} {variable.text(value)}", f"{above} {variable.text(value)}"
         within = np.ones(variable.size, dtype=bool) if domain is None else domain
         left, right = (np.asarray(self.narrow(within, side)) for side in (True, False))
         return _labels_text(variable, left, right, limit), _labels_text(variable, right, left, limit)
+
+
+def strict_thresholds(thresholds: np.ndarray) -> np.ndarray:
+    """For each t the least float64 v with float32(v) > t, so that x < v is scikit-learn's float32(x) <= t."""
+    below = thresholds.astype(np.float32)
+    below = np.where(below > thresholds, np.nextafter(below, np.float32(-np.inf)), below)
+    middle = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
+    return np.where(middle.astype(np.float32) > below, middle, np.nextafter(middle, np.inf))
+
+
+def threshold_signs(variable: Variable, threshold: float) -> tuple[str, str, float]:
+    """The signs of a threshold's two sides, and the number to write after them.
+
+    One from scikit-learn is written as it was there, and not as the long number that stands for it here.
+
+    >>> threshold_signs(ContinuousVariable("x"), strict_thresholds(np.array([206.5]))[0])
+    ('≤', '>', 206.5)
+    """
+    if len(f"{threshold:.15g}") > 12 and abs(threshold) < 1e38 and not getattr(variable, "is_time", False):
+        theirs = np.array([np.nextafter(threshold, -np.inf)], dtype=np.float32)
+        if strict_thresholds(theirs.astype(np.float64))[0] == threshold:
+            return "≤", ">", float(str(theirs[0]))
+    return "<", "≥", threshold
 
 
 def make_split(schema: Schema, name: Any, value: Any) -> Split:
@@ -123,10 +148,11 @@ def rule(tree: Tree, schema: Schema, node: int, limit: int | None = None) -> lis
 def _condition(variable: Variable, allowed: Domain, limit: int | None) -> str:
     if not isinstance(allowed, tuple):
         return f"{variable.name} {_labels_text(variable, allowed, ~allowed, limit)}"
-    low, high = allowed
+    (_, above, low), (below, _, high) = (threshold_signs(variable, end) for end in allowed)
     if math.isinf(high):
-        return f"{variable.name} ≥ {variable.text(low)}"
-    return ("" if math.isinf(low) else f"{variable.text(low)} ≤ ") + f"{variable.name} < {variable.text(high)}"
+        return f"{variable.name} {above} {variable.text(low)}"
+    start = "" if math.isinf(low) else f"{variable.text(low)} {'≤' if above == '≥' else '<'} "
+    return f"{start}{variable.name} {below} {variable.text(high)}"
 
 
 def _labels_text(variable: Variable, inside: np.ndarray, outside: np.ndarray, limit: int | None) -> str:

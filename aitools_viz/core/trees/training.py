@@ -10,12 +10,13 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import notify
-from aitools_viz.core.wording import counted
+from aitools_viz.core.wording import counted, listing
 
 FEW_VALUES = 5
 """The text's own split family gives single splits to variables of at most this many values."""
+_MANY_LABELS, _FEW_ROWS_A_LABEL = 30, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,17 @@ def read_training(
     schema = Schema.infer(table, categorical)
     if split_family == "by-cardinality":
         schema = Schema(tuple(_as_labels_if_few(variable, table[variable.name]) for variable in schema))
+    if split_family == "threshold-subset" and (fine := [v.name for v in schema if _is_too_fine(v, table[v.name])]):
+        notify(
+            f"The columns {listing(fine)} have so few rows for each label, like an ID, that a subset of labels can fit "
+            "any classes by chance. Leave them out, or use split_family='threshold-single'."
+        )
     codes = target.encode(classes).astype(np.int32)
     return schema, target, TrainingSet(np.array(encode_features(schema, table), order="C"), codes, positions)
+
+
+def _is_too_fine(variable: Variable, column: pd.Series) -> bool:
+    return variable.size > _MANY_LABELS and column.count() < _FEW_ROWS_A_LABEL * variable.size
 
 
 def labelled_rows(table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
@@ -98,7 +108,7 @@ def _infer_target(classes: pd.Series) -> CategoricalVariable:
     return replace(target, dtype=str(classes.dtype))
 
 
-def _as_labels_if_few(variable: Any, column: pd.Series) -> Any:
+def _as_labels_if_few(variable: Variable, column: pd.Series) -> Variable:
     is_number = isinstance(variable, ContinuousVariable) and not variable.is_date
     return infer_variable(variable.name, column, True) if is_number and 0 < column.nunique() <= FEW_VALUES else variable
 
@@ -109,7 +119,9 @@ def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     The result may then be a read-only view of the table, in any layout.
     """
     is_plain = all(
-        variable.labels in ((0,), (0, 1)) if isinstance(variable, CategoricalVariable) else not variable.is_date
+        variable.labels in ((0,), (0, 1))
+        if isinstance(variable, CategoricalVariable)
+        else not (variable.is_date or variable.empty)
         for variable in schema
     )
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))

@@ -26,7 +26,11 @@ _MENUS: dict[str, tuple[str, dict[Any, str]]] = {
     "ragged": ("Uneven rows are", {None: "An error", "skip": "Left out", "pad": "Filled with holes"}),
     "quote": ("Quotes", {None: "Double", "'": "Single", "": "None"}),
 }
-_NUMBERS = {"skip_rows": "Lines above the table", "skip_footer": "Rows to drop at the end"}
+_NUMBERS = {
+    "skip_rows": "Lines above the table",
+    "skip_footer": "Rows to drop at the end",
+    "last_year": "Two-digit years up to",
+}
 _TEXTS = {"encoding": ("Encoding", "such as cp1251"), "sheet": ("Sheet", "the first")}
 _LISTS = {
     "missing": ("Also missing", "-, unknown"),

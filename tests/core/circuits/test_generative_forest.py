@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
+import aitools_viz as av
 from aitools_viz import DataWarning, DecisionTree, GenerativeForest, RandomForest
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import arrays_of
@@ -239,11 +240,12 @@ def test_awkward_columns_and_one_row_leaves_give_finite_numbers(leaves, n, smoot
     X, y = birds(n)
     X = X.assign(zero=0.0, seven=7, huge=1e12, empty=np.nan, close=1e12 + X["eggs"] * 1e-3, word="same")
     X["unlabelled"] = pd.Categorical([None] * n)
-    forest = GenerativeForest(leaves, n_estimators=4, random_state=0, **smoothing).fit(X, y)
+    with pytest.warns(av.DataWarning, match="'empty', 'unlabelled' are empty"):
+        forest = GenerativeForest(leaves, n_estimators=4, random_state=0, **smoothing).fit(X, y)
     assert np.isfinite(forest.predict_proba(X.assign(wing=1e200, nest=None))).all()
     assert np.isfinite(forest.score_samples(X.iloc[fit_of(forest).trees[0].rows])).all()
     drawn = forest.sample(50, random_state=0)
-    assert drawn.drop(columns="unlabelled").notna().all(axis=None)
+    assert drawn.drop(columns=["empty", "unlabelled"]).notna().all(axis=None)
     assert (drawn["seven"] == 7).all() and drawn["huge"].between(1e12 - 1, 1e12 + 1).all()
     assert forest.impute(X.assign(seven=np.nan))["seven"].eq(7).all()
 
@@ -368,3 +370,25 @@ def test_learnspn_leaves_that_are_pure_or_small_vote_by_their_raw_counts(holes):
     assert (arrays_of(model.to_circuit()).kind == kinds.SUM).sum() > 1
     rows = pd.concat([birds(30, seed=1)[0], X.head(30).dropna(), X.head(1).assign(wing=1e300, nest="cup", eggs=2)])
     assert model.predict_proba(rows) == pytest.approx(RandomForest(**parameters).fit(X, y).predict_proba(rows))
+
+
+@pytest.mark.parametrize("rows", [29, 30])
+def test_only_a_leaf_of_30_rows_is_learned(rows):
+    X = np.arange(rows)[:, None] * [1.0, 2.0]
+    forest = GenerativeForest("learnspn", n_estimators=1, bootstrap=False).fit(X, ["a"] * rows)
+    kinds = [kind for _, kind in av.to_networkx(forest).nodes(data="kind")]
+    assert (kinds.count("Sum") > 1) == (rows == 30)
+
+
+def test_a_column_that_would_make_the_model_huge_is_named(monkeypatch):
+    monkeypatch.setattr("aitools_viz.core.circuits.generative_forest._WORRYING_BYTES", 100)
+    with pytest.warns(av.DataWarning, match="labels of 'nest'.*min_samples_leaf"):
+        GenerativeForest(n_estimators=3, random_state=0).fit(*birds())
+
+
+def test_a_forest_of_an_array_takes_a_frame_by_position():
+    table = av.load_dataset("iris")
+    X = table.drop(columns="species")
+    forest, holed = GenerativeForest(n_estimators=3).fit(X.to_numpy(), table["species"]), X.mask(X > 7)
+    assert forest.score_samples(X) == pytest.approx(forest.score_samples(X.to_numpy()))
+    assert forest.impute(holed).equals(forest.impute(holed.to_numpy()).set_axis(X.columns, axis="columns"))

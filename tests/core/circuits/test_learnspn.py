@@ -219,3 +219,12 @@ def test_a_cancelled_step_can_be_taken_again(penguins):
     assert list(learner) and learner.done
     expected = av.learn_spn(penguins, clustering=at_random, random_state=0)
     np.testing.assert_array_equal(learner.model.log_likelihood(penguins), expected.log_likelihood(penguins))
+
+
+def test_a_column_that_starts_at_0_keeps_its_mean():
+    rng = np.random.default_rng(0)
+    spend = np.where(rng.random(2000) < 0.7, 0, rng.lognormal(4, 1.5, 2000))
+    table = pd.DataFrame({"spend": spend, "tip": spend * rng.random(2000), "wait": np.abs(rng.normal(1, 2, 2000))})
+    spn = av.learn_spn(table, random_state=0)
+    assert [spn.query(name).mean for name in table] == pytest.approx(table.mean().tolist(), rel=0.05)
+    assert spn.query("wait").std == pytest.approx(table["wait"].std(), rel=0.01)

@@ -73,3 +73,15 @@ def test_holes_are_a_missing_label():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call(av.Distribution(["a", "b"], [[0.5, 0], [0, 0.5]]))
+
+
+def test_a_series_or_a_frame_is_read_by_its_labels():
+    shares = pd.Series({"y": 0.2, "n": 0.8})
+    for variables in {"rain": ["n", "y", "snow"]}, ["rain"]:
+        assert av.Distribution(variables, shares).to_series().to_dict() == shares.to_dict()
+    table = av.load_dataset("reinis")
+    expected = av.Distribution.from_table(table[["B", "C"]])
+    for shares in pd.crosstab(table["C"], table["B"], normalize=True), table[["C", "B"]].value_counts(normalize=True):
+        assert av.Distribution({"B": ["y", "n"], "C": ["y", "n"]}, shares).kl(expected) == pytest.approx(0, abs=1e-12)
+    with pytest.raises(ValueError, match="name 'y', but 'rain' has 'no', 'yes'"):
+        av.Distribution({"rain": ["no", "yes"]}, pd.Series({"y": 1.0}))

@@ -4,6 +4,7 @@ import datetime
 from decimal import Decimal
 
 import pandas as pd
+import pyarrow as pa
 
 _DAYS = pd.to_datetime(["2020-03-01 10:00:00", None, "2021-07-01 00:00:01"])
 
@@ -13,6 +14,9 @@ CONTINUOUS = {
     "arrow integers": pd.Series([3, None, 4], dtype="int64[pyarrow]"),
     "numbers as objects": pd.Series([1.5, pd.NA, 2], dtype=object),
     "decimals": pd.Series([Decimal("1.5"), None, Decimal("2.5")]),
+    "arrow decimals": pd.Series([Decimal("1.5"), None, Decimal("2.5")], dtype=pd.ArrowDtype(pa.decimal128(4, 2))),
+    "bytes near their limit": pd.Series([250, None, 255], dtype="UInt8"),
+    "sparse": pd.Series([0, None, 2.5], dtype=pd.SparseDtype(float, 0)),
     "huge integers": pd.Series([2**70, None, 3], dtype=object),
     "dates": pd.Series(_DAYS),
     "dates in a zone": pd.Series(_DAYS.tz_localize("Europe/Prague")),
@@ -27,6 +31,7 @@ CATEGORICAL = {
     "nullable booleans": pd.Series([True, None, False], dtype="boolean"),
     "booleans as objects": pd.Series([True, None, False]),
     "zeros and ones": pd.Series([1, None, 0], dtype="Int64"),
+    "arrow dictionary": pd.Series(pd.arrays.ArrowExtensionArray(pa.array(["b", None, "a"]).dictionary_encode())),
     "mixed objects": pd.Series([1, None, "a"]),
     "tuples": pd.Series([(1, 2), None, ("a", 1)]),
     "times of day": pd.Series([datetime.time(1), None, datetime.time(2)]),

@@ -52,7 +52,6 @@ def test_samples_are_numbers_like_the_data(model):
         ("age", (30.5, 41.5), 31, 41),
         ("age", 33, 33, 33),
         ("age", (200, None), 200, 200),
-        ("age", [20, 21], 20, 21),
         ("size", (0.9, 1.1), 0.9, 1.1),
         ("day", ("2020-03-01", "2020-03-05"), pd.Timestamp("2020-03-01"), pd.Timestamp("2020-03-05")),
     ],
@@ -87,3 +86,23 @@ def test_a_binned_hole_gets_its_conditional_mean_and_not_that_of_the_likeliest_b
     holes = pd.DataFrame({"group": ["a", None], "size": np.nan})
     for form in model, model.to_circuit():
         assert form.impute(holes)["size"].tolist() == pytest.approx([table["size"].mean()] * 2)
+
+
+def test_a_list_holds_bins_and_is_no_range(model):
+    first, second, *_ = model.query("age").index
+    assert model.query("age", {"age": [first, second]}).tolist() == pytest.approx([0.5, 0.5, 0, 0, 0], abs=0.03)
+    with pytest.raises(ValueError, match="range of 'age' as a tuple"):
+        model.query("size", {"age": [20, 60]})
+
+
+def test_bins_start_at_numbers_that_are_short_to_write(model):
+    labels = model.query("size").index
+    assert max(map(len, labels)) <= len("[0.1234, 0.1234)")
+    assert model.query("size", {"size": float(labels[-1].removeprefix("≥ "))})[labels[-1]] == 1
+
+
+def test_draws_keep_a_heavy_tail_as_it_is():
+    spend = pd.Series(np.random.default_rng(0).lognormal(4, 1.5, 20_000))
+    drawn = av.learn_compositional(spend.to_frame("spend")).sample(200_000, random_state=0)["spend"]
+    assert drawn.mean() == pytest.approx(spend.mean(), rel=0.05)
+    assert drawn.quantile(0.995) == pytest.approx(spend.quantile(0.995), rel=0.15)

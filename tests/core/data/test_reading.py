@@ -313,3 +313,37 @@ def test_tables_as_found(shared_data):
     expected = pd.read_csv(mice, quotechar="'", na_values=["?"]).rename(columns=lambda name: name.strip('"'))
     assert_frame_equal(read_table(mice), expected)
     assert read_table(shared_data / "aitools-format/penguins.data").iloc[0].tolist() == [2, 39.1, 18.7, 181, 3750, 1, 0]
+
+
+@pytest.mark.parametrize("cell", ["25-Dec-55", "25/12/55"])
+def test_a_two_digit_year_in_the_future_is_doubted(cell):
+    content = f"born,n\n{cell},1\n{cell[:-2]}01,2\n"
+    (notice,) = read(content)[1]
+    assert "read as 2055" in notice
+    for fix, years in zip(notice.fixes, ([1955, 2001], [2055, 2001]), strict=True):
+        table, notices = read(content, **fix.options)
+        assert (table["born"].dt.year.tolist(), notices) == (years, [])
+    assert read(content.replace("55", "2055"))[1] == []
+
+
+def test_milliseconds_after_a_day_first_date():
+    assert read("at,n\n31.01.2024 10:00:00.123,1\n")[0]["at"].tolist() == [pd.Timestamp("2024-01-31 10:00:00.123")]
+
+
+def test_a_missing_code_is_also_found_with_decimals():
+    assert read("a,b\n-99,1\n-99.0,2\n2.5,3\n", missing=["-99"])[0]["a"].isna().tolist() == [True, True, False]
+
+
+def test_a_second_header_is_named_first_and_can_be_left_out():
+    content = "site,heat,wind\n,degC,m/s\na,1.5,3\nb,2.5,4\n"
+    notice = read(content)[1][0]
+    assert "Line 2" in notice and "second header" in notice
+    table, later = read(content, **notice.fixes[0].options)
+    assert (table.to_dict("list"), later) == ({"site": ["a", "b"], "heat": [1.5, 2.5], "wind": [3, 4]}, [])
+
+
+def test_row_names_from_r_are_offered():
+    content = '"a" "b"\n"1" 1.5 "x y"\n"2" NA "y"\n'
+    with pytest.raises(TableError, match="row names") as caught:
+        read(content)
+    assert read(content, **caught.value.fixes[0].options)[0]["b"].tolist() == ["x y", "y"]

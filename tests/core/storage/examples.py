@@ -25,6 +25,11 @@ def _reinis():
     return av.load_dataset("reinis")[["A", "B", "C", "D"]]
 
 
+def _with_ordered_labels():
+    islands = pd.CategoricalDtype(["Torgersen", "Dream", "Biscoe"], ordered=True)
+    return av.load_dataset("penguins").astype({"island": islands})
+
+
 def _hand_built():
     def person(mass, sex):
         return av.Product([mass, av.Categorical("sex", {"female": sex, "male": 1 - sex})])
@@ -64,6 +69,8 @@ _BUILDERS = {
     "circuit-by-hand": _hand_built,
     "distribution": lambda: av.Distribution.from_table(av.load_dataset("penguins")[["sex", "body_mass_g"]], bins=3),
     "model-of-table": lambda: av.learn_compositional(av.load_dataset("penguins")[["species", "sex", "body_mass_g"]]),
+    "model-of-ordered-labels": lambda: av.learn_compositional(_with_ordered_labels()[["island", "body_mass_g"]]),
+    "circuit-of-an-empty-column": lambda: av.learn_spn(_with_ordered_labels()[["island"]].assign(year=np.nan)),
     "model-of-distributions": _given,
     "model-converted": lambda: av.CompositionalModel(_reinis(), "(B,A)(C)(B,C,D)", pseudo_count=3).to_decomposable(),
     "search-greedy": lambda: av.greedy_search(_reinis(), criterion="bic"),

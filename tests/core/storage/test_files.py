@@ -184,7 +184,7 @@ def test_what_cannot_be_saved_is_named_and_writes_nothing(tmp_path):
         "Column 'c'.*holds no Colour": av.Distribution({"c": [colour.RED]}, [1]),
         "not fitted": av.RandomForest(),
         r"grower\.model": av.grow_tree([[1], [2]], ["a", "b"]),
-        "A str cannot be saved": "model.avz",
+        "This str cannot be saved": "model.avz",
         "criterion must be": loaded(saved(example("tree"))).set_params(criterion="best"),
     }
     for message, model in refused.items():

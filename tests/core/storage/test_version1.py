@@ -34,3 +34,9 @@ def test_the_files_use_every_code_of_the_format():
     assert set(np.concatenate([d["nodes"]["kind"] for d in documents if "nodes" in d])) == set(range(12))
     assert set(np.concatenate([d["trees"]["split"] for d in documents if "trees" in d])) == set(range(4))
     assert {v["type"] for d in documents for v in d.get("variables", [])} == {"continuous", "categorical", "binned"}
+
+
+def test_an_old_file_keeps_its_order_its_tails_and_its_empty_column():
+    drawn = av.load(FOLDER / "model-of-ordered-labels.avz").sample(5000, random_state=0)
+    assert (drawn["island"].min(), drawn["body_mass_g"].mean()) == ("Torgersen", pytest.approx(4202, abs=40))
+    assert av.load(FOLDER / "circuit-of-an-empty-column.avz").sample(3)["year"].isna().all()

@@ -9,9 +9,9 @@ from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, R
 from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
-from aitools_viz.core.trees.conversion import from_sklearn, strict_thresholds, with_training
+from aitools_viz.core.trees.conversion import from_sklearn, with_training
 from aitools_viz.core.trees.estimators import fit_of, set_fit
-from aitools_viz.core.trees.splits import domain
+from aitools_viz.core.trees.splits import domain, rule, strict_thresholds
 from aitools_viz.core.trees.tree import SUBSET, THRESHOLD
 from tests.reference.trees import check_rows, mixed_table
 
@@ -115,3 +115,10 @@ def test_a_model_without_rows_gets_them_back(model, knows_seed):
     for tree, original in zip(fit_of(filled).trees, originals, strict=True):
         check_rows(tree, fit_of(filled).training, counts=knows_seed)
         assert list(tree.rows) == list(original.rows) if knows_seed else sorted(tree.rows) == list(range(len(X)))
+
+
+def test_a_threshold_is_written_as_scikit_learn_has_it():
+    peer = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["a", "b", "b", "c"])
+    fit = fit_of(from_sklearn(peer))
+    rules = {rule(fit.tree, fit.schema, leaf)[0] for leaf in np.flatnonzero(fit.tree.left < 0)}
+    assert rules == {"x0 ≤ 1.5", "1.5 < x0 ≤ 3.5", "x0 > 3.5"}

@@ -91,7 +91,8 @@ def test_a_thousand_labels_are_sorted_into_their_classes():
     rng = np.random.default_rng(0)
     codes = rng.integers(1000, size=8000)
     X, y = pd.DataFrame({"label": codes.astype(str)}), rng.integers(15, size=1000)[codes]
-    model = av.DecisionTree().fit(X, y)
+    with pytest.warns(av.DataWarning, match="'label' have so few rows.*threshold-single"):
+        model = av.DecisionTree().fit(X, y)
     assert model.score(X, y) == 1 and len(fit_of(model).tree) == 29
 
 
