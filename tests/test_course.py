@@ -25,6 +25,15 @@ WRONG_ANSWERS = {
     ],
 }
 
+# Right answers that differ from the printed solution, by the exercise's name.
+OTHER_ANSWERS = {
+    "clones": "clones = av.RandomForest(20, max_features=2, bootstrap=False, max_depth=2).fit(points, moon)",
+    "groups": "groups = ['ED', 'CAB']",
+    "ring": "ring_spn = av.learn_spn(ring, significance=0.999, random_state=0)",
+    "reorder": "good_order = '(D,L)(D,B)(B,S)'",
+    "small": "my_structure = '(S,L)(S,B)(D,B,L)'",
+}
+
 # What the prose says about the results of a cell, by the cell's id.
 CLAIMS = {
     1: {
@@ -32,17 +41,23 @@ CLAIMS = {
             "gain(X.sex == 'female') < 0.001 < gain(X.body_mass_g < 4000) < gain(X.flipper_length_mm < 207)"
         ],
         "steps": ["np.isclose(grower.history[0].gain, gain(X.flipper_length_mm < 207))"],
+        "explore-model": [
+            "(forced := av.grow_tree(X, y, max_depth=3, random_state=0)).step(0, split=('island', ['Biscoe']))",
+            "0 < forced.finish().score(X, y) - explorer.model.score(X, y) < 0.01",
+        ],
         "kinds-code": [
             "[len(av.to_networkx(av.DecisionTree(split_family=f).fit(days, trade))) // 2"
             " for f in ['threshold', 'threshold-single', 'threshold-subset']] == [4, 3, 1]"
         ],
         "regions": [
-            "av.DecisionTree(max_depth=2).fit(*train).score(*test) < model.score(*test) < model.score(*train) == 1"
+            "av.DecisionTree(max_depth=2).fit(X_train, y_train).score(X_test, y_test) < model.score(X_test, y_test)",
+            "model.score(X_test, y_test) < model.score(X_train, y_train) == 1",
         ],
         "noise": [
             "accuracy['training rows'].is_monotonic_increasing and accuracy['test rows'].idxmax() <= 3",
             "abs(accuracy['test rows'].iloc[-1] - 0.76) < 0.01",
         ],
+        "stop-answer": ["round(mean_accuracy(10), 2) == 0.85"],
     },
     2: {
         "more-trees": ["by_size[1] > 3 * by_size[27] and by_size[27] - 0.02 < by_size[243] <= by_size[27]"],
@@ -60,12 +75,12 @@ CLAIMS = {
     3: {
         "evaluation-code": ["np.isclose(np.log(0.55 * in_summer + 0.45 * in_winter), weather.log_likelihood(day)[0])"],
         "query": ["weather.query('temperature', {'rain': 'yes'}).mean < weather.query('temperature').mean"],
-        "refusal": ["np.allclose([values({'rain': 'no'}), av.network_polynomial(tangled)()], [1.4, 0.38])"],
+        "refusal": ["np.allclose([values({'rain': 'no'}), av.network_polynomial(tangled)()], [1.4, 0.34])"],
     },
     4: {
         "clusters": [
             "stats.kendalltau(depth, flipper).statistic < 0",
-            "all(stats.kendalltau(*group.to_numpy().T).statistic > 0 for _, group in bills.groupby(cluster))",
+            "all(stats.kendalltau(*group.to_numpy().T).statistic > 0 for _, group in sizes.groupby(cluster))",
         ],
         "learn-code": [
             "np.allclose(sorted(w for *_, w in av.to_networkx(small).edges(data='weight') if w and w < 1),"
@@ -86,15 +101,24 @@ CLAIMS = {
             "set(model.predict(odd)) == {'Gentoo'}",
             "odd_scores[1:].max() < np.quantile(real_scores, 0.05) < odd_scores[0]",
         ],
+        "to-order-code": [
+            "set(X.island[y == 'Chinstrap']) == {'Dream'}",
+            "model.query('island', {'species': 'Chinstrap'})['Dream'] < 0.99",
+        ],
+        "heavy-check": [
+            "round(1 - model.query('body_mass_g', {'species': 'Gentoo', 'sex': 'male'}).cdf(5500), 2) == 0.26",
+            "round((X.body_mass_g[(y == 'Gentoo') & (X.sex == 'male')] > 5500).mean(), 2) == 0.46",
+        ],
     },
     6: {
         "compose": ["round(joint.to_series().iloc[-1], 9) == 0.104"],
         "rip-code": [
             "compare('(S,L)(S,B)(B,D)', '(B,D)(S,B)(S,L)', '(S,L)(B,D)(S,B)').kl.rank().tolist() == [1.5, 1.5, 3]"
         ],
-        "local-code": [
+        "questions-code": [
+            "round(model.query('L', {'D': 'yes'})['yes'], 3) == 0.114",
             "pd.Series([model.query('L', given)['yes'] for given in"
-            " [{}, {'D': 'yes', 'B': 'yes'}, {'D': 'yes'}, {'D': 'yes', 'B': 'no'}]]).is_monotonic_increasing"
+            " [{}, {'D': 'yes', 'B': 'yes'}, {'D': 'yes'}, {'D': 'yes', 'B': 'no'}]]).is_monotonic_increasing",
         ],
     },
     7: {
@@ -108,6 +132,7 @@ CLAIMS = {
         "chordal-code": [
             "np.allclose(chordal['kl'].diff()[1:], chordal['cost'][1:]) and every_asia.examined == 30_888_596"
         ],
+        "explore": ["str(explorer.model) == published.loc[8, 'structure']"],
         "stop-code": [
             "losses[['AIC', 'BIC', 'test at 5%']].max(axis=None) < 0.03 < losses.filter(like='never').min(axis=None)",
             "(losses['AIC'] < losses['BIC']).nunique() == 2",
@@ -120,9 +145,9 @@ CLAIMS = {
         ],
     },
     8: {
-        "compare-code": [
+        "score-code": [
             "scores['error in numbers'].idxmax() == scores['labels right'].idxmin() == 'mean or mode'",
-            "130 < hidden.sum().sum() < 170 and 0.4 < len(table.dropna()) / len(table) < 0.6",
+            "130 < hidden.sum().sum() < 170 and 0.4 < len(table.dropna()) / len(table) < 0.5",
         ],
         "save-code": [
             "filled.notna().all(axis=None) and filled.where(table.notna()).equals(table)",
@@ -136,7 +161,7 @@ WARNING_CELLS = {"read-code", "compare-code"}
 
 
 def with_answers_and_claims(cells, number):
-    """The cells as they are, with each claim after its cell, and after each exercise a right and a wrong attempt."""
+    """The cells as they are, with each claim after its cell, and some attempts after each exercise."""
     by_id, mistakes, claims = {cell.id: cell for cell in cells}, iter(WRONG_ANSWERS[number]), CLAIMS[number]
     assert claims.keys() <= by_id.keys()
     for cell in cells:
@@ -145,7 +170,13 @@ def with_answers_and_claims(cells, number):
         if cell.id.endswith("-solution"):
             name = cell.id.removesuffix("-solution")
             solution = re.search(r"```python\n(.*?)```", cell.source, re.DOTALL)[1]
-            for attempt, answer in {"right": solution, "wrong": next(mistakes)}.items():
+            attempts = {
+                "right": solution,
+                "other": OTHER_ANSWERS.get(name, solution),
+                "wrong": next(mistakes),
+                "misfit": by_id[f"{name}-answer"].source.replace("= None", "= 'no idea'"),
+            }
+            for attempt, answer in attempts.items():
                 yield nbformat.v4.new_code_cell(f"{answer}\n{by_id[f'{name}-check'].source}", id=f"{name}-{attempt}")
 
 
@@ -162,8 +193,10 @@ def test_a_notebook_runs_says_what_is_true_and_checks_its_exercises(number, tmp_
     printed = {cell.id: "".join(out.get("text", "") for out in cell.get("outputs", [])) for cell in notebook.cells}
     for name in exercises:
         assert printed[f"{name}-check"] == "Not answered yet.\n"
-        assert printed[f"{name}-right"] == "✓ Right.\n"
+        assert printed[f"{name}-right"] == printed[f"{name}-other"] == "✓ Right.\n"
         assert printed[f"{name}-wrong"].startswith("✗ Not yet.")
+        assert "kind of answer" not in printed[f"{name}-wrong"]
+        assert printed[f"{name}-misfit"].startswith("✗ Not yet.")
     warned = {name: text for name, text in printed.items() if "Warning" in text}
     assert warned.keys() == WARNING_CELLS & printed.keys(), warned
 
