@@ -21,7 +21,7 @@ def chart_figure(chart: Chart) -> Figure:
     return figure
 
 
-def draw_chart(axes: Axes, chart: Chart) -> None:
+def draw_chart(axes: Axes, chart: Chart, legend_place: str = "above") -> None:
     _draw_boxes(axes, chart.columns(Boxes))
     for line in chart.lines():
         style = "--" if line.dashed else "-"
@@ -37,7 +37,7 @@ def draw_chart(axes: Axes, chart: Chart) -> None:
     x_limits, y_limits = chart.limits()
     axes.set(xlim=x_limits, ylim=y_limits)
     axes.spines[["top", "right"]].set_visible(False)
-    draw_legend(axes, chart.legend)
+    draw_legend(axes, chart.legend, legend_place)
 
 
 def _draw_boxes(axes: Axes, boxes: dict[str, np.ndarray]) -> None:

@@ -1,4 +1,4 @@
-"""A legend above a figure's axes."""
+"""A legend for a figure's axes."""
 
 from typing import Any
 
@@ -19,9 +19,14 @@ MARKERS = {
     "star": "*",
 }
 _LINES: dict[str, Any] = {"line": "-", "dashed": "--"}
+_PLACES: dict[str, dict[str, Any]] = {
+    "above": {"loc": "lower left", "bbox_to_anchor": (0, 1)},
+    "below": {"loc": "upper center", "bbox_to_anchor": (0.5, 0)},
+    "inside": {"loc": "best"},
+}
 
 
-def draw_legend(axes: Axes, keys: list[Key]) -> None:
+def draw_legend(axes: Axes, keys: list[Key], place: str) -> None:
     if not keys:
         return
     handles = [
@@ -31,11 +36,9 @@ def draw_legend(axes: Axes, keys: list[Key]) -> None:
         )
         for key in keys
     ]  # fmt: skip
-    columns = max(1, 70 // (6 + max(len(key.label) for key in keys)))
-    legend = axes.legend(
-        handles, [" "] * len(keys), loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False,
-        handletextpad=0.3, columnspacing=1, fontsize=9,
-    )  # fmt: skip
+    columns = 1 if place == "inside" else max(1, 70 // (6 + max(len(key.label) for key in keys)))
+    spacing: dict[str, Any] = {"ncols": columns, "handletextpad": 0.3, "columnspacing": 1}
+    legend = axes.legend(handles, [" "] * len(keys), frameon=False, fontsize=9, **spacing, **_PLACES[place])
     # Set afterwards, since matplotlib gives a label that starts with an underscore a meaning.
     for text, key in zip(legend.get_texts(), keys, strict=True):
         text.set(text=key.label, **text_style())

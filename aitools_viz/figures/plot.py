@@ -21,11 +21,12 @@ from aitools_viz.graphs.chart import Axis, Boxes, Chart
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.marks import Text
+from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.plots import label_ticks
-from aitools_viz.graphs.scene import Node, Scene, bounds_of
+from aitools_viz.graphs.scene import Node, Region, Scene, bounds_of
 from aitools_viz.graphs.searches import Series, fit_chart
-from aitools_viz.graphs.structures import Naming, StructureGraph
+from aitools_viz.graphs.structures import StructureGraph
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 
@@ -47,7 +48,11 @@ def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, 
     picture = _picture(own_model(model_or_search), Folding(columns=max_leaves, levels=max(6, max_leaves // 2)), tree)
     if ax is None:
         return chart_figure(picture) if isinstance(picture, Chart) else scene_figure(picture)
-    draw_chart(ax, picture) if isinstance(picture, Chart) else draw_scene(ax, picture)
+    # The room above the user's axes is left for their title.
+    if isinstance(picture, Chart):
+        draw_chart(ax, picture, "inside")
+    else:
+        draw_scene(ax, picture, "below")
     figure = ax.figure.figure
     assert isinstance(figure, Figure)
     return figure
@@ -68,8 +73,7 @@ def _picture(model: Any, folding: Folding, tree: int | None) -> Scene | Chart:
     if isinstance(model, Circuit):
         return CircuitGraph(model).scene(folding)
     if isinstance(model, CompositionalModel):
-        sets = tuple(tuple(sorted(map(schema_of(model).position, members))) for members in model.structure)
-        return StructureGraph(Naming(schema_of(model)), sets).scene(sets, with_key=True)
+        return _structure_scene(model)
     if isinstance(model, Search):
         return _search_chart(model)
     if isinstance(model, Distribution):
@@ -91,6 +95,20 @@ def _thumbnails(graphs: Sequence[TreeGraph], count: int) -> Scene:
         last = nodes[-1]
         last.marks, last.dashed = [Text(0, 0, f"{count - len(graphs) + 1:,} more trees", 13, "muted")], True
     return Scene(nodes, [], bounds_of(nodes), legend=graphs[0].legend)
+
+
+def _structure_scene(model: CompositionalModel) -> Scene:
+    schema = schema_of(model)
+    sets = tuple(tuple(sorted(map(schema.position, members))) for members in model.structure)
+    graph = StructureGraph(Naming(schema), sets, is_roomy=True)
+    scene = graph.scene(sets)
+    if graph.part_shown:
+        left, top, right, bottom = scene.bounds
+        scene.regions.append(
+            Region("note", [Text(left + 8, bottom + 8, graph.part_shown, 14, "muted", anchor="start")])
+        )
+        scene.bounds = left, top, right, bottom + 20
+    return scene
 
 
 def _search_chart(search: Search) -> Chart:

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
 from aitools_viz.figures.files import NotebookFigure, text_style
@@ -28,7 +28,7 @@ def scene_figure(scene: Scene) -> Figure:
     return figure
 
 
-def draw_scene(axes: Axes, scene: Scene) -> None:
+def draw_scene(axes: Axes, scene: Scene, legend_place: str = "above") -> None:
     left, top, right, bottom = scene.bounds
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_axis_off()
@@ -47,7 +47,7 @@ def draw_scene(axes: Axes, scene: Scene) -> None:
         frame = Box(-node.width / 2, -node.height / 2, node.width, node.height, node.fill, node.stroke, node.radius)
         _draw(axes, [frame], (node.x, node.y), scale, node.dashed)
         _draw(axes, [*node.marks, *([] if node.fold == "−" else node.fold_marks())], (node.x, node.y), scale)
-    draw_legend(axes, scene.legend)
+    draw_legend(axes, scene.legend, legend_place)
 
 
 def _draw(axes: Axes, marks: Iterable[Mark], origin: Point, scale: float, dashed: bool = False) -> None:
@@ -66,7 +66,11 @@ def _draw(axes: Axes, marks: Iterable[Mark], origin: Point, scale: float, dashed
             "alpha": None if mark.opacity == 1 else mark.opacity,
         }
         # add_artist, since add_patch would work out the axes' limits again for every mark.
-        if isinstance(mark, Box):
+        if isinstance(mark, Box) and mark.width == mark.height == 2 * mark.radius:
+            # Matplotlib's round corners are parabolas, which make no circle.
+            centre = x + mark.x + mark.radius, y + mark.y + mark.radius
+            axes.add_artist(Circle(centre, mark.radius, lw=1.2 * scale, ls="--" if dashed else "-", **paint))
+        elif isinstance(mark, Box):
             shape = f"round,pad=0,rounding_size={mark.radius}"
             corner, style = (x + mark.x, y + mark.y), "--" if dashed else "-"
             axes.add_artist(FancyBboxPatch(corner, mark.width, mark.height, shape, lw=1.2 * scale, ls=style, **paint))

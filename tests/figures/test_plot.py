@@ -2,6 +2,8 @@ import subprocess
 import sys
 from itertools import combinations
 
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -63,3 +65,22 @@ av.plot(tree)
 print("matplotlib.pyplot" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\nFalse\n"
+
+
+def test_a_model_too_wide_to_draw_says_so_and_keeps_its_small_components():
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(20, 70))).add_prefix("v")
+    sets = [["v68", "v69"], ["v66", "v67"], *([name] for name in table.columns[:66])]
+    texts = {text.get_text() for text in av.plot(av.CompositionalModel(table, sets)).axes[0].texts}
+    assert {"60 of 70 variables", "v66", "v67", "v68", "v69"} <= texts
+
+
+def test_a_title_on_given_axes_is_clear_of_the_legend():
+    table = av.load_dataset("iris")
+    for subject in av.DecisionTree().fit(table.iloc[:, :4], table["species"]), av.greedy_search(table):
+        axes = Figure().subplots()
+        av.plot(subject, axes).draw_without_rendering()
+        assert (
+            not axes.set_title("A title as wide as the axes " * 2)
+            .get_window_extent()
+            .overlaps(axes.get_legend().get_window_extent())
+        )

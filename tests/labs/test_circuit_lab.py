@@ -26,7 +26,7 @@ def test_the_blocks_always_cover_the_table_and_the_last_step_is_learn_spn():
 
 def test_a_sum_shows_its_clusters_or_its_tests_and_a_product_its_tests():
     lab = opened("Circuit", step=1)
-    assert sum(int(key.label) for key in lab.lower()[1].body.legend) == len(lab.data.train)
+    assert sum(int(key.label.removesuffix(" rows")) for key in lab.lower()[1].body.legend) == len(lab.data.train)
     lab.set("picture", "tests")
     assert len(lab.lower()[1].body.columns(Boxes)["tip"]) == 8 * 7 / 2
     lab.go(2)

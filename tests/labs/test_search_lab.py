@@ -1,5 +1,6 @@
 import re
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,9 +21,9 @@ def test_the_table_grows_to_the_best_row_while_the_variables_stay_put():
         assert [(node.x, node.y) for node in scene(lab).nodes] == places
         assert [edge.dashed for edge in scene(lab).edges].count(True) == 1
         assert len(scene(lab).edges) == 15 - step + 1
-    assert re.search(r"\(A,C,E\)\(A,D,E\)\(B,C\)\(F\)★ best 0.0243218", text(lab.lower()[0].body))
+    assert re.search(r"\(A,C,E\)\(A,D,E\)\(B,C\)\(F\) ★ best 0.0243218", text(lab.lower()[0].body))
     assert sorted(edge.label for edge in scene(lab, 1).edges) == ["A,E", "C"]
-    assert "smoking" in text(lab.settings())
+    assert "smoking" in str(scene(lab).regions)
     lab.pick_row(2)
     assert len(actions(lab.lower()[0].body, "pick_row")) == 10
     assert str(run_code(lab)) == str(lab.model) == "(A,B,C,E,F)(A,D,E,F)"
@@ -125,3 +126,25 @@ def test_holes_are_counted_beside_the_settings_and_letters_stand_in_the_evidence
     lab = opened("Search", panel="evidence")
     assert "Holes in 11 rows, kept as a level" in text(lab.settings())
     assert "A: island" in text(lab.inspector())
+
+
+def test_a_sparse_table_opens_on_a_stepwise_search_and_a_dense_one_on_the_papers_search():
+    lab = opened("Search", "penguins")
+    assert not lab.model.implies("island", "species") and not lab.model.implies("sex", "body_mass_g")
+    assert not lab.is_greedy and opened("Search", "asia").is_greedy
+
+
+@pytest.mark.parametrize(("table", "enlarged"), [("wine", None), ("breast_cancer", None), ("breast_cancer", 0)])
+def test_every_letter_of_a_wide_graph_is_explained_in_sight(table, enlarged):
+    lab = opened("Search", table, enlarged=enlarged)
+    captions = [mark.text for node in scene(lab).nodes for mark in node.marks[1:] if hasattr(mark, "text")]
+    starts = " ".join(captions) + text(lab.algorithm())
+    assert all(name[:6] in starts for name in lab.data.table.columns)
+
+
+def test_a_wide_fan_of_sets_is_drawn_narrow_and_is_still_a_junction_tree():
+    tree = nx.DiGraph((edge.source, edge.target) for edge in opened("Search", "wine").stage()[1].body.scene.edges)
+    assert nx.is_tree(tree) and max(degree for _, degree in tree.out_degree) <= 6
+    for variable in map(str, range(14)):
+        holders = [node for node in tree if variable in node.removeprefix("set:").split(",")]
+        assert not holders or nx.is_weakly_connected(tree.subgraph(holders))

@@ -184,7 +184,7 @@ class Learning(Walk):
             layers.append(
                 Points(across[shown], up[shown], color, marker, 7, 0.85, f"Cluster {index + 1}", node, "select")
             )
-            legend.append(Key(f"{own.sum():,}", color, marker))
+            legend.append(Key(counted(own.sum(), "row"), color, marker))
         return Chart(axis_of(schema[x], cells[:, x]), axis_of(schema[y], cells[:, y], is_across=False), layers, legend)
 
     @cached_property

@@ -9,9 +9,9 @@ from aitools_viz.core.compositional.model import state_of as model_state
 from aitools_viz.core.compositional.scores import score
 from aitools_viz.core.compositional.search import SearchState, Visit, state_of
 from aitools_viz.core.compositional.structure import Sets, parse_structure
+from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.searches import Series
-from aitools_viz.graphs.structures import Naming
 from aitools_viz.labs.search.path import Row
 
 QUICKLY_EXACT = 6

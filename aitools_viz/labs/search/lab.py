@@ -16,10 +16,11 @@ from aitools_viz.core.compositional.structure import Set, format_independence, i
 from aitools_viz.core.data.writing import to_latex
 from aitools_viz.core.density import posteriors
 from aitools_viz.core.wording import counted
+from aitools_viz.graphs.junctions import junction_scene
+from aitools_viz.graphs.naming import set_id
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.scene import Edge, Focus, edge_id
 from aitools_viz.graphs.searches import Series, criteria_chart, fit_chart
-from aitools_viz.graphs.structures import set_id
 from aitools_viz.labs.applying import ApplyingLab
 from aitools_viz.labs.controls import entry, field, section, segments
 from aitools_viz.labs.exports import file_name, model_file, table_file
@@ -31,8 +32,6 @@ from aitools_viz.labs.search.rules import rule_tiles
 from aitools_viz.labs.search.state import SearchLabState
 from aitools_viz.labs.search.tour import TOUR
 from aitools_viz.labs.views import Download, Picture, Steps, Tile
-
-_MOST_IN_LEGEND = 120
 
 
 class SearchLab(ApplyingLab, SearchLabState):
@@ -67,20 +66,15 @@ class SearchLab(ApplyingLab, SearchLabState):
         return join("Composing with ▷ ", added, clipped(effect, 600), ".")
 
     def algorithm(self) -> Markup:
-        return (
-            panels.greedy_lines(self.rows, self.step, self.naming) if self.row and self.panel == "step" else Markup("")
-        )
+        if self.panel != "step":
+            return Markup("")
+        if not self.graph().has_captions and (letters := panels.letters(self.naming, self.graph().places)):
+            return letters
+        return panels.search_lines(self.rows, self.step, self.naming) if self.row else Markup("")
 
     def settings(self) -> Markup:
-        naming = self.naming
-        legend = [
-            tag("div", bold(letter), " ", naming.caption(j))
-            for j, letter in enumerate(naming.short[:_MOST_IN_LEGEND])
-            if naming.caption(j)
-        ]
-        letters = section("The letters", [tag("div.muted", legend)]) if legend else None
         if self.data is None:
-            return join(letters)
+            return Markup("")
         fields = [field(self, name) for name in self.main_settings]
         if not self.is_greedy:
             fields = [field(self, "method"), field(self, "criterion", {"bic": "BIC", "aic": "AIC"})]
@@ -90,7 +84,6 @@ class SearchLab(ApplyingLab, SearchLabState):
             tag("div.row", papers, style="margin:-2px 0 8px"),
             fields,
             section("More", [field(self, name) for name in self.more_settings]),
-            letters,
             self._table_notes(),
         )
 
@@ -112,15 +105,10 @@ class SearchLab(ApplyingLab, SearchLabState):
         lit: dict[Hashable, float] = dict.fromkeys([*cycle, *(edge_id(*sorted(pair)) for pair in pairwise(cycle))], 1.0)
         selected = self.part if self.chosen_set() else None if self.rows else set_id(sets[self.step])
         focus = Focus(selected, lit | ({self.part: 1.0} if cycle else {}), bool(cycle), [self.part] if refusal else [])
-        shown = (
-            ""
-            if len(graph.places) == len(self.naming.schema)
-            else f": {len(graph.places)} of {len(self.naming.schema):,} variables"
-        )
         title = "Junction tree" if self.model.is_decomposable() else "Junction tree of a cover"
         return [
-            Tile(f"Graph{shown}", Picture(scene, focus), share=1.5),
-            Tile(title, Picture(graph.junction_tree(sets), Focus(selected))),
+            Tile(graph.part_shown or "Graph", Picture(scene, focus), share=1.5),
+            Tile(title, Picture(junction_scene(self.naming, sets, graph.places, scene.key), Focus(selected))),
         ]
 
     def inspector(self) -> Markup:

@@ -1,6 +1,6 @@
 """The Search lab's words and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -9,13 +9,14 @@ from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.moves import Move
 from aitools_viz.core.compositional.scores import Scores, as_float
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.structures import Naming
+from aitools_viz.graphs.naming import Naming
 from aitools_viz.labs.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
 from aitools_viz.labs.search.path import Row, best_row
 
 _MOST_ROWS = 80
 _MOST_CELLS = 64
-_WRITTEN_OUT_UP_TO = 14
+_WRITTEN_OUT_UP_TO = 10
+_LONGEST_STRUCTURE = 800
 
 
 def size_text(count: int) -> str:
@@ -38,18 +39,10 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
     for index in shown:
         row = rows[index]
         move, scores = row.move, row.scores
-        is_short = len(naming.schema) <= _WRITTEN_OUT_UP_TO
-        structure = (
-            naming.structure(row.sets)
-            if is_short
-            else "edge " + ("added" if move.adds else "removed")
-            if move
-            else "the start"
-        )
         star, own = tag("mark", "★ best") if index == best else None, tag("mark", "yours") if row.is_own else None
         lines.append([
             index + 1,
-            join(clipped(structure, 240 if star or own else 285), star, " ", own),
+            join(_row_text(row, naming), " ", star, " ", own),
             f"{scores.kl:.5f}",
             size_text(scores.df),
             clipped(move_text(move, naming), 140) if move else "",
@@ -59,7 +52,7 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
     adds = any(row.move and row.move.adds for row in rows)
     header = [
         "Row",
-        "Structure",
+        "Structure" if len(naming.schema) <= _WRITTEN_OUT_UP_TO else "Edge",
         "KL, bits",
         "df",
         *(("Move", "Set") if adds else ("Independence", "Set split")),
@@ -74,6 +67,26 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
         current=None if current is None else current - shown[0],
         style="nowrap",
     )
+
+
+def _row_text(row: Row, naming: Naming) -> Markup:
+    """The structure, which may wrap between its sets. That of a wide table gives way to the edge that moved."""
+    if len(naming.schema) <= _WRITTEN_OUT_UP_TO:
+        return tag("span.wraps", clipped(naming.structure(row.sets), _LONGEST_STRUCTURE))
+    if row.move is None:
+        return join("the start")
+    a, b = (clipped(naming.caption(j) or naming.short[j], 150) for j in row.move.pair)
+    return join(a, " – ", b)
+
+
+def letters(naming: Naming, positions: Iterable[int]) -> Markup | None:
+    """What the letters stand for, if they are not the names themselves."""
+    cells = [
+        tag("div", bold(naming.short[j]), " ", clipped(naming.caption(j), 122))
+        for j in sorted(positions)
+        if naming.caption(j)
+    ]
+    return tag("div.grid.scrolls.letters", cells, title="Enlarge the graph to see the names in it") if cells else None
 
 
 def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
@@ -186,24 +199,30 @@ def probability_table(factor: Factor, naming: Naming) -> Markup:
     return join(rest, table(header, lines, numbers=[len(header) - 1], style="nowrap"))
 
 
-def greedy_lines(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
+def search_lines(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
     row = rows[index]
     state, move = row.state, row.move
-    if state.method != "greedy":
-        return Markup("")
     measure = {"kl": "cost"}.get(state.criterion, state.criterion.upper())
+    if state.method == "greedy":
+        title = f"Algorithm {1 if state.k == 1 else 2}: greedy search"
+        start, options = "the full model", "every allowed split"
+    elif state.method == "stepwise":
+        title, options = "Stepwise search", "each edge to add or remove"
+        start = "a tree" if max(map(len, rows[0].sets)) > 1 else "no edges"
+    else:
+        return Markup("")
     lines = (
-        "start from the full model",
-        "  list every allowed split",
+        f"start from {start}",
+        f"  list {options}",
         f"  keep the {'one' if state.k == 1 else state.k} of least {measure}",
         "until nothing is left to split" if state.criterion == "kl" else f"until {measure} would rise",
     )
     values: dict[int, object] = {0: ""}
     if move is not None:
-        pair = " ⊥ ".join(naming.short[j] for j in move.pair)
-        values |= {1: len(state.steps[row.index].candidates), 2: pair + " (yours)" * row.is_own}
+        pair = ("–" if move.adds else " ⊥ ").join(naming.short[j] for j in move.pair)
+        # A stepwise search keeps only its best few candidates.
+        listed = len(state.steps[row.index].candidates) if state.method == "greedy" else ""
+        values |= {1: listed, 2: pair + " (yours)" * row.is_own}
     if is_last := index == len(rows) - 1:
         values[3] = "stop"
-    return pseudocode(
-        f"Algorithm {1 if state.k == 1 else 2}: greedy search", lines, values, 3 if is_last else 2 if move else 0
-    )
+    return pseudocode(title, lines, values, 3 if is_last else 2 if move else 0)

@@ -11,11 +11,10 @@ from aitools_viz.core.compositional.greedy import greedy_search
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.compositional.stepwise import stepwise_search
 from aitools_viz.core.wording import listing
-from aitools_viz.graphs.structures import Naming
+from aitools_viz.graphs.naming import Naming
 from aitools_viz.labs.lab import Lab
 
 _GREEDY_UP_TO = 10
-"""Beyond this many variables the full table is mostly empty, and splitting it by its frequencies misleads."""
 _BOTH_STARTS_UP_TO = 60
 
 
@@ -31,7 +30,7 @@ class SearchSettings(Lab):
             "From no edges": "independence",
         },
         label="Search",
-        doc="Greedy splits the full model, as in the paper. The other two add and remove edges, and suit wide tables.",
+        doc="Greedy splits the full model, as in the paper. The others add and remove edges, and suit sparse tables.",
     )
     rule: Any = param.Selector(
         objects={"Chordal": "chordal", "As published": "published"},
@@ -43,15 +42,12 @@ class SearchSettings(Lab):
     bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5, in columns of over 20 numbers.")
     missing: Any = param.Selector(objects={"Are a level": "level", "Drop their rows": "drop"}, label="Holes")
     max_set_size = param.Integer(default=None, bounds=(1, None), label="Largest set")
-    required = param.String(default="", label="Required edges", doc="Pairs of letters, such as A-B, C-D.")
-    forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters, such as A-B, C-D.")
+    required = param.String(default="", label="Required edges", doc="Pairs of letters or names, such as A-B, C-D.")
+    forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters or names, such as A-B, C-D.")
 
     naming: Naming
+    is_greedy: bool
     _start = "chow-liu"
-
-    @property
-    def is_greedy(self) -> bool:
-        return self.method == "greedy" or (self.method == "auto" and len(self.naming.schema) <= _GREEDY_UP_TO)
 
     def table_options(self) -> dict[str, Any]:
         return {
@@ -71,7 +67,12 @@ class SearchSettings(Lab):
         return options | {name: limit for name, limit in limits.items() if limit}
 
     def run_search(self, cells: Cells) -> Search:
-        """Left to choose, it tries both starts on a table of middling width, and keeps the better end."""
+        """Left to choose, it is greedy unless the full table has more cells than records, which misleads that search.
+
+        Otherwise it tries both starts on a table of middling width, and keeps the better end.
+        """
+        is_dense = len(cells.schema) <= _GREEDY_UP_TO and cells.size(cells.everything) <= cells.total
+        self.is_greedy = self.method == "greedy" or (self.method == "auto" and is_dense)
         if self.is_greedy:
             return greedy_search(cells, **self.search_options())
         options = {name: value for name, value in self.search_options().items() if name != "start"}
@@ -85,7 +86,9 @@ class SearchSettings(Lab):
         return searches[self._start]
 
     def _edges(self, text: str) -> list[tuple[Hashable, ...]]:
-        names = dict(zip(self.naming.short, self.naming.schema.names, strict=True))
+        own = self.naming.schema.names
+        names = dict(zip(self.naming.short, own, strict=True))
+        names |= {str(name): name for name in own if str(name) not in names}
         pairs = [[end.strip() for end in re.split("[-–]", pair)] for pair in text.split(",") if pair.strip()]
         if any(len(pair) != 2 or not set(pair) <= set(names) for pair in pairs):
             raise ValueError(f"Write edges as A-B, C-D, from {listing(names)}. {text!r} is not that.")

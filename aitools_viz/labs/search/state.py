@@ -15,7 +15,8 @@ from aitools_viz.core.compositional.search import Search, model_for, state_of
 from aitools_viz.core.compositional.structure import Set, Sets
 from aitools_viz.core.density import schema_of
 from aitools_viz.core.reporting import collecting
-from aitools_viz.graphs.structures import MOST_VARIABLES, Naming, StructureGraph
+from aitools_viz.graphs.naming import Naming
+from aitools_viz.graphs.structures import MOST_VARIABLES, StructureGraph
 from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.markup import to_json
 from aitools_viz.labs.samples import SamplingLab
@@ -117,11 +118,12 @@ class SearchLabState(SearchSettings, SamplingLab):
     def graph(self) -> StructureGraph:
         """A table too wide to draw is shown around the last move."""
         move = self.row and self.row.move
-        return self._graph(move.pair if move and len(self.naming.schema) > MOST_VARIABLES else None)
+        centre = move.pair if move and len(self.naming.schema) > MOST_VARIABLES else None
+        return self._graph(centre, self.enlarged == 0)
 
     @remembered("naming")
-    def _graph(self, centre: Set | None) -> StructureGraph:
-        return StructureGraph(self.naming, self._guide if centre is None else self.sets(), centre or ())
+    def _graph(self, centre: Set | None, is_roomy: bool) -> StructureGraph:
+        return StructureGraph(self.naming, self._guide if centre is None else self.sets(), centre or (), is_roomy)
 
     def chosen_set(self) -> Set | None:
         if not self.part.startswith("set:"):

@@ -1,0 +1,51 @@
+"""How the variables and the sets of a compositional model are called and coloured, alike in every picture."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from string import ascii_uppercase
+
+from aitools_viz.core.compositional.structure import Set, Sets, format_structure
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.graphs.palette import class_color
+
+
+def set_id(members: Set) -> str:
+    return "set:" + ",".join(map(str, members))
+
+
+@dataclass(frozen=True, eq=False)
+class Naming:
+    """What variables are called in structures: their own names if all are short, and else letters."""
+
+    schema: Schema
+    meanings: Mapping[Hashable, str] = field(default_factory=dict)
+
+    @cached_property
+    def short(self) -> list[str]:
+        names = [str(name) for name in self.schema.names]
+        if all(len(name) <= 4 for name in names) and len(set(names)) == len(names):
+            return names
+        return [ascii_uppercase[j % 26] + (str(j // 26) if j >= 26 else "") for j in range(len(names))]
+
+    def caption(self, position: int) -> str:
+        """What a letter stands for. Empty where the letter is all that is known."""
+        name = self.schema.names[position]
+        return self.meanings.get(name, "" if str(name) == self.short[position] else str(name))
+
+    def structure(self, sets: Sequence[Set]) -> str:
+        return format_structure(sets, self.short)
+
+    def tooltip(self, members: Set) -> str:
+        """A set, and what its first letters stand for."""
+        letters = [f"{self.short[j]}: {self.caption(j)}" for j in members[:10] if self.caption(j)]
+        return "\n".join([f"The set {self.structure([members])}", *letters])
+
+
+def set_colors(sets: Sets) -> dict[Set, str]:
+    """A set keeps its colour from step to step, unless another has taken it."""
+    codes: dict[Set, int] = {}
+    for members in sorted(sets):
+        wish = sum((j + 1) ** 2 for j in members) + len(members)
+        codes[members] = next((code % 9 for code in range(wish, wish + 9) if code % 9 not in codes.values()), wish % 9)
+    return {members: class_color(code) for members, code in codes.items()}

@@ -1,0 +1,54 @@
+"""Where the variables of an undirected graph go."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from aitools_viz.graphs.marks import Point
+
+_RING_RADIUS = 108
+
+
+def nearest_part(graph: nx.Graph, centre: Sequence[int], most: int) -> nx.Graph:
+    """At most `most` variables: those nearest to `centre`, and then those of the largest other components."""
+    chosen = [variable for layer in nx.bfs_layers(graph, list(centre)) for variable in layer] if centre else []
+    for part in sorted(nx.connected_components(graph), key=len, reverse=True):
+        if len(chosen) < most and part.isdisjoint(centre):
+            chosen += nx.bfs_tree(graph, max(sorted(part), key=graph.degree))
+    return graph.subgraph(chosen[:most])
+
+
+def on_a_ring(graph: nx.Graph) -> dict[int, Point]:
+    """Neighbours sit side by side. No variable is at the very top or bottom, so its caption has a side to go to."""
+    order = list(nx.utils.cuthill_mckee_ordering(graph))
+    order = [
+        j for part in nx.connected_components(graph) for j in nx.dfs_preorder_nodes(graph, min(part, key=order.index))
+    ]
+    seats = len(order) + len(order) % 2
+    turns = 2 * np.pi * (np.arange(len(order)) + 0.5) / seats
+    points = -_RING_RADIUS * np.column_stack([np.sin(turns), np.cos(turns)])
+    return {j: (x, y) for j, (x, y) in zip(order, points.tolist(), strict=True)}
+
+
+def spread_out(graph: nx.Graph, rooms: np.ndarray, aspect: float) -> dict[int, Point]:
+    """Neighbours lie near each other, and each variable has a box to itself, whose width and height are in `rooms`."""
+    lengths = dict(nx.shortest_path_length(graph))
+    apart = 1 + max(max(own.values()) for own in lengths.values()) / 2
+    distances = {a: {b: lengths[a].get(b, apart) for b in graph} for a in graph}
+    points = np.array(list(nx.kamada_kawai_layout(graph, dist=distances).values()))
+    # The longer axis goes across, as the screen's does.
+    points -= points.mean(axis=0)
+    points = points @ np.linalg.svd(points)[2].T
+    reach = 0.7 * np.sqrt(rooms.prod(axis=1).sum() * np.array([aspect, 1 / aspect]))
+    points *= reach / np.maximum(np.abs(points).max(axis=0), 1e-9)
+    points += np.random.default_rng(0).normal(0, 0.1, points.shape)
+    needed = (rooms[:, None] + rooms) / 2
+    for _ in range(500):
+        gaps = points[:, None] - points
+        # In this norm two boxes touch at a distance of 1. They are pushed a little further, so that the loop ends.
+        closeness = np.abs(gaps / needed).max(axis=2) + 2 * np.eye(len(points))
+        if closeness.min() >= 1:
+            break
+        points += (gaps * (np.maximum(1.02 - closeness, 0) / closeness / 2)[..., None]).sum(axis=1)
+    return {j: (x, y) for j, (x, y) in zip(graph, points.tolist(), strict=True)}
