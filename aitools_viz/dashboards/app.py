@@ -16,6 +16,8 @@ from aitools_viz.labs.opening import Opened
 from aitools_viz.labs.screen import Parts
 from aitools_viz.labs.workspace import PAGES, SHELL, Workspace, parse_address
 
+# Without a height of its own, so that a file on its way does not move the page.
+_UPLOAD_PLACE = {"flex": "0 0 max(250px, 16.5vw)", "height": "0", "margin-top": "0.8vh"}
 _MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "18vw", "width": "53vw", "z_index": "50"}
 
 
@@ -34,9 +36,13 @@ class App:
         }
         self._downloader = Downloader(**flexible())
         upload = Upload(
-            "Upload a table or model", self.workspace.upload, width=250, margin=(6, 12), css_classes=["upload"]
+            "Upload a table or model",
+            self.workspace.upload,
+            margin=(0, 12),
+            styles=_UPLOAD_PLACE,
+            css_classes=["upload"],
         )
-        top = row(self._cards["header"], upload, self._downloader, flex="0 0 47px", border_bottom=RULE, z_index="5")
+        top = row(self._cards["header"], upload, self._downloader, flex="0 0 auto", border_bottom=RULE, z_index="5")
         self.layout = column(
             top, *self._holders.values(), self._cards["status"], height="100vh", width="100vw", overflow="hidden"
         )

@@ -18,7 +18,7 @@ from bokeh.models import (
 )
 from bokeh.plotting import figure
 
-from aitools_viz.dashboards.components import Act, flexible
+from aitools_viz.dashboards.components import LARGE_SCREEN, Act, flexible
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
 from aitools_viz.graphs.palette import THEME
 
@@ -43,6 +43,13 @@ _AXIS_STYLE = {
 _FOLLOW_ITS_BOX = """export default (_args, plot, _data, {index}) => {
   const view = index.find_one(plot);
   if (view && !view.follower) (view.follower = new ResizeObserver(() => view.compute_layout())).observe(view.el);
+}"""
+# A canvas cannot be zoomed by CSS as the cards are.
+_GROW_THE_TEXT = """export default ({axes, labels, query}) => {
+  const [small, large] = matchMedia(query).matches ? ["16px", "17px"] : ["13px", "14px"];
+  const sizes = {major_label_text_font_size: small, axis_label_text_font_size: large};
+  for (const axis of axes) axis.setv(sizes, {sync: false});
+  if (labels.text_font_size.value !== small) labels.setv({text_font_size: {value: small}}, {sync: false});
 }"""
 _NO_CHART = Chart(Axis(), Axis(), [])
 
@@ -71,7 +78,7 @@ class ChartView(pn.Column):
             "x", "y", size="size", marker="marker", fill_color="color", fill_alpha="fill", line_color="color",
             line_alpha="opacity", line_width="stroke", source=sources["points"],
         )  # fmt: skip
-        plot.text(
+        labels = plot.text(
             "x", "y", "text", text_color="color", text_align="anchor", text_baseline="middle",
             text_font={"value": _FONT}, text_font_size="13px", source=sources["labels"],
         )  # fmt: skip
@@ -79,7 +86,8 @@ class ChartView(pn.Column):
         hover = HoverTool(renderers=[boxes, points], tooltips=_TOOLTIP, limit=1, filters={"@tip": has_text})
         plot.add_tools(hover)
         plot.on_event(Tap, self._tapped)
-        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX))
+        texts = {"axes": list(plot.axis), "labels": labels.glyph, "query": LARGE_SCREEN}
+        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX), CustomJS(args=texts, code=_GROW_THE_TEXT))
         super().__init__(pn.pane.Bokeh(plot, sizing_mode="stretch_both", **flexible("1 1 0")), **flexible("1 1 0"))
         self._plot = plot
         self._act = act

@@ -13,7 +13,8 @@ from aitools_viz.graphs.palette import THEME
 Act = Callable[..., None]
 RULE = f"1px solid {THEME['rule']}"
 _FILLS_ITS_HOST = ":host > div { height: 100%; }"
-_GROWS_WITH_THE_SCREEN = "@media (min-width: 1800px) and (min-height: 900px) { :host(:not(.top)) .av { zoom: 1.25; } }"
+LARGE_SCREEN = "(min-width: 1800px) and (min-height: 900px)"
+GROWS_WITH_THE_SCREEN = f"@media {LARGE_SCREEN} {{ .av, .filepond--root {{ zoom: 1.25; }} }}"
 
 
 def flexible(flex: str = "0 0 auto", **styles: str) -> dict[str, Any]:
@@ -60,12 +61,12 @@ class Module(AnyWidgetComponent):
 
 class CardView(Module):
     _esm = module("card")
-    _stylesheets: ClassVar[list[str]] = [stylesheet("card") + _FILLS_ITS_HOST + _GROWS_WITH_THE_SCREEN]
+    _stylesheets: ClassVar[list[str]] = [stylesheet("card") + _FILLS_ITS_HOST + GROWS_WITH_THE_SCREEN]
 
 
 class StepperView(Module):
     _esm = module("stepper")
-    _stylesheets: ClassVar[list[str]] = [stylesheet("stepper") + _GROWS_WITH_THE_SCREEN]
+    _stylesheets: ClassVar[list[str]] = [stylesheet("stepper") + GROWS_WITH_THE_SCREEN]
 
 
 class GraphView(Module):

@@ -8,6 +8,7 @@ import param
 from panel.custom import AnyWidgetComponent
 
 from aitools_viz.core.data.options import MAX_BYTES
+from aitools_viz.dashboards.components import GROWS_WITH_THE_SCREEN
 from aitools_viz.graphs.palette import THEME
 from aitools_viz.labs.views import Download
 
@@ -49,7 +50,7 @@ class Upload(pn.Column):
             previews=[],
             margin=0,
             sizing_mode="stretch_width",
-            stylesheets=[_DROPPER_CSS.format(label=label, **THEME)],
+            stylesheets=[_DROPPER_CSS.format(label=label, **THEME) + GROWS_WITH_THE_SCREEN],
         )
         super().__init__(dropper, **params)
         self._receive = receive

@@ -135,3 +135,11 @@ def test_labels_that_only_test_rows_have_are_named_once_among_the_outliers():
     with collecting() as notices:
         lab.lower()
     assert len(notices) == 1
+
+
+def test_the_votes_select_the_leaf_that_the_row_ends_in():
+    lab = opened("Forest", n_estimators=3, tab="Votes")
+    for index in range(3):
+        lab.open_tree(index)
+        assert f"to leaf {lab.node} " in text(lab.sentence())
+    assert opened("Forest", n_estimators=3, node=1, tab="Votes").node == 1

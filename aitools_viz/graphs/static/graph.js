@@ -70,15 +70,15 @@ function camera(root, world) {
     const x = (width - scale * (left + right)) / 2;
     return { scale, x, y: Math.max(0, (height - scale * (bottom - top)) / 2) - scale * top };
   };
-  // The least pan from `from` that has the node in sight.
-  const showing = (from, node) => {
+  // The least pan from `from` that has the node in sight, with its neighbours if it has any on that side.
+  const showing = (from, node, bounds) => {
     if (!node) return from;
     const pan = (offset, axis, room) => {
       const centre = offset + from.scale * node.at[axis];
       const reach = from.scale * (node.size[axis] / 2 + 4);
       if (centre >= reach && centre <= room - reach) return offset;
-      const margin = Math.min(room / 2, reach + 70);
-      return offset + Math.min(Math.max(centre, margin), room - margin) - centre;
+      const margin = (end) => Math.min(room / 2, reach + 70, from.scale * Math.abs(end - node.at[axis]));
+      return offset + Math.min(Math.max(centre, margin(bounds[axis])), room - margin(bounds[axis + 2])) - centre;
     };
     return { ...from, x: pan(from.x, 0, root.clientWidth), y: pan(from.y, 1, root.clientHeight) };
   };
@@ -110,7 +110,7 @@ function render({ model, el }) {
   const reframe = (smoothly) => {
     if (!scene || !root.clientWidth) return;
     const from = view.isUsers ? view : fitted(scene.bounds, SMALLEST_LEGIBLE);
-    move(showing(from, nodeOf(lastFolded ?? focus.selected)), smoothly);
+    move(showing(from, nodeOf(lastFolded ?? focus.selected), scene.bounds), smoothly);
   };
   const light = () => {
     const lit = new Map(focus.lit);
@@ -152,7 +152,7 @@ function render({ model, el }) {
     light();
     if (focus.selected === before || !root.clientWidth) return;
     lastFolded = null;
-    move(showing(view, nodeOf(focus.selected)), true);
+    move(showing(view, nodeOf(focus.selected), scene?.bounds), true);
   };
 
   const activate = (target, wantsFold) => {

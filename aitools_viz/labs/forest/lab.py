@@ -39,6 +39,13 @@ _VOTES_TAB = "Votes"
 class ForestLab(ApplyingLab, ForestLabState):
     tour = TOUR
 
+    def changed(self, name: str) -> None:
+        super().changed(name)
+        if name in ("tab", "tree", "row", "typed") and self.tab == _VOTES_TAB and not self.is_growing:
+            # A deep path runs out of the picture, which follows the selection.
+            shares = self._shares()
+            self.set("node", max((node for node in shares if not self.graph().children(node)), key=shares.__getitem__))
+
     def steps(self) -> Steps:
         total = self.n_estimators if self.is_growing else self.last + 1
         return Steps(self.step, total - 1, f"{self.step + 1:,} of {counted(total, 'tree')}")

@@ -31,7 +31,7 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
         *("max_features", "criterion", "split_family", "bootstrap", "stratify", "max_samples"),
         *("shrinkage", "random_state"),
     )
-    applied_first = ("step", "tree", "view", "node", "row")
+    applied_first = ("step", "tree", "view", "row", "typed", "tab", "node")
 
     n_estimators = param.Integer(default=50, bounds=(1, 2000), label="Trees")
     min_samples_leaf = param.Integer(default=3)
