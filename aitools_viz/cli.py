@@ -56,11 +56,13 @@ def _teach(folder: Path, port: int, opens_browser: bool) -> None:
     except OSError as problem:
         _refuse_port(port, problem)
     try:
-        added = len(copy_course(folder))
+        added = [path.name for path in copy_course(folder)]
     except OSError as problem:
         sys.exit(f"aitools-viz: cannot copy the notebooks to {folder} ({problem.strerror}). Name another folder.")
-    print(f"The course is in {folder.resolve()}: {added} copied, {len(course_files()) - added} kept.", flush=True)
-    open_jupyterlab(folder, host, port, opens_browser)
+    kept = len(course_files()) - len(added)
+    print(f"The course is in {folder.resolve()}: {len(added)} copied, {kept} kept.", flush=True)
+    # Someone who has been here before gets the notebooks that they left open.
+    open_jupyterlab(folder, host, port, opens_browser, None if kept else added[0])
 
 
 def _serve(table: str | None, port: int, opens_browser: bool) -> None:

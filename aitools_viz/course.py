@@ -28,8 +28,8 @@ def copy_course(folder: Path) -> list[Path]:
     return added
 
 
-def open_jupyterlab(folder: Path, host: str, port: int, opens_browser: bool) -> None:
-    """Serve `folder` until Ctrl+C. JupyterLab prints its address, with the token that admits the user."""
+def open_jupyterlab(folder: Path, host: str, port: int, opens_browser: bool, notebook: str | None = None) -> None:
+    """Serve `folder` until Ctrl+C, opening on `notebook`. JupyterLab prints its address, with the user's token."""
     from jupyterlab.labapp import LabApp
 
     LabApp.launch_instance(
@@ -39,9 +39,11 @@ def open_jupyterlab(folder: Path, host: str, port: int, opens_browser: bool) -> 
             f"--ServerApp.port={port}",
             "--ServerApp.port_retries=0",
             f"--ServerApp.open_browser={opens_browser}",
+            "--LabApp.default_url=/lab" + (f"/tree/{notebook}" if notebook else ""),
             # Containers often have no other user.
             "--ServerApp.allow_root=True",
             # The course needs no network, so JupyterLab should not look for one.
+            f"--LabApp.app_settings_dir={Path(__file__).with_name('jupyterlab_settings')}",
             "--LabApp.news_url=None",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",

@@ -81,7 +81,9 @@ def track(items: Iterable[Item], task: str, total: int | None = None) -> Iterato
     """Yield `items` and report progress. Every long loop goes through here, since this is where it is cancelled."""
     listener = _listener.get()
     if listener is None:
-        yield from tqdm(items, desc=task, total=total, delay=2, leave=False)
+        # A notebook shows whatever goes to stderr as a red strip, which stays when the bar has gone.
+        stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+        yield from tqdm(items, desc=task, total=total, delay=2, leave=False, file=stream)
         return
     listener.progress(task, 0, total)
     for done, item in enumerate(items, start=1):

@@ -96,7 +96,7 @@ class CircuitNodes:
             width, height = max(text_width(line, 13) for line in lines) + 10, 36
             marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
         else:
-            name = shorten(str(self.variable(node).name), 112, 13)
+            name = shorten(str(self.variable(node).name), 115, 13)
             width, height = max(text_width(name, 13) + 10, 62), 46
             marks = [
                 Text(0, -12 - lift, name, 13),

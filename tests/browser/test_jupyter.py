@@ -27,7 +27,6 @@ print(len(av.to_networkx(tree.model)), len(av.to_networkx(twin.model)), len(fore
 print(type(generative.model).__name__, len(generative.model.estimators_), circuit.model, model.model, search.model)
 """
 SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false"},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
 
@@ -48,7 +47,8 @@ def jupyter(browser, tmp_path):
     places = {"JUPYTERLAB_SETTINGS": "settings", "JUPYTERLAB_WORKSPACES": "workspaces", "JUPYTER_RUNTIME": "runtime"}
     env = os.environ | {f"{name}_DIR": str(tmp_path / place) for name, place in places.items()}
     with serving(command("aitools-viz"), "notebooks", folder, "--port", "0", "--no-browser", env=env) as address:
-        yield address.replace("/lab?", "/lab/tree/explorers.ipynb?")
+        assert f"/lab/tree/{course_files()[0].name}?" in address
+        yield address.replace(course_files()[0].name, "explorers.ipynb")
 
 
 def click(explorer, name):
@@ -65,6 +65,7 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page):
     page.goto(jupyter)
     expect(page.get_by_text(course_files()[0].stem).first).to_be_visible()
     page.get_by_text("| Idle").wait_for()
+    expect(page.get_by_text("Jupyter news")).to_have_count(0)
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     last_cell = page.locator(".jp-CodeCell").last

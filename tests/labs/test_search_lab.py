@@ -148,3 +148,9 @@ def test_a_wide_fan_of_sets_is_drawn_narrow_and_is_still_a_junction_tree():
     for variable in map(str, range(14)):
         holders = [node for node in tree if variable in node.removeprefix("set:").split(",")]
         assert not holders or nx.is_weakly_connected(tree.subgraph(holders))
+
+
+def test_the_edge_that_the_published_rule_loses_on_the_side_is_marked():
+    lab = opened("Search", "asia", rule="published", step=8)
+    lost = [edge.tooltip[:3] for edge in scene(lab).edges if edge.dashed]
+    assert "L–X" in lost

@@ -22,7 +22,7 @@ from aitools_viz.core.wording import counted, listing
 
 DEFAULT_BINS = 5
 MOST_UNBINNED = 20
-"""Without `bins`, a numeric column of at most this many values keeps them as its labels."""
+"""Without `bins`, a column of at most this many whole numbers keeps them as its labels."""
 
 Bins = int | Mapping[Hashable, int] | None
 
@@ -184,6 +184,8 @@ def _variable(name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins
     values = variable.encode(column)
     is_seen = ~np.isnan(values)
     number = bins.get(name) if isinstance(bins, Mapping) else bins
-    if not variable.is_date and len(np.unique(values[is_seen])) <= (number or MOST_UNBINNED):
+    # Fractions are measurements, so other rows will bring values that these lack.
+    most_labels = number or (MOST_UNBINNED if variable.whole else DEFAULT_BINS)
+    if not variable.is_date and len(np.unique(values[is_seen])) <= most_labels:
         return infer_variable(name, column, categorical=True)
     return bin_variable(variable, values[is_seen], weights[is_seen], number or DEFAULT_BINS)

@@ -48,9 +48,10 @@ class CompositionalModel(DensityModel):
     """The composition of a table's marginals on a sequence of sets of columns, decomposable or not.
 
     `structure` is a list of lists of names, or text such as "(A,C,E)(B,C)". `counts` names a column of cell counts.
-    A numeric column of more than 20 values is cut into 5 quantile bins, or one of more than `bins` into that many,
-    unless it is in `categorical`. Holes are a level of their own in the scores, or with `missing="drop"` their rows
-    are left out. The four questions add `pseudo_count` records in all, spread evenly; the scores do not.
+    A numeric column with more values than `bins` is cut into that many quantile bins, unless it is in `categorical`.
+    By default that is 5, and up to 20 whole numbers stay labels. Holes are a level of their own in the scores, or
+    with `missing="drop"` their rows are left out. The four questions add `pseudo_count` records in all, spread
+    evenly; the scores do not.
 
     >>> import aitools_viz as av
     >>> model = av.CompositionalModel(av.load_dataset("reinis"), "(A,C,E)(A,D,E)(B,C)(F)")

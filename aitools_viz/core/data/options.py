@@ -38,8 +38,8 @@ class Notice(str):
     fixes: tuple[Fix, ...]
 
     def __new__(cls, doubt: str, *fixes: Fix) -> "Notice":
-        ways = [f"{fix.label}: {keywords(fix.options)}." for fix in fixes]
-        notice = super().__new__(cls, " ".join([doubt, *ways]))
+        ways = "; ".join(f"{fix.label} ({keywords(fix.options)})" for fix in fixes)
+        notice = super().__new__(cls, f"{doubt} Options: {ways}." if fixes else doubt)
         notice.doubt, notice.fixes = doubt, fixes
         return notice
 

@@ -84,7 +84,13 @@ function render({ model, el }) {
   if (model.get("in_app")) window.addEventListener("keydown", onShortcut, { signal: life.signal });
   root.dataset.lmSuppressShortcuts = "true";
   follow(model, "content", show, life.signal);
-  return () => life.abort();
+  // A card that was filled before it had a size could not scroll yet.
+  const resizing = new ResizeObserver(() => revealed.forEach((element) => reveal(element, root)));
+  resizing.observe(root);
+  return () => {
+    life.abort();
+    resizing.disconnect();
+  };
 }
 
 export default { render };

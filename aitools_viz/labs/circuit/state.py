@@ -18,7 +18,7 @@ from aitools_viz.graphs.circuits import CIRCUIT_FOLDING, CircuitGraph, Part
 from aitools_viz.labs.circuit import sources
 from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk
-from aitools_viz.labs.lab import position, remembered
+from aitools_viz.labs.lab import action, position, remembered
 from aitools_viz.labs.samples import SamplingLab
 from aitools_viz.labs.unfolding import UnfoldingLab
 
@@ -134,6 +134,11 @@ class CircuitLabState(SamplingLab, UnfoldingLab):
         if self.mode == "sample":
             return Sampling(self.graph, self._circuit, self.given(), self.draw)
         return self.learning if self.mode == "learn" else None
+
+    @action
+    def select(self, part: Part) -> None:
+        super().select(part)
+        self.panel = "node"
 
     def ancestors(self, node: int) -> list[Part]:
         return self.graph.ancestors(node)

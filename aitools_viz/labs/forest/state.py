@@ -137,6 +137,11 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
     def generative(self) -> GenerativeView:
         return GenerativeView(self.graph(), tree_circuit(self._whole(), self.tree), self.view == "expanded")
 
+    @action
+    def select(self, part: Part) -> None:
+        super().select(part)
+        self.panel = "node"
+
     def ancestors(self, node: int) -> list[int]:
         return self.graph().ancestors(node)
 

@@ -151,7 +151,9 @@ class SearchLab(ApplyingLab, SearchLabState):
             structure = [list(members) for members in self.model.structure]
             arguments = "".join(f", {name}={value!r}" for name, value in options.items())
             return self.data.code(held_out=False) + f"model = av.CompositionalModel(table, {structure!r}{arguments})"
-        arguments = "".join(f", {name}={value!r}" for name, value in (self.search_options() | options).items())
+        arguments = "".join(
+            f", {name}={value!r}" for name, value in (self.search_options(self.taken) | options).items()
+        )
         call = f"av.{'greedy' if self.is_greedy else 'stepwise'}_search(table{arguments})"
         return self.data.code(held_out=False) + f"search = {call}\nmodel = search.model({self.step})"
 
@@ -201,6 +203,11 @@ class SearchLab(ApplyingLab, SearchLabState):
                 styles[last.pair] = replace(styles[last.pair], color="good" if last.adds else "bad")
             else:
                 styles[last.pair] = Edge(last.pair[0], last.pair[1], thickness=3, color="bad", dashed=True)
+        # The published rule may drop a whole set, and with it edges that the move did not name.
+        before = self.rows[self.step - 1].sets if self.step and last and last.dropped else ()
+        for a, b in {pair for members in before for pair in combinations(members, 2)} - styles.keys():
+            tooltip = f"{short[a]}–{short[b]} was lost with a set that was dropped as trivial."
+            styles[a, b] = Edge(a, b, thickness=3, color="bad", dashed=True, tooltip=tooltip)
         return styles
 
     @remembered("evidence", "density")

@@ -1,5 +1,6 @@
 """The Search lab's settings, and the search that they make."""
 
+import math
 import re
 from collections.abc import Hashable
 from typing import Any
@@ -14,8 +15,8 @@ from aitools_viz.core.wording import listing
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.labs.lab import Lab
 
-_GREEDY_UP_TO = 10
-_BOTH_STARTS_UP_TO = 60
+_MOST_VARIABLES = {"greedy": 10, "independence": 60, "chow-liu": math.inf}
+"""Up to where each method is tried when the user leaves the choice."""
 
 
 class SearchSettings(Lab):
@@ -39,51 +40,53 @@ class SearchSettings(Lab):
     )
     criterion: Any = param.Selector(objects={"KL, to the end": "kl", "BIC": "bic", "AIC": "aic"}, label="Criterion")
     k = param.Integer(default=1, bounds=(1, 100), label="Models kept, k")
-    bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5, in columns of over 20 numbers.")
+    bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5. Up to 20 whole numbers stay.")
     missing: Any = param.Selector(objects={"Are a level": "level", "Drop their rows": "drop"}, label="Holes")
     max_set_size = param.Integer(default=None, bounds=(1, None), label="Largest set")
     required = param.String(default="", label="Required edges", doc="Pairs of letters or names, such as A-B, C-D.")
     forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters or names, such as A-B, C-D.")
 
     naming: Naming
-    is_greedy: bool
-    _start = "chow-liu"
+    taken: str
+    """The method of the search on the screen."""
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.taken == "greedy"
 
     def table_options(self) -> dict[str, Any]:
         return {
             name: getattr(self, name) for name in ("bins", "missing") if getattr(self, name) != self.param[name].default
         }
 
-    def search_options(self) -> dict[str, Any]:
+    def search_options(self, method: str) -> dict[str, Any]:
         limits = {
             "required": self._edges(self.required),
             "forbidden": self._edges(self.forbidden),
             "max_set_size": self.max_set_size,
         }
-        if self.is_greedy:
+        if method == "greedy":
             options = {"rule": self.rule, "criterion": self.criterion, "k": self.k}
         else:
-            options = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": self._start}
+            options = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": method}
         return options | {name: limit for name, limit in limits.items() if limit}
 
     def run_search(self, cells: Cells) -> Search:
-        """Left to choose, it is greedy unless the full table has more cells than records, which misleads that search.
-
-        Otherwise it tries both starts on a table of middling width, and keeps the better end.
-        """
-        is_dense = len(cells.schema) <= _GREEDY_UP_TO and cells.size(cells.everything) <= cells.total
-        self.is_greedy = self.method == "greedy" or (self.method == "auto" and is_dense)
-        if self.is_greedy:
-            return greedy_search(cells, **self.search_options())
-        options = {name: value for name, value in self.search_options().items() if name != "start"}
-        starts = ["independence", "chow-liu"][len(cells.schema) > _BOTH_STARTS_UP_TO :]
+        """Left to choose, it is greedy on a dense table. On another it tries what is quick, and keeps the best end."""
+        width = len(cells.schema)
+        if self.method != "auto":
+            methods = [self.method]
+        elif width <= _MOST_VARIABLES["greedy"] and cells.size(cells.everything) <= cells.total:
+            methods = ["greedy"]
+        else:
+            methods = [method for method, most in _MOST_VARIABLES.items() if width <= most]
         searches = {
-            start: stepwise_search(cells, **options, start=start)
-            for start in (starts if self.method == "auto" else [self.method])
+            method: (greedy_search if method == "greedy" else stepwise_search)(cells, **self.search_options(method))
+            for method in methods
         }
-        criterion = options["criterion"]
-        self._start = min(searches, key=lambda start: round(getattr(searches[start].best, criterion), 6))
-        return searches[self._start]
+        criterion = "aic" if self.criterion == "aic" else "bic"
+        self.taken = min(searches, key=lambda method: round(getattr(searches[method].best, criterion), 6))
+        return searches[self.taken]
 
     def _edges(self, text: str) -> list[tuple[Hashable, ...]]:
         own = self.naming.schema.names

@@ -29,10 +29,12 @@ def node_summary(graph: TreeGraph, node: int, criterion: str, is_waiting: bool =
     ]
     others = tag("span.muted", f"and {len(present) - 8} more") if len(present) > 8 else None
     own = float(impurity(counts, criterion))
+    # The largest classes get their terms, in the order of the counts above.
+    written = counts[sorted(present[:_MOST_TERMS]) + present[_MOST_TERMS:]] / (total or 1)
     lines = [
         tag(
             "div",
-            f"{IMPURITY_NAMES[criterion]} = {_formula(counts[present] / (total or 1), criterion)} = ",
+            f"{IMPURITY_NAMES[criterion]} = {_formula(written, criterion)} = ",
             bold(f"{own:.3f}"),
         )
     ]

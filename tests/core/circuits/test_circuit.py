@@ -196,7 +196,11 @@ BELL = Normal("x", 0, 1)
     ("root", "name", "reason"),
     [
         (Sum([COIN, Product([COIN, OTHER])], [0.5, 0.5]), "b", "node 3 is a sum that is not smooth"),
-        (Product([COIN, Categorical("a", [0.5, 0.5])]), "a", "node 2 is a product that is not consistent"),
+        (
+            Product([COIN, Categorical("a", [0.5, 0.5])]),
+            "a",
+            "node 2 is a product that is neither decomposable nor consistent",
+        ),
         (Product([Equal("a", 0), COIN]), "a", "not consistent"),
         (Product([Less("x", 0), BELL]), "x", "not consistent"),
         (Product([Less("x", 0), COIN]), "x", "node 0 is an indicator of the continuous 'x'"),

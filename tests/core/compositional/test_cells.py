@@ -74,3 +74,9 @@ def test_which_columns_are_binned():
 def test_bad_tables(table, options, message):
     with pytest.raises(ValueError, match=message):
         tabulate(table, **options)
+
+
+def test_a_few_fractions_are_binned_so_that_new_rows_fit():
+    model = av.CompositionalModel(pd.DataFrame({"width": np.arange(12) / 10, "eggs": range(12)}), "(width)(eggs)")
+    assert (len(model.query("width")), len(model.query("eggs"))) == (5, 12)
+    assert np.isfinite(model.log_likelihood(pd.DataFrame({"width": [0.55]})))
