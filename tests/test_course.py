@@ -230,9 +230,9 @@ def test_the_command_copies_and_then_opens_jupyterlab(tmp_path, monkeypatch, cap
     cli.main(["notebooks", "aitools-viz-course", "--port", "0", "--no-browser"])
 
     assert re.findall(r"(\d) copied, (\d) kept", capsys.readouterr().out) == [("8", "0"), ("0", "8")]
-    assert [(folder, host, port > 0, opens_browser) for folder, host, port, opens_browser in opened] == [
-        (Path("aitools-viz-course"), "127.0.0.1", True, True),
-        (Path("aitools-viz-course"), "127.0.0.1", True, False),
+    assert [(folder, host, port > 0, *rest) for folder, host, port, *rest in opened] == [
+        (Path("aitools-viz-course"), "127.0.0.1", True, True, "1-growing-a-tree.ipynb"),
+        (Path("aitools-viz-course"), "127.0.0.1", True, False, None),
     ]
 
 
