@@ -51,18 +51,27 @@ class App:
         # By way of the event loop: a callback added from another thread is lost if the document is on hold just then.
         self._inbox.append(callback)
         if self._loop is not None:
-            self._loop.call_soon_threadsafe(self._document.add_next_tick_callback, self._drain)
+            self._loop.call_soon_threadsafe(self.wake)
 
     async def _drain(self) -> None:
         # A coroutine, since newer Bokeh runs plain callbacks, and the making of the app, off the event loop.
+        if self._document is None:
+            return
         self._loop = asyncio.get_running_loop()
         with set_curdoc(self._document), pn.io.hold(self._document):
             while self._inbox:
                 self._inbox.popleft()()
 
-    def on_load(self) -> None:
-        """The labs start work at once, but their results wait until the browser has the page."""
-        self._document.add_next_tick_callback(self._drain)
+    def wake(self) -> None:
+        """The labs start work at once, but their results wait for the first call, when the browser has the page."""
+        if self._document is not None:
+            self._document.add_next_tick_callback(self._drain)
+
+    def close(self) -> None:
+        """Results that are still on their way find no document to go to."""
+        self._document = None
+        self._inbox.clear()
+        self.workspace.close()
 
     def _show(self, page: str, parts: Parts) -> None:
         if page != SHELL:
@@ -95,7 +104,7 @@ def create_app(page: str = "Tree", opened: Opened | None = None) -> pn.Column:
     """A new app for the browser tab that is being served, which opens on `page` unless its address says otherwise."""
     pn.extension("filedropper")
     app = App()
-    pn.state.onload(app.on_load)
-    pn.state.on_session_destroyed(lambda _: app.workspace.close())
+    pn.state.onload(app.wake)
+    pn.state.on_session_destroyed(lambda _: app.close())
     app.workspace.start(parse_address(app.location.search, page), opened)
     return app.layout

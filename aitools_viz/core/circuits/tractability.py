@@ -18,7 +18,7 @@ from aitools_viz.core.reporting import track
 _UNSMOOTH, _INCONSISTENT, _LEAKING, _UNGUARDED, _ABSENT = range(1, 6)
 _REASONS = {
     _UNSMOOTH: "node {node} is a sum that is not smooth: only some of its children have {name!r}",
-    _INCONSISTENT: "node {node} is a product that is neither decomposable nor consistent: two children weigh {name!r}",
+    _INCONSISTENT: "node {node} is a product that is not consistent, nor decomposable: two children weigh {name!r}",
     _LEAKING: "node {node} is a sum-split on {name!r} with a child that has mass on the other side",
     _UNGUARDED: "node {node} is an indicator of the continuous {name!r} that guards no distribution",
     _ABSENT: "no node has {name!r}",

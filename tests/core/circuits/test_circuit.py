@@ -199,7 +199,7 @@ BELL = Normal("x", 0, 1)
         (
             Product([COIN, Categorical("a", [0.5, 0.5])]),
             "a",
-            "node 2 is a product that is neither decomposable nor consistent",
+            "node 2 is a product that is not consistent, nor decomposable",
         ),
         (Product([Equal("a", 0), COIN]), "a", "not consistent"),
         (Product([Less("x", 0), BELL]), "x", "not consistent"),
