@@ -25,6 +25,7 @@ def run(data: Path) -> Iterator[Result]:
     av.RandomForest(2).fit(X[:100], y[:100]).predict(X[:100])
     yield from _beside_scikit_learn("electricity", X, y, test_size=0.25)
     yield from _beside_scikit_learn("7,500 × 500", *_generated(15_000, 500, informative=30), test_size=0.5)
+    yield from _beside_scikit_learn("7,500 × 500 of 0 and 1", *_sparse(15_000, 500), test_size=0.5)
     yield from _beside_ydf(table)
     yield from _tenfold("electricity", X, y)
     yield from _tenfold("15,000 × 500", *_generated(15_000, 500, informative=30))
@@ -36,6 +37,14 @@ def run(data: Path) -> Iterator[Result]:
 def _generated(rows: int, columns: int, informative: int) -> tuple[pd.DataFrame, pd.Series]:
     X, y = make_classification(rows, columns, n_informative=informative, random_state=0)
     return pd.DataFrame(X).add_prefix("v"), pd.Series(y)
+
+
+def _sparse(rows: int, columns: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Like words in texts: about one cell in twenty is 1, and a few columns are far more common than the rest."""
+    rng = np.random.default_rng(0)
+    X = (rng.random((rows, columns)) < 0.03 * rng.lognormal(0, 1, columns)).astype(float)
+    scores = X @ rng.normal(size=columns)
+    return pd.DataFrame(X).add_prefix("v"), pd.Series(scores > np.median(scores))
 
 
 def _beside_scikit_learn(name: str, X: pd.DataFrame, y: pd.Series, test_size: float) -> Iterator[Result]:

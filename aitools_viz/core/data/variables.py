@@ -120,6 +120,8 @@ class ContinuousVariable:
         return "dates" if self.is_date else "durations" if self._is_duration else "numbers"
 
     def _floats(self, column: pd.Series) -> np.ndarray:
+        if column.dtype.kind in "iuf" and not self.is_date:
+            return column.to_numpy(dtype=np.float64)
         if column.isna().all():
             return np.full(len(column), np.nan)
         if self.is_date:
@@ -139,7 +141,8 @@ class ContinuousVariable:
             raise ValueError(
                 f"Column {self.name!r} must hold {self._holds}: {error}. Mend or empty that cell."
             ) from None
-        if np.isinf(values).any():
+        # A column of a wide array is scattered in memory, and is read several times.
+        if np.isinf(values := np.ascontiguousarray(values)).any():
             row = column.index[np.isinf(values)].tolist()[0]
             raise ValueError(f"Column {self.name!r} holds an infinite value in row {row!r}. Replace it, or empty it.")
         return values
@@ -197,6 +200,9 @@ def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False)
         if variable.is_time or not np.all((seen == 0) | (seen == 1)):
             low = 0.0 if not variable.is_date and seen.min() >= 0 else -math.inf
             return replace(variable, low=low, whole=bool(np.all(seen == np.floor(seen))))
+        if column.dtype.kind in "iuf":  # The quick way to its labels, since a table may have thousands of these.
+            label = float if column.dtype.kind == "f" else int
+            return CategoricalVariable(name, tuple(map(label, range(int(seen.min()), int(seen.max()) + 1))), dtype)
     # Arrow's types with parameters, such as decimals, cannot be found again by their names.
     dtype = "object" if isinstance(column.dtype, pd.ArrowDtype) and "(" in str(column.dtype) else str(column.dtype)
     return CategoricalVariable(name, _labels(name, column), dtype, bool(getattr(column.dtype, "ordered", False)))

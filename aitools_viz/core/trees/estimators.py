@@ -16,11 +16,12 @@ from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.evaluation import out_of_bag
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.forest import Sampling, check_jobs, grow_trees, plant
-from aitools_viz.core.trees.growth import Growth, rank_columns
+from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.impurity import importances
 from aitools_viz.core.trees.kernels import Columns, Rules
 from aitools_viz.core.trees.parameters import flag, growth_rules, resolve_seed
 from aitools_viz.core.trees.prediction import mean_shares
+from aitools_viz.core.trees.ranks import rank_columns
 from aitools_viz.core.trees.training import labelled_rows, read_training
 from aitools_viz.core.trees.tree import Tree, depths
 from aitools_viz.core.wording import counted

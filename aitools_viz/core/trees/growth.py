@@ -5,50 +5,15 @@ from copy import copy
 
 import numpy as np
 
-from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees import kernels
 from aitools_viz.core.trees.kernels import CLASS_SHIFT, ROW_SHIFT, TODO, WEIGHT_MASK, Columns, Rules, Scratch
+from aitools_viz.core.trees.ranks import overflows_the_cache, ranks_of
 from aitools_viz.core.trees.splits import Split
-from aitools_viz.core.trees.training import FEW_VALUES
 from aitools_viz.core.trees.tree import LEAF, SUBSET, Tree
 
 ALL_STEPS = 2**62
 _CELLS_A_CHUNK = 5_000_000
-_NARROW_COLUMNS = 64
-_CACHED_RANKS = 500_000
-
-
-def rank_columns(X: np.ndarray, schema: Schema, split_family: str) -> Columns:
-    """Code each column as ranks, once for all trees."""
-    ranks = np.empty(X.T.shape, dtype=np.uint32)
-    about = np.zeros(len(schema), dtype=kernels.COLUMN)
-    values, start = [], 0
-    for j, size in enumerate(track(schema.sizes, "Ranking columns", len(schema))):
-        column = X[:, j].copy()
-        is_hole = np.isnan(column)
-        column[is_hole] = size or np.inf  # Holes sort last, and NumPy sorts far faster without NaN.
-        if size:
-            levels, ranks[j] = np.arange(size, dtype=np.float64), column
-        else:
-            order = np.argsort(column)
-            column = column[order]
-            is_new = np.concatenate([[True], column[1:] != column[:-1]])
-            levels, ranks[j][order] = column[is_new & (column < np.inf)], np.cumsum(is_new, dtype=np.uint32) - 1
-        about[j] = start, len(levels), _method(size, split_family), size > 0, is_hole.any()
-        values.append(levels)
-        start += len(levels)
-    counts = np.arange(len(X) + 1.0)
-    # When ranks overflow the cache, a narrow row is fetched once for all the variables sampled from it.
-    by_row = ranks.size > _CACHED_RANKS and len(schema) <= _NARROW_COLUMNS
-    flat, strides = (ranks.T.ravel(), (len(schema), 1)) if by_row else (ranks.ravel(), (1, len(X)))
-    return Columns(flat, strides, about, np.concatenate(values), counts * np.log2(np.maximum(counts, 1)))
-
-
-def _method(labels: int, split_family: str) -> int:
-    if labels == 0 or split_family == "threshold" or (split_family == "by-cardinality" and labels > FEW_VALUES):
-        return kernels.CUTS
-    return kernels.SUBSETS if split_family == "threshold-subset" else kernels.SINGLES
 
 
 class Growth:
@@ -99,7 +64,7 @@ class Growth:
 
         A large table goes depth first, since a subtree's rows then stay in the cache, and is renumbered afterwards.
         """
-        depth_first = self.columns.ranks.size > _CACHED_RANKS
+        depth_first = overflows_the_cache(self.columns)
         for _ in self.chunks(depth_first=depth_first):
             pass
         if depth_first:
@@ -187,9 +152,7 @@ class Growth:
     def values_in(self, node: int, variable: int) -> tuple[np.ndarray, np.ndarray]:
         """A variable's value, or NaN, in each of a node's rows, and the rows' weights."""
         entries = self.entries_of(node)
-        ranks = self.columns.ranks[
-            (entries >> ROW_SHIFT) * self.columns.strides[0] + variable * self.columns.strides[1]
-        ]
+        ranks = ranks_of(self.columns, variable, entries >> ROW_SHIFT)
         return np.append(self.levels(variable), np.nan)[ranks], entries & WEIGHT_MASK
 
     def freeze(self) -> Tree:

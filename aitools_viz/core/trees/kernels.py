@@ -30,7 +30,11 @@ NODE = np.dtype(
     + [("kind", "i1"), ("status", "i1")],
     align=True,
 )
-COLUMN = np.dtype([("start", "i8"), ("levels", "i8"), ("method", "i8"), ("is_label", "?"), ("has_holes", "?")], True)
+COLUMN = np.dtype(
+    [(name, "i8") for name in ("start", "levels", "method", "first_bit", "row_bits", "mask")]
+    + [("is_label", "?"), ("has_holes", "?")],
+    align=True,
+)
 
 # Every divisor is positive, and leaving out the check for zero keeps the loops free of branches.
 kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
@@ -53,9 +57,8 @@ class Rules(NamedTuple):
 class Columns(NamedTuple):
     """The features as ranks. Rank r of a column is values[start + r], and `levels` is a hole."""
 
-    ranks: np.ndarray
-    """Flat, with a row's rank of a variable at row * strides[0] + variable * strides[1]."""
-    strides: tuple[int, int]
+    words: np.ndarray
+    """int64, with a row's rank of a variable at the bit first_bit + row * row_bits, under its mask."""
     about: np.ndarray
     values: np.ndarray
     xlogx: np.ndarray
@@ -101,21 +104,54 @@ def _popcount(word: Any) -> Any:
 
 
 @kernel
-def _place(entry: int, at: tuple[int, int]) -> Any:
-    """Where an entry's rank is, given the distance between rows and the place of the first."""
-    return np.uint64((entry >> ROW_SHIFT) * at[0] + at[1])
+def _rank(words: Any, at: tuple[int, int, int], entry: int) -> Any:
+    """An entry's rank, given its column's first_bit, row_bits and mask."""
+    bit = at[0] + (entry >> ROW_SHIFT) * at[1]
+    return (words[np.uint64(bit >> 6)] >> (bit & 63)) & at[2]
 
 
 @kernel
-def _group_by_counting(
-    ranks: Any, at: Any, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any
+def _gather(words: Any, at: tuple[int, int, int], entries: Any, groups: Any) -> bool:
+    """Fetch the rank of each entry, and tell whether they differ. In a loop of their own, the cache misses overlap."""
+    first_bit, row_bits, mask = at
+    first, differences = _rank(words, at, entries[0]), 0
+    if row_bits & 63:
+        for i in range(len(entries)):
+            groups[GATHERED, i] = rank = _rank(words, at, entries[i])
+            differences |= rank ^ first
+    else:  # Rows of whole words take fewer instructions, so that more misses are in flight.
+        word, stride, shift = first_bit >> 6, row_bits >> 6, first_bit & 63
+        for i in range(len(entries)):
+            groups[GATHERED, i] = rank = (words[np.uint64(word + (entries[i] >> ROW_SHIFT) * stride)] >> shift) & mask
+            differences |= rank ^ first
+    return differences != 0
+
+
+@kernel
+def _group_two_by_two(
+    words: Any, at: Any, entries: Any, first_class: int, cells: Any, groups: Any, classes: Any
 ) -> int:
-    """Fill a row of cells for each rank in the node, in order, where there are more rows than ranks."""
+    """Fill the four cells of two ranks and two classes. Sums in registers do not wait for each other."""
+    both, second = 0, 0
+    for i in range(len(entries)):
+        entry = entries[i]
+        cell = ((1 << 32) | (entry & WEIGHT_MASK)) * _rank(words, at, entry)
+        both += cell
+        second += cell * ((entry & _LOW) >> CLASS_SHIFT != first_class)
+    cells[2], cells[3] = both - second, second
+    cells[0], cells[1] = classes[WHOLE, 0] - cells[2], classes[WHOLE, 1] - cells[3]
+    groups[RANK, 0], groups[RANK, 1] = 0, 1
+    return 2 if 0 < both >> 32 < len(entries) else 1
+
+
+@kernel
+def _group_by_counting(levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any) -> int:
+    """Fill a row of cells for each gathered rank, in order, where there are more rows than ranks."""
     for i in range((levels + 1) * width):
         cells[i] = 0
     for i in range(len(entries)):
         entry = entries[i]
-        cell = ranks[_place(entry, at)] * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
+        cell = groups[GATHERED, i] * width + classes[LOCAL, (entry & _LOW) >> CLASS_SHIFT]
         cells[np.uint64(cell)] += (1 << 32) | (entry & WEIGHT_MASK)
     count = 0
     for rank in range(levels + 1):
@@ -130,12 +166,8 @@ def _group_by_counting(
 
 
 @kernel
-def _group_by_bits(
-    ranks: Any, at: Any, levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any, bits: Any
-) -> int:
+def _group_by_bits(levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any, bits: Any) -> int:
     """The same without a sort, where ranks are sparse: mark them in a bitmap, and count the marks below each."""
-    for i in range(len(entries)):
-        groups[GATHERED, i] = ranks[_place(entries[i], at)]
     for i in range(len(entries)):
         rank = _integer(groups[GATHERED, i])
         bits[WORDS, rank >> 6] |= 1 << (rank & 63)
@@ -302,12 +334,13 @@ def find_split(
     Returns its variable or −1, the rank at which it splits, its gain and the number of variables sampled; then, of the
     last variable tried, which the scratch space still describes, the method and the numbers of groups and candidates.
     """
-    ranks, strides, about, _, xlogx = columns
+    words, about, _, xlogx = columns
     cells, groups, gains, bits, classes = scratch
-    width, tolerance = _integer(0), 0.0
+    width, first_class, tolerance = _integer(0), _integer(0), 0.0
     for k in range(len(counts)):
         classes[LOCAL, k], classes[WHOLE, width] = width, int(counts[k])
         width += counts[k] > 0
+        first_class += width == 0
         tolerance += counts[k] * TIE
     classes[WHOLE, 0] += len(entries) << 32
     best_variable, best_rank, best_gain, sampled = -1, 0, -0.5, 0
@@ -315,13 +348,19 @@ def find_split(
     for i in range(len(pool)):
         j = i + ((_integer(_mix(seed, i + 2) >> np.uint64(33)) * (len(pool) - i)) >> 31)
         variable, pool[j] = pool[j], pool[i]
-        levels, method, at = about[variable].levels, about[variable].method, (strides[0], variable * strides[1])
-        if levels < len(entries):
-            count = _group_by_counting(ranks, at, levels, entries, width, cells, groups, classes)
+        column = about[variable]
+        levels, method, count, candidates = column.levels, column.method, 0, 0
+        at = (column.first_bit, column.row_bits, column.mask)
+        if levels + column.has_holes == 2 and width == 2:
+            count = _group_two_by_two(words, at, entries, first_class, cells, groups, classes)
+        elif not _gather(words, at, entries, groups):
+            continue
+        elif levels < len(entries):
+            count = _group_by_counting(levels, entries, width, cells, groups, classes)
         else:
-            count = _group_by_bits(ranks, at, levels, entries, width, cells, groups, classes, bits)
+            count = _group_by_bits(levels, entries, width, cells, groups, classes, bits)
         has_holes = groups[RANK, count - 1] == levels
-        count, candidates = count - has_holes, 0
+        count -= has_holes
         if count < 2:
             continue
         for k in range(width):
@@ -337,7 +376,7 @@ def find_split(
             while gains[candidate] < gain - tolerance:
                 candidate += 1
             best_variable, best_gain = variable, gain
-            if method == SINGLES or not about[variable].is_label:
+            if method == SINGLES or not column.is_label:
                 best_rank = groups[RANK, candidate + (method == CUTS)]
             else:
                 mark_left(method, candidate, count, width, cells, groups, flags[:levels])
@@ -352,20 +391,20 @@ def divide(
 ) -> None:
     """Carry out the split written in `parent`, at rank `cut` or by `flags`. Both sides keep their rows in order."""
     node = nodes[parent]
-    ranks, at = columns.ranks, (columns.strides[0], node.variable * columns.strides[1])
     about, kind = columns.about[node.variable], node.kind
+    words, at = columns.words, (about.first_bit, about.row_bits, about.mask)
     own, hole, low = entries[node.first : node.last], about.levels, cut if kind == SINGLE else 0
     high = cut + (kind == SINGLE)
     left, observed = 0, 0
     for i in range(len(own) * about.has_holes):
-        rank = ranks[_place(own[i], at)]
+        rank = _rank(words, at, own[i])
         if rank != hole:
             observed += own[i] & WEIGHT_MASK
             left += (own[i] & WEIGHT_MASK) * (flags[rank] if kind == SUBSET else low <= rank < high)
     lefts, rights = 0, 0
     for i in range(len(own)):
         entry = own[i]
-        rank = ranks[_place(entry, at)]
+        rank = _rank(words, at, entry)
         if rank == hole:
             is_left = (_mix(~node.seed, entry >> ROW_SHIFT) >> np.uint64(11)) * 2.0**-53 * observed < left
         else:

@@ -127,9 +127,18 @@ def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))
     if is_plain and is_numeric and table.columns.tolist() == schema.names:
         rows = table.to_numpy(dtype=np.float64)
-        is_doubtful = np.isinf(rows)
-        if schema.sizes.any():
-            is_doubtful |= (schema.sizes > 0) & (rows != 0) & ~np.isnan(rows) & ((rows != 1) | (schema.sizes == 1))
-        if not is_doubtful.any():
+        if _are_codes(rows, schema.sizes):
             return rows
     return schema.encode(table)
+
+
+def _are_codes(rows: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether no cell is infinite, and each column of labels has only 0, its other label if it has one, and holes."""
+    if not sizes.all() and np.isinf(rows).any():
+        return False
+    if not sizes.any():
+        return True
+    is_code = rows == 0
+    is_code |= rows == (sizes == 2).astype(float)
+    is_clean = is_code.all(axis=0) | (sizes == 0)
+    return bool((is_code[:, ~is_clean] | np.isnan(rows[:, ~is_clean])).all())

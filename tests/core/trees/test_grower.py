@@ -44,7 +44,7 @@ def test_stepping_gives_the_tree_of_fit_and_every_step_can_be_revisited(paramete
 def test_a_large_table_is_grown_in_another_order_to_the_same_tree(monkeypatch, copies):
     table = pd.concat([X.add_suffix(str(copy)) for copy in range(copies)], axis="columns")
     expected = av.RandomForest(3, random_state=0).fit(table, y)
-    monkeypatch.setattr("aitools_viz.core.trees.growth._CACHED_RANKS", 0)
+    monkeypatch.setattr("aitools_viz.core.trees.ranks._CACHED_BYTES", 0)
     monkeypatch.setattr("aitools_viz.core.trees.growth._CELLS_A_CHUNK", 100)
     forest = av.RandomForest(3, random_state=0).fit(table, y)
     assert all(map(identical, fit_of(forest).trees, fit_of(expected).trees))

@@ -27,25 +27,23 @@ from tests.reference import trees as reference
 )
 def test_every_node_has_the_best_gain(criterion, family, seed, classes, holes, min_leaf, max_features):
     X, y = reference.mixed_table(seed, 50, classes, holes)
+    # Two values, or one and holes, take a path of their own in a node of two classes.
+    X["flag"], X["rare"] = (X["real"] > 1).astype(float), np.where(X["whole"] > 3, 2.5, np.nan)
     parameters = {"criterion": criterion, "split_family": family, "max_features": max_features}
     forest = av.RandomForest(1, min_samples_leaf=min_leaf, n_jobs=1, random_state=seed, **parameters).fit(X, y)
 
-    grower, tree, training, sizes = (
-        replay(forest),
-        fit_of(forest).trees[0],
-        fit_of(forest).training,
-        fit_of(forest).schema.sizes,
-    )
+    grower, fit = replay(forest), fit_of(forest)
+    tree, training, sizes = fit.tree, fit.training, fit.schema.sizes
     reference.check_rows(tree, training)
     for step in grower.history:
         if step.stop not in (None, "no split found"):
             continue
         rows = reference.rows_of(tree, training, step.node)
-        gains = [reference.gains(rows, j, sizes[j], family, criterion, min_leaf) for j in range(4)]
+        gains = [reference.gains(rows, j, sizes[j], family, criterion, min_leaf) for j in range(6)]
         for candidates, expected in zip(grower.candidates(step.node), gains, strict=True):
             assert candidates.gain == pytest.approx(max(expected, default=None), abs=1e-10)
-        varying = [j for j in range(4) if reference.splits(rows, j, 0, family)]
-        assert set(step.sampled) <= set(varying) and len(step.sampled) == min(len(varying), max_features or 4)
+        varying = [j for j in range(6) if reference.splits(rows, j, 0, family)]
+        assert set(step.sampled) <= set(varying) and len(step.sampled) == min(len(varying), max_features or 6)
         sampled = [gain for j in step.sampled for gain in gains[j]]
         assert bool(sampled) == (step.split is not None)
         if sampled:
