@@ -154,3 +154,9 @@ def test_the_edge_that_the_published_rule_loses_on_the_side_is_marked():
     lab = opened("Search", "asia", rule="published", step=8)
     lost = [edge.tooltip[:3] for edge in scene(lab).edges if edge.dashed]
     assert "L–X" in lost
+
+
+@pytest.mark.parametrize("table", ["reinis", "penguins"])
+def test_the_latex_table_has_no_sign_that_pdflatex_refuses(table):
+    latex = opened("Search", table).download("Its table, LaTeX").content
+    assert latex.isascii() and rb"$\perp$" in latex

@@ -24,6 +24,7 @@ _LATEX = str.maketrans(
     # After the \\ that ends a row, a bracket or a star would be read as its argument.
     | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
     | {"−": "$-$", "∞": r"$\infty$", "▷": r"$\triangleright$", "≤": r"$\leq$", "≥": r"$\geq$"}
+    | {"⊥": r"$\perp$"}
 )
 
 

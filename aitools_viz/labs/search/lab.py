@@ -164,10 +164,14 @@ class SearchLab(ApplyingLab, SearchLabState):
         return files | {
             "The search": lambda: model_file(search, "whole search"),
             "Its table, CSV": lambda: table_file(table_of(self.rows), "search table", "csv"),
-            "Its table, LaTeX": lambda: Download(
-                file_name("search table", "tex"), to_latex(table_of(self.rows)).encode()
-            ),
+            "Its table, LaTeX": self._latex_file,
         }
+
+    def _latex_file(self) -> Download:
+        """Only the columns that the screen has, so that it fits a page."""
+        adds = any(row.move and row.move.adds for row in self.rows)
+        table = table_of(self.rows).filter(["structure", "kl", "df", *["move"] * adds, "independence", "set", "bic"])
+        return Download(file_name("search table", "tex"), to_latex(table).encode())
 
     def _table_notes(self) -> Markup | None:
         """What became of holes and empty columns. It stays beside the settings, where it covers no row."""
