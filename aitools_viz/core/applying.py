@@ -88,7 +88,10 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
         with collecting():
             added[OUTLIER_SCORE] = scores = 0.0 - model.log_likelihood(given)
         if impossible := int(np.isinf(scores).sum()):
-            notify(f"The model gives probability 0 to {counted(impossible, 'row')}, whose outlier score is infinite.")
+            notify(
+                f"The outlier score of {counted(impossible, 'row')} is infinite: there, a new label or a value out of "
+                "bounds has probability 0."
+            )
     return pd.DataFrame({_unused(name, table.columns): values for name, values in added.items()}, table.index)
 
 

@@ -36,10 +36,12 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
 def rounded(value: float, digits: int = 3) -> str:
     """A number with about `digits` significant digits, and an exponent only where it would be long without.
 
-    >>> rounded(0.123456), rounded(4207.3), rounded(1.5e-9), rounded(-math.inf)
-    ('0.123', '4207', '1.5e-09', '−∞')
+    >>> rounded(0.123456), rounded(4207.3), rounded(1.5e-9), rounded(-math.inf), rounded(0.9973, 2)
+    ('0.123', '4207', '1.5e-09', '−∞', '0.997')
     """
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
+    if 1e-9 < 1 - value < 10**-digits:  # a share that is not quite all
+        digits = math.ceil(-math.log10(1 - value))
     text = f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
     return "−" + text[1:] if text.startswith("-") else text

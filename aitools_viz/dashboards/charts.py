@@ -7,9 +7,9 @@ import panel as pn
 from bokeh.events import Tap
 from bokeh.models import (
     BasicTicker,
-    BasicTickFormatter,
     ColumnDataSource,
     CustomJS,
+    CustomJSTickFormatter,
     FixedTicker,
     HoverTool,
     NumeralTickFormatter,
@@ -51,6 +51,11 @@ _GROW_THE_TEXT = """export default ({axes, labels, query}) => {
   for (const axis of axes) axis.setv(sizes, {sync: false});
   if (labels.text_font_size.value !== small) labels.setv({text_font_size: {value: small}}, {sync: false});
 }"""
+# Such as 0.25, 4500 and 1.5M.
+_TICK = """const most = Math.max(...ticks.map(Math.abs));
+const notation = most < 1e-4 || most >= 1e15 ? "scientific" : most >= 1e5 ? "compact" : "standard";
+const value = Math.abs(tick) < 1e-12 * most ? 0 : tick;
+return value.toLocaleString("en", {notation, maximumSignificantDigits: 13, useGrouping: false}).replace("-", "−");"""
 _NO_CHART = Chart(Axis(), Axis(), [])
 
 
@@ -126,8 +131,7 @@ def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
         drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
         drawn.major_label_overrides = ticks
     if before is None or axis.percent != before.percent:
-        plain = BasicTickFormatter(power_limit_high=7, power_limit_low=-5)
-        drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else plain
+        drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else CustomJSTickFormatter(code=_TICK)
 
 
 def _data(chart: Chart) -> dict[str, dict[str, Any]]:

@@ -13,7 +13,8 @@ from aitools_viz.core.density import schema_of
 from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.tree import SINGLE, SUBSET, THRESHOLD
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.marks import Box, Mark, Text, density_area, shorten, text_width
+from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.marks import Box, Mark, Text, density_area
 from aitools_viz.graphs.palette import class_color
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Node
@@ -89,14 +90,14 @@ class CircuitNodes:
         if kind in (kinds.SUM, kinds.PRODUCT):
             width, height, marks = 32.0, 32 - lift, [Text(0, -lift, "+" if kind == kinds.SUM else "×", 22, bold=True)]
         elif kind == kinds.SUM_SPLIT:
-            text = "+ " + shorten(str(self.variable(node).name), 125)
+            text = "+ " + self._name(node, 125, 14)
             width, height, marks = text_width(text, bold=True) + 14, 28, [Text(0, -lift, text, bold=True)]
         elif kind >= kinds.EQUAL:
-            lines = shorten(str(self.variable(node).name), 115, 13), f"[{self.condition(node, width=130)}]"
+            lines = self._name(node, 115, 13), f"[{self.condition(node, width=130)}]"
             width, height = max(text_width(line, 13) for line in lines) + 10, 36
             marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
         else:
-            name = shorten(str(self.variable(node).name), 115, 13)
+            name = self._name(node, 115, 13)
             width, height = max(text_width(name, 13) + 10, 62), 46
             marks = [
                 Text(0, -12 - lift, name, 13),
@@ -154,6 +155,9 @@ class CircuitNodes:
         (low,), (high,) = _reach(pieces)
         x = np.linspace(max(low, extent[0]), np.nextafter(min(high, extent[-1]), -np.inf), 24)
         return x, ContinuousPosterior(np.ones(1), pieces).pdf(x)
+
+    def _name(self, node: int, width: float, size: float) -> str:
+        return shorten(str(self.variable(node).name), width, size, among=self.schema.names)
 
     def _extent(self, position: int) -> np.ndarray:
         if position not in self._extents:

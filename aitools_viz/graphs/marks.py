@@ -1,9 +1,7 @@
 """The few shapes that every picture is made of, in pixels with y downwards. A colour is named or hexadecimal."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -90,34 +88,6 @@ def density_area(
     down = top + height * (1 - np.nan_to_num(heights))
     points = [(across[0], top + height), *zip(across, down, strict=True), (across[-1], top + height)]
     return Shape(points, fill=color, opacity=0.6)
-
-
-def text_width(text: str, size: float = 14, bold: bool = False) -> float:
-    """About how wide the text is in Arial or its stand-ins, erring on the wide side."""
-    return sum(map(_em_width, text)) * size * (1.08 if bold else 1)
-
-
-def shorten(text: str, width: float, size: float = 14, bold: bool = False) -> str:
-    """The text, cut in the middle to fit: long names tend to differ at their ends."""
-    text = " ".join(text.splitlines())
-    if text_width(text, size, bold) <= width:
-        return text
-    for kept in range(min(len(text) - 1, int(width / size * 4)), 1, -1):
-        short = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
-        if text_width(short, size, bold) <= width:
-            return short
-    return text[0] + "…"
-
-
-@lru_cache(maxsize=4096)
-def _em_width(character: str) -> float:
-    if character in " .,:;!|'ijlftI/()[]·":
-        return 0.29
-    if character in "r-{}*":
-        return 0.36
-    if character in "mwMW%@…∞" or unicodedata.east_asian_width(character) in "WF":
-        return 1.0 if ord(character) > 127 else 0.88
-    return 0.71 if character.isupper() or ord(character) > 0x2000 else 0.57
 
 
 def _px(value: float) -> float:

@@ -1,13 +1,14 @@
 """The pieces of charts that show a table's variables."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Boxes
-from aitools_viz.graphs.marks import shorten, text_width
+from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.palette import class_color
 
 MOST_POINTS = 1500
@@ -27,7 +28,7 @@ def brief(variable: Variable, value: float) -> str:
     return rounded(value, 5) if len(text) > 8 else text.replace("-", "−")
 
 
-def brief_label(text: str, width: float, size: float = 14) -> str:
+def brief_label(text: str, width: float, size: float = 14, among: Iterable[object] = ()) -> str:
     """A label cut to fit. A bin's ends are rounded first, since digits cut from their middle would mislead.
 
     >>> brief_label("[0.275123456, 0.333987654)", 95)
@@ -41,13 +42,13 @@ def brief_label(text: str, width: float, size: float = 14) -> str:
         short = first + "".join(
             rounded(float(end), digits) + rest for end, rest in zip(parts[::2], parts[1::2], strict=True)
         )
-    return shorten(short, width, size)
+    return shorten(short, width, size, among=among)
 
 
 def label_ticks(texts: list[str], room: float, most: int = _MOST_TICKS) -> dict[float, str]:
     """Ticks at 0, 1, …, of which every so many are left out when there are more than `most`."""
     stride = -(-len(texts) // most) or 1
-    return {position: brief_label(texts[position], room, 13) for position in range(0, len(texts), stride)}
+    return {position: brief_label(texts[position], room, 13, texts) for position in range(0, len(texts), stride)}
 
 
 def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> Axis:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from aitools_viz.core.compositional.structure import Set, Sets
-from aitools_viz.graphs.marks import Box, Mark, Shape, Text, shorten, text_width
+from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.marks import Box, Mark, Shape, Text
 from aitools_viz.graphs.naming import Naming, set_colors, set_id
 from aitools_viz.graphs.placing import nearest_part, on_a_ring, spread_out
 from aitools_viz.graphs.plots import brief_label
@@ -38,7 +39,10 @@ class StructureGraph:
         self.has_captions = is_roomy or len(graph) <= _MOST_CAPTIONS
         width, slack, aspect = (170, 1.2, 1.2) if is_roomy else (_CAPTION_WIDTH, 1.0, 1.8)
         self._below = {
-            j: shorten(naming.caption(j), width, 13) if self.has_captions and not self.is_ring else "" for j in graph
+            j: shorten(naming.caption(j), width, 13, among=naming.schema.names)
+            if self.has_captions and not self.is_ring
+            else ""
+            for j in graph
         }
         rooms = [(max(text_width(text, 13) + 8, 52), 58 if text else 52) for text in self._below.values()]
         self.places = on_a_ring(graph) if self.is_ring else spread_out(graph, slack * np.array(rooms), aspect)
@@ -107,9 +111,12 @@ class StructureGraph:
         side, anchor = (1, "start") if x >= 0 else (-1, "end")
         # Near the top and the bottom, the shading reaches further sideways.
         x, y = (x + side * 42, y + np.sign(y) * 6) if abs(y) > abs(x) else (x + side * 35, y)
-        words = self.naming.caption(position).split(" ")
-        half = (len(words) + 1) // 2 if text_width(" ".join(words), 13) > _CAPTION_WIDTH else len(words)
-        lines = [shorten(line, _CAPTION_WIDTH, 13) for line in (" ".join(words[:half]), " ".join(words[half:])) if line]
+        caption = shorten(self.naming.caption(position), 1.7 * _CAPTION_WIDTH, 13, among=self.naming.schema.names)
+        words = caption.split(" ")
+        halves = [(" ".join(words[:n]), " ".join(words[n:])) for n in range(1, len(words))]
+        is_long = halves and text_width(caption, 13) > _CAPTION_WIDTH
+        parts = min(halves, key=lambda pair: max(map(text_width, pair))) if is_long else [caption]
+        lines = [shorten(line, _CAPTION_WIDTH, 13, among=self.naming.schema.names) for line in parts if line]
         top = y - 8 * (len(lines) - 1 + (shares is not None))
         marks: list[Mark] = [Text(x, top + 16 * i, line, 13, "muted", anchor=anchor) for i, line in enumerate(lines)]
         if shares is not None:

@@ -11,9 +11,10 @@ from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at, threshold_signs
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
+from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
-from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text, share_bar, shorten, text_width
+from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text, share_bar
 from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_legend, class_marker
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of, edge_id
@@ -142,7 +143,12 @@ class TreeGraph:
         counts, is_leaf = self.tree.counts[node], self.tree.kind[node] == LEAF
         winner = int(counts.argmax())
         name = self.labels[winner] if is_leaf else str(self.schema[self.tree.variable[node]].name)
-        title = shorten(f"{GLYPHS[class_marker(winner)]} {name}" if is_leaf else name, 140, bold=not is_leaf)
+        title = shorten(
+            f"{GLYPHS[class_marker(winner)]} {name}" if is_leaf else name,
+            140,
+            bold=not is_leaf,
+            among=self.schema.names,
+        )
         numbers = " · ".join(f"{count:,.0f}" for count in counts)
         if len(counts) > _COUNTED_CLASSES or text_width(numbers, 13) > 130:
             numbers = (

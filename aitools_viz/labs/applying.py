@@ -14,7 +14,7 @@ from aitools_viz.core.reporting import collecting
 from aitools_viz.core.storage.files import is_model_file
 from aitools_viz.core.trees.estimators import TreeClassifier
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.marks import shorten
+from aitools_viz.graphs.fitting import shorten
 from aitools_viz.labs.controls import menu, segments
 from aitools_viz.labs.exports import table_file
 from aitools_viz.labs.lab import Lab, action, remembered
@@ -182,7 +182,7 @@ class ApplyingLab(Lab):
         names = self._predictable()
         controls = [segments(self, "answer")] if isinstance(model, DensityModel) else []
         if len(names) > 1 and not self._is_filling():
-            texts = {position: shorten(str(name), 300) for position, name in names.items()}
+            texts = {position: shorten(str(name), 300, among=names.values()) for position, name in names.items()}
             controls.append(menu(("set", "predicted"), texts, variables_of(model).position(target), "Predict"))
         controls += [
             button(f"Download {name}", "download_answers", name.lower(), style="small.primary", disabled=shown is None)

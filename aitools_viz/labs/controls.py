@@ -7,7 +7,7 @@ import param
 from markupsafe import Markup
 
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.graphs.marks import shorten
+from aitools_viz.graphs.fitting import shorten
 from aitools_viz.labs.markup import Action, button, tag, to_json
 
 Options = Mapping[Any, Any]
@@ -59,7 +59,7 @@ def field(lab: Any, name: str, options: Options | None = None) -> Markup:
 
 def variable_menu(lab: Any, name: str, schema: Schema, position: int) -> Markup:
     """A drop-down that sets a parameter to a variable's position. `position` is the one in use."""
-    names = {j: shorten(str(variable.name), 300) for j, variable in enumerate(schema)}
+    names = {j: shorten(str(variable.name), 300, among=schema.names) for j, variable in enumerate(schema)}
     return menu(("set", name), names, position, lab.param[name].label)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import param
 from markupsafe import Markup
 
@@ -24,6 +25,7 @@ _MOST_VARIABLES = 16
 _MOST_LABELS = 12
 _POINTS = 60
 _DOTS = re.compile(r"\.\.+|…")
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _WIDTH, _HEIGHT = 296, 26
 
 
@@ -127,7 +129,7 @@ class EvidenceLab(Lab):
         blocks = []
         for (position, posterior), prior in zip(answers.items(), self.priors(list(answers)), strict=True):
             variable, value = schema[position], entries.get(position)
-            name = bold(clipped(self.variable_title(position), 260 if variable.size else 160))
+            name = bold(clipped(self.variable_title(position), 260 if variable.size else 160, schema.names))
             if isinstance(variable, ContinuousVariable):
                 blocks.append(self._continuous(position, name, value or "", prior, posterior))
             else:
@@ -189,6 +191,9 @@ def _parse(variable: ContinuousVariable, text: str) -> Any:
         values = []
     if len(values) not in (1, 2):
         raise ValueError(f"{text!r} is no value of {variable.name!r}. Type a number, or a range such as 3..5.")
+    if variable.is_date and isinstance(last := values[-1], str) and _YEAR_OR_MONTH.fullmatch(last):
+        period = pd.Period(last)
+        return values[0], str(period.end_time.date() if variable.whole else period.end_time.floor("s"))
     return values[0] if len(values) == 1 else tuple(values)
 
 
@@ -222,7 +227,7 @@ def _labelled(
         color = class_color(code) if is_class else "accent"
         bars = [Box(0, 0, 104 * prior[code], 4, "line"), Box(0, 5, 104 * posterior[code], 9, color)]
         text = variable.text(code)
-        label = tag("span", "☑ " if code in chosen else "☐ ", brief_label(text, 112), title=text)
+        label = tag("span", "☑ " if code in chosen else "☐ ", brief_label(text, 112, among=variable.labels), title=text)
         rows.append([bold(label) if code in chosen else label, drawing(bars, 104, 14), f"{posterior[code]:.1%}"])
     actions = [("toggle_label", position, code) for code in shown]
     rest = {code: variable.text(code) for code in range(variable.size) if code not in shown}

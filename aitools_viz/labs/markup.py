@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.graphs.marks import Mark, shorten
+from aitools_viz.graphs.fitting import shorten
+from aitools_viz.graphs.marks import Mark
 from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_marker, themed
 
 Action = Sequence[Any]
@@ -68,9 +69,9 @@ def blank(*text: Any) -> Markup:
     return tag("div.padded", note(*text))
 
 
-def clipped(text: Any, width: float) -> Markup:
-    """A name cut to about `width` pixels, and whole on hover."""
-    short = shorten(str(text), width)
+def clipped(text: Any, width: float, among: Iterable[object] = ()) -> Markup:
+    """A name cut to about `width` pixels so that it differs from those it is `among`, and whole on hover."""
+    short = shorten(str(text), width, among=among)
     return tag("span", short, title=None if short == str(text) else str(text))
 
 
@@ -117,9 +118,9 @@ def facts(values: Mapping[str, Any]) -> Markup:
     return table((), list(values.items()), numbers=[1], style="facts")
 
 
-def key(entry: Key) -> Markup:
+def key(entry: Key, among: Iterable[str] = ()) -> Markup:
     symbol = tag("span", GLYPHS[entry.marker], style=f"color:{themed(entry.color)}")
-    return tag("span.key", symbol, " ", clipped(entry.label, 170))
+    return tag("span.key", symbol, " ", clipped(entry.label, 170, among))
 
 
 def class_key(label: str, code: int) -> Markup:

@@ -1,5 +1,6 @@
 """A table's first rows, and the reader's doubts about its file, for the Data page and the tab "Use it"."""
 
+import re
 from collections.abc import Collection, Hashable
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from aitools_viz.core.data.options import Notice
-from aitools_viz.core.wording import counted
+from aitools_viz.core.wording import counted, rounded
 from aitools_viz.labs.markup import blank, button, clipped, join, table, tag
 
 PREVIEW_ROWS = 30
@@ -31,7 +32,8 @@ def preview(
         cells = [_cell(value, name in computed) for value in column.tolist()]
         if new is not None:
             cells = [tag("mark", cell) if is_new else cell for cell, is_new in zip(cells, new[name], strict=False)]
-        header.append(tag("mark", clipped(name, 200)) if name in lit else clipped(name, 200))
+        title = clipped(name, 200, rows.columns)
+        header.append(tag("mark", title) if name in lit else title)
         columns.append([tag("span.left-out", cell) for cell in cells] if name in muted else cells)
     numbers = [j for j, dtype in enumerate(part.dtypes) if dtype.kind in "iuf"]
     rest = [
@@ -46,9 +48,22 @@ def preview(
 def _cell(value: Any, is_computed: bool) -> Markup:
     if pd.isna(value):
         return tag("span.hole", title="missing")
+    return join(f"{value:.3f}") if is_computed and isinstance(value, float) else clipped(cell_text(value), 200)
+
+
+def cell_text(value: Any, digits: int = 6) -> str:
+    """A number as it was typed, or to `digits` if it was computed, and a time to the second.
+
+    >>> cell_text(2435290.17), cell_text(1 / 3), cell_text(pd.Timestamp("2024-01-31"))
+    ('2435290.17', '0.333333', '2024-01-31')
+    """
+    if pd.isna(value):
+        return "missing"
     if isinstance(value, float):
-        return join(f"{value:.3f}" if is_computed else f"{value:.{15 if value.is_integer() else 6}g}")
-    return clipped(str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else value, 200)
+        return typed if len(typed := f"{value:.15g}") <= 12 or value.is_integer() else rounded(value, digits)
+    if isinstance(value, pd.Timestamp | pd.Timedelta):
+        return re.sub(r"\.\d+", "", str(value)).removesuffix(" 00:00:00").removeprefix("0 days ")
+    return str(value)
 
 
 def doubt(message: str, action: str = "", style: str = "") -> Markup:

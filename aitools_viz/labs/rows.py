@@ -95,7 +95,9 @@ class RowLab(Lab):
             else:
                 labels = {None: "missing"} | {code: variable.text(code) for code in range(variable.size)}
                 widget = menu(send, labels, None if np.isnan(value) else int(value), name)
-            fields.append(tag("label.field", tag("span", clipped(name, 125)), widget, style="margin:0"))
+            fields.append(
+                tag("label.field", tag("span", clipped(name, 125, self.fit.schema.names)), widget, style="margin:0")
+            )
         left_out = (
             note(f"Only the first {_MOST_FIELDS} variables can be typed.") if len(values) > _MOST_FIELDS else None
         )

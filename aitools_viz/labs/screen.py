@@ -103,7 +103,8 @@ def _heading(tile: Tile, slot: int, enlarged: int | None, in_app: bool) -> Marku
     entries = [] if drawn is None else drawn.legend
     unlisted = len(entries) - _LEGEND_ENTRIES
     legend = join(
-        map(key, entries[:_LEGEND_ENTRIES]), tag("span.muted", f"and {unlisted} more") if unlisted > 0 else None
+        [key(entry, (other.label for other in entries)) for entry in entries[:_LEGEND_ENTRIES]],
+        tag("span.muted", f"and {unlisted} more") if unlisted > 0 else None,
     )
     tools = [
         button(name.upper(), "export", slot, name, style="quiet", title=f"Download as {name.upper()}")

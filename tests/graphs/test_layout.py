@@ -1,14 +1,15 @@
 import json
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aitools_viz.graphs.assets import deliver
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Line, Points
+from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
-from aitools_viz.graphs.marks import shorten, text_width
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of
 from tests.labs.support import overlaps
 
@@ -62,3 +63,13 @@ def test_actions_that_arrive_together_are_each_read_once():
     read = []
     deliver(lambda *action: read.append(action), SimpleNamespace(old=json.dumps(sent[:1]), new=json.dumps(sent)))
     assert read == [("go", 2), ("select", "a")]
+
+
+@pytest.mark.parametrize("width", [90, 115, 140, 200])
+@pytest.mark.parametrize(
+    "pattern", ["Total revenue in the {} twelve months (EUR)", "sensor_reading_{}_daily_maximum_value"]
+)
+def test_long_names_that_differ_in_the_middle_stay_apart(pattern, width):
+    names = [pattern.format(word) for word in ("last", "previous", "next")]
+    short = {shorten(name, width, among=names) for name in names}
+    assert len(short) == 3 and max(map(text_width, short)) <= width

@@ -107,7 +107,7 @@ def test_labels_are_matched_however_the_second_file_types_them():
 
 def test_an_impossible_row_has_no_prediction():
     model = av.Circuit(av.Product([av.Uniform("age", 0, 100), av.Categorical("y", {"a": 0.25, "b": 0.75})]))
-    with pytest.warns(av.DataWarning, match="probability 0 to 1 row"):
+    with pytest.warns(av.DataWarning, match="score of 1 row is infinite"):
         result = answers(model, pd.DataFrame({"age": [5, 200]}), "y")
     assert result.iloc[0].tolist() == ["b", pytest.approx(0.25), pytest.approx(0.75), pytest.approx(np.log(100))]
     assert result.iloc[1].isna().tolist() == [True, True, True, False]

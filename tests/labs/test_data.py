@@ -216,3 +216,11 @@ def test_the_comparison_is_on_request_and_of_the_table_as_it_is():
     assert "Compare them" in words(lab)
     with pytest.raises(ValueError, match="Raise the test share"):
         lab.compare()
+
+
+def test_a_class_of_the_test_rows_alone_does_not_shift_the_colours():
+    table = pd.DataFrame({"x": np.arange(40.0) % 7, "kind": ["b", "c"] * 20})
+    table.loc[table.sample(frac=0.25, random_state=0).index[0], "kind"] = "a"
+    lab = make_lab("Data")
+    lab.upload("t.csv", table.to_csv(index=False).encode())
+    assert "● b▲ c■ a" in text(lab.inspector())

@@ -143,3 +143,13 @@ def test_the_votes_select_the_leaf_that_the_row_ends_in():
         lab.open_tree(index)
         assert f"to leaf {lab.node} " in text(lab.sentence())
     assert opened("Forest", n_estimators=3, node=1, tab="Votes").node == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "last"), [("2023", "2023-12-31"), ("2023-02", "2023-02-28"), ("..2023", "2023-12-31")]
+)
+def test_a_year_or_a_month_as_evidence_means_all_of_it(typed, last):
+    table = pd.DataFrame({"day": pd.date_range("2022-06-01", periods=800), "kind": ["a", "b"] * 400})
+    lab = opened("Forest", data_of(table, "kind"), n_estimators=2)
+    lab.enter_value(0, typed)
+    assert lab.density.query("day", lab.given()).quantile(1) == pd.Timestamp(last)

@@ -8,12 +8,25 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.trees.estimators import fit_of
+from aitools_viz.core.trees.splits import constraints
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
 
 
 def tree_of(model):
     """The arrays of a fitted tree, or of a grower's present one."""
     return fit_of(getattr(model, "model", model)).tree
+
+
+def domain(tree, schema, node):
+    """What `constraints` leaves of every variable, within the variable's own domain."""
+    found, domains = constraints(tree, schema, node), []
+    for j, variable in enumerate(schema):
+        if variable.size:
+            domains.append(found.get(j, np.ones(variable.size, dtype=bool)))
+        else:
+            low, high = found.get(j, (-math.inf, math.inf))
+            domains.append((max(low, variable.low), min(high, variable.high)))
+    return domains
 
 
 def size(rows):

@@ -49,7 +49,7 @@ def _convert_tree(tree: Tree, fitter: NodeFitter, learn: bool, seed: Sequence[in
     fits, is_leaf = fitter.fit(tree), tree.kind == LEAF
     is_learned = is_leaf & (tree.last - tree.first >= _FEWEST_LEARNED_ROWS) & learn
     factorised, learned = np.flatnonzero(is_leaf & ~is_learned), np.flatnonzero(is_learned)
-    chain, products = _Chain(), _factorised_leaves(factorised, fits, fitter)
+    chain, products = _Chain(), _factorised_leaves(factorised, fitter.keeping_means(fits), fitter)
     chain.add(products)
     for leaf in learned.tolist():
         chain.add(_learned_leaf(tree, leaf, fits, fitter, np.random.default_rng([*seed, leaf])))
@@ -165,6 +165,7 @@ def _learned_leaf(tree: Tree, leaf: int, fits: NodeFits, fitter: NodeFitter, rng
     rows, weights = tree.rows[members], tree.weights[members]
     steps = list(cut_blocks(fitter.rows[rows], fitter.schema.sizes, Settings(), rng, weights))
     own = fitter.fit_blocks(blocks_of(steps), rows, weights, NodeFits(*(values[leaf] for values in fits)))
+    own = fitter.keeping_means(own)
     builder, label_start = CircuitBuilder(), fitter.label_start
 
     def add_leaves(block: Block) -> list[int]:

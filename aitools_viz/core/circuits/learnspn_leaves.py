@@ -5,27 +5,16 @@ so on a wide table that would take far more memory than the circuit itself.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from scipy.special import erfcx
 
 from aitools_viz.core.circuits.arrays import CATEGORICAL, NORMAL, TRUNCATED_NORMAL, CircuitBuilder
 from aitools_viz.core.circuits.learnspn_structure import Block
 from aitools_viz.core.circuits.node_fits import STD_FLOOR, mean_and_spread
+from aitools_viz.core.circuits.skew import before_truncation
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.reporting import track
-
-
-def _mills(z: Any) -> Any:
-    """φ(z) / Φ(z)."""
-    return np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
-
-
-# For each z = μ/σ, the deviation over the mean of a normal distribution truncated at 0. It is nearly exponential at −6.
-_Z = np.linspace(8, -6, 1401)
-_SPREADS = np.sqrt(1 - _mills(_Z) * (_Z + _mills(_Z))) / (_Z + _mills(_Z))
 
 
 class LeafFitter:
@@ -54,7 +43,7 @@ class LeafFitter:
             elif variable.low == -np.inf:
                 leaves.append(builder.leaf(NORMAL, j, parameters))
             else:
-                leaves.append(builder.leaf(TRUNCATED_NORMAL, j, [*_before_truncation(*parameters), 0, np.inf]))
+                leaves.append(builder.leaf(TRUNCATED_NORMAL, j, [*before_truncation(*parameters), 0, np.inf]))
         return leaves
 
     def _fit(self, block: Block, j: int) -> np.ndarray:
@@ -81,20 +70,3 @@ class LeafFitter:
             # Rows that are all 0 must still leave room for a value that is not.
             mean = max(mean, above[0] * self._shrinkage / (len(values) + self._shrinkage), STD_FLOOR * unit)
         return np.array([mean, std * unit])
-
-
-def _before_truncation(mean: float, std: float) -> tuple[float, float]:
-    """The μ and σ of the normal distribution that has this mean and deviation once it is truncated at 0.
-
-    That is the fit of greatest likelihood. None has a deviation above its mean, so then the mean alone is kept.
-
-    >>> from scipy.stats import truncnorm
-    >>> mu, sigma = _before_truncation(3.0, 2.0)
-    >>> np.round(truncnorm.stats(-mu / sigma, np.inf, mu, sigma), 3).tolist()
-    [3.0, 4.0]
-    """
-    if std < mean * _SPREADS[0]:
-        return mean, std
-    z = float(np.interp(std / mean, _SPREADS, _Z))
-    sigma = mean / (z + float(_mills(z)))
-    return z * sigma, sigma

@@ -9,12 +9,15 @@ from numba import njit
 
 from aitools_viz.core.circuits.arrays import starts
 from aitools_viz.core.circuits.learnspn_structure import Block
+from aitools_viz.core.circuits.skew import before_truncation
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD, Tree
 
 STD_FLOOR = 1e-3
 """The least standard deviation of a leaf, as a share of its column's."""
+_LEAST_MEAN = 0.05
+"""How far a skewed leaf's mean lies above its lower end at least, in its own deviations."""
 
 
 class NodeFits(NamedTuple):
@@ -50,6 +53,9 @@ class NodeFitter:
                     )
                 columns[:, j] = *mean_and_spread(values), variable.low, math.nextafter(variable.high, math.inf)
         self._columns = NodeFits._make([*columns, np.zeros(self.label_start[-1]), np.ones(self.label_start[-1], bool)])
+        mean, spread, low, _ = columns
+        # No truncated normal distribution is this wide for its mean. Without shrinkage the fit is the text's own.
+        self._skewed = np.flatnonzero(self.is_continuous & (mean > low) & (spread > mean - low) & (shrinkage > 0))
 
     def take_estimates(self, estimates: np.ndarray) -> None:
         """Count estimates of the continuous holes as values, with the variance that keeps each column's own."""
@@ -76,6 +82,22 @@ class NodeFitter:
         parents, no_children = np.array([block.parent for block in blocks]), np.full(len(blocks), -1, np.int32)
         fits = _blank(len(blocks), leaf)
         return self._fill(fits, parents, no_children, ends[:-1], ends[1:], rows[members], weights[members])
+
+    def keeping_means(self, fits: NodeFits) -> NodeFits:
+        """The fits as the parameters of leaves. In a skewed column, truncation must not raise a leaf's mean."""
+        if not len(self._skewed):
+            return fits
+        mean, std, low, high = (values[:, self._skewed] for values in fits[:4])
+        above = np.maximum(mean - low, _LEAST_MEAN * std)
+        mu, sigma = before_truncation(above, std)
+        # Higher up in a bounded domain, the truncation at its top makes up for that at its bottom.
+        leans = 3 * above < high - low
+        kept = fits._replace(mean=fits.mean.copy(), std=fits.std.copy())
+        kept.mean[:, self._skewed], kept.std[:, self._skewed] = (
+            np.where(leans, low + mu, mean),
+            np.where(leans, sigma, std),
+        )
+        return kept
 
     def _fill(self, fits: NodeFits, parents: np.ndarray, *membership: np.ndarray) -> NodeFits:
         left, first, last, members, copies = membership

@@ -9,7 +9,7 @@ import numpy as np
 from pandas.api import types
 
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
+from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, path_to
 
 Domain = tuple[float, float] | np.ndarray
@@ -116,19 +116,6 @@ def constraints(tree: Tree, schema: Schema, node: int) -> dict[int, Domain]:
         whole = np.ones(size, dtype=bool) if size else (-math.inf, math.inf)
         found[split.variable] = split.narrow(found.get(split.variable, whole), child == tree.left[parent])
     return found
-
-
-def domain(tree: Tree, schema: Schema, node: int) -> list[Domain]:
-    """A node's domain for every variable, within the variable's own."""
-    found = constraints(tree, schema, node)
-    domains: list[Domain] = []
-    for position, variable in enumerate(schema):
-        if isinstance(variable, CategoricalVariable):
-            domains.append(found.get(position, np.ones(variable.size, dtype=bool)))
-        else:
-            low, high = found.get(position, (-math.inf, math.inf))
-            domains.append((max(low, variable.low), min(high, variable.high)))
-    return domains
 
 
 def edge_texts(tree: Tree, schema: Schema, node: int, limit: int | None = 4) -> tuple[str, str]:

@@ -173,7 +173,7 @@ class CircuitLab(ApplyingLab, CircuitLabState):
         boxes = [
             tag(
                 "div.cell.marked" if j == at_work else "div.cell",
-                tag("div.muted", clipped(name, 140)),
+                tag("div.muted", clipped(name, 140, schema.names)),
                 tag("h3", clipped(cells[j], 115)) if j in cells else tag("h3.muted", unknown),
             )
             for j, name in enumerate(schema.names)

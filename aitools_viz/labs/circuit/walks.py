@@ -12,6 +12,7 @@ from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.tracing import node_log_values, trace_draw
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.circuits import CircuitGraph
+from aitools_viz.graphs.fitting import shorten
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Scene, edge_id
@@ -170,7 +171,9 @@ class Sampling(Walk):
     def scene(self, step: int, folding: Folding) -> Scene:
         drawn, glyph = self._drawn(step), self.graph.nodes.glyph
         is_leaf = self.arrays.kind >= kinds.NORMAL
-        return self.graph.scene(folding, lambda node: glyph(node, drawn.get(node, "")[:8] if is_leaf[node] else None))
+        return self.graph.scene(
+            folding, lambda node: glyph(node, shorten(drawn.get(node, ""), 90, 13, True) if is_leaf[node] else None)
+        )
 
     def lit(self, step: int) -> dict[Hashable, float]:
         # A sum's choice is the next visit, and lights up with the sum.

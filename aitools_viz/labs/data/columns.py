@@ -7,7 +7,8 @@ from markupsafe import Markup
 
 from aitools_viz.core.data.profile import KINDS, ColumnProfile
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.marks import Box, share_bar, text_width
+from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.marks import Box, share_bar
 from aitools_viz.labs.controls import checkbox, menu
 from aitools_viz.labs.markup import class_key, clipped, drawing, join, meter, table, tag
 
@@ -28,10 +29,11 @@ class Column:
 
 
 def column_list(columns: list[Column], selected: int) -> Markup:
+    names = [column.name for column in columns]
     positions = [column.position for column in columns]
     return table(
         ["Use", "Column", "Kind", "Holes", "Distinct", "Values", ""],
-        map(_line, columns),
+        [_line(column, names) for column in columns],
         numbers=[3, 4],
         actions=[("set", "column", position) for position in positions],
         current=positions.index(selected) if selected in positions else None,
@@ -39,13 +41,13 @@ def column_list(columns: list[Column], selected: int) -> Markup:
     )
 
 
-def _line(column: Column) -> list[Markup | str]:
+def _line(column: Column, names: list[Hashable]) -> list[Markup | str]:
     profile, name = column.profile, column.name
     is_used = column.role != "left out"
     kinds = {kind: kind for kind in KINDS}
     kind = menu(("set_kind", column.position), kinds, profile.kind, f"Kind of {name}")
     title = join(
-        tag("span" if is_used else "span.left-out", clipped(name, 165)),
+        tag("span" if is_used else "span.left-out", clipped(name, 165, names)),
         tag("span.muted", " ", column.meaning) if column.meaning else None,
         [" ", tag("mark", column.role)] if column.role in ("class", "counts") else None,
     )
@@ -95,8 +97,14 @@ def column_details(column: Column, target: Hashable, classes: list[str]) -> Mark
         labelled = by_class[: len(classes)] if is_divided else []
         return drawing([plain, *share_bar(labelled, 0, 0, _BAR * sum(labelled) / most, 12)], _BAR, 12)
 
+    def label(text: str) -> Markup:
+        if profile.kind == "categorical" or not are_long:
+            return clipped(text, 115, profile.bars)
+        return tag("span", "≥ ", shorten(text.split(" to ")[0][:16], 115), title=text)
+
+    are_long = any(text_width(text) > 115 for text in profile.bars)
     rows = [
-        [clipped(text, 115), bar(by_class), f"{sum(by_class):,}"]
+        [label(text), bar(by_class), f"{sum(by_class):,}"]
         for text, by_class in zip(profile.bars, profile.by_class.tolist(), strict=True)
     ]
     holes = f"{_share(profile.holes)} holes" if profile.holes else "no holes"

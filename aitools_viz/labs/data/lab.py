@@ -11,9 +11,9 @@ from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.core.data.preparation import can_be_class, can_be_counts, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, profile_column
 from aitools_viz.core.data.reading import is_packed
-from aitools_viz.core.data.variables import infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
 from aitools_viz.core.wording import counted, listing
-from aitools_viz.graphs.marks import shorten
+from aitools_viz.graphs.fitting import shorten
 from aitools_viz.labs.controls import entry, menu, section
 from aitools_viz.labs.data.columns import MOST_CLASSES, Column, column_details, column_list
 from aitools_viz.labs.data.comparing import COMPARE_TAB, comparison_tiles
@@ -155,7 +155,13 @@ class DataLab(DataLabState):
         column = self.source.table[self.source.target]
         if self.choices.target is None or column.nunique() > MOST_CLASSES:
             return [], None
-        variable = infer_variable(column.name, column.drop_duplicates().astype(object), categorical=True)
+        # The models know only the labels of the training rows, so those come first.
+        known, every = (
+            infer_variable(column.name, own.drop_duplicates().astype(object), categorical=True)
+            for own in (self.source.train[column.name], column)
+        )
+        assert isinstance(known, CategoricalVariable) and isinstance(every, CategoricalVariable)
+        variable = CategoricalVariable(column.name, tuple(dict.fromkeys(known.labels + every.labels)))
         codes = np.nan_to_num(variable.encode(column), nan=variable.size).astype(int)
         return [variable.text(code) for code in range(variable.size)], codes
 
@@ -174,7 +180,7 @@ class DataLab(DataLabState):
             name = names[position]
             can_classify, can_count = self._fitness(name, choices.kinds.get(name))
             meaning = self.source.meanings.get(name)
-            text = f"{name}: {meaning}" if meaning else shorten(str(name), 300)
+            text = f"{name}: {meaning}" if meaning else shorten(str(name), 300, among=names)
             classes |= {position: text} if can_classify else {}
             counts |= {position: text} if can_count else {}
         return classes, counts

@@ -50,7 +50,7 @@ def ranking_chart(names: Sequence[str], values: np.ndarray, axis: Axis, tips: Se
     bars = Boxes(0, values[order], places - 0.38, places + 0.38, "accent", 0.8, tip=[tips[index] for index in order])
     return Chart(
         axis,
-        Axis("", (len(order) - 0.5, -0.5), label_ticks([names[index] for index in order], 150, _MOST_BARS)),
+        Axis("", (len(order) - 0.5, -0.5), label_ticks([names[index] for index in order], 185, _MOST_BARS)),
         [bars],
     )
 

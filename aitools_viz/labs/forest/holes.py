@@ -8,9 +8,9 @@ from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.prediction import mean_shares
-from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.plots import thinned
 from aitools_viz.labs.markup import clipped, table, tag
+from aitools_viz.labs.previews import cell_text
 from aitools_viz.labs.rows import Rows
 
 SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -50,14 +50,13 @@ def filled_table(model: GenerativeForest, rows: pd.DataFrame, truth: pd.DataFram
     names = rows.columns if rows.shape[1] <= _MOST_COLUMNS else holes.sum().nlargest(_MOST_COLUMNS).index
 
     def cell(label: object, name: object) -> object:
-        text = clipped(cell_text(filled.at[label, name]), 110)
+        text = clipped(cell_text(filled.at[label, name], 4), 130)
         if not holes.at[label, name]:
             return text
-        return [tag("mark", text), None if truth is None else tag("span.muted", " ", cell_text(truth.at[label, name]))]
+        return [
+            tag("mark", text),
+            None if truth is None else tag("span.muted", " ", cell_text(truth.at[label, name], 4)),
+        ]
 
     lines = [[number + 1, *(cell(number, name) for name in names)] for number in rows.index]
-    return table(["Row", *(clipped(name, 130) for name in names)], lines, style="nowrap")
-
-
-def cell_text(value: object) -> str:
-    return "missing" if pd.isna(value) else rounded(value, 4) if isinstance(value, float) else str(value)
+    return table(["Row", *(clipped(name, 130, names) for name in names)], lines, style="nowrap")

@@ -285,7 +285,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         found = self._outliers()
         chosen = min(self.outlier, len(found.rows) - 1)
         lines = [
-            [number + 1, rounded(score), clipped(found.culprit(index), 230)]
+            [number + 1, rounded(score), found.culprit(index)]
             for index, (number, score) in enumerate(zip(found.rows.index, found.scores, strict=True))
         ]
         actions = [("set", "outlier", index) for index in range(len(lines))]

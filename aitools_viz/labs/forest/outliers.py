@@ -8,9 +8,10 @@ from aitools_viz.core.density import DensityModel
 from aitools_viz.core.reporting import collecting, track
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Chart
+from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.plots import thinned
 from aitools_viz.labs.forest.charts import ranking_chart
-from aitools_viz.labs.forest.holes import cell_text
+from aitools_viz.labs.previews import cell_text
 
 SCORED_ROWS = 2000
 _LISTED = 12
@@ -33,8 +34,10 @@ class Outliers:
             cells = pd.DataFrame([cell_log_probabilities(model, rows.iloc[[row]]) for row in tracked])
         self.surprises = cells.iloc[len(self.rows) :].median() - cells.iloc[: len(self.rows)]
 
-    def cell(self, index: int, name: object) -> str:
-        return f"{name} = {cell_text(self.rows[name].iloc[index])}"
+    def cell(self, index: int, name: object, width: float = 230) -> str:
+        """Its name and its value, which share about `width` pixels."""
+        value = shorten(cell_text(self.rows[name].iloc[index], 4), width * 0.45)
+        return f"{shorten(str(name), width - text_width(f' = {value}'), among=self.rows.columns)} = {value}"
 
     def culprit(self, index: int) -> str:
         surprises = self.surprises.iloc[index].dropna()
@@ -42,10 +45,10 @@ class Outliers:
 
     def chart(self, index: int) -> Chart:
         surprises = self.surprises.iloc[index].dropna()
-        names = [self.cell(index, name) for name in surprises.index]
+        names = [self.cell(index, name, 195) for name in surprises.index]
         tips = [
-            f"{name}\n{rounded(value)} nats less likely than usual"
-            for name, value in zip(names, surprises, strict=True)
+            f"{self.cell(index, name, 600)}\n{rounded(value)} nats less likely than usual"
+            for name, value in surprises.items()
         ]
         # An impossible cell gets a bar that is longer than any other.
         longest = 1.5 * surprises[np.isfinite(surprises)].to_numpy().max(initial=1)

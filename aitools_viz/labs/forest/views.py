@@ -19,6 +19,7 @@ from aitools_viz.core.trees.splits import constraints
 from aitools_viz.core.trees.training import TrainingSet
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
+from aitools_viz.graphs.fitting import shorten
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.marks import Mark, Shape, Text
 from aitools_viz.graphs.scene import Node, Scene
@@ -94,7 +95,7 @@ class GenerativeView:
         cells = [
             tag(
                 "div.cell",
-                clipped(schema[j].name, _WIDTH),
+                clipped(schema[j].name, _WIDTH, schema.names),
                 drawing(_over_data(schema[j], answer, rows[:, j], tree.weights[members]), _WIDTH, _HEIGHT + 15),
             )
             for j, answer in zip(positions, answers, strict=True)
@@ -129,7 +130,7 @@ def _over_data(variable: Any, fitted: Any, values: np.ndarray, weights: np.ndarr
     else:
         edges = np.arange(variable.size + 1) - 0.5
         x, curve = np.linspace(0, _WIDTH, variable.size + 1).repeat(2)[1:-1], fitted.repeat(2)
-        captions = [f"{variable.text(fitted.argmax())[:14]} {fitted.max():.0%}", ""]
+        captions = [f"{shorten(variable.text(fitted.argmax()), 100, 12)} {fitted.max():.0%}", ""]
     shares = np.histogram(values, edges, weights=weights)[0] / max(weights.sum(), 1)
     scale, step = (_HEIGHT - 2) / float(max(shares.max(), curve.max())), _WIDTH / len(shares)
     # One outline for all the bars, since a wide table draws hundreds of them at every step.

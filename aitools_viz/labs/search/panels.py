@@ -75,14 +75,14 @@ def _row_text(row: Row, naming: Naming) -> Markup:
         return tag("span.wraps", clipped(naming.structure(row.sets), _LONGEST_STRUCTURE))
     if row.move is None:
         return join("the start")
-    a, b = (clipped(naming.caption(j) or naming.short[j], 150) for j in row.move.pair)
+    a, b = (clipped(naming.caption(j) or naming.short[j], 150, naming.schema.names) for j in row.move.pair)
     return join(a, " – ", b)
 
 
 def letters(naming: Naming, positions: Iterable[int]) -> Markup | None:
     """What the letters stand for, if they are not the names themselves."""
     cells = [
-        tag("div", bold(naming.short[j]), " ", clipped(naming.caption(j), 122))
+        tag("div", bold(naming.short[j]), " ", clipped(naming.caption(j), 122, naming.schema.names))
         for j in sorted(positions)
         if naming.caption(j)
     ]

@@ -9,7 +9,8 @@ from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import constraints, rule, split_at
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.marks import Mark, Shape, share_bar, shorten
+from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.marks import Mark, Shape, share_bar
 from aitools_viz.graphs.trees import TreeGraph, brief_split
 from aitools_viz.labs.markup import bold, class_key, clipped, copy_button, drawing, join, note, table, tag
 from aitools_viz.labs.tree.narration import IMPURITY_NAMES
@@ -83,9 +84,13 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates]) 
         split = own.split
         assert split is not None
         name = graph.schema[own.variable].name
-        condition, _ = brief_split(split, graph.schema, domains.get(own.variable), 180)
         mark = " tie" if is_tie and own.sampled and own.tied.any() else ""
-        text = join(clipped(f"{name} {condition}", 170 if mark else 200), tag("b.bad", mark) if mark else None)
+        room = 180 if mark else 205
+        condition, _ = brief_split(
+            split, graph.schema, domains.get(own.variable), max(room - text_width(f"{name} "), 95)
+        )
+        short = clipped(name, room - text_width(f" {condition}"), graph.schema.names)
+        text = join(short, " ", condition, tag("b.bad", mark) if mark else None)
         shown = text if own.sampled else tag("i.muted", text, title="Not sampled at this node")
         rows.append([shown, drawing(_curve(own, ranked[0].gain or 1), 46, 16), f"{own.gain:.3f}"])
         actions.append(("force", [own.variable, own.best]))

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.trees.steps import Step, Stop
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.marks import shorten, text_width
+from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.markup import bold, join, pseudocode
 from aitools_viz.labs.tree.growth import Frame
@@ -72,7 +72,8 @@ def algorithm(frame: Frame, graph: TreeGraph) -> Markup:
 
 
 def _condition(graph: TreeGraph, node: int, width: float) -> str:
-    return f"{shorten(str(graph.schema[graph.tree.variable[node]].name), width)} {graph.conditions(node, width)[0]}"
+    name = shorten(str(graph.schema[graph.tree.variable[node]].name), width, among=graph.schema.names)
+    return f"{name} {graph.conditions(node, width)[0]}"
 
 
 def _as_set(nodes: Sequence[int]) -> str:

@@ -392,3 +392,12 @@ def test_a_forest_of_an_array_takes_a_frame_by_position():
     forest, holed = GenerativeForest(n_estimators=3).fit(X.to_numpy(), table["species"]), X.mask(X > 7)
     assert forest.score_samples(X) == pytest.approx(forest.score_samples(X.to_numpy()))
     assert forest.impute(holed).equals(forest.impute(holed.to_numpy()).set_axis(X.columns, axis="columns"))
+
+
+@pytest.mark.parametrize("leaves", ["factorized", "learnspn"])
+def test_a_skewed_column_keeps_its_mean(leaves):
+    rng = np.random.default_rng(0)
+    spend = np.where(rng.random(1000) < 0.5, 0, rng.lognormal(4, 1.5, 1000))
+    X, y = pd.DataFrame({"spend": spend, "noise": rng.normal(size=1000)}), (spend > 0) ^ (rng.random(1000) < 0.2)
+    forest = GenerativeForest(leaves, n_estimators=20, min_samples_leaf=15, bootstrap=False, random_state=0).fit(X, y)
+    assert forest.query("spend").mean == pytest.approx(spend.mean(), rel=0.08)

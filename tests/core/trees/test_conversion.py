@@ -11,9 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 import aitools_viz as av
 from aitools_viz.core.trees.conversion import from_sklearn, with_training
 from aitools_viz.core.trees.estimators import fit_of, set_fit
-from aitools_viz.core.trees.splits import domain, rule, strict_thresholds
+from aitools_viz.core.trees.splits import rule, strict_thresholds
 from aitools_viz.core.trees.tree import SUBSET, THRESHOLD
-from tests.reference.trees import check_rows, mixed_table
+from tests.reference.trees import check_rows, domain, mixed_table
 
 PEERS = [
     DecisionTreeClassifier(random_state=0),

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 import aitools_viz as av
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.grower import replay
-from aitools_viz.core.trees.splits import domain, edge_texts, rule, split_at
+from aitools_viz.core.trees.splits import edge_texts, rule, split_at
 from aitools_viz.core.trees.steps import Stop
 from aitools_viz.core.trees.tree import LEAF, after_splits, depths, parents, path_to, same_tree
 from tests.reference import trees as reference
-from tests.reference.trees import tree_of
+from tests.reference.trees import domain, tree_of
 
 X, y = reference.mixed_table(0, 80, holes=0.15)
 
