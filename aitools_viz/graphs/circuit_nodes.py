@@ -75,7 +75,7 @@ class CircuitNodes:
             return ", ".join(f"{variable.text(code)} {values[code]:.0%}" for code in np.argsort(-values)[:4])
         centre = (
             brief(variable, values[0])
-            if isinstance(variable, ContinuousVariable) and variable.is_date
+            if isinstance(variable, ContinuousVariable) and variable.is_time
             else rounded(values[0])
         )
         shape = [] if kind == kinds.UNIFORM else [f"μ = {centre}, σ = {rounded(values[1])}"]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 import networkx as nx
+import numpy as np
 
 from aitools_viz.core.compositional.chordal import decomposable_cover
 from aitools_viz.core.compositional.structure import Set, Sets, format_names, parents, separators
@@ -24,17 +25,18 @@ def junction_scene(naming: Naming, sets: Sets, shown: Collection[int], key: str)
     for members, shared, parent in zip(cover, separators(cover), parents(cover), strict=True):
         if shared and parent is not None and members in tree and cover[parent] in tree:
             tree.add_edge(cover[parent], members, separator=shared)
-    edges = []
-    for part in nx.connected_components(tree):
+    parts = []
+    for part in sorted(nx.connected_components(tree), key=len, reverse=True):
+        edges = []
         for upper, lower, shared in _downwards(tree.subgraph(part)):
             label = shorten(format_names(shared, naming.short), 150)
             edges.append(Edge(set_id(upper), set_id(lower), label, 2, tooltip=f"The two sets share {label}"))
-    nodes = {members: _set_node(naming, members, colors.get(members)) for members in tree}
-    linked = [node for members, node in nodes.items() if tree.degree[members]]
-    alone = [node for members, node in nodes.items() if not tree.degree[members]]
-    lay_out(linked, edges)
-    _shelve(alone, bounds_of(linked, edges) if linked else (0, 0, 0, 0))
-    return Scene([*linked, *alone], edges, bounds_of([*linked, *alone], edges, 14), key)
+        nodes = [_set_node(naming, members, colors.get(members)) for members in tree if members in part]
+        lay_out(nodes, edges)
+        parts.append((nodes, edges))
+    _shelve(parts)
+    nodes, edges = [node for own, _ in parts for node in own], [edge for _, own in parts for edge in own]
+    return Scene(nodes, edges, bounds_of(nodes, edges, 14), key)
 
 
 def _downwards(tree: nx.Graph) -> Iterator[tuple[Set, Set, Set]]:
@@ -63,17 +65,27 @@ def _set_node(naming: Naming, members: Set, color: str | None) -> Node:
     )
 
 
-def _shelve(nodes: list[Node], above: tuple[float, float, float, float]) -> None:
-    """Put the sets that share nothing in rows under the tree."""
-    left, _, right, y = above
-    room = max(right - left, 250)
-    rows: list[list[Node]] = [[]]
-    for node in nodes:
-        if sum(other.width + 10 for other in rows[-1]) + node.width > room:
+def _shelve(parts: list[tuple[list[Node], list[Edge]]]) -> None:
+    """Put trees that share nothing in centred rows, in a block that is about square."""
+    boxes = np.array([bounds_of(*part, margin=6) for part in parts])
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    room = max(widths.max(), np.sqrt(1.3 * widths @ heights))
+    rows: list[list[int]] = [[]]
+    for index, width in enumerate(widths):
+        if widths[rows[-1]].sum() + width > room:
             rows.append([])
-        rows[-1].append(node)
+        rows[-1].append(index)
+    top = 0.0
     for row in rows:
-        x = (left + right - sum(node.width + 10 for node in row)) / 2
-        for node in row:
-            node.x, node.y, x = x + 5 + node.width / 2, y + 22, x + node.width + 10
-        y += 42
+        left = -widths[row].sum() / 2
+        for index in row:
+            _move(*parts[index], left - boxes[index, 0], top - boxes[index, 1])
+            left += widths[index]
+        top += heights[row].max()
+
+
+def _move(nodes: list[Node], edges: list[Edge], right: float, down: float) -> None:
+    for node in nodes:
+        node.x, node.y = node.x + right, node.y + down
+    for edge in edges:
+        edge.label_at, *edge.points = [(x + right, y + down) for x, y in (edge.label_at, *edge.points)]

@@ -8,6 +8,7 @@ import numpy as np
 from aitools_viz.graphs.marks import Point
 
 _RING_RADIUS = 108
+_BOWS = np.array([0, 15, -15, 30, -30, 45, -45, 65, -65, 90, -90])
 
 
 def nearest_part(graph: nx.Graph, centre: Sequence[int], most: int) -> nx.Graph:
@@ -52,3 +53,17 @@ def spread_out(graph: nx.Graph, rooms: np.ndarray, aspect: float) -> dict[int, P
             break
         points += (gaps * (np.maximum(1.02 - closeness, 0) / closeness / 2)[..., None]).sum(axis=1)
     return {j: (x, y) for j, (x, y) in zip(graph, points.tolist(), strict=True)}
+
+
+def clear_route(start: Point, end: Point, others: np.ndarray, clearance: float) -> list[Point]:
+    """A straight line, or where that would pass behind one of the `others`, the least bow that does not."""
+    a, b = np.array(start), np.array(end)
+    across = np.array([a[1] - b[1], b[0] - a[0]]) / np.linalg.norm(b - a)
+    t = np.linspace(0, 1, 40)[:, None]
+    # A cubic Bézier curve whose two handles are moved sideways by the same distance.
+    curves = a + t * (b - a) + _BOWS[:, None, None] * 3 * t * (1 - t) * across
+    gaps = np.linalg.norm(curves[:, :, None] - others, axis=3).min(axis=(1, 2), initial=np.inf)
+    if not (bow := _BOWS[np.minimum(gaps, clearance).argmax()]):
+        return [start, end]
+    first, second = ((a + share * (b - a) + bow * across).tolist() for share in (1 / 3, 2 / 3))
+    return [start, (first[0], first[1]), (second[0], second[1]), end]

@@ -23,9 +23,14 @@ def brief(variable: Variable, value: float) -> str:
     text = variable.text(value)
     if not isinstance(variable, ContinuousVariable):
         return text
-    if variable.is_date:
-        return text[:16]
+    if variable.is_time:
+        return text[:16] if variable.is_date else text
     return rounded(value, 5) if len(text) > 8 else text.replace("-", "−")
+
+
+def roughly(variable: ContinuousVariable, value: float, span: float) -> str:
+    """An encoded value, as precisely as it is worth reading among values that lie within `span`."""
+    return brief(variable, round(value) if span > 5 else value) if variable.is_time else rounded(value)
 
 
 def brief_label(text: str, width: float, size: float = 14, among: Iterable[object] = ()) -> str:
@@ -33,6 +38,8 @@ def brief_label(text: str, width: float, size: float = 14, among: Iterable[objec
 
     >>> brief_label("[0.275123456, 0.333987654)", 95)
     '[0.275, 0.334)'
+    >>> brief_label("[2019-05-01, 2020-08-05)", 112)
+    '[2019-05-01…'
     """
     short = text
     for digits in (5, 4, 3, 2) if _BIN.fullmatch(text) else ():
@@ -42,6 +49,8 @@ def brief_label(text: str, width: float, size: float = 14, among: Iterable[objec
         short = first + "".join(
             rounded(float(end), digits) + rest for end, rest in zip(parts[::2], parts[1::2], strict=True)
         )
+    if text_width(short, size) > width and (start := re.fullmatch(r"(\[[-−\d][^,]*), [-−\d][^,]*\)", short)):
+        short = start[1] + "…"
     return shorten(short, width, size, among=among)
 
 
@@ -61,10 +70,10 @@ def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> A
     seen = values[np.isfinite(values)]
     low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 1.0)
     margin = 0.04 * (high - low) or 0.04 * abs(low) or 1.0
-    days = np.unique(np.linspace(low, high, 3).round()) if variable.is_date else None
-    return Axis(
-        name, (low - margin, high + margin), None if days is None else {day: variable.text(day) for day in days}
-    )
+    places = np.linspace(low, high, 3)
+    places = places.round() if high - low > 5 or variable.whole else places
+    times = {place: brief(variable, place) for place in places} if variable.is_time else None
+    return Axis(name, (low - margin, high + margin), times)
 
 
 def spread(variable: Variable, values: np.ndarray, seed: int) -> np.ndarray:

@@ -9,9 +9,9 @@ from scipy.spatial import ConvexHull
 
 from aitools_viz.core.compositional.structure import Set, Sets
 from aitools_viz.graphs.fitting import shorten, text_width
-from aitools_viz.graphs.marks import Box, Mark, Shape, Text
+from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text
 from aitools_viz.graphs.naming import Naming, set_colors, set_id
-from aitools_viz.graphs.placing import nearest_part, on_a_ring, spread_out
+from aitools_viz.graphs.placing import clear_route, nearest_part, on_a_ring, spread_out
 from aitools_viz.graphs.plots import brief_label
 from aitools_viz.graphs.scene import Edge, Node, Region, Scene, bounds_of
 
@@ -46,6 +46,7 @@ class StructureGraph:
         }
         rooms = [(max(text_width(text, 13) + 8, 52), 58 if text else 52) for text in self._below.values()]
         self.places = on_a_ring(graph) if self.is_ring else spread_out(graph, slack * np.array(rooms), aspect)
+        self._routes: dict[tuple[int, int], list[Point]] = {}
 
     @property
     def part_shown(self) -> str:
@@ -63,8 +64,7 @@ class StructureGraph:
         edges = {pair: Edge(*pair, thickness=2, color="muted") for pair in pairs} | dict(styles or {})
         shown = {pair: edge for pair, edge in edges.items() if all(j in places for j in pair)}
         for (a, b), edge in shown.items():
-            edge.points = [places[a], places[b]]
-            edge.label_at = tuple(np.mean(edge.points, axis=0))
+            edge.points = self._route(a, b)
         colors = set_colors(sets)
         regions = [
             Region(
@@ -85,6 +85,13 @@ class StructureGraph:
             halves = [(places[j][0], text_width(text, 13) / 2 + 6) for j, text in self._below.items()]
             left, right = min(left, *(x - half for x, half in halves)), max(right, *(x + half for x, half in halves))
         return Scene(nodes, list(shown.values()), (left, top, right, bottom), str(id(self)), regions)
+
+    def _route(self, a: int, b: int) -> list[Point]:
+        if (a, b) not in self._routes:
+            ends = [self.places[a], self.places[b]]
+            others = np.array([place for j, place in self.places.items() if j not in (a, b)])
+            self._routes[a, b] = ends if self.is_ring else clear_route(ends[0], ends[1], others, _DIAMETER / 2 + 7)
+        return self._routes[a, b]
 
     def _node(self, position: int, shares: np.ndarray | None) -> Node:
         letter, caption = self.naming.short[position], self.naming.caption(position)

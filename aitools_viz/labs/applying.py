@@ -48,6 +48,10 @@ class ApplyingLab(Lab):
         """The model that answers."""
         return getattr(self, "density", None) or self.model
 
+    def caveat(self) -> Markup | None:
+        """What to know about the model that answers."""
+        return None
+
     def use_tab(self) -> dict[str, Callable[[], list[Tile]]]:
         return {USE_TAB: self._use_tiles}
 
@@ -190,7 +194,7 @@ class ApplyingLab(Lab):
         ]
         is_titled = not isinstance(model, DensityModel)
         return [
-            Tile("Another table", Dropzone("use_on", tag("div.padded", about, story)), share=0.5),
+            Tile("Another table", Dropzone("use_on", tag("div.padded", self.caveat(), about, story)), share=0.5),
             Tile("Predictions", shown or tag("div.padded", blank), join(controls), shows_title=is_titled),
         ]
 

@@ -16,7 +16,7 @@ from aitools_viz.core.density import DensityModel, posteriors, schema_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text, density_area
 from aitools_viz.graphs.palette import Key, class_color
-from aitools_viz.graphs.plots import brief_label
+from aitools_viz.graphs.plots import brief_label, roughly
 from aitools_viz.labs.controls import entry, menu
 from aitools_viz.labs.lab import Lab, action, remembered, remembered_for_each
 from aitools_viz.labs.markup import bold, button, clipped, drawing, join, key, note, table, tag, to_json
@@ -155,13 +155,12 @@ class EvidenceLab(Lab):
         marks: list[Mark] = [density_area(grid, before / before.max(), grid, (0, 0, _WIDTH, _HEIGHT), "line")]
         if posterior is not prior:
             marks.append(_posterior_mark(posterior, grid, before.max()))
-        baseline = _HEIGHT + 8
+        baseline, span = _HEIGHT + 8, grid[-1] - grid[0]
         marks += [
-            Text(0, baseline, _number(variable, grid[0]), 12, "muted", anchor="start"),
-            Text(_WIDTH, baseline, _number(variable, grid[-1]), 12, "muted", anchor="end"),
+            Text(0, baseline, roughly(variable, grid[0], span), 12, "muted", anchor="start"),
+            Text(_WIDTH, baseline, roughly(variable, grid[-1], span), 12, "muted", anchor="end"),
         ]
-        spread = "" if posterior.std == 0 else f" ± {rounded(posterior.std, 2)}{' days' if variable.is_date else ''}"
-        marks.append(Text(_WIDTH / 2, baseline, _number(variable, posterior.mean) + spread, 13))
+        marks.append(Text(_WIDTH / 2, baseline, _centre_text(variable, posterior, span), 13))
         box = entry(
             ("enter_value", position), text, str(variable.name), placeholder="unknown", style="width:118px;height:24px"
         )
@@ -186,7 +185,7 @@ class EvidenceLab(Lab):
 def _parse(variable: ContinuousVariable, text: str) -> Any:
     ends = [end.strip().replace("−", "-") or None for end in _DOTS.split(text)]
     try:
-        values = ends if variable.is_date else [None if end is None else float(end) for end in ends]
+        values = ends if variable.is_time else [None if end is None else float(end) for end in ends]
     except ValueError:
         values = []
     if len(values) not in (1, 2):
@@ -197,8 +196,13 @@ def _parse(variable: ContinuousVariable, text: str) -> Any:
     return values[0] if len(values) == 1 else tuple(values)
 
 
-def _number(variable: ContinuousVariable, value: float) -> str:
-    return variable.text(round(value)) if variable.is_date else rounded(value)
+def _centre_text(variable: ContinuousVariable, posterior: Any, span: float) -> str:
+    mean, std = roughly(variable, posterior.mean, span), posterior.std
+    if variable.is_date and span <= 5:
+        return mean[5:]  # The ends, with their years and times, leave room for no more.
+    if variable.is_time and std:
+        return f"{mean} ± " + (f"{rounded(std, 2)} days" if std >= 1 else f"{rounded(24 * std, 2)} h")
+    return f"{mean} ± {rounded(std, 2)}" if std else mean
 
 
 def _posterior_mark(posterior: Any, grid: np.ndarray, prior_peak: float) -> Mark:

@@ -59,10 +59,16 @@ class Reading:
         return found if len(found) < self.table.shape[1] else []
 
     @cached_property
+    def empty(self) -> list[Hashable]:
+        """The columns without a value, unless there is no other to use."""
+        found = self.table.columns[self.table.isna().all().to_numpy()].tolist()
+        return found if len(found) + len(self.ids) < self.table.shape[1] else []
+
+    @cached_property
     def usual_choices(self) -> Choices:
         if self.content is None:
             return Choices(DATASETS[self.path].target)
-        choices = Choices(None, frozenset(self.ids))
+        choices = Choices(None, frozenset(self.ids + self.empty))
         return replace(choices, target=usual_class(self.table, choices))
 
     def code(self) -> str:
@@ -94,7 +100,7 @@ class Data:
 
     @classmethod
     def of(cls, reading: Reading, choices: Choices | None = None) -> "Data":
-        """Prepare a table, by default with its ID-like columns left out and its usual class."""
+        """Prepare a table, by default with its ID-like and empty columns left out and its usual class."""
         if reading.problem is not None:
             raise ValueError(reading.problem)
         choices = choices or reading.usual_choices
@@ -120,7 +126,9 @@ class Data:
     def has_doubts(self) -> bool:
         """Whether the user should see the Data page before any other."""
         reading = self.reading
-        return reading is not None and bool(reading.notices or reading.ids or reading.usual_choices.target is None)
+        if reading is None:
+            return False
+        return bool(reading.notices or reading.usual_choices.left_out or reading.usual_choices.target is None)
 
     @cached_property
     def test(self) -> pd.DataFrame:

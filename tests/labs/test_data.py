@@ -224,3 +224,9 @@ def test_a_class_of_the_test_rows_alone_does_not_shift_the_colours():
     lab = make_lab("Data")
     lab.upload("t.csv", table.to_csv(index=False).encode())
     assert "● b▲ c■ a" in text(lab.inspector())
+
+
+def test_an_empty_column_is_left_out_with_a_notice():
+    lab = make_lab("Data")
+    lab.upload("t.csv", b"notes,mass,kind\n" + b",1.5,a\n,2.5,b\n" * 5)
+    assert list(lab.source.table) == ["mass", "kind"] and "Left out 'notes'" in text(lab.inspector())

@@ -153,3 +153,11 @@ def test_a_year_or_a_month_as_evidence_means_all_of_it(typed, last):
     lab = opened("Forest", data_of(table, "kind"), n_estimators=2)
     lab.enter_value(0, typed)
     assert lab.density.query("day", lab.given()).quantile(1) == pd.Timestamp(last)
+
+
+def test_a_duration_is_shown_and_typed_as_one():
+    table = pd.DataFrame({"took": pd.to_timedelta(range(600, 6600, 60), "s"), "kind": ["a"] * 50 + ["b"] * 50})
+    lab = opened("Forest", data_of(table, "kind"), n_estimators=2)
+    assert scene(lab).edges[0].label.startswith("< 01:0")
+    lab.enter_value(0, "..00:30:00")
+    assert lab.density.query("took", lab.given()).quantile(1) == pd.Timedelta(minutes=30)

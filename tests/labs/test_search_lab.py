@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.bezier import BezierSegment
 
 import aitools_viz as av
 from aitools_viz.graphs.chart import Points
@@ -160,3 +161,12 @@ def test_the_edge_that_the_published_rule_loses_on_the_side_is_marked():
 def test_the_latex_table_has_no_sign_that_pdflatex_refuses(table):
     latex = opened("Search", table).download("Its table, LaTeX").content
     assert latex.isascii() and rb"$\perp$" in latex
+
+
+@pytest.mark.parametrize("table", ["wine", "breast_cancer"])
+def test_no_edge_passes_behind_a_third_variable(table):
+    drawn = scene(opened("Search", table))
+    for edge in drawn.edges:
+        curve = BezierSegment(np.array(edge.points))(np.linspace(0, 1, 100))
+        others = [(node.x, node.y) for node in drawn.nodes if node.id not in (edge.source, edge.target)]
+        assert np.linalg.norm(curve[:, None] - others, axis=2).min() > 18

@@ -162,3 +162,10 @@ def test_the_inspector_explains_a_pure_leaf_and_a_gain_with_holes():
 def test_part_way_the_finished_tree_can_be_saved_too(tmp_path):
     (tmp_path / "tree.avz").write_bytes(opened("Tree", step=1).download("The finished tree").content)
     assert same_tree(tree_of(av.load(tmp_path / "tree.avz")), tree_of(opened("Tree", step=13).model))
+
+
+def test_answers_of_an_unfinished_tree_say_so():
+    lab = opened("Tree", tab="Use it", step=2)
+    assert "unfinished tree, at step 2" in text(lab.lower()[0].body.text)
+    lab.go(99)
+    assert "unfinished" not in text(lab.lower()[0].body.text)

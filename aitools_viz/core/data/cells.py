@@ -117,6 +117,8 @@ def _values(column: _Column, proven: set[str], separator: str | None, options: O
         return _numbers(column, options.decimal or _decimal_mark(column, proven, separator), options)
     if column.all_match("(?i:true|false)"):
         return pd.Series(column.matches("(?i:true)"), dtype="boolean" if column.codes.min() < 0 else bool)
+    if column.all_match(dates.DURATION):
+        return pd.to_timedelta(column.labels.to_pandas())
     if column.share(column.matches(dates.DATE)) > 0.5:
         return _dates(column, options)
     _report_numbers_in_text(column, options)

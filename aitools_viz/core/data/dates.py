@@ -8,6 +8,7 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _NAMED = rf"\d\d?[- ]{_MONTH}[- ](?:\d\d)?\d\d|{_MONTH} \d\d?,? \d{{4}}"
 DATE = rf"(?:{_ISO}|{_DIGITS}|{_NAMED})(?:(?:T|,? )\d\d?:\d\d[0-9:.]* ?(?:[AaPp][Mm]|Z|UTC|[-+][0-9:]+)?)?"
 
+DURATION = r"(?:\d{1,4} days?,? )?\d{1,4}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 _CLEAR = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y"]
 _ORDERS = {True: ["%d %m %Y", "%d %m %y"], False: ["%m %d %Y", "%m %d %y"]}
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"]

@@ -15,7 +15,7 @@ from aitools_viz.core.wording import counted, rounded
 
 KINDS = ("categorical", "continuous", "date")
 
-_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr)\.?$|^(id|unnamed)([^a-z]|$))|[a-z]I[Dd]$")
+_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|name)\.?$|^(id|unnamed)([^a-z]|$))|[a-z]I[Dd]$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def _range_bars(variable: ContinuousVariable, values: np.ndarray, bars: int) -> 
         edges = np.linspace(low, high, bars + 1)
         places = np.searchsorted(edges[1:-1], values, side="right")
         digits = int(np.ceil(np.log10(max(-low, high) / (high - low) * bars))) + 1
-        texts = [variable.text(edge) if variable.is_date else rounded(edge, max(digits, 3)) for edge in edges]
+        texts = [variable.text(edge) if variable.is_time else rounded(edge, max(digits, 3)) for edge in edges]
         ends = [(texts[bar], texts[bar + 1]) for bar in range(bars)]
     return [a if a == b else f"{a} to {b}" for a, b in ends], places
 

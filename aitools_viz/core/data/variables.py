@@ -175,7 +175,8 @@ class ContinuousVariable:
             return "∞" if value > 0 else "-∞"
         if self.is_time:
             to_the_second = round(value * 86_400) / 86_400
-            return str(self.decode(np.array([to_the_second]))[0]).removesuffix(" 00:00:00")
+            text = str(self.decode(np.array([to_the_second]))[0])
+            return text.removeprefix("0 days ").removesuffix(" 00:00:00")
         return f"{value:.15g}"
 
 

@@ -46,6 +46,8 @@ def to_csv(table: pd.DataFrame) -> bytes:
     for position, column in list(safe.items()):
         if column.dtype.kind in "OUS":
             safe[position] = pd.Series([guard(value) for value in column.tolist()], column.index, dtype=object)
+        elif column.dtype.kind == "m":
+            safe[position] = column.map(_clock, na_action="ignore")
         elif column.dtype.kind == "f" and (column.isna() | ((column.abs() < 1e15) & (column == column.round()))).all():
             # A hole makes floats of whole numbers, which must not come back as 3750.0.
             safe[position] = column.astype("Int64")
@@ -88,6 +90,8 @@ def to_xlsx(table: pd.DataFrame) -> bytes:
             return
         elif isinstance(value, datetime.datetime) and value.tzinfo is None and value.year > 1900:
             sheet.write_datetime(row, column, value, day if value.time() == datetime.time() else moment)
+        elif isinstance(value, datetime.timedelta):
+            sheet.write_string(row, column, _clock(value))
         elif len(text := str(value)) > _CELL_LENGTH:
             raise ValueError(f"Column {table.columns[column]!r} has text too long for a worksheet. Download it as CSV.")
         elif text.startswith("<r>") and text.endswith("</r>"):
@@ -133,6 +137,10 @@ def to_latex(table: pd.DataFrame, decimals: int = 5) -> str:
     alignment = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
     rule = r"\hline"
     return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", rule, header, rule, *rows, rule, r"\end{tabular}"])
+
+
+def _clock(duration: datetime.timedelta) -> str:
+    return str(duration).removeprefix("0 days ")
 
 
 def _chunks(table: pd.DataFrame) -> Iterator[pd.DataFrame]:

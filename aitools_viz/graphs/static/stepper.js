@@ -66,6 +66,7 @@ function render({ model, el }) {
     // Not `disabled`, which would drop the keyboard's focus.
     for (const control of backwards) control.ariaDisabled = state.step === 0;
     for (const control of forwards) control.ariaDisabled = state.step === state.last;
+    play.ariaDisabled = state.last === 0;
     clearTimeout(timer);
     if (state.failed || (state.step === state.last && wanted === null)) setPlaying(false);
     if (isPlaying) timer = setTimeout(() => (root.checkVisibility() ? go(state.step + 1) : setPlaying(false)), PLAY_PAUSE_MS);

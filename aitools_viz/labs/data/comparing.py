@@ -62,14 +62,18 @@ def _chart(scores: Sequence["Score"]) -> Chart:
     y = [score.log_likelihood for score in scores]
     left, right = min(x) - (margin := 0.25 * (max(x) - min(x)) + 0.4), max(x) + margin
     span = max(y) - min(y) or 1.0
-    # Names go above and below in turn, since two families often score alike.
-    sides = [1 if rank % 2 == 0 else -1 for rank in (sorted(x).index(value) for value in x)]
+    # Each name takes the nearest line above or below its point that no neighbour's has, since families may tie.
+    heights: list[float] = []
+    for across, up in zip(x, y, strict=True):
+        taken = [height for other, height in zip(x, heights, strict=False) if abs(other - across) < (right - left) / 4]
+        lines = [up + 0.17 * span * line for line in (1, -1, 2, -2, 3)]
+        heights.append(next((own for own in lines if all(abs(own - h) > 0.16 * span for h in taken)), lines[-1]))
     tips = [f"{score.family}\n{score.settings}\n{score.log_likelihood:.3f} a row" for score in scores]
     layers: list[Layer] = [
         Line([-math.inf, math.inf], [y[-1], y[-1]], "line", 1, dashed=True),
         Points(x, y, ["accent"] * (len(x) - 1) + ["muted"], size=11, tip=tips),
-        Labels(x, [up + 0.17 * span * side for up, side in zip(y, sides, strict=True)], [s.short for s in scores]),
+        Labels(x, heights, [s.short for s in scores]),
     ]
     ticks: dict[float, str] = {power: text for power, text in enumerate(_POWERS) if left <= power <= right}
-    limits = min(y) - 0.3 * span, max(y) + 0.3 * span
+    limits = min(*y, *heights) - 0.13 * span, max(*y, *heights) + 0.13 * span
     return Chart(Axis("free parameters", (left, right), ticks), Axis("log-likelihood", limits), layers)

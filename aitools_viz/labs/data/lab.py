@@ -206,6 +206,8 @@ class DataLab(DataLabState):
                 for name in ids[:4]
             ]
             boxes.append(tag("div.doubt", tag("div", text), tag("div.row", back)))
+        if empty := [name for name in reading.empty if name in choices.left_out]:
+            boxes.append(doubt(f"Left out {listing(empty)}: no row has a value there."))
         if choices.target is None:
             text = "No column holds labels, so the Tree and Forest pages have no class. Make one categorical for them."
             boxes.append(doubt(text))

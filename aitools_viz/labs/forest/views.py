@@ -22,6 +22,7 @@ from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.fitting import shorten
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.marks import Mark, Shape, Text
+from aitools_viz.graphs.plots import roughly
 from aitools_viz.graphs.scene import Node, Scene
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.markup import clipped, drawing, join, note, tag
@@ -126,7 +127,7 @@ def _over_data(variable: Any, fitted: Any, values: np.ndarray, weights: np.ndarr
         edges = np.linspace(ends.min(), ends.max(), 15)
         grid = np.linspace(edges[0], edges[-1], 50)
         x, curve = np.linspace(0, _WIDTH, len(grid)), fitted.pdf(grid) * (edges[1] - edges[0])
-        captions = [variable.text(round(end)) if variable.is_date else rounded(end) for end in edges[[0, -1]]]
+        captions = [roughly(variable, end, edges[-1] - edges[0])[:10] for end in edges[[0, -1]]]
     else:
         edges = np.arange(variable.size + 1) - 0.5
         x, curve = np.linspace(0, _WIDTH, variable.size + 1).repeat(2)[1:-1], fitted.repeat(2)

@@ -33,6 +33,8 @@ from aitools_viz.labs.search.state import SearchLabState
 from aitools_viz.labs.search.tour import TOUR
 from aitools_viz.labs.views import Download, Picture, Steps, Tile
 
+_MOST_LETTERS = 120
+
 
 class SearchLab(ApplyingLab, SearchLabState):
     tour = TOUR
@@ -68,7 +70,9 @@ class SearchLab(ApplyingLab, SearchLabState):
     def algorithm(self) -> Markup:
         if self.panel != "step":
             return Markup("")
-        if not self.graph().has_captions and (letters := panels.letters(self.naming, self.graph().places)):
+        if not self.graph().has_captions and (
+            letters := panels.letters(self.naming, {*range(min(len(self.schema), _MOST_LETTERS)), *self.graph().places})
+        ):
             return letters
         return panels.search_lines(self.rows, self.step, self.naming) if self.row else Markup("")
 
@@ -105,10 +109,15 @@ class SearchLab(ApplyingLab, SearchLabState):
         lit: dict[Hashable, float] = dict.fromkeys([*cycle, *(edge_id(*sorted(pair)) for pair in pairwise(cycle))], 1.0)
         selected = self.part if self.chosen_set() else None if self.rows else set_id(sets[self.step])
         focus = Focus(selected, lit | ({self.part: 1.0} if cycle else {}), bool(cycle), [self.part] if refusal else [])
+        # A large junction tree does not fit, and the view follows its selection.
+        moved = set() if graph.is_ring or not (self.row and self.row.move) else set(self.row.move.members)
+        at_work = set_id(max(sets, key=lambda members: len(moved.intersection(members)))) if moved else None
         title = "Junction tree" if self.model.is_decomposable() else "Junction tree of a cover"
         return [
             Tile(graph.part_shown or "Graph", Picture(scene, focus), share=1.5),
-            Tile(title, Picture(junction_scene(self.naming, sets, graph.places, scene.key), Focus(selected))),
+            Tile(
+                title, Picture(junction_scene(self.naming, sets, graph.places, scene.key), Focus(selected or at_work))
+            ),
         ]
 
     def inspector(self) -> Markup:

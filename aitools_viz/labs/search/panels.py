@@ -9,6 +9,7 @@ from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.moves import Move
 from aitools_viz.core.compositional.scores import Scores, as_float
 from aitools_viz.core.wording import counted, rounded
+from aitools_viz.graphs.fitting import text_width
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.labs.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
 from aitools_viz.labs.search.path import Row, best_row
@@ -27,9 +28,16 @@ def criterion_text(value: float) -> str:
     return f"{value:,.{int(value < 1e5)}f}" if value < 1e7 else rounded(value)
 
 
-def move_text(move: Move, naming: Naming) -> str:
-    """The independence that a split brings in, or the edge that is added."""
-    return "join " + "–".join(naming.short[j] for j in move.pair) if move.adds else move.independence(naming.short)
+def move_text(move: Move, naming: Naming, width: float) -> Markup:
+    """The independence that a split brings in, or the edge that is added. Its variables' names show on hover."""
+    whole = "join " + "–".join(naming.short[j] for j in move.pair) if move.adds else move.independence(naming.short)
+    pair, bar, given = whole.partition(" | ")
+    shorter = (pair + bar + ",".join([*given.split(",")[:n], "…"]) for n in range(min(given.count(","), 12), -1, -1))
+    text = next(
+        (text for text in (whole, *(shorter if bar else ())) if text_width(text) <= width), pair + (bar and bar + "…")
+    )
+    names = " and ".join(filter(None, map(naming.caption, move.pair)))
+    return tag("span", text, title="\n".join(filter(None, [whole, names, move.skipped])))
 
 
 def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: Naming) -> Markup:
@@ -45,7 +53,7 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
             join(_row_text(row, naming), " ", star, " ", own),
             f"{scores.kl:.5f}",
             size_text(scores.df),
-            clipped(move_text(move, naming), 140) if move else "",
+            move_text(move, naming, 150) if move else "",
             clipped(naming.structure([move.members]), 135) if move else "",
             criterion_text(scores.bic),
         ])  # fmt: skip
@@ -106,7 +114,8 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
             2: f"a tree of {counted(sum(len(members) == 2 for members in row.sets), 'edge')}",
             len(naming.schema): "the full model, one table of all the variables",
         }.get(max(map(len, row.sets)), f"a model of {counted(len(row.sets), 'set')}")
-        return join(f"The search starts from {start}: {fit}", ending)
+        is_empty = len(rows) == 1 and max(map(len, row.sets)) == 1 < len(row.sets) and state.criterion == "bic"
+        return join(f"The search starts from {start}: {fit}", ending, " AIC asks less of a link." * is_empty)
     a, b = (f"{naming.short[j]} ({caption})" if (caption := naming.caption(j)) else naming.short[j] for j in move.pair)
     who = "You cut" if row.is_own else "Join" if move.adds else "Cut"
     given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
@@ -148,8 +157,10 @@ def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[i
         return note("There is nothing left to split.")
     lines = []
     for move in moves[: _MOST_ROWS * 3]:
-        text = move_text(move, naming) + (f" of #{move.parent + 1}" if move.parent else "")
-        name = tag("s", clipped(text, 150), title=move.skipped) if move.skipped else clipped(text, 150)
+        text = join(
+            move_text(move, naming, 120 if move.parent else 160), f" of #{move.parent + 1}" if move.parent else None
+        )
+        name = tag("s", text) if move.skipped else text
         lines.append([name, f"{'−' * move.adds}{move.cost:.5f}", criterion_text(move.scores.bic)])
     marked = next(
         (

@@ -25,7 +25,12 @@ def node_summary(graph: TreeGraph, node: int, criterion: str, is_waiting: bool =
     kind = "waiting" if is_waiting else "a split" if children else "a leaf"
     present = [code for code in np.argsort(-counts, kind="stable") if counts[code]]
     classes = [
-        tag("span.key", class_key(graph.labels[code], code), " ", bold(f"{counts[code]:,.0f}"))
+        tag(
+            "span.key",
+            class_key(graph.labels[code], code),
+            ": " if graph.labels[code][-1:].isdigit() else " ",
+            bold(f"{counts[code]:,.0f}"),
+        )
         for code in sorted(present[:8])
     ]
     others = tag("span.muted", f"and {len(present) - 8} more") if len(present) > 8 else None

@@ -80,6 +80,12 @@ class TreeLab(ApplyingLab, TreeLabState):
             return row
         return {"Regions and accuracy": self._region_tiles, "Splits of the node": self._split_tiles, **row}
 
+    def caveat(self) -> Markup | None:
+        if self.step == self.growth.last:
+            return None
+        rest = button("Grow the rest", "go", self.growth.last)
+        return tag("div.doubt", f"These are the answers of the unfinished tree, at step {self.step:,}. ", rest)
+
     def code(self) -> str:
         if self.data is None:
             return ""

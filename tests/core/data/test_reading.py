@@ -16,6 +16,7 @@ from pandas.testing import assert_frame_equal
 from aitools_viz import DataWarning, read_table
 from aitools_viz.core.data import reading
 from aitools_viz.core.data.options import TableError
+from aitools_viz.core.data.writing import to_csv, to_xlsx
 
 CLEAN = "name,mass,eggs,kind\nZoë,1.5,3,None\nBo,-20.25,4,wren\nCy,,5,wren\nDi,7.0,6,None\n"
 TABLE = pd.DataFrame(
@@ -347,3 +348,10 @@ def test_row_names_from_r_are_offered():
     with pytest.raises(TableError, match="row names") as caught:
         read(content)
     assert read(content, **caught.value.fixes[0].options)[0]["b"].tolist() == ["x y", "y"]
+
+
+def test_durations_are_read_and_written_as_they_are():
+    content = "took,n\r\n01:28:05,1\r\n,2\r\n2 days 00:00:01,3\r\n"
+    table = read(content)[0]
+    assert table["took"].dt.total_seconds().fillna(0).tolist() == [5285, 0, 172801]
+    assert to_csv(table).decode("utf-8-sig") == content and read(to_xlsx(table))[0].equals(table)
