@@ -5,13 +5,12 @@ from html import escape
 from typing import Any
 
 from aitools_viz.core.compositional.distribution import Distribution
-from aitools_viz.core.compositional.search import Search
+from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.trees.estimators import TreeClassifier
 from aitools_viz.figures.files import figure_bytes
 from aitools_viz.figures.plot import plot
 
 _PIXELS_AN_INCH = 92
-_SEARCH_COLUMNS = ["structure", "kl", "df", "bic", "independence", "set"]
 
 
 def compact_view(subject: Any) -> dict[str, str]:
@@ -19,8 +18,9 @@ def compact_view(subject: Any) -> dict[str, str]:
     if isinstance(subject, TreeClassifier) and not hasattr(subject, "classes_"):
         return {}
     if isinstance(subject, Search):
-        formats = {"kl": "{:.5f}".format, "bic": "{:.2f}".format}
-        table = subject.table.filter(_SEARCH_COLUMNS).fillna("")
+        decider = state_of(subject).decider
+        formats = {"kl": "{:.5f}".format, decider: "{:.2f}".format}
+        table = subject.table.filter(["structure", "kl", "df", decider, "independence", "set"]).fillna("")
         view = table.to_html(max_rows=40, formatters=formats, classes="tex2jax_ignore mathjax_ignore")
     elif isinstance(subject, Distribution):
         view = subject.to_series().to_frame().to_html(max_rows=32, classes="tex2jax_ignore mathjax_ignore")

@@ -126,7 +126,7 @@ def _search_chart(search: Search) -> Chart:
     return fit_chart(
         [
             path,
-            Series(Key(f"least {'AIC' if state.criterion == 'aic' else 'BIC'}", "good", "star"), [best], [""], size=20),
+            Series(Key(f"least {state.decider.upper()}", "good", "star"), [best], [""], size=20),
         ]
     )
 

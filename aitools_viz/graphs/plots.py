@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Boxes
@@ -63,6 +64,12 @@ def label_ticks(texts: list[str], room: float, most: int = _MOST_TICKS) -> dict[
 def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> Axis:
     """An axis that holds these encoded values."""
     name = shorten(str(variable.name), 300 if is_across else 135)
+    if isinstance(variable, BinnedVariable) and variable.size > 1:
+        cuts = {code - 0.5: brief(variable.source, variable.quantiles[code][0]) for code in range(1, variable.size)}
+        room = max(map(text_width, cuts.values())) + 8 if is_across else 40
+        return Axis(
+            name, (-0.5, variable.size - 0.5), dict(list(cuts.items())[:: int(room * variable.size // 320) + 1])
+        )
     if not isinstance(variable, ContinuousVariable):
         room = 320 / min(variable.size or 1, 8) if is_across else 80
         ticks = label_ticks([variable.text(code) for code in range(variable.size)], room, 8)

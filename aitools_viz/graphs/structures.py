@@ -37,7 +37,7 @@ class StructureGraph:
             graph = nearest_part(graph, centre, MOST_VARIABLES if is_roomy else MOST_VARIABLES // 2)
         self.is_ring = len(graph) <= _ON_A_RING
         self.has_captions = is_roomy or len(graph) <= _MOST_CAPTIONS
-        width, slack, aspect = (170, 1.2, 1.2) if is_roomy else (_CAPTION_WIDTH, 1.0, 1.8)
+        width, slack, aspect = (170, 1.15, 1.35) if is_roomy else (_CAPTION_WIDTH, 1.0, 1.8)
         self._below = {
             j: shorten(naming.caption(j), width, 13, among=naming.schema.names)
             if self.has_captions and not self.is_ring

@@ -47,11 +47,12 @@ class SamplingLab(EvidenceLab):
 
     def sample_downloads(self) -> dict[str, Callable[[], Download]]:
         rows = len(self.data.table) if self.data is not None else _SYNTHETIC_ROWS
+        title = "synthetic rows" + " given the evidence" * bool(self.given())
 
         def synthetic(file_format: str) -> Download:
-            return table_file(self.density.sample(rows, self.given(), random_state=0), "synthetic rows", file_format)
+            return table_file(self.density.sample(rows, self.given(), random_state=0), title, file_format)
 
-        return {f"{rows:,} synthetic rows, {name}": partial(synthetic, name.lower()) for name in ("CSV", "xlsx")}
+        return {f"{rows:,} {title}, {name}": partial(synthetic, name.lower()) for name in ("CSV", "xlsx")}
 
     @remembered("density")
     def _real_rows(self) -> np.ndarray:
@@ -74,7 +75,8 @@ class SamplingLab(EvidenceLab):
             for rows, key, opacity in zip((real, drawn), keys, (0.8, 0.55), strict=True)
         ]
         edges = bin_edges(schema[x], both[:, x])
-        real_shares, drawn_shares = (np.histogram(rows[:, x], edges)[0] / max(len(rows), 1) for rows in (real, drawn))
+        counts = (np.histogram(rows[:, x], edges)[0] for rows in (real, drawn))
+        real_shares, drawn_shares = (own / max(own.sum(), 1) for own in counts)
         outline = Line(np.repeat(edges, 2), np.concatenate([[0], np.repeat(drawn_shares, 2), [0]]), "accent", 2.5)
         bars: list[Layer] = [Boxes(edges[:-1], edges[1:], 0, real_shares, "line", 0.7), outline]
         legend = [Key("real", "line"), Key("sampled", "accent", "line")]

@@ -170,3 +170,14 @@ def test_no_edge_passes_behind_a_third_variable(table):
         curve = BezierSegment(np.array(edge.points))(np.linspace(0, 1, 100))
         others = [(node.x, node.y) for node in drawn.nodes if node.id not in (edge.source, edge.target)]
         assert np.linalg.norm(curve[:, None] - others, axis=2).min() > 18
+
+
+def test_the_table_shows_the_criterion_that_marks_its_best_row():
+    lab = opened("Search", "reinis", criterion="aic")
+    listing = text(lab.lower()[0].body)
+    assert "AIC" in listing and "BIC" not in listing and listing.endswith(f"{lab.model.aic:.1f}")
+
+
+def test_synthetic_rows_say_when_they_obey_the_evidence():
+    lab = opened("Search", "reinis", evidence='{"0":[1]}')
+    assert lab.download("1,841 synthetic rows given the evidence, CSV").name == "synthetic-rows-given-the-evidence.csv"

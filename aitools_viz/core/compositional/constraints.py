@@ -57,8 +57,8 @@ class Constraints:
 
 def unsatisfiable() -> ValueError:
     return ValueError(
-        "Found no decomposable model with the required edges that keeps to forbidden and max_set_size. A cycle of "
-        "required edges needs chords, and sets of at least 3. Require the chords that you want, or relax a constraint."
+        "Found no decomposable model that has the required edges, lacks the forbidden ones and keeps to the largest "
+        "set (max_set_size). An edge needs sets of 2, and a cycle needs chords and sets of 3. Relax a constraint."
     )
 
 

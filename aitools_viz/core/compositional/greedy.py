@@ -174,7 +174,7 @@ def _check_size(variables: int, rule: str, k: int) -> None:
     if variables > MOST_VARIABLES[rule]:
         raise TooLargeError(
             f"The greedy search takes at most {MOST_VARIABLES[rule]} variables under the {rule} rule, and this table "
-            f"has {variables:,}. Use learn_compositional or stepwise_search, or choose fewer columns."
+            f"has {variables:,}. Use a stepwise search (stepwise_search, learn_compositional), or fewer columns."
         )
     pairs = max(1, variables * (variables - 1) // 2)
     if variables > 6 and k > (most := _MOST_CANDIDATES // pairs**2):

@@ -56,6 +56,11 @@ class SearchState:
     examined: int = 0
     """How many models were scored."""
 
+    @property
+    def decider(self) -> str:
+        """The score that says which model is best, since KL alone always favours the largest."""
+        return "aic" if self.criterion == "aic" else "bic"
+
 
 class Search:
     """The result of a search for a structure.
@@ -140,7 +145,7 @@ def model_for(state: SearchState, sets: Sets, is_optimal: bool = False) -> Compo
 
 def best_place(state: SearchState) -> tuple[int, int]:
     """The row of the best model, and its rank in that row's beam. Of equal models the later is the simpler."""
-    criterion = "aic" if state.criterion == "aic" else "bic"
+    criterion = state.decider
     places = [(row, rank) for row in reversed(range(len(state.steps))) for rank in range(len(state.steps[row].beam))]
     return min(places, key=lambda place: round(getattr(state.steps[place[0]].beam[place[1]].scores, criterion), 6))
 

@@ -17,6 +17,7 @@ from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Scene, edge_id
 from aitools_viz.labs.markup import bold, join, pseudocode
+from aitools_viz.labs.previews import cell_text
 
 _MOST_TERMS = 4
 
@@ -197,4 +198,4 @@ def given_text(value: Any) -> str:
         return "..".join("" if end is None else given_text(end) for end in value)
     if isinstance(value, list):
         return " or ".join(map(given_text, value))
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return cell_text(value)

@@ -69,7 +69,7 @@ def _share(share: float) -> str:
 def _extent(profile: ColumnProfile) -> str:
     if profile.kind == "categorical" or len(profile.bars) < 2:
         lists = [", ".join(profile.bars[:n]) + ", …" * (n < len(profile.bars)) for n in range(6, 0, -1)]
-        return next((text for text in lists if text_width(text) <= _EXTENT), lists[-1])
+        return next((text for text in lists if text_width(text) <= _EXTENT), lists[-1].removesuffix(", …"))
     ends = profile.bars[0].split(" to ")[0], profile.bars[-1].split(" to ")[-1]
     return " to ".join(end[:10] if profile.kind == "date" else end for end in ends)
 

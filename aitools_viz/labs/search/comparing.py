@@ -25,7 +25,7 @@ def can_be_exact(state: SearchState) -> bool:
 def exact_series(state: SearchState, naming: Naming) -> list[Series]:
     """The best model of each df where all can be tried, and the model of lowest BIC or AIC."""
     cells, limits, names = state.cells, state.constraints, state.cells.schema.names
-    criterion = "aic" if state.criterion == "aic" else "bic"
+    criterion = state.decider
     options: dict[str, Any] = {
         "required": [[names[j] for j in pair] for pair in limits.required],
         "forbidden": [[names[j] for j in pair] for pair in limits.forbidden],

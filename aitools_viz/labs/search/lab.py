@@ -82,9 +82,11 @@ class SearchLab(ApplyingLab, SearchLabState):
         fields = [field(self, name) for name in self.main_settings]
         if not self.is_greedy:
             fields = [field(self, "method"), field(self, "criterion", {"bic": "BIC", "aic": "AIC"})]
+        used = self.rows[0].state.cells.total
+        rows = f"all {counted(used, 'row')}" if used == len(self.data.table) else counted(used, "complete row")
         papers = [button(name.upper(), "open_paper", name, {}) for name in ("reinis", "asia")]
         return join(
-            note(f"On all {counted(self.rows[0].state.cells.total, 'row')}. Or on the paper's tables:"),
+            note(f"On {rows}. Or on the paper's tables:"),
             tag("div.row", papers, style="margin:-2px 0 8px"),
             fields,
             section("More", [field(self, name) for name in self.more_settings]),
@@ -179,7 +181,8 @@ class SearchLab(ApplyingLab, SearchLabState):
     def _latex_file(self) -> Download:
         """Only the columns that the screen has, so that it fits a page."""
         adds = any(row.move and row.move.adds for row in self.rows)
-        table = table_of(self.rows).filter(["structure", "kl", "df", *["move"] * adds, "independence", "set", "bic"])
+        columns = ["structure", "kl", "df", *["move"] * adds, "independence", "set", self.rows[0].state.decider]
+        table = table_of(self.rows).filter(columns)
         return Download(file_name("search table", "tex"), to_latex(table).encode())
 
     def _table_notes(self) -> Markup | None:
@@ -263,7 +266,11 @@ class SearchLab(ApplyingLab, SearchLabState):
         ]
         formula = panels.move_formula(row.move, self.naming) if row.move else None
         return join(
-            head, formula, panels.candidate_table(moves, following.move if following else None, places, self.naming)
+            head,
+            formula,
+            panels.candidate_table(
+                moves, following.move if following else None, places, self.naming, row.state.decider
+            ),
         )
 
     def _table_tiles(self) -> list[Tile]:

@@ -55,7 +55,7 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
             size_text(scores.df),
             move_text(move, naming, 150) if move else "",
             clipped(naming.structure([move.members]), 135) if move else "",
-            criterion_text(scores.bic),
+            criterion_text(getattr(scores, row.state.decider)),
         ])  # fmt: skip
     adds = any(row.move and row.move.adds for row in rows)
     header = [
@@ -64,7 +64,7 @@ def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: N
         "KL, bits",
         "df",
         *(("Move", "Set") if adds else ("Independence", "Set split")),
-        "BIC",
+        rows[0].state.decider.upper(),
     ]
     actions = [("pick_row", index) for index in shown]
     return table(
@@ -151,7 +151,9 @@ def move_formula(move: Move, naming: Naming) -> Markup:
     )
 
 
-def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[int | None], naming: Naming) -> Markup:
+def candidate_table(
+    moves: Sequence[Move], taken: Move | None, ranks: Sequence[int | None], naming: Naming, decider: str
+) -> Markup:
     """`ranks` has each move's place among the splits of the model on the screen, if it is one of them."""
     if not moves:
         return note("There is nothing left to split.")
@@ -161,7 +163,7 @@ def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[i
             move_text(move, naming, 120 if move.parent else 160), f" of #{move.parent + 1}" if move.parent else None
         )
         name = tag("s", text) if move.skipped else text
-        lines.append([name, f"{'−' * move.adds}{move.cost:.5f}", criterion_text(move.scores.bic)])
+        lines.append([name, f"{'−' * move.adds}{move.cost:.5f}", criterion_text(getattr(move.scores, decider))])
     marked = next(
         (
             index
@@ -172,7 +174,7 @@ def candidate_table(moves: Sequence[Move], taken: Move | None, ranks: Sequence[i
     )
     actions = [None if rank is None else ("take", rank) for rank in ranks]
     listed = table(
-        ["Next: click to take one", "Cost", "BIC"],
+        ["Next: click to take one", "Cost", decider.upper()],
         lines,
         numbers=[1, 2],
         actions=actions,

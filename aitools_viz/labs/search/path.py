@@ -63,5 +63,5 @@ def table_of(rows: Sequence[Row]) -> pd.DataFrame:
 
 def best_row(rows: Sequence[Row]) -> int:
     """Of equal rows the later is the simpler."""
-    criterion = "aic" if rows[0].state.criterion == "aic" else "bic"
+    criterion = rows[0].state.decider
     return min(reversed(range(len(rows))), key=lambda row: round(getattr(rows[row].scores, criterion), 6))

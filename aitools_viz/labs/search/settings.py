@@ -9,7 +9,7 @@ import param
 
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.greedy import greedy_search
-from aitools_viz.core.compositional.search import Search
+from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.compositional.stepwise import stepwise_search
 from aitools_viz.core.wording import listing
 from aitools_viz.graphs.naming import Naming
@@ -84,7 +84,7 @@ class SearchSettings(Lab):
             method: (greedy_search if method == "greedy" else stepwise_search)(cells, **self.search_options(method))
             for method in methods
         }
-        criterion = "aic" if self.criterion == "aic" else "bic"
+        criterion = state_of(searches[methods[0]]).decider
         self.taken = min(searches, key=lambda method: round(getattr(searches[method].best, criterion), 6))
         return searches[self.taken]
 
