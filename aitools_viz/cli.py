@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import socket
 import sys
 import webbrowser
@@ -11,6 +12,8 @@ from typing import NoReturn
 
 from aitools_viz import __version__
 from aitools_viz.course import copy_course, course_files, open_jupyterlab
+
+_START_SECONDS = 10
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -66,6 +69,9 @@ def _teach(folder: Path, port: int, opens_browser: bool) -> None:
 
 
 def _serve(table: str | None, port: int, opens_browser: bool) -> None:
+    # The start makes a great many lasting objects, and looking for garbage among them at the usual rate slows it.
+    usual_rate = gc.get_threshold()
+    gc.set_threshold(100_000)
     # Imported here, so that --help answers at once.
     from aitools_viz.dashboards.server import HOST, start_server, stop_server
     from aitools_viz.labs.opening import open_argument
@@ -78,6 +84,7 @@ def _serve(table: str | None, port: int, opens_browser: bool) -> None:
         server = start_server(port, opened)
     except OSError as problem:
         _refuse_port(port, problem)
+    server.io_loop.call_later(_START_SECONDS, gc.set_threshold, *usual_rate)
     address = f"http://{HOST}:{server.port}/"
     print(f"aitools-viz is at {address}  (Ctrl+C stops it)", flush=True)
     if opens_browser:

@@ -12,10 +12,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from bs4 import UnicodeDammit
-from clevercsv.detect_pattern import pattern_score
-from clevercsv.detect_type import type_score
-from clevercsv.dialect import SimpleDialect
 from python_calamine import CalamineError, CalamineWorkbook
 
 from aitools_viz.core.data.options import Fix, Options, TableError, advise, check_size
@@ -89,6 +85,8 @@ def decode(content: bytes, encoding: str | None) -> str:
     if not content:
         raise TableError("The file is empty.")
     if encoding is None:
+        from bs4 import UnicodeDammit  # This and CleverCSV would add a quarter of a second to every start.
+
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
         used = f"damaged {used}" if decoded.contains_replacement_characters else used
@@ -131,6 +129,10 @@ def _reader(lines: Iterable[str], separator: str, quote: str) -> Any:
 
 def _likeliest_separator(text: str, quote: str) -> str:
     """The best by CleverCSV's consistency measure, of those that split most lines."""
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.detect_type import type_score
+    from clevercsv.dialect import SimpleDialect
+
     lines = [line for line in text[:60_000].split("\n") if line.strip()][:100]
     sample = re.sub(r" ?([,;\t|\n]) ?", r"\1", re.sub(" +", " ", "\n".join(lines))).strip(" ")
     scores = {}
