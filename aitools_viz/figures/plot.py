@@ -36,7 +36,8 @@ def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, 
 
     A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. A forest
     is drawn as thumbnails and a generative forest as its circuit, or either as its tree number `tree`. A compositional
-    model is drawn as its graph with its sets shaded, a search as KL against df, and a distribution as bars.
+    model is drawn as its graph of at most 60 variables with its sets shaded, a search as KL against df, and a
+    distribution as bars.
 
     >>> import aitools_viz as av
     >>> figure = av.plot(av.greedy_search(av.load_dataset("reinis")))

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
+from dateutil.tz import tzoffset
 
 _DAYS = pd.to_datetime(["2020-03-01 10:00:00", None, "2021-07-01 00:00:01"])
 
@@ -20,9 +21,9 @@ CONTINUOUS = {
     "huge integers": pd.Series([2**70, None, 3], dtype=object),
     "dates": pd.Series(_DAYS),
     "dates in a zone": pd.Series(_DAYS.tz_localize("Europe/Prague")),
-    "dates in a nameless zone": pd.Series(_DAYS.tz_localize("dateutil/Europe/Prague")),
+    "dates in a nameless zone": pd.Series(_DAYS.tz_localize(tzoffset("own", 3600))),
     "dates in two zones": pd.Series([pd.Timestamp("2020", tz="UTC"), None, pd.Timestamp("2021", tz="Asia/Tokyo")]),
-    "arrow dates": pd.Series(_DAYS).astype("timestamp[us][pyarrow]"),
+    "arrow dates": pd.Series(_DAYS.to_list()).astype("timestamp[us][pyarrow]"),
     "durations": pd.Series(pd.to_timedelta(["1D", None, "2h"])),
 }
 CATEGORICAL = {
