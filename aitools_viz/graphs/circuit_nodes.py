@@ -93,7 +93,7 @@ class CircuitNodes:
             text = "+ " + self._name(node, 125, 14)
             width, height, marks = text_width(text, bold=True) + 14, 28, [Text(0, -lift, text, bold=True)]
         elif kind >= kinds.EQUAL:
-            lines = self._name(node, 115, 13), f"[{self.condition(node, width=130)}]"
+            lines = self._name(node, 115, 13), f"[{self.condition(node, width=135)}]"
             width, height = max(text_width(line, 13) for line in lines) + 10, 36
             marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
         else:

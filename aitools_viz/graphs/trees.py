@@ -31,9 +31,11 @@ def brief_split(split: Split, schema: Schema, domain: Domain | None, width: floa
     if split.kind == THRESHOLD:
         below, above, value = threshold_signs(variable := schema[split.variable], split.value)
         return f"{below} {brief(variable, value)}", f"{above} {brief(variable, value)}"
+    # In very little room, the number of labels says more than a piece of the first.
+    limits = (4, 3, 2, 1) if width >= 130 else (4, 3, 2, 1, 0)
     left, right = (
         shorten(next((text for text in side if text_width(text) <= width), side[-1]), width)
-        for side in zip(*(split.texts(schema, domain, limit) for limit in (4, 3, 2, 1)), strict=True)
+        for side in zip(*(split.texts(schema, domain, limit) for limit in limits), strict=True)
     )
     return left, right
 

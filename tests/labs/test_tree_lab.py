@@ -169,3 +169,9 @@ def test_answers_of_an_unfinished_tree_say_so():
     assert "unfinished tree, at step 2" in text(lab.lower()[0].body.text)
     lab.go(99)
     assert "unfinished" not in text(lab.lower()[0].body.text)
+
+
+def test_a_long_subset_among_the_candidates_is_counted_and_keeps_its_sign():
+    labels = [f"a rather long label, number {n}" for n in range(6)]
+    table = pd.DataFrame({"a long name of a column": labels * 20, "kind": list("aaabbb") * 20})
+    assert "∈ 3 labels" in text(opened("Tree", data_of(table, "kind"), step=0).inspector())

@@ -147,6 +147,8 @@ def _labels_text(variable: Variable, inside: np.ndarray, outside: np.ndarray, li
     codes = np.flatnonzero(outside if is_negated else inside)
     if len(codes) == 1:
         return f"{'≠' if is_negated else '='} {variable.text(codes[0])}"
+    if limit == 0:
+        return f"{'∉' if is_negated else '∈'} {len(codes):,} labels"
     shown = [variable.text(code) for code in codes[:limit]]
     rest = f" and {len(codes) - len(shown):,} more" if len(codes) > len(shown) else ""
     return f"{'∉' if is_negated else '∈'} {{{', '.join(shown)}{rest}}}"

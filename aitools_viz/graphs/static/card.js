@@ -48,7 +48,10 @@ function render({ model, el }) {
   const root = html(el, "div", { className: "av av-card" });
   let revealed = new Set();
   const show = (content) => {
+    const before = root.firstChild;
     patch(root, Object.assign(document.createElement("template"), { innerHTML: content }).content);
+    // Another kind of content starts at its top.
+    if (root.firstChild !== before) root.scrollTo(0, 0);
     const current = new Set(root.querySelectorAll(".current:not(li)"));
     for (const element of current) if (!revealed.has(element)) reveal(element, root);
     revealed = current;
