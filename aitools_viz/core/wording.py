@@ -24,6 +24,15 @@ def keywords(options: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in options.items())
 
 
+def time_text(value: object) -> str:
+    """A moment without the time of midnight, or a duration without its 0 days.
+
+    >>> time_text("2024-01-31 00:00:00"), time_text("0 days 01:28:05"), time_text("0 days 00:00:00")
+    ('2024-01-31', '01:28:05', '00:00:00')
+    """
+    return str(value).removeprefix("0 days ").removesuffix(" 00:00:00")
+
+
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     """A count with its noun.
 

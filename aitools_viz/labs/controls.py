@@ -68,10 +68,18 @@ def segments(lab: Any, name: str, options: Options | None = None, style: str = "
     return pressed_row(("set", name), options or _options(lab.param[name]), getattr(lab, name), style)
 
 
-def pressed_row(action: Action, options: Options, value: Any, style: str) -> Markup:
+def pressed_row(action: Action, options: Options, value: Any, style: str, has_keys: bool = False) -> Markup:
+    """With `has_keys`, the keys 1, 2, … press its buttons."""
     buttons = [
-        button(text, *action, option, style="", aria_pressed=to_json(option == value))
-        for option, text in options.items()
+        button(
+            text,
+            *action,
+            option,
+            style="",
+            aria_pressed=to_json(option == value),
+            aria_keyshortcuts=key if has_keys else None,
+        )
+        for key, (option, text) in enumerate(options.items(), start=1)
     ]
     return tag(f"div.{style}", buttons)
 

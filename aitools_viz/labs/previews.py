@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from aitools_viz.core.data.options import Notice
-from aitools_viz.core.wording import counted, rounded
+from aitools_viz.core.wording import counted, rounded, time_text
 from aitools_viz.labs.markup import blank, button, clipped, join, table, tag
 
 PREVIEW_ROWS = 30
@@ -62,7 +62,7 @@ def cell_text(value: Any, digits: int = 6) -> str:
     if isinstance(value, float):
         return typed if len(typed := f"{value:.15g}") <= 12 or value.is_integer() else rounded(value, digits)
     if isinstance(value, pd.Timestamp | pd.Timedelta):
-        return re.sub(r"\.\d+", "", str(value)).removesuffix(" 00:00:00").removeprefix("0 days ")
+        return time_text(re.sub(r"\.\d+", "", str(value)))
     return str(value)
 
 

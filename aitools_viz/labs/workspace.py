@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
-from aitools_viz.labs.controls import menu
+from aitools_viz.labs.controls import menu, pressed_row
 from aitools_viz.labs.markup import button, join, tag, to_json
 from aitools_viz.labs.opening import Opened
 from aitools_viz.labs.runner import Runner
@@ -215,11 +215,7 @@ class Workspace:
         tables = {key: data.name for key, data in self._own.items()} | {name: name for name in DATASETS}
         own = next((key for key, data in self._own.items() if data is self.data), None)
         chosen = self._wanted_table or own or (self.data and self.data.builtin)
-        turns = [
-            button(page, "turn_to", page, style="", aria_pressed=to_json(page == self.page), aria_keyshortcuts=key)
-            for key, page in enumerate(PAGES, start=1)
-        ]
-        pages = tag("div.tabs", turns)
+        pages = pressed_row(("turn_to",), {page: page for page in PAGES}, self.page, "tabs", has_keys=True)
         return tag("nav.top", tag("b.brand", "aitools-viz"), pages, menu(("pick",), tables, chosen, "Table"))
 
     def _address(self, state: Mapping[str, Any] | None) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.wording import listing
+from aitools_viz.core.wording import listing, time_text
 
 UNSEEN = -1.0
 """The code of a label that the variable does not have."""
@@ -175,8 +175,7 @@ class ContinuousVariable:
             return "∞" if value > 0 else "-∞"
         if self.is_time:
             to_the_second = round(value * 86_400) / 86_400
-            text = str(self.decode(np.array([to_the_second]))[0])
-            return text.removeprefix("0 days ").removesuffix(" 00:00:00")
+            return time_text(self.decode(np.array([to_the_second]))[0])
         return f"{value:.15g}"
 
 

@@ -76,9 +76,7 @@ class Grower:
     @property
     def model(self) -> DecisionTree:
         """The present tree as a fitted classifier. Later steps do not change it."""
-        if self._tree is None:
-            self._tree = self._now.freeze()
-        return with_trees(self._prepared, [self._tree])
+        return with_trees(self._prepared, [self._frozen()])
 
     def step(self, node: int | None = None, split: Split | tuple[Any, Any] | None = None) -> Step | None:
         """Handle the next waiting node, or `node`. Returns what happened, or None if no node waits.
@@ -158,6 +156,11 @@ class Grower:
             raise ValueError(f"There is no node {node!r}. The tree has the nodes 0 to {self._now.size - 1}.")
         return int(node)
 
+    def _frozen(self) -> Tree:
+        if self._tree is None:
+            self._tree = self._now.freeze()
+        return self._tree
+
     def _checked_split(self, node: int, split: Any) -> Split:
         schema = self._schema
         if isinstance(split, tuple | list) and len(split) == 2:
@@ -224,4 +227,4 @@ def replay(model: TreeClassifier, index: int = 0) -> Grower:
 
 def steps_of_splits(grower: Grower) -> np.ndarray:
     """After how many steps each split of the present tree was there, in the order in which they were made."""
-    return grower._now.nodes["step"][split_order(fit_of(grower.model).tree)] + 1
+    return grower._now.nodes["step"][split_order(grower._frozen())] + 1

@@ -169,6 +169,12 @@ def weighted_paths(tree: Tree, row: np.ndarray) -> dict[int, float]:
     return dict(zip(nodes[:count].tolist(), weights[:count].tolist(), strict=True))
 
 
+def likeliest_leaf(tree: Tree, row: np.ndarray) -> int:
+    """The leaf that gets most of an encoded row."""
+    shares = weighted_paths(tree, row)
+    return max((node for node in shares if tree.kind[node] == LEAF), key=shares.__getitem__)
+
+
 def votes(trees: Sequence[Tree], row: np.ndarray) -> np.ndarray:
     """Trees by classes: each tree's class probabilities for one encoded row."""
     rows = np.array([row], dtype=np.float64)

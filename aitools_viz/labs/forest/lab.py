@@ -10,9 +10,9 @@ from markupsafe import Markup
 from aitools_viz.core.applying import filled
 from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.circuits.tracing import Flows
-from aitools_viz.core.trees.estimators import RandomForest
+from aitools_viz.core.trees.estimators import RandomForest, fit_of
 from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
-from aitools_viz.core.trees.prediction import votes, weighted_paths
+from aitools_viz.core.trees.prediction import likeliest_leaf, votes, weighted_paths
 from aitools_viz.core.trees.tree import Tree
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.chart import Axis
@@ -43,8 +43,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         super().changed(name)
         if name in ("tab", "tree", "row", "typed") and self.tab == _VOTES_TAB and not self.is_growing:
             # A deep path runs out of the picture, which follows the selection.
-            shares = self._shares()
-            self.set("node", max((node for node in shares if not self.graph().children(node)), key=shares.__getitem__))
+            self.set("node", likeliest_leaf(self.graph().tree, self.chosen_row()))
 
     def steps(self) -> Steps:
         total = self.n_estimators if self.is_growing else self.last + 1
@@ -242,7 +241,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         whole = self._out_of_bag()
         if not whole.confusion.any():
             return [Tile("Out of bag", blank("Every tree saw every row. Draw with replacement, or a smaller share."))]
-        now = whole if self.step == self.last else out_of_bag(self.fit.trees[: self.step + 1], self.fit.training)
+        now = whole if self.step == self.last else out_of_bag(fit_of(self.forest()).trees, self.fit.training)
         confusion = charts.confusion_chart(now.confusion, self.graph().labels)
         return [
             Tile("Out-of-bag accuracy", charts.out_of_bag_chart(whole.accuracies, self.step + 1)),
@@ -250,7 +249,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         ]
 
     def _vote_sentence(self) -> Markup:
-        graph, shares = self.graph(), votes(self.fit.trees[: self.step + 1], self.chosen_row())
+        graph, shares = self.graph(), votes(fit_of(self.forest()).trees, self.chosen_row())
         leaves = [node for node in self._shares() if not graph.children(node)]
         end = f"leaf {leaves[0]}" if len(leaves) == 1 else f"{len(leaves):,} leaves, because of its holes,"
         own, mean = (
@@ -261,7 +260,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         )
 
     def _vote_tiles(self) -> list[Tile]:
-        shares, labels = votes(self.fit.trees[: self.step + 1], self.chosen_row()), self.graph().labels
+        shares, labels = votes(fit_of(self.forest()).trees, self.chosen_row()), self.graph().labels
         mean = shares.mean(axis=0)
         legend = [
             Key(f"{labels[code]} {mean[code]:.0%}", class_color(code), class_marker(code))

@@ -15,7 +15,7 @@ from aitools_viz.core.compositional.search import state_of
 from aitools_viz.core.compositional.structure import Set, format_independence, independences
 from aitools_viz.core.data.writing import to_latex
 from aitools_viz.core.density import posteriors
-from aitools_viz.core.wording import counted
+from aitools_viz.core.wording import counted, keywords
 from aitools_viz.graphs.junctions import junction_scene
 from aitools_viz.graphs.naming import set_id
 from aitools_viz.graphs.palette import Key
@@ -160,12 +160,10 @@ class SearchLab(ApplyingLab, SearchLabState):
         options = self.table_options()
         if self.structure or self.turns != "[]":
             structure = [list(members) for members in self.model.structure]
-            arguments = "".join(f", {name}={value!r}" for name, value in options.items())
+            arguments = f", {keywords(options)}" if options else ""
             return self.data.code(held_out=False) + f"model = av.CompositionalModel(table, {structure!r}{arguments})"
-        arguments = "".join(
-            f", {name}={value!r}" for name, value in (self.search_options(self.taken) | options).items()
-        )
-        call = f"av.{'greedy' if self.is_greedy else 'stepwise'}_search(table{arguments})"
+        arguments = keywords(self.search_options(self.taken) | options)
+        call = f"av.{'greedy' if self.is_greedy else 'stepwise'}_search(table, {arguments})"
         return self.data.code(held_out=False) + f"search = {call}\nmodel = search.model({self.step})"
 
     def downloads(self) -> dict[str, Callable[[], Download]]:

@@ -10,7 +10,7 @@ import param
 
 from aitools_viz.core.trees.estimators import DecisionTree
 from aitools_viz.core.trees.grower import Grower, grow_tree, replay
-from aitools_viz.core.trees.prediction import weighted_paths
+from aitools_viz.core.trees.prediction import likeliest_leaf
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF
 from aitools_viz.graphs.subjects import own_model
@@ -122,10 +122,9 @@ class TreeLabState(TreeSettings, RowLab, UnfoldingLab):
     def select_region(self, place: str) -> None:
         """Select the leaf that gets most of a row with only two values, given as "position position value value"."""
         x, y, across, up = place.split()
-        row, tree = np.full(len(self.fit.schema), np.nan), self.frame().tree
+        row = np.full(len(self.fit.schema), np.nan)
         row[int(y)], row[int(x)] = float(up), float(across)
-        shares = weighted_paths(tree, row)
-        self.select(max((node for node in shares if tree.kind[node] == LEAF), key=shares.__getitem__))
+        self.select(likeliest_leaf(self.frame().tree, row))
 
     def _grow(self) -> None:
         source = self.source
