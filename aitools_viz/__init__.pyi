@@ -1,7 +1,5 @@
 from .core.circuits.circuit import Circuit as Circuit
 from .core.circuits.distributions import distributions as distributions
-from .core.circuits.generative_forest import GenerativeForest as GenerativeForest
-from .core.circuits.learnspn import learn_spn as learn_spn
 from .core.circuits.nodes import Categorical as Categorical
 from .core.circuits.nodes import Equal as Equal
 from .core.circuits.nodes import GreaterEqual as GreaterEqual
@@ -28,6 +26,8 @@ from .core.compositional.stepwise import stepwise_search as stepwise_search
 from .core.data.datasets import load_dataset as load_dataset
 from .core.data.evidence import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .core.data.reading import read_table as read_table
+from .core.generative.forest import GenerativeForest as GenerativeForest
+from .core.learnspn.learner import learn_spn as learn_spn
 from .core.reporting import DataWarning as DataWarning
 from .core.storage.files import load as load
 from .core.storage.files import save as save

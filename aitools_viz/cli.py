@@ -74,7 +74,7 @@ def _serve(table: str | None, port: int, opens_browser: bool) -> None:
     gc.set_threshold(100_000)
     # Imported here, so that --help answers at once.
     from aitools_viz.dashboards.server import HOST, start_server, stop_server
-    from aitools_viz.labs.opening import open_argument
+    from aitools_viz.labs.workspace.opening import open_argument
 
     try:
         opened = None if table is None else open_argument(table)

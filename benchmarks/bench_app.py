@@ -102,8 +102,8 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
 
 
 def _large_circuit(data: Path) -> Result:
-    from aitools_viz.labs.screen import screen
-    from aitools_viz.labs.subjects import lab_for
+    from aitools_viz.labs.base.screen import screen
+    from aitools_viz.labs.workspace.subjects import lab_for
 
     table = pd.read_csv(data / "classification" / "electricity.csv.gz")
     forest = av.GenerativeForest(min_samples_leaf=5, random_state=0).fit(table.iloc[:, :-1], table.iloc[:, -1])

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 import aitools_viz as av
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.density import posteriors, schema_of
+from aitools_viz.core.questions.density import posteriors, schema_of
 from benchmarks.measure import Result, best_seconds
 
 TABLES = "diabetes", "wdbc", "vehicle", "german", "cmc", "banknote", "vowel"

@@ -9,11 +9,11 @@ import pandas as pd
 
 from aitools_viz.core.circuits.arrays import CATEGORICAL, SUM, SUM_SPLIT
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
-from aitools_viz.core.circuits.generative_forest import GenerativeForest
-from aitools_viz.core.circuits.learnspn import learn_spn
 from aitools_viz.core.compositional.cells import tabulate
 from aitools_viz.core.compositional.learning import learn_compositional
 from aitools_viz.core.compositional.model import CompositionalModel
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.learnspn.learner import learn_spn
 from aitools_viz.core.reporting import collecting, track
 
 _MOST_LABELS = 30

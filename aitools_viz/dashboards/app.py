@@ -12,9 +12,9 @@ from panel.io.state import set_curdoc
 from aitools_viz.dashboards.components import RULE, CardView, column, flexible, row
 from aitools_viz.dashboards.page import LabPage
 from aitools_viz.dashboards.transfer import Downloader, Upload
-from aitools_viz.labs.opening import Opened
-from aitools_viz.labs.screen import Parts
-from aitools_viz.labs.workspace import PAGES, SHELL, Workspace, parse_address
+from aitools_viz.labs.base.screen import Parts
+from aitools_viz.labs.workspace.opening import Opened
+from aitools_viz.labs.workspace.tab import PAGES, SHELL, Workspace, parse_address
 
 # Without a height of its own, so that a file on its way does not move the page.
 _UPLOAD_PLACE = {"flex": "0 0 max(250px, 16.5vw)", "height": "0", "margin-top": "0.8vh"}

@@ -9,8 +9,8 @@ from aitools_viz.dashboards.components import RULE, Act, CardView, GraphView, St
 from aitools_viz.dashboards.transfer import Upload
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.graphs.palette import THEME
-from aitools_viz.labs.screen import Graph, Parts, Slot, card_content
-from aitools_viz.labs.views import Dropzone
+from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
+from aitools_viz.labs.base.views import Dropzone
 
 
 class TileView:

@@ -9,7 +9,7 @@ from panel.viewable import Viewable
 
 from aitools_viz.dashboards.app import create_app
 from aitools_viz.dashboards.warming import warm_up_on_first_use
-from aitools_viz.labs.opening import Opened, first_page
+from aitools_viz.labs.workspace.opening import Opened, first_page
 
 HOST = "127.0.0.1"
 

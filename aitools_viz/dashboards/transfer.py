@@ -10,7 +10,7 @@ from panel.custom import AnyWidgetComponent
 from aitools_viz.core.data.options import MAX_BYTES
 from aitools_viz.dashboards.components import GROWS_WITH_THE_SCREEN
 from aitools_viz.graphs.palette import THEME
-from aitools_viz.labs.views import Download
+from aitools_viz.labs.base.views import Download
 
 # FilePond's own label cannot be set through Panel, so it is hidden and ours is laid over it. A file that has
 # arrived gives way to the label again, and the next one replaces it.

@@ -36,9 +36,9 @@ def _start_compiler() -> None:
 def _compile() -> None:
     """What needs no tree comes first, because the server is compiling the trees' kernels meanwhile."""
     import aitools_viz as av
-    from aitools_viz.labs.screen import screen
-    from aitools_viz.labs.subjects import make_lab
-    from aitools_viz.labs.tables import Data
+    from aitools_viz.labs.base.screen import screen
+    from aitools_viz.labs.base.tables import Data
+    from aitools_viz.labs.workspace.subjects import make_lab
 
     av.Circuit(av.Sum([av.Normal("x", 0, 1), av.Normal("x", 1, 1)], [0.5, 0.5])).query("x").pdf(0)
     for page in "Circuit", "Search", "Forest":

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from pandas.api import types
 
 from aitools_viz.core.circuits.circuit import Circuit
-from aitools_viz.core.circuits.generative_forest import GenerativeForest, tree_circuit
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search, best_place, state_of
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.generative.forest import GenerativeForest, tree_circuit
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.figures.scenes import draw_scene, scene_figure

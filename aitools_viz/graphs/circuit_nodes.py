@@ -9,11 +9,11 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.tree import SINGLE, SUBSET, THRESHOLD
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, Mark, Text, density_area
 from aitools_viz.graphs.palette import class_color
 from aitools_viz.graphs.plots import brief

@@ -9,9 +9,9 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
-from aitools_viz.graphs.fitting import text_width
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
+from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.marks import Text
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of, edge_id
 

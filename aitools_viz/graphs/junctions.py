@@ -8,8 +8,8 @@ import numpy as np
 
 from aitools_viz.core.compositional.chordal import decomposable_cover
 from aitools_viz.core.compositional.structure import Set, Sets, format_names, parents, separators
-from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.layout import lay_out
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, Mark, Text
 from aitools_viz.graphs.naming import Naming, set_colors, set_id
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import networkx as nx
 
-from aitools_viz.graphs.fitting import text_width
+from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.marks import Point
 from aitools_viz.graphs.scene import LABEL_HEIGHT, Edge, Node
 

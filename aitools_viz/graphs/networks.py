@@ -9,11 +9,11 @@ import networkx as nx
 
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
-from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.compositional.structure import format_structure
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.core.trees.impurity import impurity

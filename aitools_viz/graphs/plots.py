@@ -9,7 +9,7 @@ from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Boxes
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.palette import class_color
 
 MOST_POINTS = 1500

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from aitools_viz.graphs.fitting import text_width
+from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.marks import Box, Mark, Point, Text
 from aitools_viz.graphs.palette import Key, themed
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from aitools_viz.core.compositional.structure import Set, Sets
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text
 from aitools_viz.graphs.naming import Naming, set_colors, set_id
 from aitools_viz.graphs.placing import clear_route, nearest_part, on_a_ring, spread_out

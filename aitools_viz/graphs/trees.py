@@ -11,9 +11,9 @@ from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at, threshold_signs
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text, share_bar
 from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_legend, class_marker
 from aitools_viz.graphs.plots import brief

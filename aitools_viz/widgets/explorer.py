@@ -6,9 +6,9 @@ from typing import Any
 
 import ipywidgets
 
-from aitools_viz.labs.runner import Runner
-from aitools_viz.labs.screen import Graph, Parts, Slot, card_content
-from aitools_viz.labs.subjects import lab_for
+from aitools_viz.labs.base.runner import Runner
+from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
+from aitools_viz.labs.workspace.subjects import lab_for
 from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
 
 _HEIGHT = "430px"

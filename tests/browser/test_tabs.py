@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 
 from aitools_viz.core import comparison
 from aitools_viz.dashboards.server import HOST, start_server, stop_server
-from aitools_viz.labs.lab import Lab
-from aitools_viz.labs.tables import Data, Reading
-from aitools_viz.labs.workspace import Workspace
+from aitools_viz.labs.base.lab import Lab
+from aitools_viz.labs.base.tables import Data, Reading
+from aitools_viz.labs.workspace.tab import Workspace
 from tests.browser.driving import press, shown
 from tests.browser.test_data_page import upload
 

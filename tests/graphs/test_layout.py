@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from aitools_viz.graphs.assets import deliver
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Line, Points
-from aitools_viz.graphs.fitting import shorten, text_width
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of
 from tests.labs.support import overlaps
 

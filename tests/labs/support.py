@@ -5,9 +5,9 @@ import re
 from functools import cache
 from html import unescape
 
-from aitools_viz.labs.screen import screen
-from aitools_viz.labs.subjects import make_lab
-from aitools_viz.labs.tables import Data
+from aitools_viz.labs.base.screen import screen
+from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.workspace.subjects import make_lab
 
 builtin = cache(Data.of_builtin)
 

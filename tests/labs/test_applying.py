@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import aitools_viz as av
-from aitools_viz.core.applying import answers, filled
-from aitools_viz.labs.subjects import lab_for, make_lab
-from aitools_viz.labs.tables import Data
+from aitools_viz.core.questions.applying import answers, filled
+from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.workspace.subjects import lab_for, make_lab
 from tests.labs.test_data import NAMES, lab_with, words
 
 PENGUINS = av.load_dataset("penguins")

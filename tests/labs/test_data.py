@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import aitools_viz as av
+from aitools_viz.labs.base.tables import Data, Reading
+from aitools_viz.labs.base.views import Visit
 from aitools_viz.labs.circuit import state as circuit
 from aitools_viz.labs.data.lab import DataLab
-from aitools_viz.labs.opening import first_page, open_argument
-from aitools_viz.labs.subjects import make_lab
-from aitools_viz.labs.tables import Data, Reading
-from aitools_viz.labs.views import Visit
+from aitools_viz.labs.workspace.opening import first_page, open_argument
+from aitools_viz.labs.workspace.subjects import make_lab
 from tests.labs.support import drawn, text
 
 pytestmark = pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")

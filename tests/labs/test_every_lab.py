@@ -10,9 +10,9 @@ import pytest
 import aitools_viz as av
 from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.graphs.chart import Chart
-from aitools_viz.labs.screen import Slot
-from aitools_viz.labs.subjects import make_lab
-from aitools_viz.labs.views import Picture
+from aitools_viz.labs.base.screen import Slot
+from aitools_viz.labs.base.views import Picture
+from aitools_viz.labs.workspace.subjects import make_lab
 from tests.labs.support import builtin, data_of, drawn, opened, overlaps, run_code, text
 
 LABS = ["Tree", "Forest", "Circuit", "Search"]

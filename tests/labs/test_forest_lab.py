@@ -6,13 +6,13 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
+from aitools_viz.labs.base.tables import Data, Reading
 from aitools_viz.labs.forest import state
-from aitools_viz.labs.tables import Data, Reading
 from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
 
 PENGUINS = builtin("penguins")

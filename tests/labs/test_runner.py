@@ -6,10 +6,10 @@ import pytest
 
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.trees.estimators import fit_of
-from aitools_viz.labs.lab import Lab, action
-from aitools_viz.labs.markup import join
-from aitools_viz.labs.runner import Runner
-from aitools_viz.labs.subjects import make_lab
+from aitools_viz.labs.base.lab import Lab, action
+from aitools_viz.labs.base.runner import Runner
+from aitools_viz.labs.html.markup import join
+from aitools_viz.labs.workspace.subjects import make_lab
 from tests.labs.support import builtin, data_of, text
 
 

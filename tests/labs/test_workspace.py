@@ -6,9 +6,9 @@ import pytest
 
 import aitools_viz as av
 from aitools_viz.core.reporting import track
-from aitools_viz.labs.opening import first_page, open_file
-from aitools_viz.labs.views import Visit
-from aitools_viz.labs.workspace import SHELL, Workspace, parse_address
+from aitools_viz.labs.base.views import Visit
+from aitools_viz.labs.workspace.opening import first_page, open_file
+from aitools_viz.labs.workspace.tab import SHELL, Workspace, parse_address
 from tests.labs.test_data import RAGGED
 
 CLEAN = b"mass,kind\n" + b"1.5,a\n2.5,b\n" * 10

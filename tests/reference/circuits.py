@@ -7,7 +7,7 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 
 
 def terminal(kind, parameters, x):

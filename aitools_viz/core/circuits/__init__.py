@@ -1,1 +1,1 @@
-"""Probabilistic circuits, LearnSPN and generative forests."""
+"""Probabilistic circuits: nodes, leaf families, properties and inference. Nothing here knows a learner."""

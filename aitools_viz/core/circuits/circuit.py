@@ -16,7 +16,7 @@ from aitools_viz.core.circuits.expansion import expand
 from aitools_viz.core.circuits.nodes import Node, compile_nodes
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.density import DensityModel
+from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.wording import counted, listing
 
 

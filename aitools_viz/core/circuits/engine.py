@@ -1,14 +1,12 @@
 """Exact answers from a circuit, on encoded rows: the checks, the blocks of work, and the calls of the kernels."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from scipy.special import logsumexp, softmax
 
 from aitools_viz.core.circuits import arrays as kinds
@@ -20,7 +18,8 @@ from aitools_viz.core.circuits.tractability import IntractableQueryError, tracta
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.reporting import notify, track
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.threads import in_blocks
 from aitools_viz.core.wording import counted, listing
 
 _MOST_STATES = 2**20
@@ -79,7 +78,7 @@ class Engine:
 
     def in_blocks(self, job: Callable[[slice], None], n: int, task: str, size: int = 1024) -> None:
         """Run a job on each block of n rows, on threads."""
-        list(in_threads(job, [slice(start, start + size) for start in range(0, n, size)], task, self.n_jobs))
+        in_blocks(job, n, size, task, self.n_jobs)
 
     def require_summable(self, rows: np.ndarray) -> None:
         """Refuse to sum out a variable for which one pass would give a wrong number."""
@@ -310,16 +309,3 @@ def _is_forest(arrays: CircuitArrays) -> bool:
 def randomness(rng: np.random.Generator, n: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """All that n draws need, taken beforehand so that threads do not matter: a seed, and shares between 0 and 1."""
     return rng.integers(2**64, size=n, dtype=np.uint64), np.maximum(rng.random((n, width)), 2.0**-54)
-
-
-def in_threads(job: Callable[[Any], Any], items: Sequence[Any], task: str, n_jobs: int | None) -> Iterator[Any]:
-    """The job's result for each item, with progress. Cancelling drops the items that have not started."""
-    if len(items) == 1:
-        yield job(items[0])
-        return
-    threads = n_jobs or 1
-    with ThreadPoolExecutor(max(1, threads if threads > 0 else cpu_count() + 1 + threads)) as pool:
-        try:
-            yield from track(pool.map(job, items), task, len(items))
-        finally:
-            pool.shutdown(cancel_futures=True)

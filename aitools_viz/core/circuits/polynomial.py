@@ -8,7 +8,7 @@ import numpy as np
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.wording import listing, rounded
 
 _MOST_STATES = 2**16

@@ -29,3 +29,17 @@ def before_truncation(mean: Any, std: Any) -> tuple[Any, Any]:
     z, is_clear = np.interp(std / mean, _SPREADS, _Z), std < mean * _SPREADS[0]
     sigma = mean / (z + _mills(z))
     return np.where(is_clear, mean, z * sigma)[()], np.where(is_clear, std, sigma)[()]
+
+
+STD_FLOOR = 1e-3
+
+
+def mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+    """The normal distribution of a whole column, from which shrinkage starts. The spread is never 0."""
+    if not len(values):
+        return 0.0, 1.0
+    size = float(np.abs(values).max()) or 1.0
+    if values.min() == values.max():
+        # Narrow enough that a whole number rounds back to itself, and wide enough for a float to resolve.
+        return float(values[0]), max(1e-3 * min(size, 1.0), 1e-13 * size)
+    return float(np.mean(values / size)) * size, float(np.std(values / size)) * size

@@ -10,7 +10,7 @@ from aitools_viz.core.circuits import kernels
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.engine import randomness
 from aitools_viz.core.data.evidence import Evidence, Given
-from aitools_viz.core.density import DensityModel, schema_of
+from aitools_viz.core.questions.density import DensityModel, schema_of
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from aitools_viz.core.compositional.junction import JunctionTree
 from aitools_viz.core.compositional.structure import Set, Sets, parse_structure
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.density import DensityModel
+from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing
 

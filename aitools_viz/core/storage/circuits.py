@@ -12,7 +12,7 @@ from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
 from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
 from aitools_viz.core.storage.variables import read_schema, write_schema

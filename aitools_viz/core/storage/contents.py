@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from aitools_viz.core.circuits.circuit import Circuit
-from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
+from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.storage import circuits, compositional, searches, trees
 from aitools_viz.core.storage.archive import Document, Section
 from aitools_viz.core.trees.estimators import DecisionTree, RandomForest

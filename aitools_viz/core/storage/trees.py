@@ -9,17 +9,17 @@ from pandas.api import types
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
-from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
 from aitools_viz.core.storage.circuits import read_circuit, write_circuit
 from aitools_viz.core.storage.values import encode
 from aitools_viz.core.storage.variables import read_schema, read_variable, write_schema, write_variable
+from aitools_viz.core.threads import check_jobs
 from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, TreeClassifier, fit_of, set_fit
 from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.forest import check_jobs
 from aitools_viz.core.trees.parameters import growth_rules
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
 

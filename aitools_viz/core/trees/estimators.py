@@ -6,16 +6,16 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from aitools_viz.core.checks import whole_number
 from aitools_viz.core.data.schema import are_unnamed, as_table
 from aitools_viz.core.reporting import notify
+from aitools_viz.core.threads import thread_count
 from aitools_viz.core.trees.evaluation import out_of_bag
 from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.forest import Sampling, check_jobs, grow_trees, plant
+from aitools_viz.core.trees.forest import Sampling, grow_trees, plant
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.impurity import importances
 from aitools_viz.core.trees.kernels import Columns, Rules
@@ -38,8 +38,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's class probabilities, in the order of `classes_`. At a hole, a row follows both branches."""
         rows = fit_of(self).read_rows(X, type(self).__name__)
-        jobs = check_jobs(getattr(self, "n_jobs", None)) or 1
-        return mean_shares(self._fit.joined, rows, jobs if jobs > 0 else cpu_count() + 1 + jobs)
+        return mean_shares(self._fit.joined, rows, thread_count(getattr(self, "n_jobs", None)))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The natural logarithm of `predict_proba`."""

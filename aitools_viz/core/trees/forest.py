@@ -1,15 +1,13 @@
 """Algorithm 3: sample the rows for each tree, and grow the trees side by side."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
-from pandas.api import types
 
-from aitools_viz.core.reporting import track
+from aitools_viz.core.threads import side_by_side
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.kernels import Columns, Rules
 from aitools_viz.core.trees.parameters import count_or_share, flag
@@ -59,17 +57,5 @@ def grow_trees(
     columns: Columns, rules: Rules, y: np.ndarray, sampling: Sampling, seed: int, count: int, n_jobs: int | None
 ) -> Iterator[Tree]:
     """The trees in order, each as soon as it is grown."""
-    jobs = (delayed(_grow)(columns, rules, y, sampling, seed, index) for index in range(count))
-    grown = Parallel(check_jobs(n_jobs), prefer="threads", return_as="generator")(jobs)
-    try:
-        yield from track((tree for tree in grown), "Growing trees", count)
-    finally:
-        # An exception makes joblib drop the remaining jobs quietly, where closing it would warn about them.
-        with suppress(InterruptedError):
-            grown.throw(InterruptedError())
-
-
-def check_jobs(n_jobs: Any) -> int | None:
-    if n_jobs is not None and (not types.is_integer(n_jobs) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a number of workers, -1 for all processors, or None, not {n_jobs!r}.")
-    return None if n_jobs is None else int(n_jobs)
+    job = partial(_grow, columns, rules, y, sampling, seed)
+    return side_by_side(job, range(count), "Growing trees", n_jobs)

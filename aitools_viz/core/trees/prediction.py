@@ -1,12 +1,11 @@
 """Algorithm 1 on encoded rows. At a hole a row follows both branches, weighted by their training rows."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from aitools_viz.core.reporting import track
+from aitools_viz.core.threads import in_blocks
 from aitools_viz.core.trees.kernels import kernel
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, class_shares, node_weights
 
@@ -139,19 +138,13 @@ def mean_shares(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int = 1)
     work = max(visits // _VISITS_A_BLOCK, X.size // _CELLS_A_BLOCK)
     blocks = threads * (1 + work // threads)
 
-    def fill(block: int) -> None:
-        span = slice(block * len(X) // blocks, (block + 1) * len(X) // blocks)
-        _add_shares(joined, int(sizes.max()), _for_kernels(X[span]), out[span])
+    def fill(block: slice) -> None:
+        _add_shares(joined, int(sizes.max()), _for_kernels(X[block]), out[block])
 
     if blocks == 1:
-        fill(0)
+        fill(slice(None))
     else:
-        pool = ThreadPoolExecutor(threads)
-        try:
-            for _ in track(pool.map(fill, range(blocks)), "Classifying rows", blocks):
-                pass
-        finally:
-            pool.shutdown(cancel_futures=True)
+        in_blocks(fill, len(X), -(-len(X) // blocks), "Classifying rows", threads)
     return out / len(sizes)
 
 

@@ -10,7 +10,7 @@ from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.labs.circuit.walks import Evaluation, from_log
-from aitools_viz.labs.markup import button, clipped, drawing, facts, join, meter, note, table, tag, to_json
+from aitools_viz.labs.html.markup import button, clipped, drawing, facts, join, meter, note, table, tag, to_json
 
 _MOST_CHILDREN = 30
 _MEANINGS = {

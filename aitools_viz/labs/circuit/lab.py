@@ -8,24 +8,24 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
-from aitools_viz.core.circuits.learnspn_structure import Action
 from aitools_viz.core.circuits.polynomial import network_polynomial
 from aitools_viz.core.circuits.properties import Scopes
 from aitools_viz.core.circuits.tracing import flows
+from aitools_viz.core.learnspn.structure import Action
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus
-from aitools_viz.labs.applying import ApplyingLab
+from aitools_viz.labs.base.exports import model_file
+from aitools_viz.labs.base.lab import remembered
+from aitools_viz.labs.base.views import Download, Picture, Steps, Tile
 from aitools_viz.labs.circuit import sources
 from aitools_viz.labs.circuit.inspector import badges, node_details
 from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.state import MODES, CircuitLabState
 from aitools_viz.labs.circuit.tour import TOUR
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, given_text
-from aitools_viz.labs.controls import field, section, segments
-from aitools_viz.labs.exports import model_file
-from aitools_viz.labs.lab import remembered
-from aitools_viz.labs.markup import blank, bold, button, clipped, join, note, tag
-from aitools_viz.labs.views import Download, Picture, Steps, Tile
+from aitools_viz.labs.html.controls import field, section, segments
+from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, tag
+from aitools_viz.labs.panels.applying import ApplyingLab
 
 _MOST_CELLS = 120
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.circuits.independence import TEST_NAMES
-from aitools_viz.core.circuits.learnspn import SPNLearner
-from aitools_viz.core.circuits.learnspn_structure import Action, Step
+from aitools_viz.core.learnspn.independence import TEST_NAMES
+from aitools_viz.core.learnspn.learner import SPNLearner
+from aitools_viz.core.learnspn.structure import Action, Step
 from aitools_viz.core.wording import counted, listing, rounded
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Points
 from aitools_viz.graphs.circuits import CircuitGraph
@@ -19,7 +19,7 @@ from aitools_viz.graphs.palette import Key, class_marker
 from aitools_viz.graphs.plots import axis_of, label_ticks, spread, thinned
 from aitools_viz.graphs.scene import Node, Scene
 from aitools_viz.labs.circuit.walks import Walk
-from aitools_viz.labs.markup import join, pseudocode
+from aitools_viz.labs.html.markup import join, pseudocode
 
 # Not the class colours, since a cluster is no class.
 _PART_COLORS = ("accent", "#c9a6ff", "ink", "#d98cb3", "muted")

@@ -8,9 +8,9 @@ from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.wording import keywords
-from aitools_viz.labs.tables import Data
+from aitools_viz.labs.base.tables import Data
 
 LEARNSPN_SETTINGS = ("min_rows", "n_clusters", "clustering", "test", "significance")
 CHOICES = {"LearnSPN": "learnspn", "An expanded tree": "tree", "A compositional model": "compositional"} | {

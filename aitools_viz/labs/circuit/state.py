@@ -9,18 +9,18 @@ import param
 
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
-from aitools_viz.core.circuits.learnspn import SPNLearner
-from aitools_viz.core.circuits.learnspn_structure import Settings
 from aitools_viz.core.circuits.properties import PROPERTIES, Verdict
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.learnspn.learner import SPNLearner
+from aitools_viz.core.learnspn.structure import Settings
 from aitools_viz.core.reporting import track
 from aitools_viz.graphs.circuits import CIRCUIT_FOLDING, CircuitGraph, Part
+from aitools_viz.labs.base.lab import action, position, remembered
 from aitools_viz.labs.circuit import sources
 from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk
-from aitools_viz.labs.lab import action, position, remembered
-from aitools_viz.labs.samples import SamplingLab
-from aitools_viz.labs.unfolding import UnfoldingLab
+from aitools_viz.labs.panels.samples import SamplingLab
+from aitools_viz.labs.panels.unfolding import UnfoldingLab
 
 _CHECKED_AT_ONCE = 100_000
 """A larger circuit has each property checked when its badge is clicked, so that it opens quickly."""

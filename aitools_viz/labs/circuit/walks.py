@@ -12,12 +12,12 @@ from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.tracing import node_log_values, trace_draw
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.circuits import CircuitGraph
-from aitools_viz.graphs.fitting import shorten
 from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Scene, edge_id
-from aitools_viz.labs.markup import bold, join, pseudocode
-from aitools_viz.labs.previews import cell_text
+from aitools_viz.labs.html.markup import bold, join, pseudocode
+from aitools_viz.labs.html.previews import cell_text
 
 _MOST_TERMS = 4
 

@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from aitools_viz.core.data.profile import KINDS, ColumnProfile
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, share_bar
-from aitools_viz.labs.controls import checkbox, menu
-from aitools_viz.labs.markup import class_key, clipped, drawing, join, meter, table, tag
+from aitools_viz.labs.html.controls import checkbox, menu
+from aitools_viz.labs.html.markup import class_key, clipped, drawing, join, meter, table, tag
 
 MOST_CLASSES = 15
 """As many as there are class colours. With more, the bars are plain."""

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.chart import Axis, Chart, Labels, Layer, Line, Points
-from aitools_viz.labs.markup import blank, bold, button, join, table, tag
-from aitools_viz.labs.tables import Data
-from aitools_viz.labs.views import Tile
+from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.base.views import Tile
+from aitools_viz.labs.html.markup import blank, bold, button, join, table, tag
 
 if TYPE_CHECKING:
     from aitools_viz.core.comparison import Score

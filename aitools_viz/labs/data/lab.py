@@ -13,19 +13,19 @@ from aitools_viz.core.data.profile import ColumnProfile, profile_column
 from aitools_viz.core.data.reading import is_packed
 from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
 from aitools_viz.core.wording import counted, listing
-from aitools_viz.graphs.fitting import shorten
-from aitools_viz.labs.controls import entry, menu, section
+from aitools_viz.graphs.lettering import shorten
+from aitools_viz.labs.base.exports import table_file
+from aitools_viz.labs.base.lab import remembered, remembered_for_each
+from aitools_viz.labs.base.tables import Reading
+from aitools_viz.labs.base.views import Download, Tile
 from aitools_viz.labs.data.columns import MOST_CLASSES, Column, column_details, column_list
 from aitools_viz.labs.data.comparing import COMPARE_TAB, comparison_tiles
 from aitools_viz.labs.data.options import file_lines, option_fields
 from aitools_viz.labs.data.state import COLUMNS_A_PAGE, MOST_TEST_PERCENT, DataLabState
 from aitools_viz.labs.data.tour import TOUR
-from aitools_viz.labs.exports import table_file
-from aitools_viz.labs.lab import remembered, remembered_for_each
-from aitools_viz.labs.markup import blank, bold, button, clipped, join, note, tag
-from aitools_viz.labs.previews import doubt, preview
-from aitools_viz.labs.tables import Reading
-from aitools_viz.labs.views import Download, Tile
+from aitools_viz.labs.html.controls import entry, menu, section
+from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, tag
+from aitools_viz.labs.html.previews import doubt, preview
 
 _MOST_LISTED = 200
 """Of a wider table, the menus list only the page of columns that is in sight."""

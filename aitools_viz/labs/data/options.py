@@ -12,9 +12,9 @@ from markupsafe import Markup
 from aitools_viz.core.data.grid import SEPARATORS, decode
 from aitools_viz.core.data.reading import is_packed
 from aitools_viz.core.reporting import collecting
-from aitools_viz.labs.controls import entry, menu
-from aitools_viz.labs.markup import blank, button, join, table, tag
-from aitools_viz.labs.tables import Reading
+from aitools_viz.labs.base.tables import Reading
+from aitools_viz.labs.html.controls import entry, menu
+from aitools_viz.labs.html.markup import blank, button, join, table, tag
 
 _AUTO = "Work it out"
 _MENUS: dict[str, tuple[str, dict[Any, str]]] = {

@@ -9,12 +9,12 @@ import param
 
 from aitools_viz.core.data.preparation import Choices, usual_class
 from aitools_viz.core.data.profile import kind_of
+from aitools_viz.labs.base.lab import Lab, action, remembered
+from aitools_viz.labs.base.tables import Data, Reading
+from aitools_viz.labs.base.views import Open, Visit
 from aitools_viz.labs.data.comparing import compared_rows
 from aitools_viz.labs.data.options import option_value
-from aitools_viz.labs.lab import Lab, action, remembered
-from aitools_viz.labs.opening import Opened, open_file
-from aitools_viz.labs.tables import Data, Reading
-from aitools_viz.labs.views import Open, Visit
+from aitools_viz.labs.workspace.opening import Opened, open_file
 
 if TYPE_CHECKING:
     from aitools_viz.core.comparison import Score

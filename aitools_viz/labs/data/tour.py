@@ -1,7 +1,7 @@
 """The Data page's guided tour."""
 
+from aitools_viz.labs.base.views import Stop
 from aitools_viz.labs.data.comparing import COMPARE_TAB
-from aitools_viz.labs.views import Stop
 
 TOUR = (
     Stop(

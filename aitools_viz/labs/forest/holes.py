@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from aitools_viz.core.circuits.generative_forest import GenerativeForest
+from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.prediction import mean_shares
 from aitools_viz.graphs.plots import thinned
-from aitools_viz.labs.markup import clipped, table, tag
-from aitools_viz.labs.previews import cell_text
-from aitools_viz.labs.rows import Rows
+from aitools_viz.labs.html.markup import clipped, table, tag
+from aitools_viz.labs.html.previews import cell_text
+from aitools_viz.labs.panels.rows import Rows
 
 SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _METHODS = ("generative forest", "plain forest, both ways", "mean or mode filled in")

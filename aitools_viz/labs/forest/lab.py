@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.applying import filled
-from aitools_viz.core.circuits.generative_forest import GenerativeForest
 from aitools_viz.core.circuits.tracing import Flows
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.questions.applying import filled
 from aitools_viz.core.trees.estimators import RandomForest, fit_of
 from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
 from aitools_viz.core.trees.prediction import likeliest_leaf, votes, weighted_paths
@@ -18,18 +18,18 @@ from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.chart import Axis
 from aitools_viz.graphs.palette import Key, class_color, class_marker
 from aitools_viz.graphs.scene import Focus
-from aitools_viz.labs.applying import ApplyingLab
+from aitools_viz.labs.base.exports import graphml_file, table_file
+from aitools_viz.labs.base.lab import remembered
+from aitools_viz.labs.base.views import Download, Picture, Steps, Tile
 from aitools_viz.labs.circuit.inspector import node_details
-from aitools_viz.labs.controls import segments
-from aitools_viz.labs.exports import graphml_file, table_file
 from aitools_viz.labs.forest import charts, holes
 from aitools_viz.labs.forest.outliers import SCORED_ROWS, Outliers
 from aitools_viz.labs.forest.state import ForestLabState
 from aitools_viz.labs.forest.tour import TOUR
-from aitools_viz.labs.lab import remembered
-from aitools_viz.labs.markup import blank, bold, button, clipped, drawing, join, note, table, tag
+from aitools_viz.labs.html.controls import segments
+from aitools_viz.labs.html.markup import blank, bold, button, clipped, drawing, join, note, table, tag
+from aitools_viz.labs.panels.applying import ApplyingLab
 from aitools_viz.labs.tree.inspector import node_rule, node_summary
-from aitools_viz.labs.views import Download, Picture, Steps, Tile
 
 _THUMBNAILS = 60
 _HIDDEN_SHARE = 0.15

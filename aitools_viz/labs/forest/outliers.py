@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.circuits.tracing import cell_log_probabilities
-from aitools_viz.core.density import DensityModel
+from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import collecting, track
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Chart
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.plots import thinned
 from aitools_viz.labs.forest.charts import ranking_chart
-from aitools_viz.labs.previews import cell_text
+from aitools_viz.labs.html.previews import cell_text
 
 SCORED_ROWS = 2000
 _LISTED = 12

@@ -6,18 +6,18 @@ from typing import Any
 
 import param
 
-from aitools_viz.core.circuits.generative_forest import GenerativeForest, generative_of, tree_circuit
+from aitools_viz.core.generative.forest import GenerativeForest, generative_of, tree_circuit
 from aitools_viz.core.trees.estimators import RandomForest, grow_forest, set_fit
 from aitools_viz.graphs.circuits import Part
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
+from aitools_viz.labs.base.lab import action, position, remembered
 from aitools_viz.labs.forest.views import GenerativeView
-from aitools_viz.labs.lab import action, position, remembered
-from aitools_viz.labs.rows import RowLab
-from aitools_viz.labs.samples import SamplingLab
+from aitools_viz.labs.panels.rows import RowLab
+from aitools_viz.labs.panels.samples import SamplingLab
+from aitools_viz.labs.panels.unfolding import UnfoldingLab
 from aitools_viz.labs.tree.settings import TreeSettings
-from aitools_viz.labs.unfolding import UnfoldingLab
 
 _REDRAW_SECONDS = 0.35
 _ONLY_AS_ASKED = Folding(columns=1, levels=1)

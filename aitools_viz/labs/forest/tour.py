@@ -1,6 +1,6 @@
 """The Forest lab's guided tour."""
 
-from aitools_viz.labs.views import Stop
+from aitools_viz.labs.base.views import Stop
 
 TOUR = (
     Stop(

@@ -10,22 +10,22 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits import arrays as kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
-from aitools_viz.core.circuits.generative_tree import top_nodes
 from aitools_viz.core.circuits.tracing import Flows, flows
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.generative.conversion import top_nodes
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.splits import constraints
 from aitools_viz.core.trees.training import TrainingSet
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
-from aitools_viz.graphs.fitting import shorten
 from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.marks import Mark, Shape, Text
 from aitools_viz.graphs.plots import roughly
 from aitools_viz.graphs.scene import Node, Scene
 from aitools_viz.graphs.trees import TreeGraph
-from aitools_viz.labs.markup import clipped, drawing, join, note, tag
+from aitools_viz.labs.html.markup import clipped, drawing, join, note, tag
 
 _MOST_VARIABLES = 24
 _WIDTH, _HEIGHT = 136, 34

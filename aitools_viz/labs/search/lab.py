@@ -14,24 +14,24 @@ from aitools_viz.core.compositional.greedy import GreedySearch
 from aitools_viz.core.compositional.search import state_of
 from aitools_viz.core.compositional.structure import Set, format_independence, independences
 from aitools_viz.core.data.writing import to_latex
-from aitools_viz.core.density import posteriors
+from aitools_viz.core.questions.density import posteriors
 from aitools_viz.core.wording import counted, keywords
 from aitools_viz.graphs.junctions import junction_scene
 from aitools_viz.graphs.naming import set_id
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.scene import Edge, Focus, edge_id
 from aitools_viz.graphs.searches import Series, criteria_chart, fit_chart
-from aitools_viz.labs.applying import ApplyingLab
-from aitools_viz.labs.controls import entry, field, section, segments
-from aitools_viz.labs.exports import file_name, model_file, table_file
-from aitools_viz.labs.lab import remembered
-from aitools_viz.labs.markup import bold, button, clipped, join, note, tag
+from aitools_viz.labs.base.exports import file_name, model_file, table_file
+from aitools_viz.labs.base.lab import remembered
+from aitools_viz.labs.base.views import Download, Picture, Steps, Tile
+from aitools_viz.labs.html.controls import entry, field, section, segments
+from aitools_viz.labs.html.markup import bold, button, clipped, join, note, tag
+from aitools_viz.labs.panels.applying import ApplyingLab
 from aitools_viz.labs.search import comparing, panels
 from aitools_viz.labs.search.path import table_of
 from aitools_viz.labs.search.rules import rule_tiles
 from aitools_viz.labs.search.state import SearchLabState
 from aitools_viz.labs.search.tour import TOUR
-from aitools_viz.labs.views import Download, Picture, Steps, Tile
 
 _MOST_LETTERS = 120
 

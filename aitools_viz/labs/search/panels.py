@@ -9,9 +9,9 @@ from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.moves import Move
 from aitools_viz.core.compositional.scores import Scores, as_float
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.fitting import text_width
+from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.naming import Naming
-from aitools_viz.labs.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
+from aitools_viz.labs.html.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
 from aitools_viz.labs.search.path import Row, best_row
 
 _MOST_ROWS = 80

@@ -9,9 +9,9 @@ from aitools_viz.core.data.datasets import DATASETS, load_dataset
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.searches import Series, fit_chart
-from aitools_viz.labs.markup import bold, button, table, tag
+from aitools_viz.labs.base.views import Tile
+from aitools_viz.labs.html.markup import bold, button, table, tag
 from aitools_viz.labs.search.path import rows_of
-from aitools_viz.labs.views import Tile
 
 
 @cache

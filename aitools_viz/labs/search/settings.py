@@ -13,7 +13,7 @@ from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.compositional.stepwise import stepwise_search
 from aitools_viz.core.wording import listing
 from aitools_viz.graphs.naming import Naming
-from aitools_viz.labs.lab import Lab
+from aitools_viz.labs.base.lab import Lab
 
 _MOST_VARIABLES = {"greedy": 10, "independence": 100, "chow-liu": math.inf}
 """Up to where each method is tried when the user leaves the choice."""

@@ -13,17 +13,17 @@ from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
 from aitools_viz.core.compositional.scores import Scores, read_sets, score
 from aitools_viz.core.compositional.search import Search, model_for, state_of
 from aitools_viz.core.compositional.structure import Set, Sets
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.structures import MOST_VARIABLES, StructureGraph
-from aitools_viz.labs.lab import action, position, remembered
-from aitools_viz.labs.markup import to_json
-from aitools_viz.labs.samples import SamplingLab
+from aitools_viz.labs.base.lab import action, position, remembered
+from aitools_viz.labs.base.views import Open, Visit
+from aitools_viz.labs.html.markup import to_json
+from aitools_viz.labs.panels.samples import SamplingLab
 from aitools_viz.labs.search.comparing import structure_of
 from aitools_viz.labs.search.path import Row, best_row, rows_of
 from aitools_viz.labs.search.settings import SearchSettings
-from aitools_viz.labs.views import Open, Visit
 
 
 class SearchLabState(SearchSettings, SamplingLab):

@@ -11,7 +11,7 @@ from aitools_viz.graphs.chart import Axis, Boxes, Chart, Layer, Line, Points
 from aitools_viz.graphs.palette import Key, class_color, class_marker
 from aitools_viz.graphs.plots import axis_of, bin_edges, brief, class_histogram, spread, thinned
 from aitools_viz.graphs.trees import TreeGraph
-from aitools_viz.labs.rows import Rows
+from aitools_viz.labs.panels.rows import Rows
 
 _MOST_CUTS = 40
 _MOST_DOTS = 200

@@ -9,10 +9,10 @@ from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import constraints, rule, split_at
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Mark, Shape, share_bar
 from aitools_viz.graphs.trees import TreeGraph, brief_split
-from aitools_viz.labs.markup import bold, class_key, clipped, copy_button, drawing, join, note, table, tag
+from aitools_viz.labs.html.markup import bold, class_key, clipped, copy_button, drawing, join, note, table, tag
 from aitools_viz.labs.tree.narration import IMPURITY_NAMES
 
 _MOST_CANDIDATES = 40

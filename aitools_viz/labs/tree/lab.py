@@ -14,17 +14,17 @@ from aitools_viz.core.trees.tree import LEAF, Tree
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus, Scene
 from aitools_viz.graphs.trees import TreeGraph
-from aitools_viz.labs.applying import ApplyingLab
-from aitools_viz.labs.controls import variable_menu
-from aitools_viz.labs.exports import model_file
-from aitools_viz.labs.lab import remembered
-from aitools_viz.labs.markup import button, join, note, tag
+from aitools_viz.labs.base.exports import model_file
+from aitools_viz.labs.base.lab import remembered
+from aitools_viz.labs.base.views import Download, Picture, Steps, Tile
+from aitools_viz.labs.html.controls import variable_menu
+from aitools_viz.labs.html.markup import button, join, note, tag
+from aitools_viz.labs.panels.applying import ApplyingLab
 from aitools_viz.labs.tree import charts, narration
 from aitools_viz.labs.tree.growth import LiveGrowth, split_argument, split_of
 from aitools_viz.labs.tree.inspector import candidate_table, node_rule, node_summary
 from aitools_viz.labs.tree.state import TreeLabState
 from aitools_viz.labs.tree.tour import TOUR
-from aitools_viz.labs.views import Download, Picture, Steps, Tile
 
 _ROW_TAB = "A row's path"
 

@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from aitools_viz.core.trees.steps import Step, Stop
 from aitools_viz.core.wording import counted, rounded
-from aitools_viz.graphs.fitting import shorten, text_width
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.trees import TreeGraph
-from aitools_viz.labs.markup import bold, join, pseudocode
+from aitools_viz.labs.html.markup import bold, join, pseudocode
 from aitools_viz.labs.tree.growth import Frame
 
 IMPURITY_NAMES = {"gini": "Gini", "entropy": "entropy", "misclassification": "misclassification"}

@@ -6,8 +6,8 @@ import param
 from markupsafe import Markup
 
 from aitools_viz.core.wording import counted, keywords
-from aitools_viz.labs.lab import Lab
-from aitools_viz.labs.markup import bold, clipped, join, note
+from aitools_viz.labs.base.lab import Lab
+from aitools_viz.labs.html.markup import bold, clipped, join, note
 
 
 class TreeSettings(Lab):

@@ -15,12 +15,12 @@ from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
-from aitools_viz.labs.lab import action, position, remembered
-from aitools_viz.labs.markup import to_json
-from aitools_viz.labs.rows import RowLab
+from aitools_viz.labs.base.lab import action, position, remembered
+from aitools_viz.labs.html.markup import to_json
+from aitools_viz.labs.panels.rows import RowLab
+from aitools_viz.labs.panels.unfolding import UnfoldingLab
 from aitools_viz.labs.tree.growth import Edit, Frame, LiveGrowth, ReplayedGrowth
 from aitools_viz.labs.tree.settings import TreeSettings
-from aitools_viz.labs.unfolding import UnfoldingLab
 
 
 class TreeLabState(TreeSettings, RowLab, UnfoldingLab):

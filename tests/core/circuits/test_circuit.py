@@ -30,7 +30,7 @@ from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.expansion import expanded_ids
 from aitools_viz.core.circuits.tracing import cell_log_probabilities, flows, node_log_values, trace_draw
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from tests.reference.circuits import assert_exact, evi_iterative, evi_recursive, mass
 
 LABELS = {"c": ["p", "q", "r"], "d": [0, 1]}

@@ -12,7 +12,7 @@ from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.nodes import children_first
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, check_determinism
 from aitools_viz.core.circuits.tractability import tractability
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from tests.reference import circuit_properties as reference
 
 # Every threshold is whole, so the halves stand for all values of x.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import aitools_viz as av
-from aitools_viz.core.density import schema_of
+from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.estimators import fit_of
 
 DOCUMENT = "aitools-viz.json"

@@ -1,0 +1,1 @@
+"""Trees with a distribution in each leaf, and the circuits that they stand for."""

@@ -1,0 +1,226 @@
+"""A random forest that is also a joint distribution (Correia, Peharz and de Campos, Joints in Random Forests, 2020)."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from aitools_viz.core.checks import choice, non_negative
+from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
+from aitools_viz.core.circuits.engine import Engine
+from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.schema import Schema, as_table
+from aitools_viz.core.generative.conversion import convert_forest, tree_of
+from aitools_viz.core.generative.evaluator import class_probabilities
+from aitools_viz.core.generative.leaves import NodeFitter
+from aitools_viz.core.questions.density import DensityModel
+from aitools_viz.core.reporting import notify
+from aitools_viz.core.threads import check_jobs
+from aitools_viz.core.trees.conversion import with_training
+from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fit_of, set_fit
+from aitools_viz.core.trees.tree import Tree
+from aitools_viz.core.wording import listing
+
+_CONVERSION_PARAMETERS = {"leaves", "shrinkage", "bounds", "alpha", "n_jobs", "categorical"}
+_WORRYING_BYTES = 1e9
+
+
+class GenerativeForest(RandomForest, DensityModel):
+    """A random forest with a distribution in each leaf, which answers exactly with any cells missing.
+
+    On complete rows it predicts what its forest predicts. It also answers `log_likelihood`, `query`, `sample` and
+    `impute`, over the features and the class.
+
+    `leaves` is "factorized", for independent variables within a leaf, or "learnspn", for a small circuit in each leaf
+    of 30 rows or more. `shrinkage` is how many rows' worth of its parent go into a node's σ and label counts, and
+    `alpha` is added to the count of each label. `bounds` maps columns to (low, high), with None for an open end; by
+    default a column without negative values starts at 0. The other parameters are those of `RandomForest`.
+
+    >>> import aitools_viz as av
+    >>> penguins = av.load_dataset("penguins")
+    >>> model = GenerativeForest(random_state=0).fit(penguins.drop(columns="species"), penguins["species"])
+    >>> model.query("species", evidence={"island": "Biscoe", "body_mass_g": (5000, None)}).idxmax()
+    'Gentoo'
+    >>> bool(model.impute(penguins).notna().all(axis=None))
+    True
+    """
+
+    _circuit: Circuit
+
+    def __init__(
+        self,
+        leaves: str = "factorized",
+        shrinkage: float = 2.0,
+        bounds: Mapping[Hashable, tuple[Any, Any]] | None = None,
+        *,
+        alpha: float = 0.01,
+        n_estimators: int = 100,
+        max_features: float | str | None = "sqrt",
+        n_jobs: int | None = -1,
+        criterion: str = "gini",
+        split_family: str = "threshold-subset",
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        min_samples_split: float = 2,
+        min_impurity_decrease: float = 0.0,
+        min_misclassification: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        stratify: bool = False,
+        oob_score: bool = False,
+        categorical: Iterable[Hashable] | None = None,
+        random_state: Any = None,
+    ):
+        self.leaves, self.shrinkage, self.bounds, self.alpha = leaves, shrinkage, bounds, alpha
+        super().__init__(
+            n_estimators,
+            max_features,
+            n_jobs,
+            criterion=criterion,
+            split_family=split_family,
+            max_depth=max_depth,
+            min_samples_leaf=min_samples_leaf,
+            min_samples_split=min_samples_split,
+            min_impurity_decrease=min_impurity_decrease,
+            min_misclassification=min_misclassification,
+            bootstrap=bootstrap,
+            max_samples=max_samples,
+            stratify=stratify,
+            oob_score=oob_score,
+            categorical=categorical,
+            random_state=random_state,
+        )
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Grow the forest, and fit each leaf to the rows of its tree's sample. Rows without a class are left out."""
+        self._check_parameters()
+        return self._convert(RandomForest.fit(copy(self), X, y))
+
+    @classmethod
+    def from_forest(cls, forest: Any, X: Any, y: Any, **parameters: Any) -> Self:
+        """Convert a fitted forest or tree, ours or scikit-learn's, given the rows that it was trained on.
+
+        Each tree keeps its own sample. `parameters` are `leaves`, `shrinkage`, `bounds`, `alpha` and `n_jobs`, and
+        `categorical` for a model of scikit-learn's, which saw those columns as numbers.
+
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = GenerativeForest.from_forest(RandomForestClassifier(random_state=0).fit(X, y), X, y)
+        >>> model.predict([[np.nan, np.nan, 1.4, np.nan]]).tolist()
+        [0]
+        """
+        if unknown := sorted(parameters.keys() - _CONVERSION_PARAMETERS):
+            raise ValueError(f"The trees are already grown, so {listing(unknown)} cannot be set. Set it on the forest.")
+        source = with_training(forest, X, y, parameters.get("categorical"))
+        one_tree = {} if isinstance(source, RandomForest) else {"n_estimators": 1, "bootstrap": False}
+        model = cls(**source.get_params() | one_tree | parameters)
+        model._check_parameters()
+        return model._convert(source)
+
+    @property
+    def _schema(self) -> Schema:
+        """The features, and then the class."""
+        return self.to_circuit()._schema
+
+    def to_circuit(self) -> Circuit:
+        """The forest as a circuit: a sum over the trees, which keep their sum-split nodes until `expand()`."""
+        check_is_fitted(self, "_circuit")
+        return self._circuit
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The average of each tree's p(class | the cells that are given), in the order of `classes_`."""
+        rows = encode_rows(self, X)
+        return class_probabilities(self._engine(), self._fit.trees, rows)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """The natural log of each row's density, without its class. The lowest are the outliers.
+
+        >>> model = GenerativeForest(random_state=0).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+        >>> int(model.score_samples([[2], [40], [3]]).argmin())
+        1
+        """
+        return self.log_likelihood(self._named(X).drop(columns=[self._fit.target.name], errors="ignore"))
+
+    def log_likelihood(self, table: Any) -> np.ndarray:
+        """The natural log of each row's density, with its class if that is given. Holes are summed out."""
+        return super().log_likelihood(self._named(table))
+
+    def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
+        """A copy of the table with its holes filled, by their means and modes or with "draw" at random."""
+        filled = super().impute(self._named(table), method, random_state)
+        return filled.set_axis(table.columns, axis="columns") if isinstance(table, pd.DataFrame) else filled
+
+    def _named(self, data: Any) -> pd.DataFrame:
+        """An array may come with or without the class as its last column."""
+        table, schema = as_table(data), self._schema
+        return (self._fit.schema if table.shape[1] == self.n_features_in_ else schema).align(data)
+
+    def _check_parameters(self) -> None:
+        choice("leaves", self.leaves, ("factorized", "learnspn"))
+        non_negative("shrinkage", self.shrinkage)
+        non_negative("alpha", self.alpha)
+        if self.bounds is not None and not isinstance(self.bounds, Mapping):
+            raise ValueError(f"bounds is a dict from columns to (low, high), not {self.bounds!r}.")
+
+    def _convert(self, forest: TreeClassifier) -> Self:
+        """Take over the trees of `forest`, but only once their circuit stands."""
+        fit = fit_of(forest)
+        training, target = fit.training, fit.target
+        assert training is not None
+        if target.name in fit.schema.names:
+            raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
+        schema = Schema((*fit.schema.with_bounds(self.bounds), target))
+        _notify_of_limits(schema, fit.trees)
+        fitter = NodeFitter(schema, np.column_stack([training.X, training.y]), self.shrinkage, self.alpha)
+        arrays = convert_forest(fit.trees, fitter, self.leaves == "learnspn", fit.seed or 0, check_jobs(self.n_jobs))
+        set_fit(self, fit)
+        if hasattr(forest, "oob_score_"):
+            self.oob_score_, self.oob_decision_function_ = forest.oob_score_, forest.oob_decision_function_
+        self._circuit = from_arrays(arrays, schema)
+        return self
+
+    def _engine(self) -> Engine:
+        engine = self.to_circuit()._engine
+        engine.n_jobs = check_jobs(self.n_jobs)
+        return engine
+
+    def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        return self._engine().log_likelihood(rows)
+
+    def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
+        return self._engine().posteriors(positions, evidence)
+
+    def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
+        return self._engine().sample(n, evidence, rng)
+
+    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self._engine().impute(rows, rng)
+
+
+def _notify_of_limits(schema: Schema, trees: Sequence[Tree]) -> None:
+    schema.notify_of_empty_columns()
+    widest = schema[int(schema.sizes.argmax())]
+    if (size := 8 * widest.size * sum(len(tree) // 2 + 1 for tree in trees)) > _WORRYING_BYTES:
+        notify(
+            f"Every leaf holds a probability for each of the {widest.size:,} labels of {widest.name!r}, which takes "
+            f"{size / 1e9:,.1f} GB. Merge its rare labels or leave it out, or raise min_samples_leaf."
+        )
+
+
+def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:
+    """`from_forest` for a forest of ours that still holds its training rows. The Forest page needs it."""
+    return GenerativeForest(**forest.get_params() | parameters)._convert(forest)
+
+
+def tree_circuit(model: GenerativeForest, index: int) -> Circuit:
+    """The generative tree of tree number `index`. The `origin` of its arrays leads back to that tree's nodes.
+
+    >>> model = GenerativeForest(bootstrap=False).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
+    >>> arrays_of(tree_circuit(model, 0)).origin.tolist()
+    [1, 1, 1, 2, 2, 2, 0]
+    """
+    return from_arrays(tree_of(arrays_of(model.to_circuit()), index), model._schema)

@@ -1,0 +1,1 @@
+"""LearnSPN: a circuit learned from a table."""

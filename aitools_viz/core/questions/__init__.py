@@ -1,0 +1,1 @@
+"""What every density model answers, written once."""

@@ -1,0 +1,1 @@
+"""The lab, its table, its runner and its screen."""

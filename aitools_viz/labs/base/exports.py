@@ -1,0 +1,57 @@
+"""A graph or a chart as a file."""
+
+import re
+from io import BytesIO
+from typing import Any
+
+import pandas as pd
+
+from aitools_viz.core.data.writing import to_csv, to_xlsx
+from aitools_viz.graphs.chart import Chart
+from aitools_viz.labs.base.views import Download, Picture, Tile
+
+FORMATS = ("svg", "png")
+
+
+def tile_file(tile: Tile, file_format: str) -> Download:
+    # matplotlib takes a while to import, and most visits never need it.
+    from aitools_viz.figures.charts import chart_figure
+    from aitools_viz.figures.files import figure_bytes
+    from aitools_viz.figures.scenes import scene_figure
+
+    if file_format not in FORMATS or not isinstance(tile.body, Picture | Chart):
+        raise ValueError(f"{tile.title} cannot be saved as {file_format}.")
+    figure = chart_figure(tile.body) if isinstance(tile.body, Chart) else scene_figure(tile.body.scene)
+    return Download(file_name(tile.title, file_format), figure_bytes(figure, file_format))
+
+
+def model_file(model: Any, title: str) -> Download:
+    from aitools_viz import save
+
+    output = BytesIO()
+    save(model, output)
+    return Download(file_name(title, "avz"), output.getvalue())
+
+
+def graphml_file(model: Any, title: str) -> Download:
+    from networkx import write_graphml
+
+    from aitools_viz.graphs.networks import to_networkx
+
+    output = BytesIO()
+    write_graphml(to_networkx(model), output)
+    return Download(file_name(title, "graphml"), output.getvalue())
+
+
+def table_file(table: pd.DataFrame, title: str, file_format: str) -> Download:
+    """`file_format` is "csv" or "xlsx"."""
+    return Download(file_name(title, file_format), {"csv": to_csv, "xlsx": to_xlsx}[file_format](table))
+
+
+def file_name(title: str, extension: str) -> str:
+    """A name that every file system takes.
+
+    >>> file_name("Gain: a/b", "svg")
+    'gain-a-b.svg'
+    """
+    return "-".join(re.findall(r"\w+", title.lower())) + "." + extension

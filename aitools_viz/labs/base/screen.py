@@ -1,0 +1,155 @@
+"""A lab's views, put together as the strings and charts that a host shows. Both hosts take the same parts."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from aitools_viz.graphs.chart import Chart
+from aitools_viz.labs.base.exports import FORMATS
+from aitools_viz.labs.base.lab import CODE_TAB, Lab
+from aitools_viz.labs.base.views import Dropzone, Picture, Tile
+from aitools_viz.labs.html.controls import field, pressed_row, section
+from aitools_viz.labs.html.markup import bold, button, join, key, note, tag, to_json
+
+_LEGEND_ENTRIES = 15
+
+
+@dataclass(frozen=True)
+class Graph:
+    """What graph.js takes."""
+
+    content: str
+    focus: str
+
+
+@dataclass(frozen=True)
+class Slot:
+    heading: str
+    body: Graph | Chart | Dropzone | str
+    share: float
+
+
+Parts = dict[str, Any]
+"""Parts of a page by name. "stage" and "lower" are lists of Slot, and the cards are HTML."""
+
+
+def screen(lab: Lab, in_app: bool, has_failed: bool = False) -> Iterator[Parts]:
+    """The page in two instalments, so that a slow tab never holds up the graph."""
+    steps = lab.steps()
+    enlarged = lab.enlarged if in_app else None
+    yield {
+        "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
+        "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
+        "stage": _slots(lab.stage(), 0, enlarged, in_app),
+        "inspector": str(tag("div.padded", lab.inspector())),
+        "algorithm": str(tag("div.padded", lines)) if (lines := lab.algorithm()) else "",
+        **(_surroundings(lab) if in_app else {}),
+    }
+    if in_app:
+        yield {"lower": [] if enlarged in (0, 1) else _slots(lab.lower(), 2, enlarged, in_app)}
+    else:
+        yield {"lower": _slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
+
+
+def unstarted(lab: Lab) -> Parts:
+    """The page of a lab whose first job failed or was cancelled: its settings, and a way to try again."""
+    fields = [field(lab, name) for name in (*lab.main_settings, *lab.more_settings)]
+    again = button("Start again", "start_again", style="primary")
+    sentence = tag("p.sentence", "Nothing has been learned yet. You can change the settings first. ", again)
+    return {"settings": str(tag("div.padded", fields)), "sentence": str(sentence), "stage": [], "lower": []}
+
+
+def card_content(markup: str, has_failed: bool) -> str:
+    """After a failure a card is drawn again though nothing changed, to take back the value that was entered."""
+    return f"{markup}<!--{time.monotonic_ns()}-->" if has_failed else markup
+
+
+def _surroundings(lab: Lab) -> Parts:
+    names = [] if lab.enlarged is not None else list(lab.lower_tabs())
+    tabs = pressed_row(("set", "tab"), {name: name for name in names}, lab.open_tab(), "tabs") if names else ""
+    return {
+        "settings": str(tag("div.padded", _sample_note(lab), lab.settings(), _ways_out(lab))),
+        "tour": str(_tour(lab)),
+        "tabs": str(tabs),
+        "stage_share": lab.stage_share,
+        "source": lab.source,
+        "state": lab.state() if lab.data is not None else None,
+    }
+
+
+def _slots(tiles: list[Tile], first: int, enlarged: int | None, in_app: bool) -> list[Slot | None]:
+    is_stale = enlarged is not None and first + len(tiles) <= enlarged < first + 2
+    return [
+        Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile), tile.share)
+        if enlarged in (None, slot) or is_stale
+        else None
+        for slot, tile in enumerate(tiles, start=first)
+    ]
+
+
+def _body(tile: Tile) -> Graph | Chart | Dropzone | str:
+    body = tile.body
+    if isinstance(body, Picture):
+        actions = {"on_click": body.on_click, "on_fold": body.on_fold}
+        return Graph(to_json(body.scene.plain() | actions), to_json(body.focus.plain()))
+    return str(body) if isinstance(body, str) else body
+
+
+def _heading(tile: Tile, slot: int, enlarged: int | None, in_app: bool) -> Markup:
+    drawn = tile.body.scene if isinstance(tile.body, Picture) else tile.body if isinstance(tile.body, Chart) else None
+    entries = [] if drawn is None else drawn.legend
+    unlisted = len(entries) - _LEGEND_ENTRIES
+    legend = join(
+        [key(entry, (other.label for other in entries)) for entry in entries[:_LEGEND_ENTRIES]],
+        tag("span.muted", f"and {unlisted} more") if unlisted > 0 else None,
+    )
+    tools = [
+        button(name.upper(), "export", slot, name, style="quiet", title=f"Download as {name.upper()}")
+        for name in (FORMATS if drawn is not None else ())
+    ]
+    if enlarged is None:
+        tools.append(button("⤢", "set", "enlarged", slot, style="quiet", title="Enlarge", aria_label="Enlarge"))
+    else:
+        tools.append(button("Shrink", "set", "enlarged", None))
+    title = bold(tile.title) if tile.shows_title else None
+    return tag("div.heading", tag("div", title, tile.controls, legend), tag("span", tools) if in_app else None)
+
+
+def _sample_note(lab: Lab) -> Markup | None:
+    if lab.data is None or lab.data.sampled_from is None:
+        return None
+    return tag(
+        "div.doubt", f"This page uses a sample of {len(lab.data.table):,} of the {lab.data.sampled_from:,} rows."
+    )
+
+
+def _ways_out(lab: Lab) -> Markup:
+    buttons = []
+    if lab.source is not None and lab.data is None:
+        back = button("Back to the table", "back_to_table", style="")
+        buttons += [note("This model was opened, not learned here."), back]
+    if lab.tour:
+        buttons.append(button("Take the tour", "tour_to", 0, style="primary", aria_keyshortcuts="t"))
+    if CODE_TAB in lab.lower_tabs():
+        buttons.append(button("Show the code", "show_code", style=""))
+    files = [button(label, "download", label, style="") for label in lab.downloads()]
+    return tag("div.stack", buttons, section("Download", files) if files else None, style="margin-top:12px")
+
+
+def _tour(lab: Lab) -> Markup:
+    if lab.stop is None or lab.stop >= len(lab.tour):
+        return Markup("")
+    is_last = lab.stop == len(lab.tour) - 1
+    return tag(
+        "div.tour",
+        bold(f"{lab.stop + 1} / {len(lab.tour)}"),
+        tag("p", lab.tour[lab.stop].text),
+        button("Back", "tour_to", lab.stop - 1, style="", disabled=lab.stop == 0, aria_keyshortcuts="PageUp"),
+        button("Done", "set", "stop", None, style="primary", aria_keyshortcuts="PageDown")
+        if is_last
+        else button("Next", "tour_to", lab.stop + 1, style="primary", aria_keyshortcuts="PageDown"),
+        button("✕", "set", "stop", None, style="quiet", aria_label="End the tour"),
+    )

@@ -1,0 +1,40 @@
+"""What a page says about the work in hand: its progress, what went wrong, and what the data made the lab do."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from aitools_viz.labs.html.markup import bold, button, join, tag
+
+
+@dataclass(frozen=True)
+class Status:
+    """`task` is empty when no long job is running."""
+
+    task: str = ""
+    done: int = 0
+    total: int | None = None
+    is_compiling: bool = False
+    error: str = ""
+    notices: tuple[str, ...] = ()
+
+    def markup(self, page: str) -> Markup:
+        """Its buttons call `cancel(page)` and `dismiss(page)`."""
+        close = button("✕", "dismiss", page, style="quiet", aria_label="Dismiss")
+        notices = [tag("div", notice) for notice in self.notices]
+        return join(
+            tag("div.message.busy", self._progress(), button("Cancel", "cancel", page), role="status")
+            if self.task
+            else None,
+            tag("div.message.error", tag("div", self.error), close, role="alert") if self.error else None,
+            tag("div.message", tag("div", notices), close, role="status") if notices else None,
+        )
+
+    def _progress(self) -> Markup:
+        if self.is_compiling:
+            reason = " This happens on first use only, and takes some seconds."
+            return tag("div", bold("Compiling the kernels."), reason, tag("progress"))
+        if not self.total:
+            return tag("div", bold(f"{self.task}…"), tag("progress"))
+        bar = tag("progress", value=self.done, max=self.total)
+        return tag("div", bold(self.task), f": {self.done:,} of {self.total:,}", bar)

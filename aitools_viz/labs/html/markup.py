@@ -1,0 +1,153 @@
+"""HTML for the inspectors. Every str is escaped on its way in; only Markup passes as it is."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from aitools_viz.graphs.lettering import shorten
+from aitools_viz.graphs.marks import Mark
+from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_marker, themed
+
+Action = Sequence[Any]
+"""The name of a lab's action, then its arguments."""
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=np.generic.item)
+
+
+def join(*parts: Any) -> Markup:
+    """The parts end to end. Lists and generators are flattened, and None is left out."""
+    return Markup(_written(parts))
+
+
+def _written(parts: Iterable[Any]) -> str:
+    # On plain strings, since Markup's own operators cost most of a redraw.
+    return "".join(
+        part if type(part) is Markup else _written(part) if _is_nested(part) else escape(str(part))
+        for part in parts
+        if part is not None
+    )
+
+
+def _is_nested(part: Any) -> bool:
+    return not isinstance(part, str) and hasattr(part, "__iter__")
+
+
+def tag(selector: str, *children: Any, action: Action | None = None, **attributes: Any) -> Markup:
+    """An element, from a selector such as "p.muted". A click on it calls `action`.
+
+    >>> str(tag("p.muted", "a < b", title="x", aria_pressed="true", hidden=False))
+    '<p title="x" aria-pressed="true" class="muted">a &lt; b</p>'
+    """
+    name, *classes = selector.split(".")
+    attributes["class"] = " ".join(filter(None, classes)) or None
+    if action is not None:
+        attributes |= {"data_action": to_json(action), "tabindex": 0}
+    written = "".join(
+        f' {key.replace("_", "-")}="{"" if value is True else escape(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None and value is not False
+    )
+    return Markup(f"<{name}{written}>{_written(children)}{'' if name == 'input' else f'</{name}>'}")
+
+
+def bold(text: Any) -> Markup:
+    return tag("b", text)
+
+
+def note(*text: Any) -> Markup:
+    return tag("p.muted", *text)
+
+
+def blank(*text: Any) -> Markup:
+    """What a tile says when it has nothing to show."""
+    return tag("div.padded", note(*text))
+
+
+def clipped(text: Any, width: float, among: Iterable[object] = ()) -> Markup:
+    """A name cut to about `width` pixels so that it differs from those it is `among`, and whole on hover."""
+    short = shorten(str(text), width, among=among)
+    return tag("span", short, title=None if short == str(text) else str(text))
+
+
+def button(label: Any, *action: Any, style: str = "small", **attributes: Any) -> Markup:
+    """`style` is "small", "quiet", "primary" or "", or several joined by dots."""
+    return tag(f"button.{style}", label, action=action, **attributes)
+
+
+def copy_button(label: str, text: str) -> Markup:
+    return tag("button.small", label, data_copy=text)
+
+
+def table(
+    header: Sequence[Any],
+    rows: Iterable[Sequence[Any]],
+    *,
+    numbers: Iterable[int] = (),
+    actions: Sequence[Action | None] = (),
+    current: int | None = None,
+    marked: int | None = None,
+    style: str = "",
+) -> Markup:
+    """Columns in `numbers` align right. A click on a row calls its action.
+
+    Row `marked` is lit. Row `current` is lit too, and scrolled into sight.
+    """
+    right = set(numbers)
+
+    def cells(name: str, values: Sequence[Any]) -> list[Markup]:
+        return [tag(f"{name}.number" if j in right else name, value) for j, value in enumerate(values)]
+
+    body = [
+        tag(
+            "tr.current" if i == current else "tr.marked" if i == marked else "tr",
+            cells("td", row),
+            action=actions[i] if actions else None,
+        )
+        for i, row in enumerate(rows)
+    ]
+    return tag(f"table.{style}", tag("thead", tag("tr", cells("th", header))) if header else None, tag("tbody", body))
+
+
+def facts(values: Mapping[str, Any]) -> Markup:
+    return table((), list(values.items()), numbers=[1], style="facts")
+
+
+def key(entry: Key, among: Iterable[str] = ()) -> Markup:
+    symbol = tag("span", GLYPHS[entry.marker], style=f"color:{themed(entry.color)}")
+    return tag("span.key", symbol, " ", clipped(entry.label, 170, among))
+
+
+def class_key(label: str, code: int) -> Markup:
+    """A class's name after its coloured marker."""
+    return key(Key(label, class_color(code), class_marker(code)))
+
+
+def meter(share: float, color: str = "accent") -> Markup:
+    """A small bar, filled to `share`."""
+    return tag("span.meter", tag("span", style=f"width:{min(max(share, 0), 1):.1%};background:{themed(color)}"))
+
+
+def drawing(marks: Iterable[Mark], width: float, height: float, label: str = "") -> Markup:
+    """Marks as a small inline picture, with (0, 0) at its top left."""
+    elements = [tag(name, text, **attributes) for name, attributes, text in (mark.element() for mark in marks)]
+    return tag("svg", elements, viewBox=f"0 0 {width:g} {height:g}", width=f"{width:g}", role="img", aria_label=label)
+
+
+def pseudocode(title: str, lines: Sequence[str], values: Mapping[int, Any], current: int | None) -> Markup:
+    """An algorithm, indented by two spaces a level. The lines that ran are those in `values`, shown beside them."""
+    items = [
+        tag(
+            "li.current" if number == current else "li" if number in values else "li.idle",
+            line.strip(),
+            tag("span.value", values[number]) if values.get(number) else None,
+            style=f"--indent:{(len(line) - len(line.lstrip())) // 2}",
+        )
+        for number, line in enumerate(lines)
+    ]
+    return join(tag("h4", title), tag("ol.algorithm", items))

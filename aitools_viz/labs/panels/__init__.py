@@ -1,0 +1,1 @@
+"""The parts that labs share: evidence, folding, a typed row, a second table and samples."""

@@ -1,0 +1,1 @@
+"""A browser tab's tables and labs, and opening files."""

@@ -1,0 +1,37 @@
+"""Which lab shows what. Each lab is imported on first use, so that the first page waits for no other."""
+
+from importlib import import_module
+from typing import Any
+
+from aitools_viz.labs.base.lab import Lab
+
+# By class name, scikit-learn's among them, so that looking a model up imports nothing.
+_PAGE_OF = {
+    "DecisionTree": "Tree",
+    "DecisionTreeClassifier": "Tree",
+    "Grower": "Tree",
+    "RandomForest": "Forest",
+    "RandomForestClassifier": "Forest",
+    "ExtraTreesClassifier": "Forest",
+    "Circuit": "Circuit",
+    "CompositionalModel": "Search",
+    "Search": "Search",
+}
+
+
+def make_lab(page: str) -> Lab:
+    return getattr(import_module(f"aitools_viz.labs.{page.lower()}.lab"), f"{page}Lab")()
+
+
+def page_for(subject: Any) -> str:
+    for kind in type(subject).__mro__:
+        if kind.__name__ in _PAGE_OF:
+            return _PAGE_OF[kind.__name__]
+    raise ValueError(
+        f"This {type(subject).__name__} cannot be shown. Give a classification tree or forest, a generative forest, "
+        "a circuit, a compositional model or a search."
+    )
+
+
+def lab_for(subject: Any) -> Lab:
+    return make_lab(page_for(subject))
