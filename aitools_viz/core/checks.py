@@ -31,6 +31,12 @@ def non_negative(name: str, value: Any, most: float = math.inf) -> float:
     return float(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    if not types.is_bool(value):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def generator(random_state: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(random_state)

@@ -1,16 +1,17 @@
-"""The container of our format: an uncompressed zip of one JSON document and the arrays that it describes.
+"""The container of our format: a zip of one JSON document and the deflated arrays that it describes.
 
-Nothing is compressed and no array is read twice, so what loading takes is in proportion to the file's size.
+What loading takes is at most in proportion to the file's size, plus `MOST_GROWTH`.
 """
 
 import json
 import math
 import struct
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from io import SEEK_END
 from typing import IO, Any
-from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from aitools_viz.core.reporting import track
 from aitools_viz.core.storage import values
 from aitools_viz.core.wording import listing
 
-VERSION = 1
+VERSION = 2
+MOST_GROWTH = 1_000_000_000
+"""The bytes by which a file may grow when it is unpacked. `save` compresses no further than that."""
 DOCUMENT = "aitools-viz.json"
 FINITE = float(np.finfo(np.float64).max)
 
@@ -37,6 +40,17 @@ def damaged(reason: str) -> ModelFileError:
     return ModelFileError(f"The model file is damaged: {reason.rstrip('.')}. Copy it again, or save the model anew.")
 
 
+def newer(what: str) -> ModelFileError:
+    return ModelFileError(f"The model file is newer than this aitools-viz: it has {what}. Upgrade aitools-viz.")
+
+
+def _too_large() -> ModelFileError:
+    return ModelFileError(
+        f"The model file would unpack to over {MOST_GROWTH / 1e9:g} GB more than its own size, which is the limit. "
+        "No file that aitools-viz saves does, so get it from its maker again."
+    )
+
+
 def is_archive(content: bytes) -> bool:
     """The name of the first member tells, so a file that was cut short is known too."""
     return content.startswith(b"PK\x03\x04") and content.startswith(DOCUMENT.encode(), 30)
@@ -44,12 +58,16 @@ def is_archive(content: bytes) -> bool:
 
 def write_archive(document: Document, file: IO[bytes]) -> None:
     arrays: dict[str, np.ndarray] = {}
-    described = _describe({"version": VERSION, **document}, "", arrays)
+    described, room = _describe({"version": VERSION, **document}, "", arrays), MOST_GROWTH
     with ZipFile(file, "w") as archive:
         # A ZipInfo has a fixed date, so equal models give equal files.
         archive.writestr(ZipInfo(DOCUMENT), json.dumps(described, allow_nan=False, separators=(",", ":")))
         for path, array in track(arrays.items(), "Saving", len(arrays)):
-            archive.writestr(ZipInfo(path), array.reshape(-1).view(np.uint8).data)
+            # Like bytes of neighbouring numbers deflate far better than whole numbers do.
+            planes = array.reshape(-1, 1).view(np.uint8).T.tobytes()
+            member = ZipInfo(path)
+            archive.writestr(member, planes, ZIP_DEFLATED if len(planes) <= room else ZIP_STORED, compresslevel=1)
+            room -= max(member.file_size - member.compress_size, 0)
 
 
 def _describe(part: Document, prefix: str, arrays: dict[str, np.ndarray]) -> Document:
@@ -60,7 +78,7 @@ def _describe(part: Document, prefix: str, arrays: dict[str, np.ndarray]) -> Doc
             described[key] = _describe(field, f"{prefix}{key}/", arrays)
         elif isinstance(field, np.ndarray):
             dtype = field.dtype.name
-            if field.dtype.kind in "iu":
+            if field.dtype.kind in "iu" or (field.dtype.kind == "f" and _are_counts(field)):
                 reach = max(int(field.max(initial=0)), -1 - int(field.min(initial=0)))
                 dtype = next(name for name in _INTEGERS if reach <= np.iinfo(name).max)
             arrays[prefix + key] = np.ascontiguousarray(field, np.dtype(dtype).newbyteorder("<"))
@@ -68,40 +86,57 @@ def _describe(part: Document, prefix: str, arrays: dict[str, np.ndarray]) -> Doc
     return described
 
 
+def _are_counts(numbers: np.ndarray) -> bool:
+    return bool(not np.signbit(numbers).any() and (numbers < 2**53).all() and (numbers == np.floor(numbers)).all())
+
+
 @contextmanager
 def _unzipping() -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, EOFError, KeyError, OSError, OverflowError, RuntimeError, ValueError, struct.error) as error:
+    except (
+        BadZipFile,
+        EOFError,
+        KeyError,
+        OSError,
+        OverflowError,
+        RuntimeError,
+        ValueError,
+        struct.error,
+        zlib.error,
+    ) as error:
         raise damaged(f"it is cut short or corrupt ({str(error)[:200] or 'it ends early'})") from None
 
 
 def read_archive(file: IO[bytes]) -> "Section":
     with _unzipping():
         archive = ZipFile(file)
-    members = archive.infolist()
-    if any(member.compress_type != ZIP_STORED for member in members):
-        raise damaged("it has a compressed member, which the format does not allow")
-    if sum(member.compress_size for member in members) > file.seek(0, SEEK_END):
+    members, size = archive.infolist(), file.seek(0, SEEK_END)
+    if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
+        raise damaged("a member is compressed by another method than deflate")
+    if sum(member.compress_size for member in members) > size:
         raise damaged("its members claim more bytes than it has")
+    if sum(member.file_size for member in members) > size + MOST_GROWTH:
+        raise _too_large()
     with _unzipping():
-        fields = json.loads(archive.read(DOCUMENT))
-    document = Section(fields, "", archive)
-    if (version := document.number("version", int, 1)) > VERSION:
-        raise ModelFileError(
-            f"The model file has format version {version}, and this aitools-viz reads up to version {VERSION}. "
-            "Upgrade aitools-viz."
-        )
-    return document
+        # As objects, JSON takes many times its length.
+        is_plain = archive.getinfo(DOCUMENT).compress_type == ZIP_STORED
+        fields = json.loads(archive.read(DOCUMENT)) if is_plain else None
+    if not is_plain:
+        raise damaged(f"{DOCUMENT} is compressed, which the format does not allow")
+    version = Section(fields, "", archive, VERSION).number("version", int, 1)
+    if version > VERSION:
+        raise newer(f"format version {version}, and this one reads up to version {VERSION}")
+    return Section(fields, "", archive, version)
 
 
 class Section:
     """An object of the document. Each way of getting a field checks it, and an error says where it is."""
 
-    def __init__(self, fields: Any, prefix: str, archive: ZipFile) -> None:
+    def __init__(self, fields: Any, prefix: str, archive: ZipFile, version: int) -> None:
         if not isinstance(fields, dict):
             raise damaged(f"{prefix.rstrip('/') or DOCUMENT} must be an object")
-        self._fields, self._prefix, self._archive = fields, prefix, archive
+        self._fields, self._prefix, self._archive, self.version = fields, prefix, archive, version
 
     def require(self, holds: Any, key: str, expected: str) -> None:
         if not holds:
@@ -139,24 +174,35 @@ class Section:
         return found
 
     def section(self, key: str) -> "Section":
-        return Section(self._fields.get(key), f"{self._prefix}{key}/", self._archive)
+        return Section(self._fields.get(key), f"{self._prefix}{key}/", self._archive, self.version)
 
     def sections(self, key: str) -> list["Section"]:
         parts = self._fields.get(key)
         self.require(isinstance(parts, list) and parts, key, "be a list that is not empty")
-        return [Section(part, f"{self._prefix}{key}/{i}/", self._archive) for i, part in enumerate(self._fields[key])]
+        return [
+            Section(part, f"{self._prefix}{key}/{i}/", self._archive, self.version)
+            for i, part in enumerate(self._fields[key])
+        ]
 
     def array(self, key: str, dtype: type, shape: tuple[int | None, ...], within: tuple[Any, Any] | None = None) -> Any:
         """A fresh array in C order. None in `shape` is any length, and `within` holds the least and greatest entry."""
         about, is_integer = self.section(key), np.issubdtype(dtype, np.integer)
-        stored = np.dtype(about.choice("dtype", _INTEGERS if is_integer else [np.dtype(dtype).name]))
+        stored = np.dtype(
+            about.choice("dtype", ["bool"] if dtype is bool else _INTEGERS + ("float64",) * (not is_integer))
+        )
         lengths = about.items("shape", int, len(shape))
         fits = all(0 <= n < 2**31 and wanted in (None, n) for n, wanted in zip(lengths, shape, strict=True))
         self.require(fits, key, f"have the shape {' × '.join('n' if n is None else str(n) for n in shape)}")
+        length = math.prod(lengths) * stored.itemsize
         with _unzipping():
-            content = self._archive.read(self._prefix + key)
-        self.require(len(content) == math.prod(lengths) * stored.itemsize, key, "have as many bytes as its shape says")
-        array = np.frombuffer(content, np.uint8 if dtype is bool else stored.newbyteorder("<")).reshape(lengths)
+            member = self._archive.getinfo(self._prefix + key)
+        self.require(member.file_size == length, key, "have as many bytes as its shape says")
+        with _unzipping(), self._archive.open(member) as stream:
+            # With a length, no more is inflated than the directory owns up to.
+            octets = np.frombuffer(stream.read(length), np.uint8)
+            if self.version > 1:
+                octets = np.stack(tuple(octets.reshape(stored.itemsize, -1)), axis=1)
+            array = octets.view(np.uint8 if dtype is bool else stored.newbyteorder("<")).reshape(lengths)
         if is_integer and within is None:
             within = np.iinfo(dtype).min, np.iinfo(dtype).max
         if within is not None and array.size:

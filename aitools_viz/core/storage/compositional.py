@@ -31,7 +31,7 @@ def read_distribution(document: Section) -> Distribution:
     return distribution
 
 
-def write_model(model: CompositionalModel) -> Document:
+def write_model(model: CompositionalModel, rows: bool) -> Document:
     state = state_of(model)
     document = {
         "sets": state.sets,

@@ -1,34 +1,46 @@
 """What a file of ours can hold, under the names that the format gives them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.reporting import notify
 from aitools_viz.core.storage import circuits, compositional, searches, trees
-from aitools_viz.core.storage.archive import Document, Section
+from aitools_viz.core.storage.archive import Document, Section, newer
 from aitools_viz.core.trees.estimators import DecisionTree, RandomForest
 from aitools_viz.core.trees.grower import Grower
 
+
+class Kind(NamedTuple):
+    model: type
+    write: Callable[..., Document]
+    read: Callable[[Section], Any]
+    can_hold_rows: bool = False
+    """Whether `write` also takes `rows`, which says if the table goes into the file."""
+
+
 # A subclass comes before its base.
-KINDS: dict[str, tuple[type, Callable[[Any], Document], Callable[[Section], Any]]] = {
-    "decision-tree": (DecisionTree, trees.write_classifier, trees.read_tree),
-    "generative-forest": (GenerativeForest, trees.write_classifier, trees.read_generative_forest),
-    "random-forest": (RandomForest, trees.write_classifier, trees.read_forest),
-    "circuit": (Circuit, circuits.write_circuit, circuits.read_circuit),
-    "distribution": (Distribution, compositional.write_distribution, compositional.read_distribution),
-    "compositional-model": (CompositionalModel, compositional.write_model, compositional.read_model),
-    "search": (Search, searches.write_search, searches.read_search),
+KINDS = {
+    "decision-tree": Kind(DecisionTree, trees.write_classifier, trees.read_tree),
+    "generative-forest": Kind(GenerativeForest, trees.write_classifier, trees.read_generative_forest),
+    "random-forest": Kind(RandomForest, trees.write_classifier, trees.read_forest),
+    "circuit": Kind(Circuit, circuits.write_circuit, circuits.read_circuit),
+    "distribution": Kind(Distribution, compositional.write_distribution, compositional.read_distribution),
+    "compositional-model": Kind(CompositionalModel, compositional.write_model, compositional.read_model, True),
+    "search": Kind(Search, searches.write_search, searches.read_search, True),
 }
 
 
-def document_of(model: Any) -> Document:
-    for name, (kind, write, _) in KINDS.items():
-        if isinstance(model, kind):
-            return {"kind": name, **write(model)}
+def document_of(model: Any, rows: bool) -> Document:
+    for name, kind in KINDS.items():
+        if isinstance(model, kind.model):
+            if rows and not kind.can_hold_rows:
+                notify("This model is saved without its table. Only a search or a compositional model can keep one.")
+            return {"kind": name, **(kind.write(model, rows) if kind.can_hold_rows else kind.write(model))}
     if isinstance(model, Grower):
         raise ValueError("A grower cannot be saved, but its tree can: save(grower.model, path).")
     raise ValueError(
@@ -38,4 +50,6 @@ def document_of(model: Any) -> Document:
 
 
 def model_in(document: Section) -> Any:
-    return KINDS[document.choice("kind", KINDS)][2](document)
+    if (kind := document.value("kind", str)) not in KINDS:
+        raise newer(f"a model of the kind {kind[:40]!r}")
+    return KINDS[kind].read(document)

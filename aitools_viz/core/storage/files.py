@@ -7,6 +7,7 @@ import uuid
 from contextlib import suppress
 from typing import IO, Any
 
+from aitools_viz.core.checks import flag
 from aitools_viz.core.storage.aitools_text import is_aitools_model
 from aitools_viz.core.storage.archive import Document, ModelFileError, is_archive, read_archive, write_archive
 
@@ -14,11 +15,12 @@ Place = str | os.PathLike | IO[bytes]
 _HEAD = 4096
 
 
-def save(model: Any, path: Place) -> None:
+def save(model: Any, path: Place, *, rows: bool = False) -> None:
     """Write a fitted model, a distribution or a search to a path, such as model.avz, or a binary file object.
 
     The file holds arrays and JSON, and every later release opens it. A path is replaced only once the whole file is
-    written. A tree or forest leaves its training rows behind; a compositional model or search holds its table's cells.
+    written. It holds no table, unless `rows` is true: a compositional model or a search then keeps its distinct
+    rows with their counts, so that one can search on.
 
     >>> import aitools_viz as av
     >>> file = io.BytesIO()
@@ -28,7 +30,7 @@ def save(model: Any, path: Place) -> None:
     """
     from aitools_viz.core.storage.contents import document_of
 
-    document = document_of(model)
+    document = document_of(model, flag("rows", rows))
     if not isinstance(path, str | os.PathLike):
         # A zip is written by seeking back, which not every stream can.
         file, content = _binary(path, "write", "wb"), io.BytesIO()

@@ -19,7 +19,7 @@ from aitools_viz.core.storage.compositional import as_sets, read_cells, read_str
 from aitools_viz.core.storage.values import encode
 
 
-def write_search(search: Search) -> Document:
+def write_search(search: Search, rows: bool) -> Document:
     state = state_of(search)
     moves = [*(move for step in state.steps for move in step.candidates), *state.rejected]
     visits = [visit for step in state.steps for visit in step.beam] + ([state.optimum] if state.optimum else [])

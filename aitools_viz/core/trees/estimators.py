@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from aitools_viz.core.checks import whole_number
+from aitools_viz.core.checks import flag, whole_number
 from aitools_viz.core.data.schema import are_unnamed, as_table
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.threads import thread_count
@@ -19,7 +19,7 @@ from aitools_viz.core.trees.forest import Sampling, grow_trees, plant
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.impurity import importances
 from aitools_viz.core.trees.kernels import Columns, Rules
-from aitools_viz.core.trees.parameters import flag, growth_rules, resolve_seed
+from aitools_viz.core.trees.parameters import growth_rules, resolve_seed
 from aitools_viz.core.trees.prediction import mean_shares
 from aitools_viz.core.trees.ranks import rank_columns
 from aitools_viz.core.trees.training import labelled_rows, read_training

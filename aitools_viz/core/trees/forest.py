@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from aitools_viz.core.checks import flag
 from aitools_viz.core.threads import side_by_side
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.kernels import Columns, Rules
-from aitools_viz.core.trees.parameters import count_or_share, flag
+from aitools_viz.core.trees.parameters import count_or_share
 from aitools_viz.core.trees.tree import Tree
 
 

@@ -40,12 +40,6 @@ def resolve_seed(random_state: Any) -> int:
     raise ValueError(f"random_state must be None, a whole number from 0 or a NumPy generator, not {random_state!r}.")
 
 
-def flag(name: str, value: Any) -> bool:
-    if not types.is_bool(value):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
-
-
 def count_or_share(name: str, value: Any, total: int, rounding: Any = math.ceil, others: str = "") -> int:
     """A whole number as it is, or a float as a share of `total`."""
     if types.is_float(value) and 0 < value <= 1:

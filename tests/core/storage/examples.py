@@ -160,16 +160,20 @@ def loaded(content):
 def unpacked(content):
     """A file as one document with NumPy arrays in it, read as docs/formats.md describes."""
     archive = zipfile.ZipFile(io.BytesIO(content))
+    document = json.loads(archive.read(DOCUMENT))
 
     def filled(part, path):
         if path in archive.namelist():
             dtype = np.dtype(part["dtype"]).newbyteorder("<")
-            return np.frombuffer(archive.read(path), dtype).reshape(part["shape"]).copy()
+            octets = np.frombuffer(archive.read(path), np.uint8)
+            if document["version"] > 1:
+                octets = octets.reshape(dtype.itemsize, -1).T
+            return np.frombuffer(octets.tobytes(), dtype).reshape(part["shape"]).copy()
         if isinstance(part, dict):
             return {key: filled(field, f"{path}/{key}".lstrip("/")) for key, field in part.items()}
         return part
 
-    return filled(json.loads(archive.read(DOCUMENT)), "")
+    return filled(document, "")
 
 
 def packed(document, compression=zipfile.ZIP_STORED):
@@ -177,15 +181,16 @@ def packed(document, compression=zipfile.ZIP_STORED):
 
     def emptied(part, path):
         if isinstance(part, np.ndarray):
-            members[path] = part.tobytes()
+            octets = np.frombuffer(part.tobytes(), np.uint8).reshape(-1, part.itemsize)
+            members[path] = (octets if document.get("version") == 1 else octets.T).tobytes()
             return {"dtype": part.dtype.name, "shape": part.shape}
         if isinstance(part, dict):
             return {key: emptied(field, f"{path}/{key}".lstrip("/")) for key, field in part.items()}
         return part
 
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", compression) as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(DOCUMENT, json.dumps(emptied(document, "")))
         for path, content in members.items():
-            archive.writestr(path, content)
+            archive.writestr(path, content, compression)
     return file.getvalue()

@@ -120,16 +120,35 @@ def test_a_file_written_from_the_description_loads():
         assert saved(loaded(packed(unpacked(content_of(name))))) == content_of(name)
 
 
-def test_compressed_members_are_refused_unread():
-    with pytest.raises(ModelFileError, match="compressed"):
-        loaded(packed(unpacked(content_of("tree")), zipfile.ZIP_DEFLATED))
+def test_a_file_that_would_unpack_beyond_the_limit_is_refused_unread(monkeypatch):
+    document = unpacked(content_of("tree"))
+    document["trees"]["flags"] = np.zeros(2_000_000, bool)
+    content = packed(document, zipfile.ZIP_DEFLATED)
+    monkeypatch.setattr("aitools_viz.core.storage.archive.MOST_GROWTH", 1_000_000)
+    monkeypatch.setattr(zipfile.ZipFile, "open", lambda *_: pytest.fail("a member was read"))
+    with pytest.raises(ModelFileError, match="would unpack to over 0.001 GB"):
+        loaded(content)
+
+
+def test_what_is_saved_stays_within_the_limit(monkeypatch):
+    circuit = av.Circuit(av.Sum([av.Normal("x", 0.5, 1) for _ in range(5000)], [1] * 5000))
+    small = len(saved(circuit))
+    monkeypatch.setattr("aitools_viz.core.storage.archive.MOST_GROWTH", 20_000)
+    assert len(saved(circuit)) > 10 * small
+    assert loaded(saved(circuit)).query("x").mean == 0.5
+
+
+def test_another_compression_is_refused():
+    with pytest.raises(ModelFileError, match="another method than deflate"):
+        loaded(packed(unpacked(content_of("tree")), zipfile.ZIP_LZMA))
 
 
 @pytest.mark.parametrize(
     ("name", "path", "value", "message"),
     [
-        ("tree", ["version"], 2, "version 2.*Upgrade"),
-        ("tree", ["kind"], "os.system", "kind must be one of"),
+        ("tree", ["version"], 3, "newer.*version 3.*Upgrade"),
+        ("tree", ["kind"], "boosted-trees", "newer.*kind 'boosted-trees'.*Upgrade"),
+        ("tree", ["kind"], 7, "damaged: kind must be text"),
         ("tree", ["parameters", "criterion"], "best", "criterion must be"),
         ("tree", ["features", 1, "name"], "island", "different names"),
         ("tree", ["class", "labels"], ["a", "a", "b"], "labels must all differ"),
@@ -138,7 +157,7 @@ def test_compressed_members_are_refused_unread():
         ("tree", ["trees", "left", 1], 5, "trees/left"),
         ("tree", ["trees", "variable", 0], 99, "trees/variable"),
         ("tree", ["trees", "variable", 0], 0, "trees/split"),
-        ("tree", ["trees", "counts", 0], np.nan, "trees/counts"),
+        ("tree", ["trees", "counts"], lambda counts: counts * np.nan, "trees/counts"),
         ("forest", ["trees", "value"], lambda value: value + 100, "trees/value"),
         ("forest", ["trees", "counts"], lambda _: {"dtype": "float64", "shape": [2**30, 3]}, "trees/counts"),
         ("generative-forest", ["circuit", "proper"], False, "circuit must be proper"),
