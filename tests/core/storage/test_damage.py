@@ -126,7 +126,7 @@ def test_a_file_that_would_unpack_beyond_the_limit_is_refused_unread(monkeypatch
     content = packed(document, zipfile.ZIP_DEFLATED)
     monkeypatch.setattr("aitools_viz.core.storage.archive.MOST_GROWTH", 1_000_000)
     monkeypatch.setattr(zipfile.ZipFile, "open", lambda *_: pytest.fail("a member was read"))
-    with pytest.raises(ModelFileError, match="would unpack to over 0.001 GB"):
+    with pytest.raises(ModelFileError, match=r"would unpack to over 0\.001 GB"):
         loaded(content)
 
 
