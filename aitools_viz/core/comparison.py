@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.circuits.arrays import CATEGORICAL, SUM, SUM_SPLIT
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
+from aitools_viz.core.circuits.kinds import CATEGORICAL, IS_SUM
 from aitools_viz.core.compositional.cells import tabulate
 from aitools_viz.core.compositional.learning import learn_compositional
 from aitools_viz.core.compositional.model import CompositionalModel
@@ -115,6 +115,6 @@ def free_parameters(model: Model) -> int:
     if isinstance(model, CompositionalModel):
         return model.free_parameters
     arrays = arrays_of(model.to_circuit())
-    weights = np.diff(arrays.edge_start)[np.isin(arrays.kind, (SUM, SUM_SPLIT))]
+    weights = np.diff(arrays.edge_start)[IS_SUM[arrays.kind]]
     probabilities = np.diff(arrays.parameter_start)[arrays.kind == CATEGORICAL]
     return int((weights - 1).sum() + (probabilities - 1).sum())

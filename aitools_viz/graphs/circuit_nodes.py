@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
@@ -37,12 +37,12 @@ class CircuitNodes:
         """What an indicator or a sum-split tests, such as "< 4.5", or its opposite. `width` limits its pixels."""
         kind, parameters = self.arrays.kind[node], self.arrays.parameters_of(node)
         if kind == kinds.SUM_SPLIT:
-            kind, parameters = parameters[0], parameters[1:]
+            kind, parameters = int(parameters[0]), parameters[1:]
         if kind == kinds.SUBSET:
             split = Split(SUBSET, int(self.arrays.variable[node]), codes=tuple(np.flatnonzero(parameters).tolist()))
         else:
             split = Split(
-                THRESHOLD if kind in (kinds.LESS, kinds.GREATER_EQUAL) else SINGLE,
+                THRESHOLD if kinds.IS_THRESHOLD[kind] else SINGLE,
                 int(self.arrays.variable[node]),
                 parameters[0],
             )
@@ -59,16 +59,16 @@ class CircuitNodes:
         kind = self.arrays.kind[node]
         if kind == kinds.SUM_SPLIT:
             return f"Sum-split on {self.variable(node).name}"
-        if kind < kinds.NORMAL:
-            return f"{kinds.KIND_NAMES[kind]} of {counted(len(self.arrays.children_of(node)), 'child', 'children')}"
-        if kind >= kinds.EQUAL:
+        if kinds.IS_INNER[kind]:
+            return f"{kinds.KINDS[kind].name} of {counted(len(self.arrays.children_of(node)), 'child', 'children')}"
+        if kinds.IS_INDICATOR[kind]:
             return f"Indicator [{self.variable(node).name} {self.condition(node)}]"
-        return f"{kinds.KIND_NAMES[kind]}({self.variable(node).name})"
+        return f"{kinds.KINDS[kind].name}({self.variable(node).name})"
 
     def parameters(self, node: int) -> str:
         """A distribution's parameters in words."""
         kind, values = self.arrays.kind[node], self.arrays.parameters_of(node)
-        if not kinds.NORMAL <= kind <= kinds.CATEGORICAL:
+        if not kinds.IS_DISTRIBUTION[kind]:
             return ""
         variable = self.variable(node)
         if kind == kinds.CATEGORICAL:
@@ -92,7 +92,7 @@ class CircuitNodes:
         elif kind == kinds.SUM_SPLIT:
             text = "+ " + self._name(node, 125, 14)
             width, height, marks = text_width(text, bold=True) + 14, 28, [Text(0, -lift, text, bold=True)]
-        elif kind >= kinds.EQUAL:
+        elif kinds.IS_INDICATOR[kind]:
             lines = self._name(node, 115, 13), f"[{self.condition(node, width=135)}]"
             width, height = max(text_width(line, 13) for line in lines) + 10, 36
             marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
@@ -108,7 +108,7 @@ class CircuitNodes:
             marks.append(Text(0, height / 2 - 11, value, 13, "accent", bold=True))
         tooltip = "\n".join(filter(None, [f"Node {node}: {self.title(node)}", self.parameters(node)]))
         radius = 16 if kind == kinds.SUM else 12 if kind == kinds.SUM_SPLIT else 5
-        is_inner = kind < kinds.NORMAL
+        is_inner = kinds.IS_INNER[kind]
         return Node(
             node,
             width,
@@ -168,7 +168,7 @@ class CircuitNodes:
 
     @cached_property
     def _densities(self) -> np.ndarray:
-        return np.flatnonzero((self.arrays.kind >= kinds.NORMAL) & (self.arrays.kind <= kinds.UNIFORM))
+        return np.flatnonzero(kinds.IS_DENSITY[self.arrays.kind])
 
 
 def _reach(pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.arrays import runs
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
@@ -33,14 +34,14 @@ class CircuitGraph:
         """What hangs under a part, each with the edges that it stands for."""
         edges = self._edges(part)
         if len(edges) <= _MOST_CHILDREN:
-            runs = [edges[index : index + 1] for index in range(len(edges))]
+            spans = [edges[index : index + 1] for index in range(len(edges))]
         elif isinstance(part, str):
             size = -(-len(edges) // _MOST_CHILDREN)
-            runs = [edges[index : index + size] for index in range(0, len(edges), size)]
+            spans = [edges[index : index + size] for index in range(0, len(edges), size)]
         else:
-            runs = [*(edges[index : index + 1] for index in range(_BEFORE_THE_REST)), edges[_BEFORE_THE_REST:]]
+            spans = [*(edges[index : index + 1] for index in range(_BEFORE_THE_REST)), edges[_BEFORE_THE_REST:]]
         return [
-            (run, int(self.arrays.children[run[0]]) if len(run) == 1 else f"{run.start}:{run.stop}") for run in runs
+            (run, int(self.arrays.children[run[0]]) if len(run) == 1 else f"{run.start}:{run.stop}") for run in spans
         ]
 
     def children(self, part: Part) -> list[Part]:
@@ -72,14 +73,12 @@ class CircuitGraph:
                 if len(arrays.children) >= len(arrays):
                     frontier = np.unique(frontier[~seen[frontier]])
                 seen[frontier] = True
-                frontier = frontier[arrays.kind[frontier] < kinds.NORMAL]
+                frontier = frontier[kinds.IS_INNER[arrays.kind[frontier]]]
                 first, degrees = (
                     arrays.edge_start[frontier],
                     arrays.edge_start[frontier + 1] - arrays.edge_start[frontier],
                 )
-                frontier = arrays.children[
-                    np.repeat(first - kinds.starts(degrees)[:-1], degrees) + np.arange(degrees.sum())
-                ]
+                frontier = arrays.children[runs(first, degrees)]
             self._sizes[part] = int(np.count_nonzero(seen))
         return self._sizes[part]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import networkx as nx
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
@@ -104,7 +104,7 @@ def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
     _check_size(len(arrays))
     graph = nx.DiGraph(root=arrays.root)
     for node, kind in enumerate(track(arrays.kind.tolist(), "Writing the graph", len(arrays))):
-        graph.add_node(node, kind=kinds.KIND_NAMES[kind], label=nodes.title(node))
+        graph.add_node(node, kind=kinds.KINDS[kind].name, label=nodes.title(node))
         if arrays.variable[node] >= 0:
             parameters = arrays.parameters_of(node)[int(kind == kinds.SUM_SPLIT) :].tolist()
             graph.add_node(node, variable=str(nodes.variable(node).name), parameters=json.dumps(parameters))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.variables import ContinuousVariable

@@ -1,19 +1,7 @@
 """A probabilistic circuit frozen into flat arrays, and a builder that adds one node at a time.
 
 Every node comes after its children, so the root is the last node and counting up is the order of Algorithm 4. A node
-may have several parents. What `parameters` holds for each kind, with labels as their codes:
-
-| kind                | parameters                                                                            |
-| ------------------- | ------------------------------------------------------------------------------------- |
-| SUM, PRODUCT        | none                                                                                  |
-| SUM_SPLIT           | an indicator's kind, then its parameters: the first of two children is where it holds |
-| NORMAL              | μ, σ                                                                                  |
-| TRUNCATED_NORMAL    | μ, σ, a, b, on [a, b), where either end may be infinite                               |
-| UNIFORM             | a, b, on [a, b)                                                                       |
-| CATEGORICAL         | a probability for every label                                                         |
-| EQUAL, NOT_EQUAL    | the value                                                                             |
-| LESS, GREATER_EQUAL | the threshold                                                                         |
-| SUBSET              | 1 or 0 for every label                                                                |
+may have several parents. `kinds.py` says what `parameters` holds for each kind.
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,16 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-SUM, SUM_SPLIT, PRODUCT = range(3)
-NORMAL, TRUNCATED_NORMAL, UNIFORM, CATEGORICAL = range(3, 7)
-EQUAL, NOT_EQUAL, LESS, GREATER_EQUAL, SUBSET = range(7, 12)
-"""Inner nodes are below NORMAL, distributions from NORMAL to CATEGORICAL, and indicators from EQUAL on."""
-
-KIND_NAMES = (
-    *("Sum", "SumSplit", "Product"),
-    *("Normal", "TruncatedNormal", "Uniform", "Categorical"),
-    *("Equal", "NotEqual", "Less", "GreaterEqual", "Subset"),
-)
+from aitools_viz.core.circuits.kinds import PRODUCT, SUM, SUM_SPLIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +67,20 @@ def starts(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def runs(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The numbers first, first + 1, … of each run, end to end.
+
+    >>> runs(np.array([10, 20]), np.array([2, 3])).tolist()
+    [10, 11, 20, 21, 22]
+    """
+    offsets = starts(lengths)
+    return np.repeat(first - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
 class CircuitBuilder:
     """Collects nodes, children first. Each method gives the new node's id, and the last node added is the root.
 
+    >>> from aitools_viz.core.circuits.kinds import NORMAL
     >>> builder = CircuitBuilder()
     >>> left, right = builder.leaf(NORMAL, 0, [-1, 1]), builder.leaf(NORMAL, 0, [1, 1])
     >>> builder.sum([left, right], [0.3, 0.7])

@@ -10,9 +10,10 @@ from pandas.api import types
 
 from aitools_viz.core.checks import choice
 from aitools_viz.core.circuits import properties
-from aitools_viz.core.circuits.arrays import SUM_SPLIT, CircuitArrays
+from aitools_viz.core.circuits.arrays import CircuitArrays
 from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.expansion import expand
+from aitools_viz.core.circuits.kinds import SUM_SPLIT
 from aitools_viz.core.circuits.nodes import Node, compile_nodes
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema

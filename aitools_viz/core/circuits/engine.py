@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits import kernels
+from aitools_viz.core.circuits import kernels, kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.continuous import ContinuousPosterior, KnownValue, Pieces
 from aitools_viz.core.circuits.kernels import Box, Program, Work
@@ -156,7 +155,7 @@ class Engine:
 
     def posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
         nodes, edges, shares = self.arrivals(evidence)
-        weighs = (self.arrays.kind[nodes] >= kinds.NORMAL) & ~self.program.guard[edges]
+        weighs = kinds.IS_LEAF[self.arrays.kind[nodes]] & ~self.program.guard[edges]
         variables = np.where(weighs, self.arrays.variable[nodes], -1)
         # NumPy sorts small integers by radix.
         order = np.argsort(variables.astype(np.min_scalar_type(-len(self.schema))), kind="stable")
@@ -277,7 +276,7 @@ class Engine:
     def leaf_means(self) -> np.ndarray:
         """By node, the mean of each continuous leaf."""
         means = np.zeros(len(self.arrays))
-        leaves = np.flatnonzero((self.arrays.kind >= kinds.NORMAL) & (self.arrays.kind < kinds.CATEGORICAL))
+        leaves = np.flatnonzero(kinds.IS_DENSITY[self.arrays.kind])
 
         def job(block: slice) -> None:
             means[leaves[block]] = Pieces.of(self.arrays, leaves[block]).moments()[0]
@@ -299,7 +298,7 @@ class Engine:
 def _is_forest(arrays: CircuitArrays) -> bool:
     """Whether the root is a sum of circuits that lie end to end and share no node."""
     tops = arrays.children_of(arrays.root)
-    if arrays.kind[-1] != kinds.SUM or (np.diff(tops) <= 0).any() or (arrays.kind[tops] >= kinds.NORMAL).any():
+    if arrays.kind[-1] != kinds.SUM or (np.diff(tops) <= 0).any() or kinds.IS_LEAF[arrays.kind[tops]].any():
         return False
     firsts = np.append(0, tops[:-1] + 1)
     lowest = np.minimum.reduceat(arrays.children[: arrays.edge_start[-2]], arrays.edge_start[firsts])

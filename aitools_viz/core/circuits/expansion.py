@@ -2,12 +2,8 @@
 
 import numpy as np
 
-from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.arrays import CircuitArrays, starts
-
-_OPPOSITE = np.arange(len(kinds.KIND_NAMES), dtype=np.int8)
-_OPPOSITE[[kinds.EQUAL, kinds.NOT_EQUAL]] = kinds.NOT_EQUAL, kinds.EQUAL
-_OPPOSITE[[kinds.LESS, kinds.GREATER_EQUAL]] = kinds.GREATER_EQUAL, kinds.LESS
+from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.arrays import CircuitArrays, runs, starts
 
 
 def expanded_ids(arrays: CircuitArrays) -> np.ndarray:
@@ -24,7 +20,11 @@ def expand(arrays: CircuitArrays) -> CircuitArrays:
     indicators, products = sums[:, None] - [4, 2], sums[:, None] - [3, 1]
 
     kind, variable = np.repeat(arrays.kind, copies), np.repeat(arrays.variable, copies)
-    kind[sums], kind[products], kind[indicators] = kinds.SUM, kinds.PRODUCT, np.column_stack([test, _OPPOSITE[test]])
+    kind[sums], kind[products], kind[indicators] = (
+        kinds.SUM,
+        kinds.PRODUCT,
+        np.column_stack([test, kinds.OPPOSITE[test]]),
+    )
     variable[sums] = variable[products] = -1
 
     # Four new edges go before each split's own two, which keep their weights.
@@ -41,9 +41,7 @@ def expand(arrays: CircuitArrays) -> CircuitArrays:
     lengths = np.repeat(np.diff(arrays.parameter_start) - is_split, copies)
     lengths[sums] = lengths[products] = 0
     parameter_start = starts(lengths)
-    source = np.repeat(np.repeat(arrays.parameter_start[:-1] + is_split, copies) - parameter_start[:-1], lengths)
-    source += np.arange(len(source))
-    parameters = arrays.parameters[source]
+    parameters = arrays.parameters[runs(np.repeat(arrays.parameter_start[:-1] + is_split, copies), lengths)]
     is_complement = np.zeros(len(kind), bool)
     is_complement[indicators[test == kinds.SUBSET, 1]] = True
     np.subtract(1, parameters, out=parameters, where=np.repeat(is_complement, lengths))

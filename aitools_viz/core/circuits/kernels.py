@@ -9,12 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from aitools_viz.core.circuits.arrays import (
-    CATEGORICAL,
+from aitools_viz.core.circuits.kinds import (
     EQUAL,
     GREATER_EQUAL,
+    IS_DENSITY,
+    IS_INDICATOR,
+    IS_INNER,
+    IS_LEAF,
+    IS_SUM,
+    IS_THRESHOLD,
     LESS,
-    NORMAL,
     NOT_EQUAL,
     PRODUCT,
     SUM_SPLIT,
@@ -123,7 +127,7 @@ def read_pieces(kind: np.ndarray, start: np.ndarray, parameters: np.ndarray, out
 @njit(cache=True, nogil=True, error_model="numpy")
 def find_log_peaks(c: Program) -> None:
     for node in range(len(c.kind)):
-        if NORMAL <= c.kind[node] < CATEGORICAL:
+        if IS_DENSITY[c.kind[node]]:
             mean, std, low, high = _piece(c.kind[node], c.parameters, c.parameter_start[node])
             c.log_peak[node] = -math.log(std) - LOG_ROOT_TAU - _log_mass(mean, std, low, high)
 
@@ -150,7 +154,7 @@ def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
     for label in range(first, last):
         if box.allowed[label]:
             sides |= HOLDS if _weight(kind, parameters, at, float(label - first)) > 0.0 else FAILS
-    if first == last and LESS <= kind <= GREATER_EQUAL:
+    if first == last and IS_THRESHOLD[kind]:
         sides |= HOLDS if _weight(kind, parameters, at, box.low[j]) > 0.0 else FAILS
         sides |= HOLDS if _weight(kind, parameters, at, box.high[j]) > 0.0 else FAILS
     return sides if sides else EITHER
@@ -165,7 +169,7 @@ def may_hold(c: Program, indicators: np.ndarray, box: Box, out: np.ndarray) -> N
 @njit(cache=True, nogil=True, error_model="numpy")
 def _summed(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> float:
     """The log of a leaf's mass within the box."""
-    if kind < CATEGORICAL:
+    if IS_DENSITY[kind]:
         mean, std, low, high = _piece(kind, parameters, at)
         inside = _log_mass(mean, std, max(low, box.low[j]), min(high, box.high[j]))
         return inside - _log_mass(mean, std, low, high)
@@ -194,18 +198,18 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
         elif w.slot[root - node] < count and order[w.slot[root - node]] == node:
             continue
         kind, first, last, sides = kinds[node], c.edge_start[node], c.edge_start[node + 1], EITHER
-        if is_new and kind >= PRODUCT:
+        if is_new and not IS_SUM[kind]:
             result, has_inner = 0.0, False
             # A leaf that is visited in its own right is a product of itself alone, over the edge -1.
             for edge in range(first, last) if kind == PRODUCT else range(-1, 0):
                 leaf = np.int64(children[edge]) if edge >= 0 else node
                 form, j, at = kinds[leaf], c.variable[leaf], c.parameter_start[leaf]
-                if form < NORMAL:
+                if IS_INNER[form]:
                     has_inner = True
                     continue
                 x = row[j]
                 if not math.isnan(x):
-                    if form < CATEGORICAL:
+                    if IS_DENSITY[form]:
                         mean, std, low, high = _piece(form, parameters, at)
                         z = (x - mean) / std
                         result += c.log_peak[leaf] - 0.5 * z * z if low <= x < high else -math.inf
@@ -214,7 +218,7 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
                 elif c.guard[edge]:
                     if not _sides(form, parameters, at, box, j) & HOLDS:
                         result = -math.inf
-                elif form > CATEGORICAL or box.low[j] > -math.inf or box.high[j] < math.inf:
+                elif IS_INDICATOR[form] or box.low[j] > -math.inf or box.high[j] < math.inf:
                     result += _summed(form, parameters, at, box, j)
             descend = kind == PRODUCT and (box.everywhere or (has_inner and result > -math.inf))
         else:
@@ -230,12 +234,12 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
             stack[top], w.pending[top] = ~node, result if kind == PRODUCT else float(sides)
             top += 1
             for edge in range(last - 1, first - 1, -1):
-                is_open = kinds[children[edge]] < NORMAL if kind == PRODUCT else _is_open(sides, edge - first)
+                is_open = IS_INNER[kinds[children[edge]]] if kind == PRODUCT else _is_open(sides, edge - first)
                 if is_open or box.everywhere:
                     stack[top] = children[edge]
                     top += 1
             continue
-        if kind < PRODUCT:
+        if IS_SUM[kind]:
             sides, result = int(result), -math.inf
             for edge in range(first, last):
                 if _is_open(sides, edge - first):
@@ -244,7 +248,7 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
                     result = larger + math.log1p(math.exp(-gap)) if gap < 40.0 else larger
         elif not is_new:
             for edge in range(first, last):
-                if kinds[children[edge]] < NORMAL:
+                if IS_INNER[kinds[children[edge]]]:
                     result += value[w.slot[root - children[edge]]]
         w.slot[root - node], order[count], value[count], w.sides[count], w.flow[count] = count, node, result, sides, 0.0
         count += 1
@@ -278,7 +282,7 @@ def spread(c: Program, count: int, w: Work) -> int:
         # For a wild outlier the logs are so large that rounding keeps the shares from adding up to 1.
         for arrival in range(before, arrivals):
             w.share[arrival] *= w.flow[slot] if is_product else w.flow[slot] / total
-            if c.kind[w.reached[arrival]] < NORMAL:
+            if IS_INNER[c.kind[w.reached[arrival]]]:
                 w.flow[w.slot[root - w.reached[arrival]]] += w.share[arrival]
     return arrivals
 
@@ -318,12 +322,12 @@ def expect(
             for arrival in range(spread(c, count, w)):
                 leaf, share = w.reached[arrival], shares[i, r] * w.share[arrival]
                 kind, j, at = c.kind[leaf], c.variable[leaf], c.parameter_start[leaf]
-                if kind < NORMAL or c.guard[w.via[arrival]] or not math.isnan(rows[i, j]):
+                if IS_INNER[kind] or c.guard[w.via[arrival]] or not math.isnan(rows[i, j]):
                     continue
-                if kind < CATEGORICAL:
+                if IS_DENSITY[kind]:
                     means[i, j] += share * leaf_means[leaf]
                     continue
-                if kind > CATEGORICAL:
+                if IS_INDICATOR[kind]:
                     share /= math.exp(_summed(kind, c.parameters, at, box, j))
                 first = box.label_start[j]
                 for label in range(first, box.label_start[j + 1]):
@@ -357,7 +361,7 @@ def draw_leaves(
                 continue
             w.reached[steps], w.via[steps] = node, via
             steps += 1
-            if kind >= NORMAL:
+            if IS_LEAF[kind]:
                 leaves[i, c.variable[node]] = node
                 continue
             slot = w.slot[root - node]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pandas.api import types
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, CircuitBuilder
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
@@ -66,7 +66,7 @@ class SumSplit(Sum):
 
     def __init__(self, children: Iterable[Node], weights: Iterable[float], split: Node) -> None:
         super().__init__(children, weights)
-        if len(self._children) != 2 or not isinstance(split, _Leaf) or split._kind < kinds.EQUAL:
+        if len(self._children) != 2 or not isinstance(split, _Leaf) or not kinds.IS_INDICATOR[split._kind]:
             raise ValueError("A sum-split takes two children, and an Equal, NotEqual, Less, GreaterEqual or Subset.")
         self._split = split
 
@@ -246,7 +246,7 @@ def _variable(name: Hashable, leaves: list[_Leaf], given: Iterable[Any] | None) 
             "Use Categorical, Equal, NotEqual and Subset for labels, and the other leaves for numbers."
         )
     if continuous:
-        distributions = [leaf for leaf in leaves if leaf._kind < kinds.EQUAL]
+        distributions = [leaf for leaf in leaves if kinds.IS_DISTRIBUTION[leaf._kind]]
         if not distributions or any(isinstance(leaf, Normal) for leaf in distributions):
             return ContinuousVariable(name)
         ends = np.array([leaf._numbers[-2:] for leaf in distributions])

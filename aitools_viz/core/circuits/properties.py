@@ -11,9 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from aitools_viz.core.circuits import supports
-from aitools_viz.core.circuits.arrays import NORMAL, PRODUCT, SUM_SPLIT, CircuitArrays
-from aitools_viz.core.circuits.supports import Boxes, find_faults, narrow
+from aitools_viz.core.circuits.arrays import CircuitArrays
+from aitools_viz.core.circuits.boxes import (
+    INDICATORS_DISAGREE,
+    MAY_OVERLAP,
+    OUTSIDE_GUARD,
+    WEIGHED_TWICE,
+    Boxes,
+    find_faults,
+    narrow,
+)
+from aitools_viz.core.circuits.kinds import IS_INNER, IS_LEAF, PRODUCT, SUM_SPLIT
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.reporting import track
@@ -23,9 +31,9 @@ _TOLERANCE = 1e-5
 """Enough for weights that were written with six digits."""
 
 _INCONSISTENCIES = {
-    supports.WEIGHED_TWICE: "Product {node} has {name!r} in several children that are not indicators.",
-    supports.OUTSIDE_GUARD: "Product {node} has an indicator of {name!r} that cuts off part of its sibling's support.",
-    supports.INDICATORS_DISAGREE: "Product {node} has indicators of {name!r} that disagree.",
+    WEIGHED_TWICE: "Product {node} has {name!r} in several children that are not indicators.",
+    OUTSIDE_GUARD: "Product {node} has an indicator of {name!r} that cuts off part of its sibling's support.",
+    INDICATORS_DISAGREE: "Product {node} has indicators of {name!r} that disagree.",
 }
 
 
@@ -44,7 +52,7 @@ class Scopes:
     def __init__(self, arrays: CircuitArrays) -> None:
         self._arrays = arrays
         # Only inner nodes are stored: a wide table has many variables, but then nearly all nodes are leaves.
-        is_inner = arrays.kind < NORMAL
+        is_inner = IS_INNER[arrays.kind]
         self._place = np.where(is_inner, is_inner.cumsum(dtype=np.int32) - 1, -1)
         self._bits = np.zeros((is_inner.sum(), arrays.variable.max() // 64 + 1), np.uint64)
         self.first_unsmooth, self.first_sharing = _find_scopes(
@@ -92,14 +100,14 @@ def check_consistency(arrays: CircuitArrays, schema: Schema) -> Verdict:
     if Scopes(arrays).first_sharing < 0:
         return Verdict(True, "No two children of a product share a variable, so none can disagree.")
     faults, culprits = find_faults(arrays, schema)
-    for node in np.flatnonzero((faults > 0) & (faults != supports.MAY_OVERLAP))[:1].tolist():
+    for node in np.flatnonzero((faults > 0) & (faults != MAY_OVERLAP))[:1].tolist():
         return Verdict(False, _INCONSISTENCIES[faults[node]].format(node=node, name=schema.names[culprits[node]]), node)
     return Verdict(True, "Products share variables only with indicators that are 1 wherever their sibling is not 0.")
 
 
 def check_normalization(arrays: CircuitArrays, schema: Schema) -> Verdict:
     """The weights of each sum add up to 1."""
-    inner = np.flatnonzero(arrays.kind < NORMAL)
+    inner = np.flatnonzero(IS_INNER[arrays.kind])
     totals = np.add.reduceat(arrays.weights, arrays.edge_start[inner])
     for at in np.flatnonzero((arrays.kind[inner] != PRODUCT) & ~(np.abs(totals - 1) <= _TOLERANCE))[:1]:
         return Verdict(False, f"The weights of sum {inner[at]} add up to {rounded(totals[at], 6)}.", int(inner[at]))
@@ -113,7 +121,7 @@ def check_determinism(arrays: CircuitArrays, schema: Schema, effort: int = 100_0
     search for a row that two children accept, and give up after visiting `effort` nodes.
     """
     boxes, undecided = Boxes.of(arrays, schema), None
-    doubtful = np.flatnonzero(find_faults(arrays, schema)[0] == supports.MAY_OVERLAP)[::-1]
+    doubtful = np.flatnonzero(find_faults(arrays, schema)[0] == MAY_OVERLAP)[::-1]
     pairs = ((int(node), pair) for node in doubtful for pair in combinations(arrays.children_of(node).tolist(), 2))
     for node, pair in track(pairs, "Looking for an overlap"):
         # One hard pair must not use up what would find an easy overlap elsewhere.
@@ -155,28 +163,34 @@ PROPERTIES = {
 def _search(arrays: CircuitArrays, boxes: Boxes, pair: tuple[int, int]) -> Iterator[np.ndarray | None]:
     """Backtrack over the choices at sums. Yield None for each node visited, and a box in which both are not 0."""
     # What is still to satisfy is a linked list of (node, side, rest), which the alternatives share.
-    choices: list[tuple[np.ndarray, Any]] = [(boxes.everything, (pair[0], None, (pair[1], None, None)))]
+    # They share the box too: going back to a choice undoes what has narrowed it since.
+    box, narrowed = boxes.everything.copy(), list[tuple[slice, np.ndarray]]()
+    choices: list[tuple[int, Any]] = [(0, (pair[0], None, (pair[1], None, None)))]
     while choices:
-        box, goals = choices.pop()
-        box = box.copy()
+        kept, goals = choices.pop()
+        while len(narrowed) > kept:
+            places, before = narrowed.pop()
+            box[places] = before
         while goals:
             yield None
             node, side, goals = goals
             kind = arrays.kind[node]
-            if side is not None or kind >= NORMAL:
+            if side is not None or IS_LEAF[kind]:
+                places = slice(*boxes.starts[arrays.variable[node] :][:2])
+                narrowed.append((places, box[places].copy()))
                 if not narrow(boxes, node, side or 0, box)[0]:
                     break
             elif kind == PRODUCT:
                 # Leaves end up in front, so that a guard fails before its sibling is explored.
-                for child in sorted(arrays.children_of(node).tolist(), key=arrays.kind.__getitem__):
+                for child in sorted(arrays.children_of(node).tolist(), key=lambda child: IS_LEAF[arrays.kind[child]]):
                     goals = (child, None, goals)
             else:
                 for position, child in enumerate(arrays.children_of(node).tolist()):
                     rest = (child, None, goals)
-                    choices.append((box, (node, position, rest) if kind == SUM_SPLIT else rest))
+                    choices.append((len(narrowed), (node, position, rest) if kind == SUM_SPLIT else rest))
                 break
         else:
-            yield box
+            yield box.copy()
 
 
 def _describe(box: np.ndarray, boxes: Boxes, schema: Schema) -> str:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays
+from aitools_viz.core.circuits.supports import Supports
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
 
@@ -39,15 +40,13 @@ class Tractability(NamedTuple):
 def tractability(arrays: CircuitArrays, schema: Schema) -> Tractability:
     """Find the guards and the obstacles. A trusted circuit is taken at its word."""
     if arrays.trusted:
-        return Tractability(np.append(arrays.kind[arrays.children] >= kinds.EQUAL, False), {})
+        return Tractability(np.append(kinds.IS_INDICATOR[arrays.kind[arrays.children]], False), {})
     guard, obstacles = np.zeros(len(arrays.children) + 1, bool), {}
-    structure = arrays.kind, arrays.variable, arrays.edge_start, arrays.children
+    structure = arrays.kind, arrays.variable, arrays.edge_start, arrays.children, Supports.of(arrays, schema)
     for j, variable in enumerate(track(schema, "Checking the circuit", len(schema))):
         has, ends = np.zeros(len(arrays), bool), np.zeros((len(arrays), 2))
         labels = np.zeros((len(arrays), -(-variable.size // 64)), np.uint64)
-        fault, node = _check(
-            *structure, arrays.parameter_start, arrays.parameters, j, variable.size, has, ends, labels, guard
-        )
+        fault, node = _check(*structure, j, variable.size, has, ends, labels, guard)
         if fault:
             obstacles[j] = _REASONS[fault].format(node=node, name=variable.name)
     return Tractability(guard, obstacles)
@@ -59,8 +58,7 @@ def _check(
     variable: np.ndarray,
     edge_start: np.ndarray,
     children: np.ndarray,
-    parameter_start: np.ndarray,
-    parameters: np.ndarray,
+    supports: Supports,
     j: int,
     size: int,
     has: np.ndarray,
@@ -70,21 +68,21 @@ def _check(
 ) -> tuple[int, int]:
     """The first fault for variable j, and its node. A node's support is within `ends`, or the bits of `labels`."""
     for node in range(len(kind)):
-        first, last, at = edge_start[node], edge_start[node + 1], parameter_start[node]
+        first, last = edge_start[node], edge_start[node + 1]
         if variable[node] == j:
             has[node] = True
-            is_split = kind[node] == kinds.SUM_SPLIT
-            form, at = (int(parameters[at]), at + 1) if is_split else (int(kind[node]), at)
-            _support(form, parameters, at, size, ends[node], labels[node])
-            if is_split:
+            ends[node, 0], ends[node, 1] = supports.ends[node, 0], supports.ends[node, 1]
+            for label in range(size):
+                is_in = supports.flags[supports.flag_start[node] + label]
+                labels[node, label // 64] |= np.uint64(is_in) << np.uint64(label % 64)
+            if kind[node] == kinds.SUM_SPLIT:
                 left, right = children[first], children[first + 1]
-                is_apart = size > 0 or (form == kinds.LESS and ends[right, 0] >= ends[node, 1])
-                is_apart |= form == kinds.GREATER_EQUAL and ends[right, 1] <= ends[node, 0]
+                is_apart = size > 0 or ends[right, 0] >= ends[node, 1] or ends[right, 1] <= ends[node, 0]
                 for word in range(labels.shape[1]):
                     is_apart &= not labels[right, word] & labels[node, word]
                 if not (has[left] and has[right] and is_apart and _is_inside(left, np.int32(node), ends, labels)):
                     return _LEAKING, node
-        if kind[node] >= kinds.NORMAL:
+        if kinds.IS_LEAF[kind[node]]:
             continue
         main, holders = -1, 0
         for edge in range(first, last):
@@ -92,9 +90,9 @@ def _check(
             if has[child]:
                 holders += 1
                 # Among indicators alone, the narrowest does the weighing.
-                is_narrower = main >= 0 and kind[children[main]] >= kinds.EQUAL
+                is_narrower = main >= 0 and kinds.IS_INDICATOR[kind[children[main]]]
                 is_narrower = is_narrower and _is_inside(child, children[main], ends, labels)
-                if main < 0 or kind[child] < kinds.EQUAL or is_narrower:
+                if main < 0 or not kinds.IS_INDICATOR[kind[child]] or is_narrower:
                     main = edge
         if not holders:
             continue
@@ -106,41 +104,19 @@ def _check(
             if not has[child]:
                 continue
             if kind[node] == kinds.PRODUCT and edge != main:
-                if kind[child] < kinds.EQUAL or not _is_inside(children[main], child, ends, labels):
+                if not kinds.IS_INDICATOR[kind[child]] or not _is_inside(children[main], child, ends, labels):
                     return _INCONSISTENT, node
                 guard[edge] = True
                 continue
-            if size == 0 and kind[child] >= kinds.EQUAL:
+            if size == 0 and kinds.IS_INDICATOR[kind[child]]:
                 return _UNGUARDED, child
             ends[node, 0], ends[node, 1] = min(ends[node, 0], ends[child, 0]), max(ends[node, 1], ends[child, 1])
             for word in range(labels.shape[1]):
                 labels[node, word] = labels[child, word] | (labels[node, word] if edge > first else np.uint64(0))
     root = len(kind) - 1
-    if size == 0 and has[root] and kind[root] >= kinds.EQUAL:
+    if size == 0 and has[root] and kinds.IS_INDICATOR[kind[root]]:
         return _UNGUARDED, root
     return 0 if has[root] else _ABSENT, root
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _support(kind: int, parameters: np.ndarray, at: int, size: int, ends: np.ndarray, labels: np.ndarray) -> None:
-    low, high = -math.inf, math.inf
-    if kind in (kinds.TRUNCATED_NORMAL, kinds.UNIFORM):
-        at += 2 if kind == kinds.TRUNCATED_NORMAL else 0
-        low, high = parameters[at], parameters[at + 1]
-    elif kind == kinds.LESS:
-        high = parameters[at]
-    elif kind == kinds.GREATER_EQUAL:
-        low = parameters[at]
-    elif kind == kinds.EQUAL:
-        low, high = parameters[at], np.nextafter(parameters[at], math.inf)
-    if size == 0:
-        ends[0], ends[1] = low, high
-    for label in range(size):
-        if kind in (kinds.CATEGORICAL, kinds.SUBSET):
-            is_in = parameters[at + label] > 0.0
-        else:
-            is_in = label != parameters[at] if kind == kinds.NOT_EQUAL else low <= label < high
-        labels[label // 64] |= np.uint64(is_in) << np.uint64(label % 64)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from aitools_viz.core.circuits.arrays import CATEGORICAL, CircuitBuilder
+from aitools_viz.core.circuits.arrays import CircuitBuilder
 from aitools_viz.core.circuits.circuit import Circuit, from_arrays
+from aitools_viz.core.circuits.kinds import CATEGORICAL
 from aitools_viz.core.compositional.junction import JunctionTree
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, CircuitBuilder, starts
 from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.generative.holes import FIRST_TREES, estimate_holes, regrouped

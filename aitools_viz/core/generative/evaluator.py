@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numba import njit
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.kernels import Program
 from aitools_viz.core.trees.prediction import mean_shares

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aitools_viz.core.circuits.arrays import CATEGORICAL, NORMAL, TRUNCATED_NORMAL, CircuitBuilder
+from aitools_viz.core.circuits.arrays import CircuitBuilder
+from aitools_viz.core.circuits.kinds import CATEGORICAL, NORMAL, TRUNCATED_NORMAL
 from aitools_viz.core.circuits.skew import STD_FLOOR, before_truncation, mean_and_spread
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, CircuitBuilder
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import notify, track

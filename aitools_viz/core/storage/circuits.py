@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from aitools_viz.core.circuits import arrays as kinds
-from aitools_viz.core.circuits.arrays import CircuitArrays, starts
+from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.arrays import CircuitArrays, runs, starts
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
 from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
 from aitools_viz.core.data.schema import Schema
@@ -22,54 +22,72 @@ _MOST_SCOPE_BITS = 2**33
 _NODES_A_CHUNK = 2**15
 _TOLERANCE = 1e-4
 
-_BY_LABEL = -1
-_PARAMETER_COUNTS = np.zeros(len(kinds.KIND_NAMES), np.int32)
-_PARAMETER_COUNTS[[kinds.EQUAL, kinds.NOT_EQUAL, kinds.LESS, kinds.GREATER_EQUAL]] = 1
-_PARAMETER_COUNTS[[kinds.NORMAL, kinds.UNIFORM, kinds.TRUNCATED_NORMAL]] = 2, 2, 4
-_PARAMETER_COUNTS[[kinds.CATEGORICAL, kinds.SUBSET]] = _BY_LABEL
-_TAKES_LABELS = np.isin(range(len(kinds.KIND_NAMES)), (kinds.CATEGORICAL, kinds.EQUAL, kinds.NOT_EQUAL, kinds.SUBSET))
+_FILE_KINDS = np.array(
+    [
+        *(kinds.SUM, kinds.SUM_SPLIT, kinds.PRODUCT),
+        *(kinds.NORMAL, kinds.TRUNCATED_NORMAL, kinds.UNIFORM, kinds.CATEGORICAL),
+        *(kinds.EQUAL, kinds.NOT_EQUAL, kinds.LESS, kinds.GREATER_EQUAL, kinds.SUBSET),
+    ],
+    np.int8,
+)
+"""The kind that each code of the format stands for. New ones go at the end."""
+_FILE_CODES = np.argsort(_FILE_KINDS)
 
 
 def write_circuit(circuit: Circuit) -> Document:
-    arrays, child_counts = arrays_of(circuit), np.diff(arrays_of(circuit).edge_start)
-    nodes = {
-        "kind": arrays.kind,
+    arrays = arrays_of(circuit)
+    return {"variables": write_schema(schema_of(circuit)), "proper": arrays.trusted, "nodes": write_nodes(arrays)}
+
+
+def write_nodes(arrays: CircuitArrays) -> Document:
+    child_counts, parameters = np.diff(arrays.edge_start), arrays.parameters.copy()
+    tests = arrays.parameter_start[:-1][arrays.kind == kinds.SUM_SPLIT]
+    parameters[tests] = _FILE_CODES[parameters[tests].astype(int)]
+    return {
+        "kind": _FILE_CODES[arrays.kind],
         "variable": arrays.variable,
         "child_count": child_counts,
         "children": arrays.children,
-        "weights": arrays.weights[np.repeat(arrays.kind < kinds.PRODUCT, child_counts)],
+        "weights": arrays.weights[np.repeat(kinds.IS_SUM[arrays.kind], child_counts)],
         "parameter_count": np.diff(arrays.parameter_start),
-        "parameters": arrays.parameters,
+        "parameters": parameters,
         "tree_node": arrays.origin if len(arrays.origin) else None,
     }
-    return {"variables": write_schema(schema_of(circuit)), "proper": arrays.trusted, "nodes": nodes}
 
 
-def read_circuit(document: Section) -> Circuit:
-    schema, nodes = read_schema(document), document.section("nodes")
-    kind = nodes.array("kind", np.int8, (None,), (kinds.SUM, kinds.SUBSET))
+def read_nodes(nodes: Section, schema: Schema) -> CircuitArrays:
+    kind = _FILE_KINDS[nodes.array("kind", np.int8, (None,), (0, len(_FILE_KINDS) - 1))]
     nodes.require(n := len(kind), "kind", "have a root")
-    child_counts = nodes.array("child_count", np.int32, (n,), _COUNT)
-    edge_start, parameter_start = starts(child_counts), starts(nodes.array("parameter_count", np.int32, (n,), _COUNT))
+    child_counts, lengths = (nodes.array(key, np.int32, (n,), _COUNT) for key in ("child_count", "parameter_count"))
+    edge_start, parameter_start = starts(child_counts), starts(lengths)
     children = nodes.array("children", np.int32, (int(edge_start[-1]),), (0, n - 1))
-    weights, is_weighted = np.ones(len(children)), np.repeat(kind < kinds.PRODUCT, child_counts)
+    weights, is_weighted = np.ones(len(children)), np.repeat(kinds.IS_SUM[kind], child_counts)
     weights[is_weighted] = nodes.array("weights", np.float64, (int(is_weighted.sum()),))
     variable = nodes.array("variable", np.int32, (n,))
     parameters = nodes.array("parameters", np.float64, (int(parameter_start[-1]),))
+    tests = parameter_start[:-1][(kind == kinds.SUM_SPLIT) & (lengths > 0)]
+    tests = tests[np.isin(parameters[tests], _FILE_CODES)]
+    parameters[tests] = _FILE_KINDS[parameters[tests].astype(int)]
     arrays = CircuitArrays(kind, variable, edge_start, children, weights, parameter_start, parameters)
     check_circuit(arrays, schema, lambda node: f"node {node}")
     if nodes.has("tree_node"):
         arrays = replace(arrays, origin=nodes.array("tree_node", np.int32, (n,), (-1, n - 1)))
         nodes.require(_is_made_of_trees(arrays), "tree_node", "be -1 only in a root sum over trees that lie end to end")
+    return arrays
+
+
+def read_circuit(document: Section) -> Circuit:
+    schema = read_schema(document)
+    arrays = read_nodes(document.section("nodes"), schema)
     if document.value("proper", bool):
-        document.require(_is_proper(arrays, schema), "proper", "be false: it is not smooth, consistent and normalised")
+        document.require(is_proper(arrays, schema), "proper", "be false: it is not smooth, consistent and normalised")
         arrays = replace(arrays, trusted=True)
     return from_arrays(arrays, schema)
 
 
 def check_circuit(arrays: CircuitArrays, schema: Schema, place: Callable[[int], str]) -> None:
     """Check arrays whose lengths, kinds and children are in range. `place` says where a node is in the file."""
-    if np.count_nonzero(arrays.kind < kinds.NORMAL) * len(schema) > _MOST_SCOPE_BITS:
+    if np.count_nonzero(kinds.IS_INNER[arrays.kind]) * len(schema) > _MOST_SCOPE_BITS:
         raise damaged(f"it has more than {_MOST_SCOPE_BITS:,} pairs of an inner node and a variable")
     is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
     chunks = range(0, len(arrays), _NODES_A_CHUNK)
@@ -95,7 +113,7 @@ def _check_nodes(
     kind, variable = arrays.kind[own], arrays.variable[own]
     edge_start, parameter_start = arrays.edge_start[ends], arrays.parameter_start[ends]
     child_counts, edges = np.diff(edge_start), slice(edge_start[0], edge_start[-1])
-    is_split, is_inner = kind == kinds.SUM_SPLIT, kind < kinds.NORMAL
+    is_split, is_inner = kind == kinds.SUM_SPLIT, kinds.IS_INNER[kind]
     require((child_counts > 0) == is_inner, "have children if it is a sum or a product, and else none")
     require(~is_split | (child_counts == 2), "have two children")
     parents, weights = np.repeat(np.arange(len(kind)), child_counts), arrays.weights[edges]
@@ -110,12 +128,14 @@ def _check_nodes(
     require(~is_split | (lengths > 0), "have a test")
     splits, form = np.flatnonzero(is_split), kind.copy()
     tests = numbers[parameter_start[splits]]
-    require(np.isin(tests, range(kinds.EQUAL, kinds.SUBSET + 1)), "have an indicator as its test", splits)
+    require(np.isin(tests, np.flatnonzero(kinds.IS_INDICATOR)), "have an indicator as its test", splits)
     form[splits] = tests
-    is_suited = _TAKES_LABELS[form] != is_continuous[variable]
+    is_suited = kinds.TAKES_LABELS[form] != is_continuous[variable]
     require(is_suited | ~has_variable, "suit its variable, which has labels or numbers")
-    sizes, wanted = schema.sizes[variable], _PARAMETER_COUNTS[form]
-    require(lengths - is_split == np.where(wanted == _BY_LABEL, sizes, wanted), "have as many parameters as its kind")
+    sizes, wanted = schema.sizes[variable], kinds.PARAMETER_COUNT[form]
+    require(
+        lengths - is_split == np.where(wanted == kinds.BY_LABEL, sizes, wanted), "have as many parameters as its kind"
+    )
 
     def of(*forms: int) -> tuple[np.ndarray, np.ndarray]:
         nodes = np.flatnonzero(np.any([form == one for one in forms], axis=0))
@@ -135,7 +155,7 @@ def _check_nodes(
     require((codes >= 0) & (codes < sizes[nodes]) & (codes == np.floor(codes)), "have a label of its variable", nodes)
     nodes, at = of(kinds.CATEGORICAL, kinds.SUBSET)
     owner = np.repeat(np.arange(len(nodes)), sizes[nodes])
-    shares = numbers[np.arange(len(owner)) + (at - starts(sizes[nodes])[:-1])[owner]]
+    shares = numbers[runs(at, sizes[nodes])]
     is_subset = form[nodes] == kinds.SUBSET
     require(~is_subset[owner] | (shares == 0) | (shares == 1), "have 1 or 0 for each label", nodes[owner])
     totals = np.bincount(owner, np.where(shares >= 0, shares, np.nan), len(nodes))
@@ -155,20 +175,20 @@ def _is_made_of_trees(arrays: CircuitArrays) -> bool:
     return bool((arrays.children[: len(lowest)] >= lowest).all())
 
 
-def _is_proper(arrays: CircuitArrays, schema: Schema) -> bool:
+def is_proper(arrays: CircuitArrays, schema: Schema) -> bool:
     """What queries take for granted in a trusted circuit, as far as one pass can tell.
 
     That a sum-split's children keep to their sides is left out: it can change a number, but no index.
     """
-    is_below_sum = np.repeat(arrays.kind < kinds.PRODUCT, np.diff(arrays.edge_start))
-    if arrays.kind[np.append(arrays.children[is_below_sum], arrays.root)].max() >= kinds.EQUAL:
+    is_below_sum = np.repeat(kinds.IS_SUM[arrays.kind], np.diff(arrays.edge_start))
+    if kinds.IS_INDICATOR[arrays.kind[np.append(arrays.children[is_below_sum], arrays.root)]].any():
         return False
     # The distributions alone must give every variable exactly once. Indicators may only repeat what they imply.
-    is_distribution = (arrays.kind >= kinds.NORMAL) & (arrays.kind < kinds.EQUAL)
+    is_distribution = kinds.IS_DISTRIBUTION[arrays.kind]
     if not is_distribution.any():
         return False
     scopes = Scopes(replace(arrays, variable=np.where(is_distribution, arrays.variable, -1)))
     if max(scopes.first_unsmooth, scopes.first_sharing) >= 0 or scopes.of(arrays.root) != list(range(len(schema))):
         return False
-    is_consistent = arrays.kind.max() < kinds.EQUAL or check_consistency(arrays, schema).holds
+    is_consistent = not kinds.IS_INDICATOR[arrays.kind].any() or check_consistency(arrays, schema).holds
     return is_consistent and check_normalization(arrays, schema).holds

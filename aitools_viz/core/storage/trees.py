@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pandas.api import types
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.data.schema import Schema

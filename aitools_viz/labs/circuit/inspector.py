@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
@@ -58,7 +58,7 @@ def node_details(
     kind = int(arrays.kind[node])
     heading = tag("h3", nodes.title(node), tag("span.muted", f" node {node}"))
     value = None if evaluation is None else from_log(evaluation.values[node])
-    if kind >= kinds.NORMAL:
+    if kinds.IS_LEAF[kind]:
         return join(heading, _leaf(graph, node), facts({"Value": value}) if value else None)
     scope = None
     if scopes is not None:
@@ -103,7 +103,7 @@ def _children(
 
 def _leaf(graph: CircuitGraph, node: int) -> Markup:
     kind, nodes = graph.arrays.kind[node], graph.nodes
-    if kind >= kinds.EQUAL:
+    if kinds.IS_INDICATOR[kind]:
         return tag("p", "It is 1 where its condition holds, and 0 elsewhere.")
     if kind != kinds.CATEGORICAL:
         return join(tag("p", nodes.parameters(node)), drawing(nodes.distribution(node, (0, 0, 296, 70)), 296, 72))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.data.variables import ContinuousVariable
@@ -47,9 +47,9 @@ def _constructor(circuit: Circuit, node: int) -> str:
     arrays = arrays_of(circuit)
     kind, values = arrays.kind[node], arrays.parameters_of(node).tolist()
     children = "[" + ", ".join(f"n{child}" for child in arrays.children_of(node)) + "]"
-    if kind < kinds.NORMAL:
+    if kinds.IS_INNER[kind]:
         arguments = children if kind == kinds.PRODUCT else f"{children}, {arrays.weights_of(node).tolist()}"
-        return f"{kinds.KIND_NAMES[kind]}({arguments})"
+        return f"{kinds.KINDS[kind].name}({arguments})"
     variable = schema_of(circuit)[arrays.variable[node]]
     if isinstance(variable, ContinuousVariable):
         given: list[Any] = [None if math.isinf(value) else value for value in values]
@@ -57,7 +57,7 @@ def _constructor(circuit: Circuit, node: int) -> str:
         given = [{label: round(share, 12) for label, share in zip(variable.labels, values, strict=True)}]
     else:
         given = [variable.labels[int(values[0])]]
-    return f"{kinds.KIND_NAMES[kind]}({', '.join(map(repr, [variable.name, *given]))})"
+    return f"{kinds.KINDS[kind].name}({', '.join(map(repr, [variable.name, *given]))})"
 
 
 def _one_tree(max_depth: int | None, seed: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.tracing import node_log_values, trace_draw
 from aitools_viz.core.wording import rounded
@@ -96,7 +96,7 @@ class Evaluation(Walk):
             return join("Algorithm 4 gives every node a value for the row below, from the leaves up to the root.")
         node, nodes = step - 1, self.graph.nodes
         value = bold(from_log(self.values[node]))
-        if self.arrays.kind[node] < kinds.NORMAL:
+        if kinds.IS_INNER[self.arrays.kind[node]]:
             ending = ". That is the circuit's value for this row." if step == self.last else "."
             return join(bold(nodes.title(node)), f": {self.formula(node)} = ", value, ending)
         name = nodes.variable(node).name
@@ -106,7 +106,7 @@ class Evaluation(Walk):
 
     def algorithm(self, step: int) -> Markup:
         node = self.node_at(step)
-        line = 1 + min(int(self.arrays.kind[node]), kinds.NORMAL)
+        line = {kinds.SUM: 1, kinds.SUM_SPLIT: 2, kinds.PRODUCT: 3}.get(self.arrays.kind[node], 4)
         values = {0: f"u = {node}", line: f"= {from_log(self.values[node])}"} if step else {}
         if step == self.last:
             values[5] = f"log = {rounded(self.values[node], 4)}"
@@ -150,7 +150,7 @@ class Sampling(Walk):
         title = bold(nodes.title(node))
         if self.arrays.kind[node] == kinds.PRODUCT:
             return join(title, ": its children are independent here, so each is sampled in turn. Guards are skipped.")
-        if self.arrays.kind[node] < kinds.PRODUCT:
+        if kinds.IS_SUM[self.arrays.kind[node]]:
             edge = self.draw.edges[step]
             how = "by the weights and the evidence" if self.given else "by the weights"
             chosen = f"child {edge - self.arrays.edge_start[node] + 1}"
@@ -165,20 +165,20 @@ class Sampling(Walk):
 
     def algorithm(self, step: int) -> Markup:
         node = self.node_at(step)
-        line = min(max(int(self.arrays.kind[node]), 1), kinds.NORMAL)
+        line = {"sum": 1, "product": 2}.get(kinds.KINDS[self.arrays.kind[node]].role, 3)
         values = {0: f"u = {node}", line: self._drawn(step).get(node)} if step else {}
         return pseudocode("Algorithm 6: sampling", self._LINES, values, line if step else 0)
 
     def scene(self, step: int, folding: Folding) -> Scene:
         drawn, glyph = self._drawn(step), self.graph.nodes.glyph
-        is_leaf = self.arrays.kind >= kinds.NORMAL
+        is_leaf = kinds.IS_LEAF[self.arrays.kind]
         return self.graph.scene(
             folding, lambda node: glyph(node, shorten(drawn.get(node, ""), 90, 13, True) if is_leaf[node] else None)
         )
 
     def lit(self, step: int) -> dict[Hashable, float]:
         # A sum's choice is the next visit, and lights up with the sum.
-        visits = step + (0 < step < self.last and self.arrays.kind[self.node_at(step)] < kinds.PRODUCT)
+        visits = step + (0 < step < self.last and kinds.IS_SUM[self.arrays.kind[self.node_at(step)]])
         lit: dict[Hashable, float] = {self.arrays.root: 1.0}
         for node, edge in zip(self.draw.nodes[1:visits].tolist(), self.draw.edges[1:visits].tolist(), strict=True):
             route = [*self.graph.route(edge), node]
@@ -186,7 +186,7 @@ class Sampling(Walk):
         return lit
 
     def _drawn(self, step: int) -> dict[int, str]:
-        leaves = [node for node in self.draw.nodes[:step].tolist() if self.arrays.kind[node] >= kinds.NORMAL]
+        leaves = [node for node in self.draw.nodes[:step].tolist() if kinds.IS_LEAF[self.arrays.kind[node]]]
         return {
             node: brief(self.graph.nodes.variable(node), self.draw.row[self.arrays.variable[node]]) for node in leaves
         }

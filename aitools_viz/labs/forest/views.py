@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.tracing import Flows, flows
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
@@ -65,7 +65,7 @@ class GenerativeView:
         """What a node of the tree became, in words."""
         arrays, top = arrays_of(self.circuit), int(self.tops[node])
         if not self.tree.children(node):
-            if (arrays.kind[arrays.children_of(top)] >= kinds.NORMAL).all():
+            if (kinds.IS_LEAF[arrays.kind[arrays.children_of(top)]]).all():
                 what = f"a product of {len(arrays.children_of(top))} distributions, one for each variable"
             else:
                 what = f"a LearnSPN circuit of {counted(self.graph.size_below(top) + 1, 'node')}"

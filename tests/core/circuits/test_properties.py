@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import aitools_viz as av
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.nodes import children_first

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import aitools_viz as av
 from aitools_viz import DataWarning, DecisionTree, GenerativeForest, RandomForest
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.tractability import tractability
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
 
 import aitools_viz as av
-from aitools_viz.core.circuits import arrays as kinds
+from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.properties import Scopes
 from aitools_viz.core.learnspn.clustering import cluster_rows
