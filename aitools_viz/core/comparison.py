@@ -46,7 +46,7 @@ def binned(train: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.Da
     [0, 2, 4]
     """
     with collecting():
-        schema = tabulate(train).schema
+        schema = tabulate(train, counts=False).schema
         known, held_out = schema.encode(train), schema.encode(test)
     columns = {}
     for variable, codes in zip(schema, np.vstack([known, held_out]).T, strict=True):

@@ -1,3 +1,4 @@
+import io
 import re
 
 import networkx as nx
@@ -8,6 +9,7 @@ from matplotlib.bezier import BezierSegment
 
 import aitools_viz as av
 from aitools_viz.graphs.chart import Points
+from aitools_viz.labs.base.tables import Data, Reading
 from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
 
 REINIS = builtin("reinis").table
@@ -125,14 +127,15 @@ def test_an_added_edge_is_not_shown_as_an_independence_and_the_criterion_is_the_
 
 def test_holes_are_counted_beside_the_settings_and_letters_stand_in_the_evidence_panel():
     lab = opened("Search", panel="evidence")
-    assert "Holes in 11 rows, kept as a level" in text(lab.settings())
+    assert "Holes in 11 rows, kept" in text(lab.settings())
     assert "A: island" in text(lab.inspector())
 
 
-def test_a_sparse_table_opens_on_a_stepwise_search_and_a_dense_one_on_the_papers_search():
+def test_a_sparse_table_opens_on_the_best_end_and_a_dense_one_on_the_papers_search():
     lab = opened("Search", "penguins")
     assert not lab.model.implies("island", "species") and not lab.model.implies("sex", "body_mass_g")
-    assert not lab.is_greedy and opened("Search", "asia").is_greedy
+    assert lab.model.bic == pytest.approx(av.learn_compositional(lab.data.table).bic)
+    assert opened("Search", "asia").is_greedy and not opened("Search", "wine").is_greedy
 
 
 @pytest.mark.parametrize(("table", "enlarged"), [("wine", None), ("breast_cancer", None), ("breast_cancer", 0)])
@@ -181,3 +184,63 @@ def test_the_table_shows_the_criterion_that_marks_its_best_row():
 def test_synthetic_rows_say_when_they_obey_the_evidence():
     lab = opened("Search", "reinis", evidence='{"0":[1]}')
     assert lab.download("1,841 synthetic rows given the evidence, CSV").name == "synthetic-rows-given-the-evidence.csv"
+
+
+def reloaded(lab, label):
+    return av.load(io.BytesIO(lab.download(label).content))
+
+
+@pytest.mark.parametrize(
+    ("table", "options"), [("reinis", {"k": 2}), ("reinis", {"rule": "published"}), ("penguins", {})]
+)
+def test_a_search_that_was_saved_without_its_table_shows_every_row(table, options):
+    original = opened("Search", table, **options)
+    lab = opened("Search", reloaded(original, "The search"))
+    assert "saved without its table" in text(lab.settings()) and lab.download_options() is None
+    for step in 0, 1, lab.last:
+        for own in lab, original:
+            own.go(step)
+        assert text(lab.sentence()).partition("KL")[2] == text(original.sentence()).partition("KL")[2]
+        assert not actions(lab.inspector(), "take")
+        for panel, tab in zip(["step", "evidence"] * 3, lab.tabs(), strict=False):
+            lab.param.update(panel=panel, tab=tab)
+            drawn(lab)
+        lab.set("panel", "step")
+        assert all(make().content for label, make in lab.downloads().items() if "xlsx" not in label)
+
+
+def test_what_needs_the_table_says_so_and_a_tick_keeps_it():
+    original = opened("Search", "reinis", step=0)
+    lab = opened("Search", reloaded(original, "The search"), step=0)
+    assert "B ⊥ D" in text(lab.inspector())
+    for refused in lambda: lab.select("1>2"), lambda: lab.take(0), lab.open_circuit:
+        with pytest.raises(ValueError, match="needs the table"):
+            refused()
+    lab.select("set:0,1,2,3,4,5")
+    assert "needs the table" in text(lab.inspector())
+    lab.select(2)
+    assert "needs the table" in text(lab.inspector())
+    with pytest.raises(ValueError, match="structure of your own needs the table"):
+        lab.type_structure("(A,B,C)(D,E,F)")
+    original.set("keeps_table", True)
+    lab = opened("Search", reloaded(original, "The search"), step=0)
+    lab.select("1>2")
+    assert "You cut B" in text(lab.sentence())
+
+
+def test_a_table_of_frequencies_is_read_as_one_until_the_tick_goes(tmp_path):
+    (path := tmp_path / "counts.csv").write_text(REINIS.value_counts().to_csv())
+    lab = opened("Search", Data.of(Reading.of(str(path), path.read_bytes(), {})))
+    assert "the 1,841 records that count counts" in text(lab.settings())
+    assert str(run_code(lab)) == str(lab.model) == "(A,C,E)(A,D,E)(B,C)(F)"
+    lab.set("reads_counts", False)
+    assert "count" in lab.model.variables and "count" in run_code(lab).variables
+    assert "frequencies" in text(lab.settings()) and "frequencies" not in text(opened("Search", "reinis").settings())
+
+
+def test_the_first_row_says_where_a_sparse_table_starts():
+    lab = opened("Search", "iris", method="greedy", step=0)
+    assert "150 records can support" in text(lab.sentence())
+    lab.set("start", "full")
+    lab.go(0)
+    assert "the full model" in text(lab.sentence()) and len(run_code(lab).structure) == 1

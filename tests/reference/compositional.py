@@ -61,11 +61,35 @@ def kl(p, q):
     return sum(value * math.log2(value / q[cell]) for cell, value in p.items() if value > 0)
 
 
-def information(joint, left, right, given):
-    def entropy(members):
-        return -sum(p * math.log2(p) for p in marginal(joint, members).values() if p > 0)
+def entropy(joint, members):
+    return -sum(p * math.log2(p) for p in marginal(joint, members).values() if p > 0)
 
-    return entropy([*left, *given]) + entropy([*right, *given]) - entropy([*left, *right, *given]) - entropy(given)
+
+def information(joint, left, right, given):
+    with_left, with_right, with_both = (entropy(joint, [*own, *given]) for own in (left, right, [*left, *right]))
+    return with_left + with_right - with_both - entropy(joint, given)
+
+
+def observed_information(table, a, b, given=()):
+    """I(a; b | given) on the rows that have all these columns, times the number of those rows."""
+    rows = table.iloc[:, [a, b, *given]].dropna()
+    return len(rows) * information(frequencies(rows), [0], [1], range(2, rows.shape[1])) if len(rows) else 0.0
+
+
+def conditioned(joint, evidence):
+    """The probability of the evidence, which has the open labels of some columns, and the joint given it."""
+    kept = {cell: p for cell, p in joint.items() if all(cell[j] in labels for j, labels in evidence.items())}
+    total = sum(kept.values())
+    return total, {cell: p / total for cell, p in kept.items() if p > 0}
+
+
+def completions(table, joint):
+    """The counts of complete rows, with each row of the table shared among those that it could be."""
+    counts = defaultdict(float)
+    for row in table.itertuples(index=False, name=None):
+        for cell, share in conditioned(joint, {j: [v] for j, v in enumerate(row) if not pd.isna(v)})[1].items():
+            counts[cell] += share
+    return counts
 
 
 def has_rip(sets):

@@ -1,8 +1,8 @@
 """A table as the cells that occur in it, with their counts. All that is computed from one table shares its cache."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,9 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.checks import choice
-from aitools_viz.core.compositional.entropy import entropy
+from aitools_viz.core.compositional.entropy import entropy, pair_entropies
 from aitools_viz.core.compositional.factors import Factor, number_rows
+from aitools_viz.core.compositional.frequencies import recognised_counts
 from aitools_viz.core.compositional.structure import Set
 from aitools_viz.core.data.binning import bin_variable
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
@@ -36,11 +37,13 @@ class Cells:
     """int32, with a row for each variable and a column for each cell."""
     counts: np.ndarray
     """float64, all positive."""
+    observed: "Cells | None" = None
+    """The rows with their holes, where these cells are their completions."""
 
     @cached_property
     def total(self) -> float:
         """The number of records."""
-        return float(self.counts.sum())
+        return float((self.observed or self).counts.sum())
 
     @cached_property
     def has_holes(self) -> np.ndarray:
@@ -78,6 +81,16 @@ class Cells:
         with_a, with_b, with_both = (self.entropy(tuple(sorted(given + extra))) for extra in ((a,), (b,), (a, b)))
         return max(0.0, with_a + with_b - with_both - self.entropy(given))
 
+    def pair_information(self, first: int) -> np.ndarray:
+        """The mutual information of `first` with each later variable, in bits."""
+        return (
+            self._alone[first] + self._alone[first + 1 :] - pair_entropies(self.codes, self.counts, self.levels, first)
+        )
+
+    @cached_property
+    def _alone(self) -> np.ndarray:
+        return np.array([self.entropy((variable,)) for variable in self.everything])
+
     def marginal(self, members: Set) -> Factor:
         """The counts of a set's cells."""
         return Factor(members, self.codes[list(members)].T, self.counts).marginal(members)
@@ -103,25 +116,32 @@ def tabulate(
         if columns is None or len(wanted := set(columns)) == len(table.schema):
             return table
         kept = [position for position, name in enumerate(table.schema.names) if name in wanted]
-        return _distinct([table.schema[position] for position in kept], table.codes[kept], table.counts)
-    choice("missing", missing, ("level", "drop"))
+        cells = distinct_cells(Schema(tuple(table.schema[j] for j in kept)), table.codes[kept], table.counts)
+        return replace(cells, observed=table.observed and tabulate(table.observed, wanted))
+    choice("missing", missing, ("observed", "level", "drop"))
     table = as_table(table)
-    weights = _weights(table, counts)
     labelled = categorical_names(table, categorical)
     _check_bins(bins, table)
     wanted = set(table.columns if columns is None else columns)
+    counts = counts_in(table, counts, {*labelled, *(bins if isinstance(bins, Mapping) else ()), *(columns or ())})
+    weights = _weights(table, counts)
     table = table[[name for name in table.columns if name in wanted and name != counts]]
     table, weights = _usable(table[weights > 0], weights[weights > 0], missing, may_drop_columns=columns is None)
     variables = [_variable(name, column, weights, bins, name in labelled) for name, column in table.items()]
     codes = np.empty((len(variables), len(table)), np.int32)
     for variable, (_, column), row in zip(variables, table.items(), codes, strict=True):
         row[:] = np.fmin(variable.encode(column), variable.size)
-    return _distinct(variables, codes, weights)
+    return distinct_cells(Schema(tuple(variables)), codes, weights)
 
 
-def _distinct(variables: list[Variable], codes: np.ndarray, weights: np.ndarray) -> Cells:
+def counts_in(table: pd.DataFrame, counts: Hashable | None, variables: Collection[Hashable]) -> Hashable | None:
+    """The column that the option `counts` stands for: None has it recognised, and False says that there is none."""
+    return None if counts is False else recognised_counts(table, variables) if counts is None else counts
+
+
+def distinct_cells(schema: Schema, codes: np.ndarray, weights: np.ndarray) -> Cells:
     examples, numbers = number_rows(codes.T)
-    return Cells(Schema(tuple(variables)), np.ascontiguousarray(codes[:, examples]), np.bincount(numbers, weights))
+    return Cells(schema, np.ascontiguousarray(codes[:, examples]), np.bincount(numbers, weights))
 
 
 def _weights(table: pd.DataFrame, counts: Hashable | None) -> np.ndarray:
@@ -166,11 +186,14 @@ def _usable(
     holes = [f"{n:,.0f} in {name!r}" for name, n in zip(table.columns, weights @ is_hole, strict=True) if n]
     where = ", ".join(holes[:12]) + (f" and more in {counted(len(holes) - 12, 'column')}" if len(holes) > 12 else "")
     found = f"There are holes in {incomplete:,.0f} of {counted(weights.sum(), 'row')} ({where})."
-    if missing == "level":
-        notify(f"{found} They are a level of their own while learning; missing='drop' leaves those rows out.")
+    if missing != "drop":
+        fate = (
+            "They are a level of their own" if missing == "level" else "Those rows count for the cells that they have"
+        )
+        notify(f"{found} {fate}.")
         return table, weights
     if not is_complete.any():
-        raise ValueError(f"{found} None would be left, so use missing='level'.")
+        raise ValueError(f"{found} None would be left, so use missing='observed'.")
     notify(f"{found} Those rows are left out.")
     return table[is_complete], weights[is_complete]
 

@@ -19,6 +19,10 @@ def graph_of(sets: Iterable[Set], size: int) -> Graph:
     return graph
 
 
+def edges(sets: Iterable[Set]) -> set[Set]:
+    return {pair for members in sets for pair in combinations(members, 2)}
+
+
 def common_neighbours(graph: Graph, members: Collection[int]) -> set[int]:
     return set.intersection(*sorted((graph[variable] for variable in members), key=len))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.compositional.cells import Bins, tabulate
+from aitools_viz.core.compositional.cells import Bins
 from aitools_viz.core.compositional.factors import Factor, undefined_cell
 from aitools_viz.core.compositional.structure import Set, format_structure, locate, locate_disjoint
 from aitools_viz.core.data.binning import BinnedVariable
@@ -99,12 +99,15 @@ class Distribution:
         missing: str = "level",
         categorical: Iterable[Hashable] | None = None,
     ) -> "Distribution":
-        """The frequencies of a table's rows, with numbers binned. The options are those of `CompositionalModel`.
+        """The frequencies of a table's rows, with numbers binned. The options are those of `CompositionalModel`,
+        but by default a hole is a level.
 
         >>> Distribution.from_table(pd.DataFrame({"coin": ["heads", "tails"]})).entropy()
         1.0
         """
-        cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
+        from aitools_viz.core.compositional.completion import scored_cells
+
+        cells = scored_cells(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
         return distribution_of(cells.schema, cells.marginal(cells.everything))
 
     def __repr__(self) -> str:

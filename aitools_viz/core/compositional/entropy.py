@@ -6,7 +6,10 @@ from numba import njit
 
 @njit(cache=True, nogil=True)
 def _renumber(keys: np.ndarray) -> int:
-    """Replace the keys by 0, 1, … in order of appearance, through a hash table. Gives how many there are."""
+    """Replace the keys by 0, 1, … in order of appearance, through a hash table. Gives how many there are.
+
+    Twin: `tests/reference/compositional.py::entropy`.
+    """
     bits = 1
     while 1 << bits < 2 * len(keys):
         bits += 1
@@ -28,7 +31,10 @@ def _renumber(keys: np.ndarray) -> int:
 
 @njit(cache=True, nogil=True)
 def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables: np.ndarray) -> float:
-    """The entropy of some variables. `codes` has a row for each variable, and a column for each count."""
+    """The entropy of some variables. `codes` has a row for each variable, and a column for each count.
+
+    Twin: `tests/reference/compositional.py::entropy`.
+    """
     rows = len(counts)
     keys = np.zeros(rows, np.int64)
     span = 1
@@ -56,9 +62,44 @@ def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables
 
 @njit(cache=True, nogil=True)
 def pair_entropies(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, first: int) -> np.ndarray:
-    """The joint entropy of `first` with each later variable."""
+    """The joint entropy of `first` with each later variable.
+
+    Twin: `tests/reference/compositional.py::entropy`.
+    """
     found, pair = np.zeros(len(levels) - first - 1, np.float64), np.zeros(2, np.int64)
     for index in range(len(found)):
         pair[0], pair[1] = first, first + 1 + index
         found[index] = entropy(codes, counts, levels, pair)
+    return found
+
+
+@njit(cache=True, nogil=True)
+def observed_pair_information(codes: np.ndarray, counts: np.ndarray, sizes: np.ndarray, first: int) -> np.ndarray:
+    """The mutual information of `first` with each later variable on the rows that have both, times their records.
+
+    Twin: `tests/reference/compositional.py::observed_information`.
+    """
+    found, height = np.zeros(len(sizes) - first - 1, np.float64), sizes[first]
+    for index in range(len(found)):
+        other = first + 1 + index
+        width = sizes[other]
+        # So many cells could never pay for their parameters, and might not fit in memory.
+        if height * width > 100_000 + 4 * len(counts):
+            continue
+        # The last row and column take the holes.
+        table = np.zeros((height + 1) * (width + 1), np.float64)
+        for row in range(len(counts)):
+            table[np.uint64(codes[first, row] * (width + 1) + codes[other, row])] += counts[row]
+        across, down, total = np.zeros(height, np.float64), np.zeros(width, np.float64), 0.0
+        for a in range(height):
+            for b in range(width):
+                count = table[a * (width + 1) + b]
+                across[a] += count
+                down[b] += count
+                total += count
+        for a in range(height):
+            for b in range(width):
+                count = table[a * (width + 1) + b]
+                if count > 0:
+                    found[index] += count * np.log2(count / across[a] * total / down[b])
     return found

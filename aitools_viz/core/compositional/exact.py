@@ -23,6 +23,8 @@ from aitools_viz.core.compositional.structure import Set, Sets, subsets
 from aitools_viz.core.reporting import track
 
 MOST_VARIABLES = 14
+QUICK_VARIABLES = 12
+"""Up to here it takes a fraction of a second."""
 _CHUNK = 64
 
 
@@ -97,6 +99,8 @@ def _fill(
     """Fill both tables for each remainder from `start` to `stop`, given all lower ones.
 
     needed[R] has the variables that R is required to be joined to. They must lie in R or in its separator.
+
+    Twin: `tests/reference/compositional.py::decomposable_models`.
     """
     for rest in range(start, stop):
         outside, lowest = len(cost) - 1 - rest, rest & -rest

@@ -8,8 +8,9 @@ import pandas as pd
 from numba import njit
 
 from aitools_viz.core.checks import choice
-from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
+from aitools_viz.core.compositional.cells import Bins, Cells
 from aitools_viz.core.compositional.chordal import cliques
+from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.constraints import Constraints, unsatisfiable
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.factors import TooLargeError
@@ -35,7 +36,7 @@ def exhaustive_search(
     max_set_size: int | None = None,
     counts: Hashable | None = None,
     bins: Bins = None,
-    missing: str = "level",
+    missing: str = "observed",
     categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
 ) -> Search:
@@ -50,7 +51,7 @@ def exhaustive_search(
     """
     choice("criterion", criterion, ("bic", "aic"))
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
+    cells = scored_cells(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
     if len(cells.schema) > MOST_VARIABLES:
         raise TooLargeError(
             f"The exhaustive search takes at most {MOST_VARIABLES} variables, and this table has "
@@ -135,6 +136,8 @@ def _extend(
     """Join the variable `new` to each graph on those before it, in every way that stays chordal. Gives how many.
 
     It does if and only if each component of the non-neighbours touches a complete set of the neighbours.
+
+    Twin: `tests/reference/compositional.py::decomposable_models`.
     """
     bit = 1 << new
     everyone, written = bit - 1, 0

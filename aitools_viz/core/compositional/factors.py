@@ -1,18 +1,29 @@
 """Tables of numbers over a few variables, which store only their cells that are not 0."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import cast
 
 import numpy as np
 
-from aitools_viz.core.compositional.structure import Set, ancestral, parents, separators
+from aitools_viz.core.compositional.structure import Set, Sets, ancestral, parents, separators, without
+from aitools_viz.core.reporting import track
 
 _MOST_CELLS = 5_000_000
 
 
 class TooLargeError(ValueError):
     """The work would not fit in memory, or would not finish."""
+
+
+def _too_many_cells() -> TooLargeError:
+    return TooLargeError(
+        f"Composing these sets takes over {_MOST_CELLS:,} cells, which is the limit. "
+        "Use a model with smaller sets, or with the running intersection property."
+    )
 
 
 def number_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,10 +82,7 @@ class Factor:
         sizes = np.bincount(theirs, minlength=len(examples))
         matches = sizes[ours]
         if (total := int(matches.sum())) > _MOST_CELLS:
-            raise TooLargeError(
-                f"Composing these sets needs a table of {total:,} cells, and the limit is {_MOST_CELLS:,}. "
-                "Use a model with smaller sets, or with the running intersection property."
-            )
+            raise _too_many_cells()
         left = np.repeat(np.arange(len(ours)), matches)
         shift = np.cumsum(sizes)[ours] - np.cumsum(matches)
         right = np.argsort(theirs, kind="stable")[np.arange(total) + shift[left]]
@@ -85,31 +93,104 @@ class Factor:
 UNIT = Factor((), np.empty((1, 0), np.int32), np.ones(1))
 
 
+def _eliminations(sets: Sequence[Set], kept: Set) -> Iterator[tuple[list[int], set[int]]]:
+    """Sum out all but `kept`, the variable of fewest neighbours first. Each step gives the tables to multiply, and the
+    variables that are still needed of their product. That product is numbered after all earlier tables.
+    """
+    scopes, holders = [set(members) for members in sets], defaultdict[int, set[int]](set)
+    for index, members in enumerate(sets):
+        for variable in members:
+            holders[variable].add(index)
+
+    def around(variable: int) -> set[int]:
+        return set().union(*(scopes[index] for index in holders[variable]))
+
+    widths = {variable: (len(around(variable)), variable) for variable in holders if variable not in kept}
+    while widths:
+        variable = min(widths.values())[1]
+        used, scope = sorted(holders[variable]), around(variable)
+        for other in scope:
+            holders[other].difference_update(used)
+            widths.pop(other, None)
+        scopes.append({other for other in scope if holders[other] or other in kept})
+        for other in scopes[-1]:
+            holders[other].add(len(scopes) - 1)
+        widths |= {other: (len(around(other)), other) for other in scopes[-1] if other not in kept}
+        yield used, scopes[-1]
+
+
 def composed_marginal(sequence: Sequence[Factor], variables: Set) -> Factor:
     """A marginal of κ₁ ▷ κ₂ ▷ …, by variable elimination."""
     sets = tuple(factor.variables for factor in sequence)
     shared = separators(sets)
-    pool = [sequence[index].given(shared[index]) for index in ancestral(sets, variables)]
+    pool = dict(enumerate(sequence[index].given(shared[index]) for index in ancestral(sets, variables)))
+    steps = _eliminations([factor.variables for factor in pool.values()], variables)
+    for number, (used, needed) in enumerate(steps, len(pool)):
+        product = reduce(Factor.__mul__, [pool.pop(index) for index in used])
+        pool[number] = product.marginal(tuple(other for other in product.variables if other in needed))
+    return reduce(Factor.__mul__, pool.values(), UNIT).marginal(variables)
 
-    def scope(variable: int) -> set[int]:
-        return {other for factor in pool if variable in factor.variables for other in factor.variables}
 
-    while unwanted := {variable for factor in pool for variable in factor.variables}.difference(variables):
-        variable = min(sorted(unwanted), key=lambda variable: len(scope(variable)))
-        product = reduce(Factor.__mul__, [factor for factor in pool if variable in factor.variables])
-        pool = [factor for factor in pool if variable not in factor.variables]
-        needed = set(variables).union(*(factor.variables for factor in pool))
-        pool.append(product.marginal(tuple(other for other in product.variables if other in needed)))
-    return reduce(Factor.__mul__, pool, UNIT).marginal(variables)
+def composed_marginals(sequence: Sequence[Factor], cover: Sets) -> list[Factor]:
+    """The marginals of κ₁ ▷ κ₂ ▷ … on all sets of a decomposable cover, by one pass up its tree and one down."""
+    shared, above = separators(cover), cast(list[int], parents(cover))
+    home = {j: index for index, members in enumerate(cover) for j in without(members, *shared[index])}
+    parts: list[list[Factor]] = [[] for _ in cover]
+    for factor, given in zip(sequence, separators(factor.variables for factor in sequence), strict=True):
+        if given != factor.variables:
+            parts[max(home[j] for j in factor.variables)].append(factor.given(given))
+    conditionals = {}
+    for index in track(reversed(range(len(cover))), "Composing", len(cover)):
+        product = reduce(Factor.__mul__, parts[index])
+        given = tuple(j for j in product.variables if j in shared[index])
+        conditionals[index] = product.given(given)
+        if given:
+            parts[above[index]].append(product.marginal(given))
+    tables: list[Factor] = []
+    for index, (members, parent) in enumerate(zip(cover, above, strict=True)):
+        before = tables[parent].marginal(shared[index]) if shared[index] else UNIT
+        tables.append((before * conditionals.pop(index)).marginal(members))
+    return tables
+
+
+def check_effort(sequence: Sequence[Factor]) -> None:
+    """Refuse, before any table is multiplied, a sequence whose products would together outgrow the limit.
+
+    A product is taken to fill the same share of its cells as its factors do between them, which is exact for full
+    tables. Where it guesses too low, multiplying still stops at the limit.
+    """
+    levels = {j: len(np.unique(codes)) for t in sequence for j, codes in zip(t.variables, t.cells.T, strict=True)}
+
+    def log_size(members: Iterable[int]) -> float:
+        return sum(math.log(levels[j]) for j in members)
+
+    scopes, total = [set(factor.variables) for factor in sequence], 0.0
+    filled = [math.log(len(factor.values)) - log_size(factor.variables) for factor in sequence]
+    for used, needed in _eliminations([factor.variables for factor in sequence], ()):
+        cells = log_size(set().union(*(scopes[index] for index in used))) + sum(filled[index] for index in used)
+        if cells > math.log(_MOST_CELLS) or (total := total + math.exp(cells)) > _MOST_CELLS:
+            raise _too_many_cells()
+        scopes.append(needed)
+        filled.append(min(max(cells, 0.0) - log_size(needed), 0.0))
 
 
 def undefined_cell(sequence: Sequence[Factor], are_consistent: bool) -> tuple[int, Set, np.ndarray] | None:
     """The first place where ▷ is undefined: the factor's index, its separator, and a cell that only it rules out."""
     sets = tuple(factor.variables for factor in sequence)
-    for index, (shared, parent) in enumerate(zip(separators(sets), parents(sets), strict=True)):
-        # Among marginals of one table, a separator inside an earlier set has only cells that occur.
-        if shared and not (are_consistent and parent is not None):
-            reached = composed_marginal(sequence[:index], shared)
-            if (is_absent := sequence[index].marginal(shared).find(reached) < 0).any():
-                return index, shared, reached.cells[is_absent.argmax()]
+    shared, above = separators(sets), parents(sets)
+    # Among marginals of one table, a separator inside an earlier set has only cells that occur.
+    doubtful = [i for i in range(len(sets)) if shared[i] and not (are_consistent and above[i] is not None)]
+    if None in above:
+        check_effort([sequence[index] for index in ancestral(sets, (j for i in doubtful for j in shared[i]))])
+    possible: dict[int, set[int]] = {}
+    for factor in reversed(sequence):
+        possible |= {j: set(codes.tolist()) for j, codes in zip(factor.variables, factor.cells.T, strict=True)}
+    for index in track(doubtful, "Checking the compositions", len(doubtful)) if len(doubtful) > 50 else doubtful:
+        own = sequence[index].marginal(shared[index])
+        is_possible = [np.isin(codes, list(possible[j])) for j, codes in zip(own.variables, own.cells.T, strict=True)]
+        # A table that has every cell of its separator follows anything.
+        if np.all(is_possible, axis=0).sum() < math.prod(len(possible[j]) for j in own.variables):
+            reached = composed_marginal(sequence[:index], shared[index])
+            if (is_absent := own.find(reached) < 0).any():
+                return index, shared[index], reached.cells[is_absent.argmax()]
     return None

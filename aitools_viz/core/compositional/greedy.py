@@ -6,19 +6,26 @@ from itertools import combinations, count
 from typing import Any
 
 from aitools_viz.core.checks import choice, whole_number
-from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
+from aitools_viz.core.compositional.cells import Bins, Cells
+from aitools_viz.core.compositional.chordal import cliques, edges, graph_of
+from aitools_viz.core.compositional.climbing import Climber
+from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.distribution import UndefinedCompositionError
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
+from aitools_viz.core.compositional.exact import QUICK_VARIABLES, best_structure
 from aitools_viz.core.compositional.factors import TooLargeError
-from aitools_viz.core.compositional.moves import RULES, Move, apply_move, candidates
-from aitools_viz.core.compositional.scores import TIE, deviance, score
+from aitools_viz.core.compositional.marginals import NeedsTableError
+from aitools_viz.core.compositional.moves import RULES, Move, apply_move, candidates, toggle
+from aitools_viz.core.compositional.scores import TIE, as_float, deviance, score
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.compositional.structure import Sets, has_rip
 from aitools_viz.core.reporting import track
+from aitools_viz.core.wording import counted, rounded
 
 MOST_VARIABLES = {"chordal": 40, "published": 16}
-_MOST_CANDIDATES = 5_000_000
+_MOST_CANDIDATES = {"chordal": 5_000_000, "published": 500_000}
+"""The published rule scores each candidate in full, which takes ten times as long."""
 
 
 class GreedySearch(Search):
@@ -38,13 +45,23 @@ class GreedySearch(Search):
 
     def run(self) -> "GreedySearch":
         """Step to the end."""
-        for _ in track(count(), "Searching"):
-            if not self.step():
-                break
+        # A step of the published rule may take no edge away or several, so progress is counted in edges.
+        total = self._edges_left()
+        for left in track(reversed(range(total)), "Splitting sets", total):
+            while self._edges_left() > left:
+                if not self.step():
+                    return self
+        while self.step():
+            pass
         return self
+
+    def _edges_left(self) -> int:
+        return len(edges(self._state.steps[-1].beam[0].sets))
 
     def _advance(self, chosen: Move | None) -> None:
         state = self._state
+        if not state.has_rows:
+            raise NeedsTableError("Searching on")
         moves = ranked_moves(state, len(state.steps) - 1)
         self._update(examined=state.examined + len(moves))
         previous = state.steps[-1].beam
@@ -65,12 +82,13 @@ def greedy_search(
     criterion: str = "kl",
     k: int = 1,
     *,
+    start: str = "auto",
     required: Any = None,
     forbidden: Any = None,
     max_set_size: int | None = None,
     counts: Hashable | None = None,
     bins: Bins = None,
-    missing: str = "level",
+    missing: str = "observed",
     categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
     run: bool = True,
@@ -79,6 +97,8 @@ def greedy_search(
 
     The "chordal" rule keeps every model decomposable; the "published" rule is the one behind the paper's tables.
     Under "kl" the search runs down to single variables, and under "bic" or "aic" it stops when that would rise.
+    Where the full model has more cells than there are records, the search starts from a rich model that they can
+    support, and its first row says so; `start="full"` is the paper's start on any table.
     `required` and `forbidden` are lists of pairs of names. With `run=False` the search waits for `step()`.
     `counts`, `bins`, `missing`, `categorical` and `pseudo_count` are those of `CompositionalModel`.
 
@@ -89,14 +109,22 @@ def greedy_search(
     """
     choice("rule", rule, RULES)
     choice("criterion", criterion, ("kl", "bic", "aic"))
+    choice("start", start, ("auto", "full"))
     k = whole_number("k", k)
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
-    _check_size(len(cells.schema), rule, k)
+    cells = scored_cells(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
+    _check_size(len(cells.schema), rule)
     constraints = Constraints.read(cells.schema.names, required, forbidden, max_set_size)
-    sets = _largest_allowed(cells, constraints)
-    first = Step((Visit(sets, score(cells, sets)),))
-    search = GreedySearch(SearchState(cells, "greedy", criterion, constraints, pseudo_count, (first,), rule, k))
+    if start == "auto" and len(cells.schema) > 1 and (size := cells.size(cells.everything)) > cells.total:
+        sets = _supported(cells, constraints, criterion)
+        written = f"{size:,}" if size < 10**12 else rounded(as_float(size))
+        reason = f"a model that {counted(cells.total, 'record')} can support, as the full one has {written} cells"
+    else:
+        sets, reason = _largest_allowed(cells, constraints), ""
+    _check_width(k, rule, sets)
+    first = _first_step(cells, sets)
+    state = SearchState(cells, "greedy", criterion, constraints, pseudo_count, (first,), rule, k, start_reason=reason)
+    search = GreedySearch(state)
     return search.run() if run else search
 
 
@@ -170,22 +198,56 @@ def _reason_to_stop(state: SearchState, moves: list[Move], beam: list[Visit]) ->
     return ""
 
 
-def _check_size(variables: int, rule: str, k: int) -> None:
+def _check_size(variables: int, rule: str) -> None:
     if variables > MOST_VARIABLES[rule]:
         raise TooLargeError(
             f"The greedy search takes at most {MOST_VARIABLES[rule]} variables under the {rule} rule, and this table "
             f"has {variables:,}. Use a stepwise search (stepwise_search, learn_compositional), or fewer columns."
         )
-    pairs = max(1, variables * (variables - 1) // 2)
-    if variables > 6 and k > (most := _MOST_CANDIDATES // pairs**2):
+
+
+def _check_width(k: int, rule: str, sets: Sets) -> None:
+    """Each of the k models of a step has about a candidate for each edge, and a step takes about one edge away."""
+    pairs = len(edges(sets))
+    if pairs > 15 and k > (most := _MOST_CANDIDATES[rule] // pairs**2):
         raise TooLargeError(
-            f"With {variables} variables k can be at most {most:,}. Lower it, or use learn_compositional."
+            f"From a model of {pairs} edges k can be at most {most:,} under the {rule} rule. Lower it, or use "
+            "learn_compositional."
         )
+
+
+def _supported(cells: Cells, constraints: Constraints, criterion: str) -> Sets:
+    """The model of lowest BIC that is quick to find, with the further edges that AIC accepts.
+
+    An edge between large tables can cost many bits and be worth none, so that the search would cut true links before
+    it. The later half of the further edges is left out until the way down leads to a model as good as the first.
+    """
+    if len(cells.schema) <= QUICK_VARIABLES:
+        base = best_structure(cells, "bic", constraints)
+    else:
+        ends = (Climber(cells, "bic", constraints, start).climb() for start in ("chow-liu", "independence"))
+        base = min(ends, key=lambda sets: score(cells, sets).bic)
+    climber = Climber(cells, "aic", replace(constraints, required=tuple(edges(base))), base)
+    sets, further = climber.climb(), list(climber.changed)
+    while further:
+        trial = GreedySearch(SearchState(cells, "greedy", criterion, constraints, 0.0, (_first_step(cells, sets),)))
+        if criterion == "aic" or trial.run().best.bic <= score(cells, base).bic + deviance(cells, TIE):
+            return sets
+        further = further[: len(further) // 2]
+        graph = graph_of(base, len(cells.schema))
+        for pair in further:
+            toggle(graph, pair)
+        sets = cliques(graph)
+    return base
+
+
+def _first_step(cells: Cells, sets: Sets) -> Step:
+    return Step((Visit(sets, score(cells, sets)),))
 
 
 def _largest_allowed(cells: Cells, constraints: Constraints) -> Sets:
     """The full model, or the first on the way down from it that has no forbidden edge and no set too large."""
-    kept = tuple(pair for members in constraints.smallest(len(cells.schema)) for pair in combinations(members, 2))
+    kept = tuple(edges(constraints.smallest(len(cells.schema))))
 
     def urgency(move: Move) -> int:
         if move.pair in constraints.banned:

@@ -5,7 +5,8 @@ from typing import Any
 
 from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional import exact
-from aitools_viz.core.compositional.cells import Bins, tabulate
+from aitools_viz.core.compositional.cells import Bins
+from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.model import CompositionalModel, ModelState, model_of
@@ -22,7 +23,7 @@ def learn_compositional(
     max_set_size: int | None = None,
     counts: Hashable | None = None,
     bins: Bins = None,
-    missing: str = "level",
+    missing: str = "observed",
     categorical: Iterable[Hashable] | None = None,
     pseudo_count: float = PSEUDO_COUNT,
 ) -> CompositionalModel:
@@ -39,7 +40,7 @@ def learn_compositional(
     choice("criterion", criterion, ("bic", "aic"))
     choice("method", method, ("auto", "exact", "stepwise"))
     pseudo_count = check_pseudo_count(pseudo_count)
-    cells = tabulate(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
+    cells = scored_cells(table, counts=counts, bins=bins, missing=missing, categorical=categorical)
     if method == "stepwise" or (method == "auto" and len(cells.schema) > exact.MOST_VARIABLES):
         limits = {"required": required, "forbidden": forbidden, "max_set_size": max_set_size}
         return stepwise_search(cells, criterion, pseudo_count=pseudo_count, **limits).best

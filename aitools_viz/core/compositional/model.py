@@ -4,16 +4,19 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from aitools_viz.core.compositional import chordal, scores, structure
-from aitools_viz.core.compositional.cells import Bins, Cells, tabulate
+from aitools_viz.core.compositional.cells import Bins, Cells, counts_in
+from aitools_viz.core.compositional.completion import scored_cells
+from aitools_viz.core.compositional.disclosure import check_discreet, marginals_of
 from aitools_viz.core.compositional.distribution import Distribution, align, check_composable, distribution_of
-from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count, fitted_tree, given_tree
-from aitools_viz.core.compositional.factors import Factor, composed_marginal
+from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count, fit_tables, given_tree, tree_of
+from aitools_viz.core.compositional.factors import Factor, composed_marginals
 from aitools_viz.core.compositional.junction import JunctionTree
+from aitools_viz.core.compositional.marginals import Marginals
 from aitools_viz.core.compositional.structure import Set, Sets, parse_structure
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
@@ -31,27 +34,43 @@ Names = tuple[Hashable, ...]
 
 @dataclass(frozen=True, eq=False)
 class ModelState:
-    """All that defines a model. It has either `cells`, or distributions given by hand in `tables`."""
+    """All that defines a model. It has the `source` of its counts, or else distributions given by hand in `tables`."""
 
     schema: Schema
     sets: Sets
-    cells: Cells | None = None
+    source: Cells | Marginals | None = None
     tables: tuple[Factor, ...] = ()
     pseudo_count: float = 0.0
     method: str = "given"
     is_optimal: bool = False
     is_converted: bool = False
     """Whether the model shows the decomposable cover of `sets` as its structure."""
+    known_scores: scores.Scores | None = None
+    """Those that a search or a file came with. Marginals alone could not give them."""
 
 
-class CompositionalModel(DensityModel):
+class HoldsTable:
+    """A pickle leaves the table behind, as a saved file does. A copy keeps it."""
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # The state is frozen, so the copies can share it.
+        return self.__copy__()
+
+
+class CompositionalModel(HoldsTable, DensityModel):
     """The composition of a table's marginals on a sequence of sets of columns, decomposable or not.
 
-    `structure` is a list of lists of names, or text such as "(A,C,E)(B,C)". `counts` names a column of cell counts.
+    `structure` is a list of lists of names, or text such as "(A,C,E)(B,C)". `counts` names a column of cell counts;
+    by default a table of frequencies is recognised, and False says that this is none.
     A numeric column with more values than `bins` is cut into that many quantile bins, unless it is in `categorical`.
-    By default that is 5, and up to 20 whole numbers stay labels. Holes are a level of their own in the scores, or
-    with `missing="drop"` their rows are left out. The four questions add `pseudo_count` records in all, spread
-    evenly; the scores do not.
+    By default that is 5, and up to 20 whole numbers stay labels. A row with holes is scored on what was observed;
+    `missing="level"` makes a hole a level of its own, and "drop" leaves the row out. The four questions add
+    `pseudo_count` records in all, spread evenly; the scores do not.
 
     >>> import aitools_viz as av
     >>> model = av.CompositionalModel(av.load_dataset("reinis"), "(A,C,E)(A,D,E)(B,C)(F)")
@@ -68,17 +87,19 @@ class CompositionalModel(DensityModel):
         *,
         counts: Hashable | None = None,
         bins: Bins = None,
-        missing: str = "level",
+        missing: str = "observed",
         categorical: Iterable[Hashable] | None = None,
         pseudo_count: float = PSEUDO_COUNT,
     ) -> None:
         pseudo_count = check_pseudo_count(pseudo_count)
         columns = table.schema.names if isinstance(table, Cells) else as_table(table).columns.tolist()
-        columns = [name for name in columns if name != counts]
+        columns = [name for name in columns if counts is False or name != counts]
         named = [[columns[j] for j in members] for members in parse_structure(structure, columns)]
         used = {name for members in named for name in members}
-        cells = tabulate(table, used, counts=counts, bins=bins, missing=missing, categorical=categorical)
-        if unused := [name for name in columns if name not in used]:
+        counts = None if isinstance(table, Cells) else counts_in(as_table(table), counts, used)
+        options = {"counts": False if counts is None else counts, "bins": bins, "categorical": categorical}
+        cells = scored_cells(table, used, missing=missing, **options)
+        if unused := [name for name in columns if name not in used and name != counts]:
             notify(f"The model and its scores leave out the columns that are in no set: {listing(unused)}.")
         self._state = ModelState(cells.schema, parse_structure(named, cells.schema.names), cells, (), pseudo_count)
         scores.check_defined(cells, self._generating)
@@ -98,12 +119,15 @@ class CompositionalModel(DensityModel):
         check_composable(schema, tables)
         return model_of(ModelState(schema, tuple(table.variables for table in tables), tables=tuple(tables)))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_state": state_without_rows(self)}
+
     def __str__(self) -> str:
         """The structure in the paper's notation."""
         return structure.format_structure(self._shown, self._schema.names)
 
     def __repr__(self) -> str:
-        fit = "" if self._state.cells is None else f", kl={self.kl:.5f}, bic={self.bic:.2f}"
+        fit = "" if self._state.source is None else f", kl={self.kl:.5f}, bic={self.bic:.2f}"
         origin = "" if self.method == "given" else f", method={self.method!r}, is_optimal={self.is_optimal}"
         return f"CompositionalModel({self}, df={self.df}{fit}{origin})"
 
@@ -154,7 +178,7 @@ class CompositionalModel(DensityModel):
     @cached_property
     def code_length(self) -> scores.CodeLength:
         """The bits that Huffman codes along this structure take: `data`, `tables` and their `total`."""
-        return scores.code_length(self._cells, self._generating)
+        return scores.code_length(self._source, self._generating)
 
     def is_decomposable(self) -> bool:
         """Whether the sets have the running intersection property, in their order."""
@@ -168,10 +192,10 @@ class CompositionalModel(DensityModel):
     @cached_property
     def distributions(self) -> tuple[Distribution, ...]:
         """The generating sequence, with a table's plain frequencies."""
-        cells = self._state.cells
-        tables = list(self._state.tables) if cells is None else [cells.marginal(s) for s in self._state.sets]
+        source = self._state.source
+        tables = list(self._state.tables) if source is None else [source.marginal(s) for s in self._state.sets]
         if self._state.is_converted:
-            tables = [composed_marginal(tables, members) for members in self._shown]
+            tables = composed_marginals(tables, self._shown)
         return tuple(distribution_of(self._schema, table) for table in tables)
 
     def rip_order(self) -> tuple[Names, ...] | None:
@@ -246,24 +270,28 @@ class CompositionalModel(DensityModel):
         return chordal.decomposable_cover(self._generating, len(self._schema)) if state.is_converted else state.sets
 
     @property
-    def _cells(self) -> Cells:
-        if self._state.cells is None:
+    def _source(self) -> Cells | Marginals:
+        if self._state.source is None:
             raise ValueError("A model of given distributions has no table to be scored on. Use log_likelihood(table).")
-        return self._state.cells
+        return self._state.source
 
     @cached_property
     def _scores(self) -> scores.Scores:
-        return scores.score(self._cells, self._generating)
+        if self._state.known_scores is not None:
+            return self._state.known_scores
+        source = self._source
+        assert isinstance(source, Cells)
+        return scores.score(source, self._generating)
 
     @cached_property
     def _tree(self) -> JunctionTree:
-        if self._state.cells is None:
+        if self._state.source is None:
             return given_tree(self._schema, self._state.tables)
-        return fitted_tree(self._state.cells, self._generating, self._state.pseudo_count)
+        return tree_of(self._schema, fit_tables(self._state.source, self._generating, self._state.pseudo_count))
 
     def _size(self, members: Set) -> int:
-        cells = self._state.cells
-        return math.prod(self._schema[j].size for j in members) if cells is None else cells.size(members)
+        source = self._state.source
+        return math.prod(self._schema[j].size for j in members) if source is None else source.size(members)
 
     def _names(self, members: Set) -> Names:
         return tuple(self._schema.names[j] for j in members)
@@ -278,3 +306,22 @@ def model_of(state: ModelState) -> CompositionalModel:
 
 def state_of(model: CompositionalModel) -> ModelState:
     return model._state
+
+
+def state_without_rows(model: CompositionalModel) -> ModelState:
+    """The state that gives the same answers from the sets' marginals alone."""
+    state, sets = model._state, model._generating
+    if state.source is None:
+        return state
+    if isinstance(state.source, Cells):
+        check_discreet(state.source, sets, "this model")
+    marginals = marginals_of(state.source, sets, [sets], state.pseudo_count)
+    return replace(state, source=marginals, known_scores=model._scores)
+
+
+def can_answer(model: CompositionalModel) -> bool:
+    """False for a model of a saved search whose tables were left out of the file."""
+    source, sets = model._state.source, model._generating
+    if not isinstance(source, Marginals):
+        return True
+    return all(map(source.holds, sets)) and (source.fits is None or sets in source.fits)

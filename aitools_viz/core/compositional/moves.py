@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import Graph, cliques, common_neighbours, graph_of, missing_edges
 from aitools_viz.core.compositional.constraints import Constraints
+from aitools_viz.core.compositional.marginals import Marginals, NeedsTableError
 from aitools_viz.core.compositional.scores import Scores, as_float, check_defined, deviance, score
 from aitools_viz.core.compositional.structure import (
     Set,
@@ -134,7 +135,7 @@ def apply_move(cells: Cells, sets: Sets, move: Move, rule: str) -> Sets:
 
 
 def obstacle(
-    cells: Cells, sets: Sets, pair: Set, rule: str, constraints: Constraints, names: list | None = None
+    cells: Cells | Marginals, sets: Sets, pair: Set, rule: str, constraints: Constraints, names: list | None = None
 ) -> Obstacle | None:
     """Why the edge between a pair of variables may not go, or None if it may. `names` replace the columns' own."""
     (a, b), names = sorted(pair), names or cells.schema.names
@@ -153,6 +154,8 @@ def obstacle(
             f"{'–'.join(str(names[j]) for j in (*cycle, a))} has no chord, so the model would not be decomposable.",
             cycle,
         )
+    if isinstance(cells, Marginals):
+        raise NeedsTableError("Trying another split")
     reason = f"Without the edge {edge}, a set that holds a required edge would be dropped as trivial."
     for move in candidates(cells, sets, rule, constraints.required):
         if move.pair == (a, b):

@@ -41,6 +41,8 @@ def _collect(
     """Pass messages to the root, and give the log of the evidence's probability.
 
     A set's open cells are left in active[cell_start[set]:end[set]], with their unnormalised weights in `value`.
+
+    Twin: `tests/reference/compositional.py::conditioned`.
     """
     for node in range(len(end)):
         start, width = tree.cell_start[node], tree.width[node]
@@ -87,7 +89,10 @@ def propagate(
     tree: TreeArrays, evidence: np.ndarray, weights: np.ndarray, expected: np.ndarray, posterior: np.ndarray
 ) -> np.ndarray:
     """Each row's log probability. A row of positive weight also fills its row of `posterior`, by level, and adds
-    its weight to `expected`, shared among the cells by their posterior."""
+    its weight to `expected`, shared among the cells by their posterior.
+
+    Twin: `tests/reference/compositional.py::conditioned`.
+    """
     cells, groups = len(tree.group), tree.group[-1] + 1
     active, end = np.zeros(cells, np.int64), np.zeros(len(tree.parent), np.int64)
     value, message, share = np.zeros(cells, np.float64), np.zeros(groups, np.float64), np.zeros(groups, np.float64)
@@ -121,6 +126,8 @@ def draw(
     """Draw each variable's level into out[row, repeat], given evidence[row], which must be possible.
 
     uniforms[row, repeat] has a number in (0, 1] for each set.
+
+    Twin: `tests/reference/compositional.py::conditioned`.
     """
     cells, sets = len(tree.group), len(tree.parent)
     active, end, chosen = np.zeros(cells, np.int64), np.zeros(sets, np.int64), np.zeros(sets, np.int64)

@@ -11,6 +11,7 @@ import numpy as np
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.distribution import undefined_error
 from aitools_viz.core.compositional.factors import undefined_cell
+from aitools_viz.core.compositional.marginals import Marginals
 from aitools_viz.core.compositional.structure import Set, Sets, has_rip, nontrivial, parse_structure, separators
 from aitools_viz.core.wording import listing
 
@@ -73,7 +74,7 @@ def score(cells: Cells, sets: Sets) -> Scores:
     return Scores.of(cells, kl, stored_cells(sets, cells.size), free_parameters(sets, cells.size))
 
 
-def check_defined(cells: Cells, sets: Sets) -> None:
+def check_defined(cells: Cells | Marginals, sets: Sets) -> None:
     """Raise where the composition of the table's marginals is undefined."""
     sets = nontrivial(sets)
     if not has_rip(sets) and (found := undefined_cell([cells.marginal(s) for s in sets], are_consistent=True)):
@@ -91,7 +92,7 @@ def read_sets(cells: Cells, structure: Any) -> Sets:
     return sets
 
 
-def code_length(cells: Cells, sets: Sets) -> CodeLength:
+def code_length(cells: Cells | Marginals, sets: Sets) -> CodeLength:
     """Code each set's new variables by one Huffman code for each cell of its separator.
 
     An entry of a coding table holds its cell, at ⌈log₂ levels⌉ bits a variable, and its code word.

@@ -1,6 +1,8 @@
 """What every search gives: its steps, as plain state, and the table and the models that they stand for."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -9,13 +11,19 @@ from pandas.api import types
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import cliques, graph_of
 from aitools_viz.core.compositional.constraints import Constraints
-from aitools_viz.core.compositional.model import CompositionalModel, ModelState, model_of
+from aitools_viz.core.compositional.disclosure import Allowance, check_discreet, marginals_of
+from aitools_viz.core.compositional.estimation import needs_rows
+from aitools_viz.core.compositional.marginals import Marginals, NeedsTableError
+from aitools_viz.core.compositional.model import CompositionalModel, HoldsTable, ModelState, model_of
 from aitools_viz.core.compositional.moves import Move, toggle
 from aitools_viz.core.compositional.scores import Scores
 from aitools_viz.core.compositional.structure import Sets, format_structure
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.wording import counted
 
 _MOST_WRITTEN = 100
+_MOST_FITTED = 12
+"""Of a table with holes each model is fitted to the rows on saving, so only the best few are."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Step:
 class SearchState:
     """All that defines a search, finished or not."""
 
-    cells: Cells
+    source: Cells | Marginals
     method: str
     criterion: str
     constraints: Constraints
@@ -55,6 +63,22 @@ class SearchState:
     """The model that is proven best, which need not be in a row."""
     examined: int = 0
     """How many models were scored."""
+    start_reason: str = ""
+    """Why a greedy search did not start from the full model, where the rows are too few for it."""
+
+    @property
+    def schema(self) -> Schema:
+        return self.source.schema
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.source, Cells)
+
+    @property
+    def cells(self) -> Cells:
+        if not isinstance(self.source, Cells):
+            raise NeedsTableError("Scoring another model")
+        return self.source
 
     @property
     def decider(self) -> str:
@@ -62,7 +86,7 @@ class SearchState:
         return "aic" if self.criterion == "aic" else "bic"
 
 
-class Search:
+class Search(HoldsTable):
     """The result of a search for a structure.
 
     >>> import aitools_viz as av
@@ -75,6 +99,9 @@ class Search:
 
     def __init__(self, state: SearchState) -> None:
         self._state = state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_state": state_without_rows(self)}
 
     def __repr__(self) -> str:
         return f"Search({self._state.method}, {counted(len(self._state.steps), 'row')}, best {self.best})"
@@ -95,26 +122,27 @@ class Search:
 
         With more than 100 variables only the first and last structure are written out. `model(row)` gives any.
         """
-        names, rows = self._state.cells.schema.names, []
+        names, rows = self._state.schema.names, []
         for row, step in enumerate(self._state.steps):
             visit = step.beam[0]
             is_written = len(names) <= _MOST_WRITTEN or row in (0, len(self._state.steps) - 1)
             text = format_structure(sets_at(self._state, row), names) if is_written else None
             moved = {} if self._state.method == "exhaustive" else _describe(visit.move, self._state)
             rows.append({"structure": text, **asdict(visit.scores), **moved})
+        if self._state.start_reason:
+            rows[0]["move"] = f"start: {self._state.start_reason}"
         return pd.DataFrame(rows)
 
     @property
     def best(self) -> CompositionalModel:
         """The model of lowest BIC among all that were kept, or of lowest AIC under that criterion."""
-        if self._state.optimum is not None:
-            return model_for(self._state, self._state.optimum.sets, is_optimal=True)
-        row, rank = best_place(self._state)
-        return model_for(self._state, sets_at(self._state, row, rank))
+        visit = _best_visit(self._state)
+        return model_for(self._state, visit.sets, visit.scores, is_optimal=self._state.optimum is not None)
 
     def model(self, row: int) -> CompositionalModel:
-        """The model in a row of the table."""
-        return model_for(self._state, sets_at(self._state, self._row(row)))
+        """The model in a row of the table. In a saved search, one whose tables were left out answers no question."""
+        row = self._row(row)
+        return model_for(self._state, sets_at(self._state, row), self._state.steps[row].beam[0].scores)
 
     def candidates(self, row: int) -> pd.DataFrame:
         """The moves that a row was chosen from, best first, each with the scores of the model that it gives."""
@@ -137,10 +165,45 @@ def state_of(search: Search) -> SearchState:
     return search._state
 
 
-def model_for(state: SearchState, sets: Sets, is_optimal: bool = False) -> CompositionalModel:
-    """A model on the search's own cells, which shares their entropies."""
-    cells = state.cells
-    return model_of(ModelState(cells.schema, sets, cells, (), state.pseudo_count, state.method, is_optimal))
+def state_without_rows(search: Search) -> SearchState:
+    """The state with the marginals of the best model, and of as many other rows as leave the table's rows open."""
+    state = search._state
+    if not isinstance(state.source, Cells):
+        return state
+    best, has_holes = _best_visit(state).sets, needs_rows(state.source)
+    check_discreet(state.source, best, "this search's best model")
+    allowance = Allowance(state.source, best)
+    rows = islice(_admitted_rows(state, allowance), _MOST_FITTED if has_holes else None)
+    fitted = [sets_at(state, row) for row in rows if has_holes]
+    answering = list(dict.fromkeys([best, *fitted]))
+    return replace(state, source=marginals_of(state.source, allowance.sets, answering, state.pseudo_count))
+
+
+def _admitted_rows(state: SearchState, allowance: Allowance) -> Iterator[int]:
+    """Offer the rows' sets to the allowance, the best rows first."""
+    visits = [step.beam[0] for step in state.steps]
+    if all(visit.sets for visit in visits):
+        ranked = sorted(range(len(visits)), key=lambda row: getattr(visits[row].scores, state.decider))
+        yield from (row for row in ranked if allowance.admit(visits[row].sets))
+        return
+    # Each step of a stepwise search is better than the last. Going back, only an edge that returns forms a new set.
+    for row in reversed(range(len(visits))):
+        yield row
+        if (move := visits[row].move) and not move.adds and not allowance.admit((move.members,)):
+            return
+
+
+def model_for(state: SearchState, sets: Sets, scores: Scores, is_optimal: bool = False) -> CompositionalModel:
+    """A model on the search's own counts."""
+    options: dict[str, Any] = {"method": state.method, "is_optimal": is_optimal, "known_scores": scores}
+    return model_of(ModelState(state.schema, sets, state.source, (), state.pseudo_count, **options))
+
+
+def _best_visit(state: SearchState) -> Visit:
+    if state.optimum is not None:
+        return state.optimum
+    row, rank = best_place(state)
+    return replace(state.steps[row].beam[rank], sets=sets_at(state, row, rank))
 
 
 def best_place(state: SearchState) -> tuple[int, int]:
@@ -154,7 +217,7 @@ def sets_at(state: SearchState, row: int, rank: int = 0) -> Sets:
     """The structure in a row."""
     if sets := state.steps[row].beam[rank].sets:
         return sets
-    graph = graph_of(state.steps[0].beam[0].sets, len(state.cells.schema))
+    graph = graph_of(state.steps[0].beam[0].sets, len(state.schema))
     for step in state.steps[1 : row + 1]:
         toggle(graph, step.candidates[0].pair)
     return cliques(graph)
@@ -164,6 +227,6 @@ def _describe(move: Move | None, state: SearchState) -> dict[str, Any]:
     columns = ["move", "independence", "set", "cost", "statistic", "test_df", "p_value"]
     if move is None:
         return dict.fromkeys(columns)
-    names = state.cells.schema.names
+    names = state.schema.names
     words = ["add" if move.adds else "remove", move.independence(names), format_structure([move.members], names)]
     return dict(zip(columns, [*words, move.cost, move.statistic, move.test_df, move.p_value], strict=True))

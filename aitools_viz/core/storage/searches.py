@@ -6,25 +6,41 @@ from typing import Any
 
 import numpy as np
 
+from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import common_neighbours, graph_of, missing_edges, reachable
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.greedy import GreedySearch
 from aitools_viz.core.compositional.moves import Move, toggle
-from aitools_viz.core.compositional.scores import Scores, check_defined
-from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, state_of
+from aitools_viz.core.compositional.scores import check_defined
+from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, state_of, state_without_rows
 from aitools_viz.core.compositional.structure import Sets, has_rip
 from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import FINITE, Document, Section
-from aitools_viz.core.storage.compositional import as_sets, read_cells, read_structure, require_defined, write_cells
+from aitools_viz.core.storage.compositional import (
+    as_sets,
+    keeps_rows,
+    read_labelled,
+    read_numbers,
+    read_scores,
+    read_sizes,
+    read_source,
+    read_structure,
+    require_defined,
+    write_scores,
+    write_source,
+)
 from aitools_viz.core.storage.values import encode
+from aitools_viz.core.storage.variables import write_schema
 
 
 def write_search(search: Search, rows: bool) -> Document:
-    state = state_of(search)
+    state = state_of(search) if keeps_rows(state_of(search).source, rows) else state_without_rows(search)
     moves = [*(move for step in state.steps for move in step.candidates), *state.rejected]
     visits = [visit for step in state.steps for visit in step.beam] + ([state.optimum] if state.optimum else [])
     limits = state.constraints
-    return write_cells(state.cells) | {
+    return {
+        "variables": write_schema(state.schema),
+        **write_source(state.source),
         "method": state.method,
         "criterion": state.criterion,
         "rule": state.rule,
@@ -33,19 +49,15 @@ def write_search(search: Search, rows: bool) -> Document:
         "forbidden": limits.forbidden,
         "max_set_size": encode(limits.max_set_size),
         "pseudo_count": state.pseudo_count,
+        "start_reason": state.start_reason,
         "stop_reason": state.stop_reason,
         "examined": encode(state.examined),
         "steps": [{"models": len(step.beam), "moves": len(step.candidates)} for step in state.steps],
         "models": [{"sets": visit.sets or None, "moved": visit.move is not None} for visit in visits],
-        "scores": _write_scores([visit.scores for visit in visits]),
+        "scores": write_scores([visit.scores for visit in visits]),
         "taken": _write_moves([visit.move for visit in visits if visit.move]),
         "moves": _write_moves(moves),
     }
-
-
-def _write_scores(scores: Sequence[Scores]) -> Document:
-    numbers = {key: np.array([getattr(own, key) for own in scores], np.float64) for key in ("kl", "bic", "aic")}
-    return numbers | {key: encode([getattr(own, key) for own in scores]) for key in ("df", "free_parameters")}
 
 
 def _write_moves(moves: Sequence[Move]) -> Document:
@@ -62,17 +74,20 @@ def _write_moves(moves: Sequence[Move]) -> Document:
         "test_df": encode([move.test_df for move in moves]),
         "dropped": [move.dropped for move in moves],
         "skipped": [move.skipped for move in moves],
-        "scores": _write_scores([move.scores for move in moves]),
+        "scores": write_scores([move.scores for move in moves]),
     }
 
 
 def read_search(document: Section) -> Search:
-    cells, method = read_cells(document), document.choice("method", ("greedy", "exhaustive", "stepwise"))
-    size, rule = len(cells.schema), document.choice("rule", ("chordal", "published"))
+    schema, method = read_labelled(document), document.choice("method", ("greedy", "exhaustive", "stepwise"))
+    source, size = read_source(document, schema), len(schema)
+    rule = document.choice("rule", ("chordal", "published"))
     visits, moves = _read_visits(document, size), _read_moves(document.section("moves"), size)
     for visit in track(visits, "Checking the models", len(visits)):
-        document.require(rule == "published" or has_rip(visit.sets), "models", "be decomposable")
-        require_defined(check_defined, cells, visit.sets)
+        # The chordal rule goes on from these models, and relies on it.
+        document.require(method != "greedy" or rule == "published" or has_rip(visit.sets), "models", "be decomposable")
+        if isinstance(source, Cells) or all(map(source.holds, visit.sets)):
+            require_defined(check_defined, source, visit.sets)
     steps, visits_left, moves_left = [], iter(visits), iter(moves)
     for row in document.sections("steps"):
         kept, ranked = row.number("models", int, 1, len(visits)), row.number("moves", int, 0, len(moves))
@@ -84,13 +99,12 @@ def read_search(document: Section) -> Search:
     later = [(*step.candidates, *(visit.move for visit in step.beam if visit.move)) for step in steps[1:]]
     for step, following in zip(steps, [*later, rejected], strict=True):
         document.require(all(move.parent < len(step.beam) for move in following), "moves/parent", "be in the beam")
-    if method == "stepwise":
-        is_whole = steps[0].beam[0].sets and optimum is None and _stays_chordal(steps, size)
-    else:
-        is_whole = all(visit.sets for visit in visits)
+    first, is_whole = visits[0].sets, all(visit.sets for visit in visits)
+    if method == "stepwise" and not is_whole:
+        is_whole = bool(first) and has_rip(first) and optimum is None and _stays_chordal(steps, size)
     document.require(is_whole, "models", "have their sets, or follow from moves that keep them decomposable")
     state = SearchState(
-        cells=cells,
+        source=source,
         method=method,
         criterion=document.choice("criterion", ("kl", "bic", "aic")),
         constraints=_read_constraints(document, size),
@@ -102,6 +116,7 @@ def read_search(document: Section) -> Search:
         rejected=rejected,
         optimum=optimum,
         examined=document.number("examined", int, 0, FINITE),
+        start_reason=document.value("start_reason", str) if document.has("start_reason") else "",
     )
     return GreedySearch(state) if method == "greedy" else Search(state)
 
@@ -120,26 +135,11 @@ def _read_visits(document: Section, size: int) -> list[Visit]:
     models, taken = document.sections("models"), _read_moves(document.section("taken"), size)
     moved, moves = [model.value("moved", bool) for model in models], iter(taken)
     document.require(sum(moved) == len(taken), "taken", "have a move for each model that was moved to")
-    scores = _read_scores(document.section("scores"), len(models))
+    scores = read_scores(document.section("scores"), len(models))
     return [
         Visit(read_structure(model, size) if model.has("sets") else (), own, next(moves) if has_move else None)
         for model, own, has_move in zip(models, scores, moved, strict=True)
     ]
-
-
-def _numbers(section: Section, key: str, n: int) -> list[float]:
-    return section.array(key, np.float64, (n,), (-np.inf, np.inf)).tolist()
-
-
-def _sizes(section: Section, key: str, n: int) -> list[int]:
-    sizes = section.items(key, int, n)
-    section.require(all(0 <= size < 10**300 for size in sizes), key, "be from 0 to 1e300")
-    return sizes
-
-
-def _read_scores(section: Section, n: int) -> list[Scores]:
-    kl, bic, aic = (_numbers(section, key, n) for key in ("kl", "bic", "aic"))
-    return list(map(Scores, kl, _sizes(section, "df", n), _sizes(section, "free_parameters", n), bic, aic))
 
 
 def _read_moves(section: Section, size: int) -> list[Move]:
@@ -157,12 +157,12 @@ def _read_moves(section: Section, size: int) -> list[Move]:
         "members": (tuple(islice(flat, length)) for length in lengths.tolist()),
         "adds": section.array("adds", bool, (n,)).tolist(),
         "parent": section.array("parent", np.int32, (n,), (0, 2**31 - 1)).tolist(),
-        **{key: _numbers(section, key, n) for key in ("cost", "change", "statistic")},
+        **{key: read_numbers(section, key, n) for key in ("cost", "change", "statistic")},
         "p_value": section.array("p_value", np.float64, (n,)).tolist(),
-        "test_df": _sizes(section, "test_df", n),
+        "test_df": read_sizes(section, "test_df", n),
         "dropped": (as_sets(section, "dropped", sets, size) for sets in section.items("dropped", list, n)),
         "skipped": section.items("skipped", str, n),
-        "scores": _read_scores(section.section("scores"), n),
+        "scores": read_scores(section.section("scores"), n),
     }
     rows = track(zip(*columns.values(), strict=True), "Reading the moves", n)
     return [Move(**dict(zip(columns, row, strict=True))) for row in rows]

@@ -25,11 +25,11 @@ def tile_file(tile: Tile, file_format: str) -> Download:
     return Download(file_name(tile.title, file_format), figure_bytes(figure, file_format))
 
 
-def model_file(model: Any, title: str) -> Download:
+def model_file(model: Any, title: str, rows: bool = False) -> Download:
     from aitools_viz import save
 
     output = BytesIO()
-    save(model, output)
+    save(model, output, rows=rows)
     return Download(file_name(title, "avz"), output.getvalue())
 
 

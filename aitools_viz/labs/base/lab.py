@@ -161,6 +161,10 @@ class Lab(param.Parameterized):
             "Its graph, GraphML": lambda: graphml_file(self.model, self.title),
         }
 
+    def download_options(self) -> Markup | None:
+        """Controls that stand above the files on offer."""
+        return None
+
     def open(self, source: Any, state: Mapping[str, Any] | None = None) -> None:
         """Show a table or a model: in the given state, or else afresh with the settings as they are."""
         settings = {*self.main_settings, *self.more_settings}

@@ -136,7 +136,8 @@ def _ways_out(lab: Lab) -> Markup:
     if CODE_TAB in lab.lower_tabs():
         buttons.append(button("Show the code", "show_code", style=""))
     files = [button(label, "download", label, style="") for label in lab.downloads()]
-    return tag("div.stack", buttons, section("Download", files) if files else None, style="margin-top:12px")
+    downloads = section("Download", [lab.download_options() or Markup(""), *files]) if files else None
+    return tag("div.stack", buttons, downloads, style="margin-top:12px")
 
 
 def _tour(lab: Lab) -> Markup:

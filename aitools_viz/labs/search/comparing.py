@@ -19,12 +19,12 @@ QUICKLY_EXACT = 6
 
 
 def can_be_exact(state: SearchState) -> bool:
-    return len(state.cells.schema) <= exact.MOST_VARIABLES
+    return state.has_rows and len(state.schema) <= exact.MOST_VARIABLES
 
 
 def exact_series(state: SearchState, naming: Naming) -> list[Series]:
     """The best model of each df where all can be tried, and the model of lowest BIC or AIC."""
-    cells, limits, names = state.cells, state.constraints, state.cells.schema.names
+    cells, limits, names = state.cells, state.constraints, state.schema.names
     criterion = state.decider
     options: dict[str, Any] = {
         "required": [[names[j] for j in pair] for pair in limits.required],

@@ -10,7 +10,9 @@ from markupsafe import Markup
 
 from aitools_viz.core.compositional import model as models
 from aitools_viz.core.compositional.factors import composed_marginal
+from aitools_viz.core.compositional.frequencies import counts_column
 from aitools_viz.core.compositional.greedy import GreedySearch
+from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.search import state_of
 from aitools_viz.core.compositional.structure import Set, format_independence, independences
 from aitools_viz.core.data.writing import to_latex
@@ -34,6 +36,8 @@ from aitools_viz.labs.search.state import SearchLabState
 from aitools_viz.labs.search.tour import TOUR
 
 _MOST_LETTERS = 120
+_SAVED_WITHOUT = "It was saved without its table, so it takes no other path and scores no other structure."
+_WITHHELD = "This row's model needs the table, which was not saved. The best row answers without it."
 
 
 class SearchLab(ApplyingLab, SearchLabState):
@@ -78,20 +82,27 @@ class SearchLab(ApplyingLab, SearchLabState):
 
     def settings(self) -> Markup:
         if self.data is None:
-            return Markup("")
+            return note(_SAVED_WITHOUT) if self.rows and not self.has_table else Markup("")
         fields = [field(self, name) for name in self.main_settings]
         if not self.is_greedy:
             fields = [field(self, "method"), field(self, "criterion", {"bic": "BIC", "aic": "AIC"})]
-        used = self.rows[0].state.cells.total
+        cells, counts = self.rows[0].state.cells, self._counts_column()
+        used = cells.total
         rows = f"all {counted(used, 'row')}" if used == len(self.data.table) else counted(used, "complete row")
+        if counts is not None and self.reads_counts:
+            rows = f"the {counted(used, 'record')} that {counts} counts"
         papers = [button(name.upper(), "open_paper", name, {}) for name in ("reinis", "asia")]
         return join(
             note(f"On {rows}. Or on the paper's tables:"),
             tag("div.row", papers, style="margin:-2px 0 8px"),
+            field(self, "reads_counts") if counts is not None else None,
             fields,
-            section("More", [field(self, name) for name in self.more_settings]),
+            section("More", [field(self, name) for name in self.more_settings if name != "reads_counts"]),
             self._table_notes(),
         )
+
+    def download_options(self) -> Markup | None:
+        return field(self, "keeps_table") if self.has_table else None
 
     def variable_title(self, position: int) -> str:
         return ": ".join(filter(None, [self.naming.short[position], self.naming.caption(position)]))
@@ -99,7 +110,8 @@ class SearchLab(ApplyingLab, SearchLabState):
     def stage(self) -> list[Tile]:
         graph, sets, refusal = self.graph(), self.sets(), self.refusal()
         composed = sets if self.rows else sets[: self.step + 1]
-        scene = graph.scene(composed, self._edge_styles(), self._bars() if self.panel == "evidence" else None)
+        shows_bars = self.panel == "evidence" and models.can_answer(self.model)
+        scene = graph.scene(composed, self._edge_styles(), self._bars() if shows_bars else None)
         if self.row is not None:
             last = (
                 [Key("added", "good", "line") if move.adds else Key("cut", "bad", "dashed")]
@@ -124,31 +136,30 @@ class SearchLab(ApplyingLab, SearchLabState):
 
     def inspector(self) -> Markup:
         if self.panel == "evidence":
-            return join(segments(self, "panel", style="tabs"), self.evidence_panel())
-        state, members = (
-            models.state_of(self.model),
-            self.chosen_set() or (None if self.rows else self.sets()[self.step]),
-        )
+            body = self.evidence_panel() if models.can_answer(self.model) else note(_WITHHELD)
+            return join(segments(self, "panel", style="tabs"), body)
+        members = self.chosen_set() or (None if self.rows else self.sets()[self.step])
         if members is not None:
-            factor = composed_marginal(state.tables, members) if state.cells is None else state.cells.marginal(members)
             close = button("Close", "set", "part", "") if self.part else None
             body = join(
                 tag("h3", "The table of ", clipped(self.naming.structure([members]), 110), " ", close),
-                panels.probability_table(factor, self.naming),
+                self._set_table(members),
             )
         else:
             body = self._step_details()
         return join(segments(self, "panel", style="tabs"), tag("div", body, style="margin-top:6px"))
 
     def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
+        asking = {"Samples": self.sample_tiles, **self.use_tab()}
         if not self.rows:
-            return {"Samples": self.sample_tiles, **self.use_tab()}
+            return asking
+        if not models.can_answer(self.model):
+            asking = {name: lambda: [Tile("No answer", tag("div.padded", note(_WITHHELD)))] for name in asking}
         return {
             "The table": self._table_tiles,
             "KL against df": self._fit_tiles,
             "Two rules on ASIA": rule_tiles,
-            "Samples": self.sample_tiles,
-            **self.use_tab(),
+            **asking,
         }
 
     def companion(self) -> Tile | None:
@@ -167,11 +178,16 @@ class SearchLab(ApplyingLab, SearchLabState):
         return self.data.code(held_out=False) + f"search = {call}\nmodel = search.model({self.step})"
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
-        files = super().downloads() | self.sample_downloads()
+        rows = self.keeps_table and self.has_table
+        files = super().downloads() | {"The model": lambda: model_file(self.model, self.title, rows)}
+        if models.can_answer(self.model):
+            files |= self.sample_downloads()
+        else:
+            del files["The model"]
         if (search := self.search) is None:
             return files
         return files | {
-            "The search": lambda: model_file(search, "whole search"),
+            "The search": lambda: model_file(search, "whole search", rows),
             "Its table, CSV": lambda: table_file(table_of(self.rows), "search table", "csv"),
             "Its table, LaTeX": self._latex_file,
         }
@@ -186,12 +202,30 @@ class SearchLab(ApplyingLab, SearchLabState):
     def _table_notes(self) -> Markup | None:
         """What became of holes and empty columns. It stays beside the settings, where it covers no row."""
         assert self.data is not None
-        if not self.notices:
+        # The tick above the settings speaks for a table of frequencies.
+        if not (notices := [notice for notice in self.notices if "counts=" not in notice]):
             return None
         incomplete = self.data.table.dropna(axis="columns", how="all").isna().any(axis="columns").sum()
-        fate = "kept as a level" if self.missing == "level" else "left out"
+        fate = {"observed": "kept", "level": "kept as a level", "drop": "left out"}[self.missing]
         title = f"Holes in {counted(incomplete, 'row')}, {fate}" if incomplete else "About the table"
-        return section(title, map(note, self.notices))
+        return section(title, map(note, notices))
+
+    @remembered("source")
+    def _counts_column(self) -> Hashable | None:
+        """The column that is read as counts unless the user objects."""
+        assert self.data is not None
+        name, is_clear = counts_column(self.data.table) or (None, False)
+        return name if is_clear else None
+
+    def _set_table(self, members: Set) -> Markup:
+        state = models.state_of(self.model)
+        try:
+            factor = (
+                composed_marginal(state.tables, members) if state.source is None else state.source.marginal(members)
+            )
+        except NeedsTableError:
+            return note(_WITHHELD)
+        return panels.probability_table(factor, self.naming)
 
     def _edge_styles(self) -> dict[Set, Edge]:
         if self.row is None:
@@ -202,9 +236,10 @@ class SearchLab(ApplyingLab, SearchLabState):
             (a, b): Edge(a, b, thickness=1.5, tooltip=f"{short[a]}–{short[b]} must stay. Click to see why.")
             for a, b in pairs
         }
+        can_turn = self.has_table
         dearest = max((move.cost for move in self.splits()), default=0) or 1
         for move in reversed(self.splits()):
-            tooltip = f"{move.independence(short)} costs {move.cost:.5f} bits. Click to take this step."
+            tooltip = f"{move.independence(short)} costs {move.cost:.5f} bits." + " Click to take this step." * can_turn
             styles[move.pair] = Edge(
                 move.pair[0],
                 move.pair[1],
@@ -238,12 +273,18 @@ class SearchLab(ApplyingLab, SearchLabState):
             "Structure",
             style="width:100%",
             spellcheck="false",
+            readonly=not self.has_table,
         )
         tools = [button("Open as a circuit", "open_circuit")] if self.data is not None else []
         if self.turns != "[]":
             tools.append(button("Back to the search's path", "set", "turns", "[]"))
         head = join(
-            tag("label.field", tag("span", "Structure: edit it to score your own"), typed, style="margin:0"),
+            tag(
+                "label.field",
+                tag("span", "Structure" + ": edit it to score your own" * self.has_table),
+                typed,
+                style="margin:0",
+            ),
             panels.score_facts(self.scores()),
             tag("div.row", tools),
         )
@@ -258,7 +299,7 @@ class SearchLab(ApplyingLab, SearchLabState):
         is_chosen_here = following is not None and following.state is row.state
         moves = list(row.state.steps[row.index + 1].candidates) if is_chosen_here else []
         moves = moves or splits
-        ranks = {(move.pair, move.members): rank for rank, move in enumerate(splits)}
+        ranks = {(move.pair, move.members): rank for rank, move in enumerate(splits) if self.has_table}
         places = [
             None if move.parent or move.adds or move.skipped else ranks.get((move.pair, move.members)) for move in moves
         ]
@@ -308,6 +349,8 @@ class SearchLab(ApplyingLab, SearchLabState):
         kept = [visit for step in state.steps for visit in step.beam[1:]]
         if not kept:
             return []
-        plain = state_of(GreedySearch(self.rows[0].restart()).run())
         beam = comparing.visit_series(Key("beam", "#c9a6ff", "circle"), kept, self.naming, size=6)
+        if not state.has_rows:
+            return [beam]
+        plain = state_of(GreedySearch(self.rows[0].restart()).run())
         return [beam, comparing.path_series(Key("k = 1", "ink", "plus"), plain, self.naming)]

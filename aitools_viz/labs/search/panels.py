@@ -114,6 +114,7 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
             2: f"a tree of {counted(sum(len(members) == 2 for members in row.sets), 'edge')}",
             len(naming.schema): "the full model, one table of all the variables",
         }.get(max(map(len, row.sets)), f"a model of {counted(len(row.sets), 'set')}")
+        start = state.start_reason or start
         is_empty = len(rows) == 1 and max(map(len, row.sets)) == 1 < len(row.sets) and state.criterion == "bic"
         return join(f"The search starts from {start}: {fit}", ending, " AIC asks less of a link." * is_empty)
     a, b = (f"{naming.short[j]} ({caption})" if (caption := naming.caption(j)) else naming.short[j] for j in move.pair)
@@ -174,7 +175,7 @@ def candidate_table(
     )
     actions = [None if rank is None else ("take", rank) for rank in ranks]
     listed = table(
-        ["Next: click to take one", "Cost", decider.upper()],
+        ["Next: click to take one" if any(actions) else "Next", "Cost", decider.upper()],
         lines,
         numbers=[1, 2],
         actions=actions,
@@ -218,7 +219,7 @@ def search_lines(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
     measure = {"kl": "cost"}.get(state.criterion, state.criterion.upper())
     if state.method == "greedy":
         title = f"Algorithm {1 if state.k == 1 else 2}: greedy search"
-        start, options = "the full model", "every allowed split"
+        start, options = "what the rows support" if state.start_reason else "the full model", "every allowed split"
     elif state.method == "stepwise":
         title, options = "Stepwise search", "each edge to add or remove"
         start = "a tree" if max(map(len, rows[0].sets)) > 1 else "no edges"

@@ -38,11 +38,16 @@ class Row:
     def restart(self) -> SearchState:
         """A greedy search that begins with this row's model."""
         first = Step((Visit(self.sets, self.scores),))
-        return replace(self.state, method="greedy", k=1, steps=(first,), stop_reason="", rejected=(), optimum=None)
+        fresh = replace(self.state, stop_reason="", start_reason="", rejected=(), optimum=None)
+        return replace(fresh, method="greedy", k=1, steps=(first,))
 
     def splits(self) -> list[Move]:
-        """Every split of this row's model, best first."""
-        return ranked_moves(self.restart(), 0)
+        """Every split of this row's model, best first. Without the table, those that the search itself ranked."""
+        state = self.state
+        if state.has_rows:
+            return ranked_moves(self.restart(), 0)
+        ranked = state.steps[self.index + 1].candidates if self.index + 1 < len(state.steps) else state.rejected
+        return [move for move in ranked if not move.parent and not move.adds]
 
 
 def rows_of(state: SearchState, turns: Sequence[Sequence[int]] = ()) -> list[Row]:
@@ -50,7 +55,7 @@ def rows_of(state: SearchState, turns: Sequence[Sequence[int]] = ()) -> list[Row
     rows = [Row(state, index) for index in range(len(state.steps))]
     for row, rank in turns:
         onward = branch(GreedySearch(rows[row].restart()), 0, rows[row].splits()[rank])
-        continued = state_of(onward.run() if len(state.cells.schema) <= _CONTINUED_UP_TO else onward)
+        continued = state_of(onward.run() if len(state.schema) <= _CONTINUED_UP_TO else onward)
         rows[row + 1 :] = [Row(continued, index, index == 1) for index in range(1, len(continued.steps))]
     return rows
 

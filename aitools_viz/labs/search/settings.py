@@ -15,13 +15,13 @@ from aitools_viz.core.wording import listing
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.labs.base.lab import Lab
 
-_MOST_VARIABLES = {"greedy": 10, "independence": 100, "chow-liu": math.inf}
-"""Up to where each method is tried when the user leaves the choice."""
+_MOST_VARIABLES = {"independence": 100, "chow-liu": math.inf, "greedy": 10}
+"""Up to where each method is tried when the user leaves the choice. The first of equal ends is kept."""
 
 
 class SearchSettings(Lab):
     main_settings = ("method", "rule", "criterion", "k")
-    more_settings = ("bins", "missing", "max_set_size", "required", "forbidden")
+    more_settings = ("start", "bins", "missing", "max_set_size", "required", "forbidden", "reads_counts")
 
     method: Any = param.Selector(
         objects={
@@ -41,7 +41,15 @@ class SearchSettings(Lab):
     criterion: Any = param.Selector(objects={"KL, to the end": "kl", "BIC": "bic", "AIC": "aic"}, label="Criterion")
     k = param.Integer(default=1, bounds=(1, 100), label="Models kept, k")
     bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5. Up to 20 whole numbers stay.")
-    missing: Any = param.Selector(objects={"Are a level": "level", "Drop their rows": "drop"}, label="Holes")
+    missing: Any = param.Selector(
+        objects={"Score what is there": "observed", "Are a level": "level", "Drop their rows": "drop"}, label="Holes"
+    )
+    start: Any = param.Selector(
+        objects={"As the rows allow": "auto", "The full model": "full"},
+        label="Greedy starts",
+        doc="The paper starts from the full model. With more cells than rows, its first cuts are guesses.",
+    )
+    reads_counts = param.Boolean(default=True, label="Read as frequencies")
     max_set_size = param.Integer(default=None, bounds=(1, None), label="Largest set")
     required = param.String(default="", label="Required edges", doc="Pairs of letters or names, such as A-B, C-D.")
     forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters or names, such as A-B, C-D.")
@@ -55,9 +63,10 @@ class SearchSettings(Lab):
         return self.taken == "greedy"
 
     def table_options(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("bins", "missing") if getattr(self, name) != self.param[name].default
-        }
+        return self._chosen("bins", "missing") | ({} if self.reads_counts else {"counts": False})
+
+    def _chosen(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) != self.param[name].default}
 
     def search_options(self, method: str) -> dict[str, Any]:
         limits = {
@@ -66,7 +75,7 @@ class SearchSettings(Lab):
             "max_set_size": self.max_set_size,
         }
         if method == "greedy":
-            options = {"rule": self.rule, "criterion": self.criterion, "k": self.k}
+            options = {"rule": self.rule, "criterion": self.criterion, "k": self.k} | self._chosen("start")
         else:
             options = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": method}
         return options | {name: limit for name, limit in limits.items() if limit}

@@ -7,7 +7,9 @@ from typing import Any
 import param
 
 from aitools_viz.core.compositional import model as models
-from aitools_viz.core.compositional.cells import tabulate
+from aitools_viz.core.compositional.cells import Cells
+from aitools_viz.core.compositional.completion import scored_cells
+from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
 from aitools_viz.core.compositional.scores import Scores, read_sets, score
@@ -39,17 +41,22 @@ class SearchLabState(SearchSettings, SamplingLab):
     part = param.String(default="", doc="The set or the edge that was clicked.")
     panel: Any = param.Selector(objects={"This step": "step", "Evidence": "evidence"})
     exact = param.Boolean(default=False, doc="Whether the exact best has been asked for.")
+    keeps_table = param.Boolean(
+        default=False,
+        label="Keep the table in the file",
+        doc="Needed to search on from a saved model or search. Whoever gets the file then has every distinct row.",
+    )
 
     def rebuild(self) -> None:
         source = self.source
         self.search: Search | None = source if isinstance(source, Search) else None
         if self.data is not None:
             with collecting() as self.notices:
-                cells = tabulate(self.data.table, **self.table_options())
+                cells = scored_cells(self.data.table, **self.table_options())
             self.naming = Naming(cells.schema, self.data.meanings)
             self.search = self.run_search(cells)
         else:
-            self.naming = Naming(schema_of(source) if self.search is None else state_of(self.search).cells.schema)
+            self.naming = Naming(schema_of(source) if self.search is None else state_of(self.search).schema)
         self.rows: list[Row] = [] if self.search is None else rows_of(state_of(self.search))
         self.turns, self.evidence, self.exact, self.x, self.y = "[]", "{}", False, None, None
         self._guide = self.rows[best_row(self.rows)].sets if self.rows else models.state_of(source).sets
@@ -97,6 +104,7 @@ class SearchLabState(SearchSettings, SamplingLab):
         if self.structure and self.rows:
             names = self.naming.schema.names
             typed = structure_of(self.structure, self.naming)
+            self._require_table("Scoring a structure of your own")
             return read_sets(self.rows[0].state.cells, [[names[j] for j in members] for members in typed])
         return self.row.sets if self.row else tuple(tuple(sorted(members)) for members in self._guide)
 
@@ -104,12 +112,20 @@ class SearchLabState(SearchSettings, SamplingLab):
     def model(self) -> CompositionalModel:
         return self._model(self.sets()) if self.rows else self.source
 
+    @property
+    def has_table(self) -> bool:
+        return isinstance(models.state_of(self.model).source, Cells)
+
     def scores(self) -> Scores:
         return self.row.scores if self.row else score(self.rows[0].state.cells, self.sets())
 
+    def _require_table(self, what: str) -> None:
+        if not self.rows[0].state.has_rows:
+            raise NeedsTableError(what)
+
     @remembered("search")
     def _model(self, sets: Sets) -> CompositionalModel:
-        return model_for(self.rows[0].state, sets)
+        return model_for(self.rows[0].state, sets, self.scores())
 
     @remembered("rows", "step", "structure")
     def splits(self) -> list[Move]:
@@ -138,7 +154,7 @@ class SearchLabState(SearchSettings, SamplingLab):
         pair, state = tuple(map(int, self.part.split(">"))), self.row.state
         if len(pair) != 2 or not all(0 <= j < len(self.naming.schema) for j in pair):
             raise ValueError(f"{self.part!r} is no edge of this model.")
-        return obstacle(state.cells, self.sets(), pair, state.rule, state.constraints, self.naming.short)
+        return obstacle(state.source, self.sets(), pair, state.rule, state.constraints, self.naming.short)
 
     @action
     def go(self, step: int) -> None:
@@ -154,6 +170,7 @@ class SearchLabState(SearchSettings, SamplingLab):
     @action
     def take(self, rank: int) -> None:
         """Leave the search's path by one of this row's splits."""
+        self._require_table("A path of your own")
         turns = [turn for turn in json.loads(self.turns) if turn[0] < self.step]
         self.step += 1
         self.set("turns", to_json([*turns, [self.step - 1, rank]]))
@@ -163,13 +180,14 @@ class SearchLabState(SearchSettings, SamplingLab):
         """A click on a variable, a set or an edge."""
         if isinstance(part, int):
             self.panel = "evidence"
-            if part not in self.answers():
+            if models.can_answer(self.model) and part not in self.answers():
                 self.watch_variable(part)
         elif part.startswith("set:"):
             self.panel, self.part = "step", "" if part == self.part or ">" in part else part
         elif self.row is not None:
             self.part = part
             if self.refusal() is None:
+                self._require_table("A path of your own")
                 pair = tuple(map(int, part.split(">")))
                 self.take(next(rank for rank, move in enumerate(self.splits()) if move.pair == pair))
 

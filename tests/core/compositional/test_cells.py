@@ -57,7 +57,7 @@ def test_which_columns_are_binned():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (HOLES, {"missing": "keep"}, "one of 'level', 'drop'"),
+        (HOLES, {"missing": "keep"}, "one of 'observed', 'level', 'drop'"),
         (HOLES, {"counts": "n"}, "no 'n'"),
         (HOLES, {"counts": "a"}, "'a' must hold numbers"),
         (HOLES, {"counts": "b"}, "row 1 of 'b'"),

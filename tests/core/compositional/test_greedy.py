@@ -7,6 +7,7 @@ from scipy import stats
 import aitools_viz as av
 from aitools_viz.core.compositional import greedy, moves, scores
 from aitools_viz.core.compositional.search import state_of
+from aitools_viz.core.reporting import listening
 from tests.reference import compositional as reference
 
 REINIS, ASIA = av.load_dataset("reinis"), av.load_dataset("asia")
@@ -109,7 +110,7 @@ def test_the_published_rule_skips_what_is_undefined():
     skipped = 0
     for seed in range(12):
         table = reference.random_table(seed, columns=5, rows=25)
-        search, joint = av.greedy_search(table, rule="published"), reference.frequencies(table)
+        search, joint = av.greedy_search(table, rule="published", start="full"), reference.frequencies(table)
         for step in state_of(search).steps:
             composed = reference.composition(joint, step.beam[0].sets)
             assert step.beam[0].scores.kl == pytest.approx(reference.kl(joint, composed), abs=1e-10)
@@ -123,6 +124,8 @@ def test_the_published_rule_skips_what_is_undefined():
     [
         ({"rule": "best"}, "'chordal', 'published'"),
         ({"criterion": "mdl"}, "'kl', 'bic', 'aic'"),
+        ({"start": "tree"}, "'auto', 'full'"),
+        ({"k": 1000, "rule": "published"}, "k can be at most 637"),
         ({"k": 0}, "at least 1"),
         ({"k": 10**6}, "k can be at most"),
         ({"pseudo_count": -1}, "pseudo_count"),
@@ -144,3 +147,41 @@ def test_a_search_that_is_too_large_is_refused():
             search(table)
     with pytest.raises(ValueError, match="method='stepwise'"):
         av.learn_compositional(table, method="exact")
+
+
+@pytest.mark.parametrize(("seed", "columns", "labels", "rows"), [(0, 12, 4, 300), (1, 7, 6, 400), (2, 20, 3, 150)])
+@pytest.mark.parametrize("options", [{}, {"criterion": "bic"}, {"criterion": "aic", "k": 2}])
+def test_a_sparse_table_starts_from_what_its_rows_support(seed, columns, labels, rows, options):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(labels, size=(rows, columns)))
+    table[3] = table[5].where(rng.random(rows) < 0.9, table[3])
+    search = av.greedy_search(table, **options)
+    assert not search.best.implies(3, 5)
+    assert search.model(0).free_parameters < rows
+    assert f"{rows} records can support" in search.table.move[0]
+    assert av.greedy_search(table, start="full", run=False).model(0).structure == (tuple(table),)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_supported_start_never_costs_the_best_model(seed):
+    table = reference.random_table(seed, columns=8, rows=100)
+    assert av.greedy_search(table).best.bic == pytest.approx(av.learn_compositional(table).bic)
+
+
+def test_the_supported_start_meets_the_constraints():
+    limits = {"required": [("A", "H")], "forbidden": [("A", "B")], "max_set_size": 2}
+    first = av.greedy_search(reference.random_table(0, columns=8, rows=100), **limits).model(0).structure
+    assert ("A", "H") in first and ("A", "B") not in first and max(map(len, first)) == 2
+
+
+@pytest.mark.parametrize("rule", ["chordal", "published"])
+def test_a_search_tells_how_much_is_left(rule):
+    heard = []
+
+    class Listener:
+        def progress(self, task, done, total):
+            heard.append((done, total))
+
+    with listening(Listener()):
+        av.greedy_search(REINIS, rule, k=3)
+    assert heard[-16:] == [(done, 15) for done in range(16)]

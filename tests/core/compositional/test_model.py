@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import aitools_viz as av
-from aitools_viz.core.compositional import estimation
+from aitools_viz.core.compositional import estimation, factors
 from tests.reference import compositional as reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
@@ -158,7 +158,9 @@ def test_with_holes_the_answers_are_one_distribution_over_the_labels(monkeypatch
     complete = reference.random_table(0, 5, 300)
     table = complete.mask(np.random.default_rng(0).random(complete.shape) < 0.2)
     model = av.CompositionalModel(table, "(A,B,C)(C,D)(E)")
-    assert model.kl == pytest.approx(av.CompositionalModel(table.fillna("?"), model.structure).kl)
+    as_level = av.CompositionalModel(table, model.structure, missing="level")
+    assert as_level.kl == pytest.approx(av.CompositionalModel(table.fillna("?"), model.structure).kl)
+    assert as_level.log_likelihood(table).tolist() == model.log_likelihood(table).tolist()
     cells = reference.all_cells(complete)
     chances = np.exp(model.log_likelihood(pd.DataFrame(cells, columns=table.columns)))
     assert chances.sum() == pytest.approx(1)
@@ -182,3 +184,25 @@ def test_what_has_probability_zero():
         model.sample(1, {"a": "x", "b": "y"})
     with pytest.warns(av.DataWarning, match="probability 0 to 1 row"):
         assert model.impute(row).iloc[0].tolist() == ["x", "y", "x"]
+
+
+def grid(side):
+    """Each cell with its left and upper neighbours."""
+    return [[j, *[j - 1] * bool(j % side), *[j - side] * (j >= side)] for j in range(side * side)]
+
+
+def test_a_grid_too_wide_to_compose_is_refused_before_any_product(monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 400)))
+    tables = [av.Distribution.from_table(table[members]) for members in grid(20)]
+    monkeypatch.setattr(factors.Factor, "__mul__", lambda *_: pytest.fail("tables were multiplied"))
+    with pytest.raises(ValueError, match="over 5,000,000 cells"):
+        av.CompositionalModel(table, grid(20))
+    with pytest.raises(ValueError, match="over 5,000,000 cells"):
+        av.CompositionalModel.from_distributions(tables)
+
+
+def test_a_grid_of_sparse_tables_is_not_taken_for_a_full_one():
+    table = pd.DataFrame(np.repeat(np.arange(30), 36).reshape(30, 36))
+    first = av.Distribution.from_table(table[[0, 1, 6]], categorical=[0, 1, 6])
+    rest = [av.Distribution.from_table(table[members], categorical=members) for members in grid(6)[2:]]
+    assert av.CompositionalModel.from_distributions([first, *rest]).query(35, {0: 7})[7] == pytest.approx(1)

@@ -77,6 +77,7 @@ _BUILDERS = {
     "search-published": lambda: av.greedy_search(_reinis(), rule="published"),
     "search-unfinished": _unfinished,
     "search-exhaustive": lambda: av.exhaustive_search(_reinis(), "aic"),
+    "search-with-holes": lambda: av.greedy_search(av.load_dataset("penguins")[["species", "sex", "island"]]),
     "search-stepwise": lambda: av.stepwise_search(_reinis(), start="independence"),
 }
 NAMES = list(_BUILDERS)
@@ -147,9 +148,9 @@ def exercise(model):
             continue
 
 
-def saved(model):
+def saved(model, **options):
     file = io.BytesIO()
-    av.save(model, file)
+    av.save(model, file, **options)
     return file.getvalue()
 
 

@@ -44,7 +44,8 @@ FLOATS = [*NUMBERS, 0.5, 1e-320, 1e308, -1e308, np.inf, -np.inf, np.nan]
 
 @cache
 def content_of(name):
-    return saved(example(name))
+    name, with_rows, _ = name.partition(" with rows")
+    return saved(example(name), rows=bool(with_rows))
 
 
 def places(part):
@@ -92,7 +93,7 @@ def try_damaged(name, seed):
     return True
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "model-of-table with rows", "search-unfinished with rows"])
 @settings(max_examples=40)
 @given(seed=st.integers(0, 2**32))
 def test_an_inconsistent_file_is_refused_or_answers(name, seed):
@@ -175,7 +176,14 @@ def test_another_compression_is_refused():
         ("distribution", ["table", "cells", 0], lambda cell: np.add(cell, [0, 1]), "all differ"),
         ("distribution", ["variables", 1, "quantiles", 0, 0], 1e9, "ascending"),
         ("model-of-table", ["sets"], [[0, 1]], "hold every variable"),
-        ("model-of-table", ["table", "values", 0], 0, "table/values"),
+        ("model-of-table with rows", ["table", "values", 0], 0, "table/values"),
+        ("model-of-table with rows", ["completed", "cells", 0, 1], 2, "completed must have no holes"),
+        ("model-of-table", ["marginals", "cells", 0], 3, "codes of levels"),
+        ("model-of-table", ["fits", "0", "frequencies", 0], 0.9, "add up to 1"),
+        ("model-of-table", ["fitted", 0], [[0], [1], [2]], "nontrivial sets"),
+        ("model-converted", ["marginals", "values", 0], 7, "count one table"),
+        ("model-converted", ["marginals", "hole_level", 0], True, "hole_level"),
+        ("model-converted", ["sets"], [[0, 1, 2, 3]], "a table for every set"),
         ("model-of-distributions", ["distributions", "2", "cells"], lambda cells: np.add(cells, [0, 1]), "undefined"),
         ("search-greedy", ["models", 1, "sets"], [[0, 1], [2, 3], [1, 2]], "decomposable"),
         ("search-greedy", ["moves", "parent", 0], 1, "in the beam"),

@@ -43,7 +43,7 @@ def test_answers_are_identical_to_the_last_bit(name):
         pd.testing.assert_frame_equal(back.impute(holed), model.impute(holed), check_exact=True)
     if isinstance(model, av.Search):
         ours, theirs = vars(back._state), vars(model._state)
-        assert {**ours, "cells": None} == {**theirs, "cells": None}
+        assert {**ours, "source": None} == {**theirs, "source": None}
 
 
 @pytest.mark.parametrize("name", NAMES[:4])
@@ -105,14 +105,14 @@ def test_a_tree_does_not_hold_its_rows():
 def test_an_unfinished_search_goes_on_as_the_original_does():
     search = av.greedy_search(av.load_dataset("reinis"), k=2, run=False)
     search.step()
-    assert state_of(loaded(saved(search)).run()).steps == state_of(search.run()).steps
+    assert state_of(loaded(saved(search, rows=True)).run()).steps == state_of(search.run()).steps
 
 
 def test_a_df_beyond_64_bits_survives():
     table = pd.DataFrame({f"v{j}": [f"{(i + j) % 30}" for i in range(30)] for j in range(16)})
-    search = av.greedy_search(table, run=False)
+    search = av.greedy_search(table, start="full", run=False)
     search.step()
-    back = loaded(saved(search))
+    back = loaded(saved(search, rows=True))
     assert state_of(back).steps == state_of(search).steps
     assert state_of(back).steps[0].beam[0].scores.df == 30**16 - 1
 

@@ -1,0 +1,45 @@
+"""Each kernel against its twin. Those of the exact and exhaustive searches are in test_searches.py."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aitools_viz as av
+from aitools_viz.core.compositional.cells import tabulate
+from aitools_viz.core.compositional.entropy import entropy, observed_pair_information, pair_entropies
+from tests.reference import compositional as reference
+
+SEEDS = st.integers(0, 999)
+
+
+@given(SEEDS, st.sets(st.integers(0, 5)), st.sampled_from([5, 200]))
+def test_entropies(seed, members, rows):
+    table = reference.random_table(seed, 6, rows)
+    cells, joint = tabulate(table), reference.frequencies(table)
+    arrays = cells.codes, cells.counts, cells.levels
+    assert entropy(*arrays, np.array(list(members), np.int64)) == pytest.approx(reference.entropy(joint, members))
+    assert pair_entropies(*arrays, 2) == pytest.approx([reference.entropy(joint, [2, j]) for j in (3, 4, 5)])
+
+
+@given(SEEDS, st.sampled_from([0.1, 0.7]))
+def test_the_information_in_observed_pairs(seed, share):
+    table = reference.random_table(seed, 4, 60).mask(np.random.default_rng(seed).random((60, 4)) < share)
+    cells = tabulate(table)
+    found = observed_pair_information(cells.codes, cells.counts, cells.schema.sizes.astype(np.int64), 1)
+    assert found == pytest.approx([reference.observed_information(table, 1, j) for j in (2, 3)], abs=1e-9)
+
+
+@given(SEEDS, st.dictionaries(st.integers(1, 3), st.sampled_from("xy")))
+def test_propagating_and_drawing(seed, known):
+    table, sets = reference.random_table(seed, 4, 200), [[0, 1], [1, 2], [1, 3]]
+    model = av.CompositionalModel(table, [table.columns[members] for members in sets])
+    joint = reference.composition(reference.frequencies(table, 1), sets)
+    chance, posterior = reference.conditioned(joint, {j: [label] for j, label in known.items()})
+    evidence = {table.columns[j]: label for j, label in known.items()}
+    assert np.exp(model.log_likelihood(pd.DataFrame([{"A": None, **evidence}]))) == pytest.approx(chance)
+    expected = {label: share for (label,), share in reference.marginal(posterior, [0]).items()}
+    assert model.query("A", evidence).to_dict() == pytest.approx(expected)
+    drawn = model.sample(4000, evidence, random_state=0).value_counts(normalize=True).to_dict()
+    assert dict.fromkeys(posterior, 0) | drawn == pytest.approx(posterior, abs=0.035)
