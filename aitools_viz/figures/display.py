@@ -22,6 +22,8 @@ def compact_view(subject: Any) -> dict[str, str]:
         formats = {"kl": "{:.5f}".format, decider: "{:.2f}".format}
         table = subject.table.filter(["structure", "kl", "df", decider, "independence", "set"]).fillna("")
         view = table.to_html(max_rows=40, formatters=formats, classes="tex2jax_ignore mathjax_ignore")
+        if reason := state_of(subject).start_reason:
+            view = f"<p>Row 0 is {escape(reason)}.</p>{view}"
     elif isinstance(subject, Distribution):
         view = subject.to_series().to_frame().to_html(max_rows=32, classes="tex2jax_ignore mathjax_ignore")
     else:

@@ -1,4 +1,5 @@
 import io
+import pickle
 import re
 
 import networkx as nx
@@ -231,9 +232,10 @@ def test_what_needs_the_table_says_so_and_a_tick_keeps_it():
 def test_a_table_of_frequencies_is_read_as_one_until_the_tick_goes(tmp_path):
     (path := tmp_path / "counts.csv").write_text(REINIS.value_counts().to_csv())
     lab = opened("Search", Data.of(Reading.of(str(path), path.read_bytes(), {})))
-    assert "the 1,841 records that count counts" in text(lab.settings())
+    assert "the 1,841 records in column “count”" in text(lab.settings())
     assert str(run_code(lab)) == str(lab.model) == "(A,C,E)(A,D,E)(B,C)(F)"
-    lab.set("reads_counts", False)
+    assert len(lab._real_rows()) == 1000
+    lab.read_as_counts(False)
     assert "count" in lab.model.variables and "count" in run_code(lab).variables
     assert "frequencies" in text(lab.settings()) and "frequencies" not in text(opened("Search", "reinis").settings())
 
@@ -244,3 +246,16 @@ def test_the_first_row_says_where_a_sparse_table_starts():
     lab.set("start", "full")
     lab.go(0)
     assert "the full model" in text(lab.sentence()) and len(run_code(lab).structure) == 1
+
+
+def test_a_table_that_may_be_one_of_frequencies_has_the_tick_unset():
+    lab = opened("Search", data_of(REINIS.value_counts().rename("men").reset_index(), 0))
+    assert "men" in lab.model.variables and "Read as frequencies" in text(lab.settings())
+    lab.read_as_counts(True)
+    assert str(lab.model) == "(A,C,E)(A,D,E)(B,C)(F)" and "counts='men'" in lab.code()
+
+
+@pytest.mark.parametrize("search", [av.stepwise_search, av.exhaustive_search])
+def test_without_the_table_no_edge_is_wrongly_said_to_have_to_stay(search):
+    lab = opened("Search", pickle.loads(pickle.dumps(search(REINIS))))
+    assert "must stay" not in str(scene(lab)) and "needs the table" not in str(drawn(lab))

@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from aitools_viz.core.compositional import model as models
 from aitools_viz.core.compositional.factors import composed_marginal
-from aitools_viz.core.compositional.frequencies import counts_column
 from aitools_viz.core.compositional.greedy import GreedySearch
 from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.search import state_of
@@ -26,7 +25,7 @@ from aitools_viz.graphs.searches import Series, criteria_chart, fit_chart
 from aitools_viz.labs.base.exports import file_name, model_file, table_file
 from aitools_viz.labs.base.lab import remembered
 from aitools_viz.labs.base.views import Download, Picture, Steps, Tile
-from aitools_viz.labs.html.controls import entry, field, section, segments
+from aitools_viz.labs.html.controls import checkbox, entry, field, section, segments
 from aitools_viz.labs.html.markup import bold, button, clipped, join, note, tag
 from aitools_viz.labs.panels.applying import ApplyingLab
 from aitools_viz.labs.search import comparing, panels
@@ -86,18 +85,18 @@ class SearchLab(ApplyingLab, SearchLabState):
         fields = [field(self, name) for name in self.main_settings]
         if not self.is_greedy:
             fields = [field(self, "method"), field(self, "criterion", {"bic": "BIC", "aic": "AIC"})]
-        cells, counts = self.rows[0].state.cells, self._counts_column()
+        cells, counts = self.rows[0].state.cells, self.counts()
         used = cells.total
         rows = f"all {counted(used, 'row')}" if used == len(self.data.table) else counted(used, "complete row")
-        if counts is not None and self.reads_counts:
-            rows = f"the {counted(used, 'record')} that {counts} counts"
+        if counts is not None:
+            rows = f"the {counted(used, 'record')} in column “{counts}”"
         papers = [button(name.upper(), "open_paper", name, {}) for name in ("reinis", "asia")]
         return join(
             note(f"On {rows}. Or on the paper's tables:"),
             tag("div.row", papers, style="margin:-2px 0 8px"),
-            field(self, "reads_counts") if counts is not None else None,
+            self._counts_tick(),
             fields,
-            section("More", [field(self, name) for name in self.more_settings if name != "reads_counts"]),
+            section("More", [field(self, name) for name in self.more_settings if name != "reread"]),
             self._table_notes(),
         )
 
@@ -118,7 +117,8 @@ class SearchLab(ApplyingLab, SearchLabState):
                 if (move := self.row.move)
                 else []
             )
-            scene.legend = [Key("may go", "ink", "line"), Key("must stay", "line", "line"), *last]
+            fates = [Key("may go", "ink", "line"), Key("must stay", "line", "line")]
+            scene.legend = [*fates, *last] if self._knows_splits() else last
         cycle = [] if refusal is None else [*refusal.cycle, *refusal.cycle[:1]]
         lit: dict[Hashable, float] = dict.fromkeys([*cycle, *(edge_id(*sorted(pair)) for pair in pairwise(cycle))], 1.0)
         selected = self.part if self.chosen_set() else None if self.rows else set_id(sets[self.step])
@@ -210,12 +210,17 @@ class SearchLab(ApplyingLab, SearchLabState):
         title = f"Holes in {counted(incomplete, 'row')}, {fate}" if incomplete else "About the table"
         return section(title, map(note, notices))
 
-    @remembered("source")
-    def _counts_column(self) -> Hashable | None:
-        """The column that is read as counts unless the user objects."""
-        assert self.data is not None
-        name, is_clear = counts_column(self.data.table) or (None, False)
-        return name if is_clear else None
+    def _counts_tick(self) -> Markup | None:
+        if (found := self.possible_counts()) is None:
+            return None
+        tick = checkbox(("read_as_counts",), self.counts() is not None, "Read as frequencies")
+        return tag("label.field", tick, " Read as frequencies", title=f"Whether {found[0]} counts each row's records.")
+
+    @remembered("density")
+    def _real_rows(self) -> np.ndarray:
+        if self.data is None or (counts := self.counts()) is None:
+            return super()._real_rows()
+        return self.schema.encode(self.data.table.sample(1000, replace=True, weights=counts, random_state=0))
 
     def _set_table(self, members: Set) -> Markup:
         state = models.state_of(self.model)
@@ -227,6 +232,11 @@ class SearchLab(ApplyingLab, SearchLabState):
             return note(_WITHHELD)
         return panels.probability_table(factor, self.naming)
 
+    def _knows_splits(self) -> bool:
+        """Without its table, only a greedy search tells of every edge whether it may go."""
+        state = self.rows[0].state
+        return state.has_rows or (state.method == "greedy" and (self.step < self.last or bool(state.stop_reason)))
+
     def _edge_styles(self) -> dict[Set, Edge]:
         if self.row is None:
             return {}
@@ -234,6 +244,8 @@ class SearchLab(ApplyingLab, SearchLabState):
         pairs = dict.fromkeys(pair for members in self.sets() for pair in combinations(members, 2))
         styles: dict[Set, Edge] = {
             (a, b): Edge(a, b, thickness=1.5, tooltip=f"{short[a]}–{short[b]} must stay. Click to see why.")
+            if self._knows_splits()
+            else Edge(a, b, thickness=2, color="ink")
             for a, b in pairs
         }
         can_turn = self.has_table

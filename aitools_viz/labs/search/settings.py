@@ -8,12 +8,13 @@ from typing import Any
 import param
 
 from aitools_viz.core.compositional.cells import Cells
+from aitools_viz.core.compositional.frequencies import counts_column
 from aitools_viz.core.compositional.greedy import greedy_search
 from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.compositional.stepwise import stepwise_search
 from aitools_viz.core.wording import listing
 from aitools_viz.graphs.naming import Naming
-from aitools_viz.labs.base.lab import Lab
+from aitools_viz.labs.base.lab import Lab, action, remembered
 
 _MOST_VARIABLES = {"independence": 100, "chow-liu": math.inf, "greedy": 10}
 """Up to where each method is tried when the user leaves the choice. The first of equal ends is kept."""
@@ -21,7 +22,7 @@ _MOST_VARIABLES = {"independence": 100, "chow-liu": math.inf, "greedy": 10}
 
 class SearchSettings(Lab):
     main_settings = ("method", "rule", "criterion", "k")
-    more_settings = ("start", "bins", "missing", "max_set_size", "required", "forbidden", "reads_counts")
+    more_settings = ("start", "bins", "missing", "max_set_size", "required", "forbidden", "reread")
 
     method: Any = param.Selector(
         objects={
@@ -42,14 +43,14 @@ class SearchSettings(Lab):
     k = param.Integer(default=1, bounds=(1, 100), label="Models kept, k")
     bins = param.Integer(default=None, bounds=(2, 100), label="Bins", doc="Empty for 5. Up to 20 whole numbers stay.")
     missing: Any = param.Selector(
-        objects={"Score what is there": "observed", "Are a level": "level", "Drop their rows": "drop"}, label="Holes"
+        objects={"Are unknown": "observed", "Are a level": "level", "Drop their rows": "drop"}, label="Holes"
     )
     start: Any = param.Selector(
         objects={"As the rows allow": "auto", "The full model": "full"},
         label="Greedy starts",
         doc="The paper starts from the full model. With more cells than rows, its first cuts are guesses.",
     )
-    reads_counts = param.Boolean(default=True, label="Read as frequencies")
+    reread = param.String(default="", doc="A column that the user reads the other way: as counts, or as a variable.")
     max_set_size = param.Integer(default=None, bounds=(1, None), label="Largest set")
     required = param.String(default="", label="Required edges", doc="Pairs of letters or names, such as A-B, C-D.")
     forbidden = param.String(default="", label="Forbidden edges", doc="Pairs of letters or names, such as A-B, C-D.")
@@ -63,7 +64,23 @@ class SearchSettings(Lab):
         return self.taken == "greedy"
 
     def table_options(self) -> dict[str, Any]:
-        return self._chosen("bins", "missing") | ({} if self.reads_counts else {"counts": False})
+        name, is_clear = self.possible_counts() or (None, False)
+        is_reread = name is not None and self.reread == str(name)
+        return self._chosen("bins", "missing") | ({"counts": False if is_clear else name} if is_reread else {})
+
+    @remembered("source")
+    def possible_counts(self) -> tuple[Hashable, bool] | None:
+        return None if self.data is None else counts_column(self.data.table)
+
+    def counts(self) -> Hashable | None:
+        """The column that is read as counts."""
+        name, is_clear = self.possible_counts() or (None, False)
+        return name if is_clear != (self.reread == str(name)) else None
+
+    @action
+    def read_as_counts(self, is_ticked: bool) -> None:
+        name, is_clear = self.possible_counts() or ("", is_ticked)
+        self.set("reread", "" if is_ticked == is_clear else str(name))
 
     def _chosen(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) != self.param[name].default}
