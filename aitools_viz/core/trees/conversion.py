@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
+from aitools_viz.core.data.schema import Schema, as_table, categorical_names
+from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.trees.estimators import (
     DecisionTree,
@@ -25,12 +25,24 @@ from aitools_viz.core.trees.estimators import (
 )
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import reached_nodes
+from aitools_viz.core.trees.sklearn_categories import (
+    Categories,
+    as_trained,
+    categories_of,
+    label_sides,
+    leaves_of,
+    sole_children,
+    variable_of,
+)
 from aitools_viz.core.trees.splits import strict_thresholds
 from aitools_viz.core.trees.training import TrainingSet, labelled_rows
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, node_weights, same_tree
 from aitools_viz.core.wording import counted, listing
 
 _NOT_ITS_ROWS = "X and y are not the rows that this model was trained on. Give those rows, in the same order."
+_PROBES = 1000
+
+Converted = tuple[Tree, np.ndarray]
 
 
 def from_sklearn(
@@ -38,7 +50,8 @@ def from_sklearn(
 ) -> TreeClassifier:
     """A fitted scikit-learn tree or forest as a DecisionTree or RandomForest that classifies complete rows alike.
 
-    With its training data, each tree also gets the rows of its sample, and 0/1 columns become categorical.
+    With its training data, each tree also gets the rows of its sample, and 0/1 columns become categorical. The result
+    is checked against the source's own `apply`.
     """
     from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
     from sklearn.tree import DecisionTreeClassifier
@@ -53,7 +66,7 @@ def from_sklearn(
     if estimator.n_outputs_ > 1:
         raise ValueError(f"The model predicts {estimator.n_outputs_} columns. Fit one for a single class column.")
     names = list(getattr(estimator, "feature_names_in_", (f"x{j}" for j in range(estimator.n_features_in_))))
-    schema = Schema(tuple(ContinuousVariable(name) for name in names))
+    categories = categories_of(estimator)
     target = CategoricalVariable("class", tuple(estimator.classes_.tolist()))
     sources = [member.tree_ for member in (estimator.estimators_ if is_forest else [estimator])]
     model = RandomForest(len(sources)) if is_forest else DecisionTree()
@@ -61,17 +74,25 @@ def from_sklearn(
     model.set_params(**{name: getattr(estimator, name) for name in shared}, categorical=categorical)
     model.criterion = "gini" if estimator.criterion == "gini" else "entropy"
     if X is None:
-        trees = [_convert(source, schema)[0] for source in track(sources, "Converting trees", len(sources))]
-        return set_fit(model, Fit(schema, target, tuple(trees)))
+        schema = Schema(tuple(variable_of(name, categories.get(j)) for j, name in enumerate(names)))
+        converted = [_convert(own, schema, categories) for own in track(sources, "Converting trees", len(sources))]
+        _check(estimator, converted, schema, _around_thresholds(schema, [tree for tree, _ in converted]))
+        return set_fit(model, Fit(schema, target, tuple(tree for tree, _ in converted)))
 
     table = _features_of(estimator, X, names)
     target, codes, positions = _encode_classes(target, table, y)
-    schema = Schema.infer(table, categorical)
+    if categories:
+        labelled = categorical_names(table, categorical) | {table.columns[j] for j in categories}
+        model.categorical = [name for name in table.columns if name in labelled]
+    schema = Schema.infer(table, model.categorical)
     training = TrainingSet(schema.encode(table), codes, positions)
     if len(positions) < len(table):
         raise ValueError(_NOT_ITS_ROWS)
     samples = estimator.estimators_samples_ if is_forest else [positions]
-    return set_fit(model, Fit(schema, target, tuple(_with_samples(sources, samples, schema, table, codes)), training))
+    converted = [_convert(own, schema, categories) for own in track(sources, "Converting trees", len(sources))]
+    trees = tuple(_with_samples(sources, samples, converted, as_trained(table, categories), codes))
+    _check(estimator, converted, schema, _recombined(table))
+    return set_fit(model, Fit(schema, target, trees, training))
 
 
 def _features_of(estimator: Any, X: Any, names: list[Any]) -> pd.DataFrame:
@@ -96,13 +117,16 @@ def _encode_classes(
     return replace(target, name=classes.name, dtype=str(classes.dtype)), codes.astype(np.int32), positions
 
 
-def _convert(source: Any, schema: Schema) -> tuple[Tree, np.ndarray]:
+def _convert(source: Any, schema: Schema, categories: Categories) -> Converted:
     """Our arrays for one of scikit-learn's trees, without rows, and each node's id there.
 
-    A split at infinity sends only holes to the right. No value leads there, so its left child takes its place.
+    A split may send only holes to one side. No value leads there, so its other child takes its place.
     """
     lefts, rights = source.children_left, source.children_right
-    stand_in = np.where((lefts >= 0) & np.isinf(source.threshold), lefts, np.arange(len(lefts)))
+    stand_in = np.where((lefts >= 0) & np.isposinf(source.threshold), lefts, np.arange(len(lefts)))
+    goes_left = label_sides(source, schema, categories)
+    for node, child in sole_children(source, goes_left).items():
+        stand_in[node] = child
     while (stand_in != stand_in[stand_in]).any():
         stand_in = stand_in[stand_in]
     levels = [stand_in[:1]]
@@ -112,12 +136,15 @@ def _convert(source: Any, schema: Schema) -> tuple[Tree, np.ndarray]:
     is_split = lefts[origin] >= 0
     left = np.where(is_split, 2 * np.cumsum(is_split) - 1, -1).astype(np.int32)
     variable = np.where(is_split, source.feature[origin], -1).astype(np.int32)
-    value = np.where(is_split, strict_thresholds(source.threshold[origin]), 0.0)
+    value = np.where(is_split, strict_thresholds(np.nan_to_num(source.threshold[origin], neginf=0.0, posinf=0.0)), 0.0)
     kind, flags, used = np.where(is_split, THRESHOLD, LEAF).astype(np.int8), [np.empty(0, dtype=bool)], 0
     for position, column in enumerate(schema):
         if isinstance(column, CategoricalVariable):
             nodes = np.flatnonzero(variable == position)
-            flags.append((np.array(column.labels, dtype=np.float64) < value[nodes, np.newaxis]).ravel())
+            if position in categories:
+                flags.append(np.array([goes_left[node] for node in origin[nodes].tolist()], dtype=bool).ravel())
+            else:
+                flags.append((np.array(column.labels, dtype=np.float64) < value[nodes, np.newaxis]).ravel())
             kind[nodes], value[nodes] = SUBSET, used + column.size * np.arange(len(nodes))
             used += len(flags[-1])
     counts = source.value[origin, 0] * source.weighted_n_node_samples[origin, np.newaxis]
@@ -127,18 +154,61 @@ def _convert(source: Any, schema: Schema) -> tuple[Tree, np.ndarray]:
     return (tree if len(origin) == len(lefts) else replace(tree, counts=_summed_upwards(tree, counts))), origin
 
 
-def _with_samples(sources: list[Any], samples: Any, schema: Schema, table: pd.DataFrame, y: Any) -> Iterator[Tree]:
-    as_trained, dropped = np.ascontiguousarray(table.to_numpy(dtype=np.float32, na_value=np.nan)), 0
-    for source, sample in track(zip(sources, samples, strict=True), "Converting trees", len(sources)):
+def _check(estimator: Any, converted: list[Converted], schema: Schema, probes: pd.DataFrame) -> None:
+    """Refuse a conversion that sends a complete row to another leaf, as a kind of split that is new to us would."""
+    rows, theirs = schema.encode(probes), leaves_of(estimator, probes)
+    for (tree, origin), leaves in zip(converted, theirs.T, strict=True):
+        reached = reached_nodes(tree, rows)
+        if ((origin[reached] != leaves) & (tree.kind[reached] == LEAF)).any():
+            raise ValueError(
+                f"This {type(estimator).__name__} cannot be converted: it sends rows to other leaves than its splits "
+                "say. Upgrade aitools-viz, or fit a RandomForest of aitools_viz on the same table."
+            )
+
+
+def _around_thresholds(schema: Schema, trees: list[Tree]) -> pd.DataFrame:
+    """Rows of random labels, and of numbers that lie on a threshold or just below it."""
+    variables = np.concatenate([np.where(tree.kind == THRESHOLD, tree.variable, -1) for tree in trees])
+    order, rng = np.argsort(variables, kind="stable"), np.random.default_rng(0)
+    starts = np.searchsorted(variables[order], np.arange(len(schema)))
+    thresholds = np.split(np.concatenate([tree.value for tree in trees])[order], starts)[1:]
+    columns = {}
+    for variable, own in zip(schema, thresholds, strict=True):
+        if isinstance(variable, CategoricalVariable):
+            values = pd.Series(variable.labels or [np.nan])
+        else:
+            values = pd.Series(np.concatenate([own, np.nextafter(own, -np.inf), [0.0]]))
+        columns[variable.name] = values.iloc[rng.integers(len(values), size=_PROBES)].reset_index(drop=True)
+    return pd.DataFrame(columns)
+
+
+def _recombined(table: pd.DataFrame) -> pd.DataFrame:
+    """Some of the table's rows with their holes filled from other rows, and as many that are all from other rows."""
+    rng, columns = np.random.default_rng(0), {}
+    rows = rng.integers(len(table), size=_PROBES)
+    for name, column in table.items():
+        is_seen = column.notna().to_numpy()
+        others = rng.choice(np.flatnonzero(is_seen) if is_seen.any() else rows, _PROBES)
+        is_kept = is_seen[rows] & (np.arange(_PROBES) < _PROBES // 2)
+        columns[name] = column.iloc[np.where(is_kept, rows, others)].reset_index(drop=True)
+    return pd.DataFrame(columns)
+
+
+def _with_samples(
+    sources: list[Any], samples: Any, converted: list[Converted], X: np.ndarray, y: Any
+) -> Iterator[Tree]:
+    dropped = 0
+    for source, sample, (tree, origin) in track(
+        zip(sources, samples, converted, strict=True), "Placing rows", len(sources)
+    ):
         weights = np.bincount(sample, minlength=len(y))
         if len(weights) > len(y):
             raise ValueError(_NOT_ITS_ROWS)
         rows = np.flatnonzero(weights)
-        leaves, is_leaf = source.apply(as_trained[rows]), source.children_left < 0
+        leaves, is_leaf = source.apply(X[rows]), source.children_left < 0
         sizes_match = (np.bincount(leaves, minlength=len(is_leaf)) == source.n_node_samples)[is_leaf].all()
         if not sizes_match or not source.value[leaves, 0, y[rows]].all():
             raise ValueError(f"{_NOT_ITS_ROWS} Rows that had a weight of 0 must be left out before it is fitted.")
-        tree, origin = _convert(source, schema)
         ours = np.full(len(is_leaf), -1)
         ours[origin] = np.arange(len(origin))
         kept = ours[leaves] >= 0

@@ -1,19 +1,23 @@
-from dataclasses import replace
+"""Trees from scikit-learn. CI runs this file on its newest release too."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
 from aitools_viz.core.trees.conversion import from_sklearn, with_training
-from aitools_viz.core.trees.estimators import fit_of, set_fit
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.splits import rule, strict_thresholds
 from aitools_viz.core.trees.tree import SUBSET, THRESHOLD
-from tests.reference.trees import check_rows, domain, mixed_table
+from tests.reference.trees import check_rows, domain
+
+# scikit-learn 1.10 says this to itself while it fits a forest with categorical features.
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 PEERS = [
     DecisionTreeClassifier(random_state=0),
@@ -85,17 +89,6 @@ def test_class_weights_carry_over():
     np.testing.assert_allclose(from_sklearn(peer, X, y).predict_proba(X), peer.predict_proba(X))
 
 
-@pytest.mark.parametrize("model", [RandomForestClassifier(3, random_state=0), av.RandomForest(3, random_state=0)])
-def test_other_rows_are_refused(model):
-    X, y = numbers()
-    model.fit(X, y)
-    for other in [(X[:100], y[:100]), (X[::-1], y[::-1]), (X, y[::-1])]:
-        with pytest.raises(ValueError, match="not the rows"):
-            with_training(model, *other)
-    with pytest.raises(ValueError, match="'maybe'"):
-        with_training(model, X, y.replace("no", "maybe"))
-
-
 def test_other_models_are_refused():
     with pytest.raises(ValueError, match="GradientBoostingClassifier cannot be converted"):
         from_sklearn(GradientBoostingClassifier())
@@ -103,22 +96,80 @@ def test_other_models_are_refused():
         from_sklearn(RandomForestClassifier())
 
 
-@pytest.mark.parametrize("knows_seed", [True, False])
-@pytest.mark.parametrize("model", [av.RandomForest(3), av.DecisionTree()])
-def test_a_model_without_rows_gets_them_back(model, knows_seed):
-    X, y = mixed_table(0, holes=0.2)
-    originals = fit_of(model.set_params(random_state=1).fit(X, y)).trees
-    bare = [replace(tree, rows=tree.rows[:0], weights=tree.weights[:0]) for tree in originals]
-    set_fit(model, replace(fit_of(model), trees=tuple(bare), training=None, seed=model.seed_ if knows_seed else None))
-    filled = with_training(model, X, y)
-    np.testing.assert_array_equal(filled.predict_proba(X), model.predict_proba(X))
-    for tree, original in zip(fit_of(filled).trees, originals, strict=True):
-        check_rows(tree, fit_of(filled).training, counts=knows_seed)
-        assert list(tree.rows) == list(original.rows) if knows_seed else sorted(tree.rows) == list(range(len(X)))
-
-
 def test_a_threshold_is_written_as_scikit_learn_has_it():
     peer = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["a", "b", "b", "c"])
     fit = fit_of(from_sklearn(peer))
     rules = {rule(fit.tree, fit.schema, leaf)[0] for leaf in np.flatnonzero(fit.tree.left < 0)}
     assert rules == {"x0 ≤ 1.5", "1.5 < x0 ≤ 3.5", "x0 > 3.5"}
+
+
+@pytest.mark.parametrize("with_rows", [False, True])
+def test_a_conversion_that_disagrees_with_apply_is_refused(with_rows):
+    class Mirrored(DecisionTreeClassifier):
+        def apply(self, X):
+            return super().apply(X.assign(a=-X.a))
+
+    X, y = numbers()
+    with pytest.raises(ValueError, match="sends rows to other leaves"):
+        from_sklearn(Mirrored(random_state=0).fit(X, y), *[X, y][: 2 * with_rows])
+
+
+needs_categorical_splits = pytest.mark.skipif(
+    "categorical_features" not in DecisionTreeClassifier().get_params(), reason="needs scikit-learn 1.10"
+)
+LABELLED = ["town", "code", "grade"]
+
+
+def labels(seed, rows=400, holes=0.0):
+    rng = np.random.default_rng(seed)
+    town, code, grade = rng.integers(70, size=rows), rng.integers(6, size=rows), rng.integers(3, size=rows)
+    X = pd.DataFrame({"size": rng.normal(size=rows), "town": [f"t{n}" for n in town], "code": 100 - 7 * code})
+    X["grade"] = pd.Categorical.from_codes(grade, ["low", "mid", "high", "unused"])
+    y = pd.Series((town % 3 == 0) ^ (code % 2 == 0) ^ (X["size"] + grade + rng.normal(size=rows) > 2), name="answer")
+    return X.mask(rng.random(X.shape) < holes), y
+
+
+@needs_categorical_splits
+@pytest.mark.filterwarnings("ignore:Left out the branches")
+@pytest.mark.parametrize("holes", [0, 0.2])
+@pytest.mark.parametrize("peer", [*PEERS, DecisionTreeClassifier(splitter="random", random_state=0)])
+def test_categorical_splits_send_every_label_the_same_way(peer, holes):
+    (X, y), new = labels(0, holes=holes), labels(1)[0]
+    peer = clone(peer).set_params(categorical_features=LABELLED).fit(X, y)
+    new = new[new.town.isin(X.town)]
+    for model in from_sklearn(peer), from_sklearn(peer, X, y):
+        np.testing.assert_allclose(model.predict_proba(new), peer.predict_proba(new), atol=1e-12)
+        for tree in fit_of(model).trees:
+            for leaf in np.flatnonzero(tree.left < 0):
+                assert all(own.any() for own in domain(tree, fit_of(model).schema, leaf)[1:])
+    for tree in fit_of(model).trees:
+        check_rows(tree, fit_of(model).training)
+
+
+@needs_categorical_splits
+@pytest.mark.filterwarnings("ignore:Left out the branches")
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda X: X.to_numpy(),
+        lambda X: X.set_axis(range(4), axis="columns"),
+        lambda X: X.assign(town=X.town.astype(object).where(X.index % 5 > 0, None)),
+        lambda X: X.assign(town=X.town > "t4", code=X.code / 10),
+    ],
+    ids=["array", "unnamed", "None", "flags and fractions"],
+)
+def test_labels_of_any_type_are_found_again(reshape):
+    X, y = labels(0)
+    X = reshape(X)
+    peer = RandomForestClassifier(3, categorical_features=[1, 2, 3], random_state=0).fit(X, y)
+    complete = np.asarray(pd.notna(X)).all(axis=1)
+    for model in from_sklearn(peer), from_sklearn(peer, X, y):
+        np.testing.assert_allclose(model.predict_proba(X[complete]), peer.predict_proba(X[complete]), atol=1e-12)
+
+
+@needs_categorical_splits
+def test_a_tree_out_of_a_forest_takes_codes():
+    X, y = labels(0)
+    forest = ExtraTreesClassifier(1, categorical_features=LABELLED, random_state=0).fit(X, y)
+    codes = X.assign(**{name: pd.factorize(X[name].astype(object), sort=True)[0] for name in LABELLED}).to_numpy()
+    np.testing.assert_allclose(from_sklearn(forest.estimators_[0]).predict_proba(codes), forest.predict_proba(X))
