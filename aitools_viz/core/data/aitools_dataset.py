@@ -38,6 +38,8 @@ def parse_aitools_dataset(text: str) -> tuple[list[str], list[pd.Series]]:
     values = np.empty((len(rows), len(counts)))
     for start in track(range(0, len(rows), 10_000), "Reading rows", -(-len(rows) // 10_000)):
         values[start : start + 10_000] = [_row(*row, len(counts)) for row in rows[start : start + 10_000]]
+    # To the C++ library a count of 1 is continuous.
+    counts = [0 if n == 1 and np.nan_to_num(column).any() else n for n, column in zip(counts, values.T, strict=True)]
     is_code = (values >= 0) & (values < counts) & (values == np.floor(values))
     is_wrong = np.isinf(values) | ((np.array(counts) > 0) & ~is_code & ~np.isnan(values))
     if is_wrong.any():

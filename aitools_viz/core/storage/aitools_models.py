@@ -8,6 +8,7 @@ import numpy as np
 from aitools_viz.core.circuits.circuit import from_arrays
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
+from aitools_viz.core.reporting import notify
 from aitools_viz.core.storage.aitools_circuits import parse_circuit
 from aitools_viz.core.storage.aitools_text import Record, Records
 from aitools_viz.core.storage.archive import damaged
@@ -43,6 +44,11 @@ def parse_model(content: bytes) -> Any:
         raise damaged("its trees differ in their category_counts")
     *features, target = _schema_of(parsed[0][1])
     assert isinstance(target, CategoricalVariable)
+    if count > 1:
+        notify(
+            "This forest averages its trees' class probabilities, where the C++ library counts their votes. "
+            "A close case can get another class."
+        )
     model = RandomForest(count) if key == "random_forest" else DecisionTree()
     return set_fit(model, Fit(Schema(tuple(features)), target, tuple(tree for tree, _ in parsed)))
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import ModelFileError, damaged
@@ -14,6 +15,11 @@ MOST_ENTRIES = 50_000_000
 
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?:binary_)?decision_tree|random_forest|probabilistic_circuit):\s*[0-9]")
 _WHOLES = re.compile(r"[0-9\s]*", re.ASCII)
+_VARIES = re.compile(
+    rb"ThresholdSplit\(\s*(\d{1,9})\s*,"
+    rb"|normal:[ \t\d]{1,20}\[\s*\]\s*(\d{1,9})\s+(?!\s|-?nan|-?0\s+(?:[01]|\S+e-308)\s)"
+)
+"""A threshold, or a normal leaf other than those of a constant 0 and of no values."""
 _INFINITE = 1.79769e308
 _LINES_A_CHUNK = 20_000
 
@@ -50,14 +56,17 @@ class Record:
         self.require(len(numbers) == 1, f"have one whole number, not {text[:30]!r}")
         return numbers[0]
 
-    def numbers(self, text: str, count: int) -> list[float]:
+    def numbers(self, text: str, count: int, undefined: int = 0) -> list[float]:
+        """The first `undefined` of them may all be NaN, which the library writes where it had no values to fit."""
         try:
-            numbers = list(map(float, text.split()))
+            # Microsoft's compiler writes -nan(ind).
+            numbers = list(map(float, text.replace("nan(ind)", "nan").split()))
         except ValueError:
-            numbers = [math.nan]
-        self.require(not any(map(math.isnan, numbers)), f"have numbers, not {text[:60]!r}")
+            numbers, undefined = [math.nan], 0
+        rest = numbers[undefined:] if all(map(math.isnan, numbers[:undefined])) else numbers
+        self.require(not any(map(math.isnan, rest)), f"have numbers, not {text[:60]!r}")
         self.require(len(numbers) == count, f"have {count} numbers in {text[:60]!r}")
-        return [x if abs(x) < _INFINITE else math.copysign(math.inf, x) for x in numbers]
+        return [math.copysign(math.inf, x) if abs(x) >= _INFINITE else x for x in numbers]
 
     def condition(self, test: str, argument: str, variable: int, size: int) -> float | list[bool]:
         """A threshold on numbers, a label's code, or a flag for each label, which a threshold on labels becomes."""
@@ -76,6 +85,7 @@ class Records:
 
     def __init__(self, content: bytes) -> None:
         self._lines = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        self._content = content
         self._records, self._entries = self._read(), 0
         self.next = next(self._records, None)
 
@@ -114,7 +124,13 @@ class Records:
         record.require(
             sizes and sum(sizes) <= MOST_LABELS, f"list variables with at most {MOST_LABELS:,} labels in all"
         )
-        return sizes
+        # To the library a count of 1 is continuous. It is one label, unless the model shows other values than 0.
+        varying = self._varying if 1 in sizes else set()
+        return [0 if size == 1 and j in varying else size for j, size in enumerate(sizes)]
+
+    @cached_property
+    def _varying(self) -> set[int]:
+        return {int(match[1] or match[2]) for match in _VARIES.finditer(self._content)}
 
     def spend(self, entries: int) -> None:
         self._entries += entries

@@ -1,13 +1,13 @@
+import io
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import aitools_viz as av
+from aitools_viz.core.reporting import collecting
 from aitools_viz.core.storage.archive import ModelFileError
 from aitools_viz.core.trees.estimators import fit_of
 from tests.core.storage.examples import exercise, loaded, saved
@@ -80,9 +80,10 @@ def test_a_circuit_has_the_density_that_scipy_gives(text):
     assert circuit.query("x1").to_dict() == pytest.approx({0: 0.075, 1: 0.725, 2: 0.2})
 
 
-def test_a_deviation_of_0_is_widened_with_a_warning():
+@pytest.mark.parametrize("zero", ["0", "2.22507e-308"])
+def test_a_deviation_of_0_is_widened_with_a_warning(zero):
     with pytest.warns(av.DataWarning, match="σ was 0 in 1 leaf"):
-        circuit = loaded(CIRCUIT.replace("0 0 3", "0 -4 0").encode())
+        circuit = loaded(CIRCUIT.replace("0 0 3", f"0 -4 {zero}").encode())
     posterior = circuit.query("x0", {"x1": 1, "x0": (None, 0)})
     assert (posterior.mean, posterior.std) == pytest.approx((-4, 0.002))
 
@@ -91,6 +92,75 @@ def test_a_range_that_rounded_to_nothing_is_left_out():
     with pytest.warns(av.DataWarning, match="Left out 1 leaf"):
         circuit = loaded(CIRCUIT.replace("-1.79769e+308", "1.5").encode())
     assert circuit.query("x1").tolist() == pytest.approx([0.075 / 0.8, 0.725 / 0.8, 0])
+
+
+# The left leaf's rows all lack x0 and x1, x2 is always 0, and x3, whose count is 1 too, always 2.5.
+UNFITTED = f"""probabilistic_circuit: 1.0
+pc_size: 11
+category_counts: 3 0 1 1
+categorical: 3 [] 0 [-nan -nan -nan]
+normal: 4 [] 1 -nan -nan
+normal: 5 [] 2 0 2.22507e-308
+normal: 6 [] 3 2.5 2.22507e-308
+product: 1 [3 4 5 6]
+categorical: 7 [] 0 [0 0 1]
+normal: 8 [] 1 7 2
+normal: 9 [] 2 0 1
+normal: 10 [] 3 2.5 0
+product: 2 [7 8 9 10]
+sum_split: 0 [1 2] [0.4 0.6] SubsetSplit(0, {digits(0, 1)})
+"""
+EXPANDED = UNFITTED.replace("pc_size: 11", "pc_size: 15").rpartition("sum_split")[0] + (
+    "not_equal_to: 11 [] 0 2\nproduct: 12 [1 11]\nequal_to: 13 [] 0 2\nproduct: 14 [2 13]\nsum: 0 [12 14] [0.4 0.6]"
+)
+
+
+@pytest.mark.parametrize("text", [UNFITTED, UNFITTED.replace("-nan", "-nan(ind)"), EXPANDED])
+def test_leaves_of_no_values_and_variables_of_one_category(text):
+    with collecting() as heard:
+        circuit = loaded(text.encode())
+    assert "nan in 2 leaves" in " ".join(heard)
+    for model in circuit, loaded(saved(circuit)):
+        assert model.query("x0").tolist() == pytest.approx([0.2, 0.2, 0.6])
+        assert (model.query("x1", {"x0": 0}).mean, model.query("x1", {"x0": 0}).std) == pytest.approx((7, 2))
+        assert model.query("x2").to_dict() == pytest.approx({0: 1})
+        assert model.query("x3").mean == pytest.approx(2.5)
+        row = pd.DataFrame({"x0": [2], "x1": [8.0], "x2": [0]})
+        assert np.exp(model.log_likelihood(row)) == pytest.approx(0.6 * stats.norm.pdf(8, 7, 2))
+
+
+def test_a_leaf_of_no_values_follows_the_others_within_its_branch():
+    text = f"""probabilistic_circuit: 1.0
+pc_size: 7
+category_counts: 3
+categorical: 3 [] 0 [nan nan nan]
+categorical: 4 [] 0 [0 0 1]
+sum_split: 1 [3 4] [0.5 0.5] SubsetSplit(0, {digits(0, 1)})
+categorical: 2 [] 0 [0.1 0.3 0.6]
+categorical: 5 [] 0 [nan nan nan]
+sum: 6 [5 5] [-nan -nan]
+sum: 0 [1 2 6] [0.5 0.5 0]
+"""
+    with pytest.warns(av.DataWarning, match="nan in 2 leaves"):
+        found = loaded(text.encode()).query("x0")
+    assert found.tolist() == pytest.approx([0.25 * 0.25 + 0.05, 0.25 * 0.75 + 0.15, 0.25 + 0.3])
+
+
+def test_a_count_of_1_is_continuous_where_a_tree_or_a_dataset_shows_other_values():
+    rows = [[1, 0], [2.5, 1], [3, 2]]
+    tree = loaded(TREE.replace("0 4 2", "1 4 2").encode())
+    assert tree.predict_proba(rows).tolist() == loaded(TREE.encode()).predict_proba(rows).tolist()
+    table = av.read_table(io.BytesIO(b"dataset: 1.0\ncategory_counts: 1 1 2\n0 2.5 0\n0 nan 1\n0 2.5 1\n"))
+    assert table.iloc[0].tolist() == [0, 2.5, 0]
+
+
+def test_loading_says_where_the_library_differs():
+    for text, notice in (FOREST, "counts their votes"), (CIRCUIT.replace("1.5", "2"), "cuts thresholds to integers"):
+        with pytest.warns(av.DataWarning, match=notice):
+            loaded(text.encode())
+    with collecting() as heard:
+        loaded(TREE.encode()), loaded(CIRCUIT.encode())
+    assert not heard
 
 
 @pytest.mark.parametrize("name", ["single", "subset"])
@@ -104,6 +174,7 @@ def test_the_generative_forests_give_their_likelihoods(shared_data, name):
         assert found + np.log(model.normalizing_constant) == pytest.approx(expected[name].to_numpy(), abs=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:This forest averages")
 @pytest.mark.parametrize("name", ["penguins.dt", "penguins-single.rf", "penguins-subset.rf"])
 def test_the_trees_send_their_own_rows_to_their_own_leaves(shared_data, name):
     path = shared_data / "aitools-format" / name
@@ -145,6 +216,8 @@ def test_the_trees_send_their_own_rows_to_their_own_leaves(shared_data, name):
         (CIRCUIT, "0.75 0]", "0.75 1]", "line 10 must have probabilities"),
         (CIRCUIT, "0 0 3", "0 0 -3", "line 16 must have a finite mean"),
         (CIRCUIT, "0 0 3", "0 -nan 3", "line 16 must have numbers"),
+        (CIRCUIT, "0.75 0]", "0.75 -nan]", "line 10 must have numbers"),
+        (CIRCUIT, "less: 6 [] 0 1.5", "less: 6 [] 0 nan", "line 5 must have numbers"),
         (CIRCUIT, "0 0 3", "1 0 3", "line 16 must suit its variable"),
         (CIRCUIT, "[0.5 0.5]", "[0.5]", "line 20 must have 2 numbers"),
     ],
@@ -178,15 +251,19 @@ def try_damaged(text, seed):
         return False
     exercise(model)
     # Whatever was let in must also pass the checks of our own format.
-    loaded(saved(model))
+    assert saved(loaded(saved(model))) == saved(model)
+    if not isinstance(model, av.Circuit):
+        shares = model.predict_proba(np.zeros((1, model.n_features_in_)))
+        assert shares.min() >= 0 and shares.sum() == pytest.approx(1)
     return True
 
 
 @pytest.mark.filterwarnings("ignore")
-@settings(max_examples=400)
-@given(st.sampled_from([TREE, FOREST, CIRCUIT]), st.integers(0, 2**32))
-def test_damaged_text_is_refused_or_answers(text, seed):
-    try_damaged(text, seed)
+@pytest.mark.parametrize("text", [TREE, FOREST, CIRCUIT, UNFITTED], ids=["tree", "forest", "circuit", "unfitted"])
+def test_damaged_text_is_refused_or_answers(text):
+    opened = [try_damaged(text, seed) for seed in range(200)]
+    # Some changes are harmless, such as swapping two spaces. Most must be caught.
+    assert 0 < sum(opened) < len(opened) / 2
 
 
 @pytest.mark.parametrize("text", [TREE, FOREST, CIRCUIT], ids=["tree", "forest", "circuit"])
