@@ -9,7 +9,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
@@ -63,6 +63,11 @@ def collecting() -> Iterator[list[str]]:
     """Put notices in a list, for a caller that shows them in its own way. Progress goes where it went."""
     with listening(collector := _Collector(_listener.get())):
         yield collector.notices
+
+
+def quiet() -> AbstractContextManager[None]:
+    """Report nothing of a small part of a job whose caller reports on the whole."""
+    return listening(_Collector(None))
 
 
 def notify(message: str) -> None:

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
-from aitools_viz.core.circuits.continuous import ContinuousPosterior, Pieces
+from aitools_viz.core.circuits.continuous import Pieces
+from aitools_viz.core.circuits.mixture import Mixture
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.splits import Split
@@ -18,6 +20,7 @@ from aitools_viz.graphs.marks import Box, Mark, Text, density_area
 from aitools_viz.graphs.palette import class_color
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Node
+from aitools_viz.graphs.strips import Strip
 from aitools_viz.graphs.trees import brief_split
 
 _VALUE_WIDTH, _VALUE_HEIGHT = 62, 16
@@ -63,7 +66,7 @@ class CircuitNodes:
             return f"{kinds.KINDS[kind].name} of {counted(len(self.arrays.children_of(node)), 'child', 'children')}"
         if kinds.IS_INDICATOR[kind]:
             return f"Indicator [{self.variable(node).name} {self.condition(node)}]"
-        return f"{kinds.KINDS[kind].name}({self.variable(node).name})"
+        return f"{kinds.KINDS[kind].name}({'ranks of ' * has_ranks(self.variable(node))}{self.variable(node).name})"
 
     def parameters(self, node: int) -> str:
         """A distribution's parameters in words."""
@@ -73,14 +76,22 @@ class CircuitNodes:
         variable = self.variable(node)
         if kind == kinds.CATEGORICAL:
             return ", ".join(f"{variable.text(code)} {values[code]:.0%}" for code in np.argsort(-values)[:4])
-        centre = (
-            brief(variable, values[0])
-            if isinstance(variable, ContinuousVariable) and variable.is_time
-            else rounded(values[0])
-        )
+        assert isinstance(variable, ContinuousVariable)
+        centre = brief(variable, values[0]) if variable.is_time and not has_ranks(variable) else rounded(values[0])
         shape = [] if kind == kinds.UNIFORM else [f"μ = {centre}, σ = {rounded(values[1])}"]
-        ends = [] if kind == kinds.NORMAL else [f"on [{brief(variable, values[-2])}, {brief(variable, values[-1])})"]
-        return ", ".join(shape + ends)
+        is_open = kind == kinds.NORMAL or np.isinf(values[-2:]).all()
+        ends = [] if is_open else [f"on [{brief(variable, values[-2])}, {brief(variable, values[-1])})"]
+        if not has_ranks(variable):
+            return ", ".join(shape + ends)
+        atoms, shares = variable.scale.atoms, self.mixture(node).pmf(variable.scale.atoms)
+        likeliest = np.sort(np.argsort(-shares)[:3])
+        given = [f"P({brief(variable, atoms[k])}) = {shares[k]:.0%}" for k in likeliest if shares[k] >= 0.005]
+        return ", ".join([f"{shape[0]} in normal scores", *ends]) + (f", so {', '.join(given)}" if given else "")
+
+    def mixture(self, node: int) -> Mixture:
+        variable = self.variable(node)
+        assert isinstance(variable, ContinuousVariable)
+        return Mixture(variable, np.ones(1), Pieces.of(self.arrays, np.array([node])).on(variable.scale))
 
     def glyph(self, node: int, value: str | None = None) -> Node:
         """With a value, even an empty one, the node has a line for it."""
@@ -120,9 +131,7 @@ class CircuitNodes:
             "muted" if is_inner else "line",
         )
 
-    def distribution(
-        self, node: int, box: tuple[float, float, float, float], extent: np.ndarray | None = None
-    ) -> list[Mark]:
+    def distribution(self, node: int, box: tuple[float, float, float, float], is_captioned: bool = False) -> list[Mark]:
         """A leaf's bars or density in a box (left, top, width, height). A variable's leaves share one scale."""
         left, top, width, height = box
         variable = self.variable(node)
@@ -141,20 +150,15 @@ class CircuitNodes:
                 if share > 0.01
             ]
             return [*bars, Box(left, top + height, width, 1, "line")]
-        extent = self._extent(self.arrays.variable[node]) if extent is None else extent
-        x, densities = self.density_curve(node, extent)
-        return [
-            density_area(x, densities / (densities.max() or 1), extent, box, "muted"),
-            Box(left, top + height, width, 1, "line"),
-        ]
-
-    def density_curve(self, node: int, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A continuous leaf's density, at points within `extent` where it has any."""
-        variable, pieces = self.variable(node), Pieces.of(self.arrays, np.array([node]))
-        assert isinstance(variable, ContinuousVariable)
-        (low,), (high,) = _reach(pieces)
+        baseline, mixture = Box(left, top + height, width, 1, "line"), self.mixture(node)
+        if has_ranks(variable):
+            strip = Strip(variable)
+            fitted = strip.fitted(mixture)
+            return [*strip.marks([(fitted, "muted")], box), baseline, *(strip.captions(fitted, box) * is_captioned)]
+        extent, ((low,), (high,)) = self._extent(self.arrays.variable[node]), _reach(mixture.pieces)
         x = np.linspace(max(low, extent[0]), np.nextafter(min(high, extent[-1]), -np.inf), 24)
-        return x, ContinuousPosterior(np.ones(1), pieces).pdf(x)
+        densities = mixture.pdf(x)
+        return [density_area(x, densities / (densities.max() or 1), extent, box, "muted"), baseline]
 
     def _name(self, node: int, width: float, size: float) -> str:
         return shorten(str(self.variable(node).name), width, size, among=self.schema.names)

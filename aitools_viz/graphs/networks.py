@@ -8,6 +8,7 @@ from typing import Any
 import networkx as nx
 
 from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
@@ -18,11 +19,12 @@ from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import edge_texts
-from aitools_viz.core.trees.tree import THRESHOLD, Tree, depths
+from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, depths
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
 from aitools_viz.graphs.subjects import own_model
 
 _MOST_NODES = 1_000_000
+_SPLIT_NAMES = {LEAF: "leaf", THRESHOLD: "threshold", SINGLE: "single", SUBSET: "subset"}
 
 
 def to_networkx(model: Any) -> nx.Graph:
@@ -34,6 +36,7 @@ def to_networkx(model: Any) -> nx.Graph:
         Edges: `side` ("left" or "right"), `condition`, `rows`.
     A circuit or a generative forest is a DiGraph by node id, from parents to children. The graph has its `root`.
         Nodes: `kind` ("Sum", "Product", "Normal", …), `label`, and with a variable `variable` and `parameters` (JSON).
+        A numeric leaf has its `scale`: under "ranks" its μ and σ are normal scores, and its ends still values.
         Edges: `weight`, and under a sum-split `condition`.
     A compositional model is a Graph by variable name. The graph has its `structure`.
         Nodes: `levels`. Edges: `sets`, those that hold both ends.
@@ -81,7 +84,7 @@ def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int |
     for node, depth in enumerate(depths(tree).tolist()):
         graph.add_node(
             name(node),
-            kind=("leaf", "threshold", "single", "subset")[tree.kind[node]],
+            kind=_SPLIT_NAMES[tree.kind[node]],
             depth=depth,
             rows=rows[node],
             counts=json.dumps(tree.counts[node].tolist()),
@@ -108,6 +111,8 @@ def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
         if arrays.variable[node] >= 0:
             parameters = arrays.parameters_of(node)[int(kind == kinds.SUM_SPLIT) :].tolist()
             graph.add_node(node, variable=str(nodes.variable(node).name), parameters=json.dumps(parameters))
+        if kinds.IS_DENSITY[kind]:
+            graph.add_node(node, scale="ranks" if has_ranks(nodes.variable(node)) else "normal")
         for side, (child, weight) in enumerate(
             zip(arrays.children_of(node).tolist(), arrays.weights_of(node).tolist(), strict=True)
         ):

@@ -61,6 +61,17 @@ def label_ticks(texts: list[str], room: float, most: int = _MOST_TICKS) -> dict[
     return {position: brief_label(texts[position], room, 13, texts) for position in range(0, len(texts), stride)}
 
 
+def _slots(variable: Variable) -> np.ndarray:
+    """The encoded values that each get a place of their own on an axis: labels, or the few values of a number."""
+    return variable.few_values if isinstance(variable, ContinuousVariable) else np.arange(variable.size)
+
+
+def placed(variable: Variable, values: np.ndarray) -> np.ndarray:
+    """Where encoded values lie on the variable's axis."""
+    slots = _slots(variable)
+    return np.where(np.isnan(values), np.nan, np.interp(values, slots, np.arange(len(slots)))) if len(slots) else values
+
+
 def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> Axis:
     """An axis that holds these encoded values."""
     name = shorten(str(variable.name), 300 if is_across else 135)
@@ -70,10 +81,10 @@ def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> A
         return Axis(
             name, (-0.5, variable.size - 0.5), dict(list(cuts.items())[:: int(room * variable.size // 320) + 1])
         )
-    if not isinstance(variable, ContinuousVariable):
-        room = 320 / min(variable.size or 1, 8) if is_across else 80
-        ticks = label_ticks([variable.text(code) for code in range(variable.size)], room, 8)
-        return Axis(name, (-0.5, max(variable.size, 1) - 0.5), ticks)
+    if not isinstance(variable, ContinuousVariable) or len(variable.few_values):
+        texts = [variable.text(value) for value in _slots(variable)]
+        room = 320 / min(len(texts) or 1, 8) if is_across else 80
+        return Axis(name, (-0.5, max(len(texts), 1) - 0.5), label_ticks(texts, room, 8))
     seen = values[np.isfinite(values)]
     low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 1.0)
     margin = 0.04 * (high - low) or 0.04 * abs(low) or 1.0
@@ -85,9 +96,9 @@ def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> A
 
 def spread(variable: Variable, values: np.ndarray, seed: int) -> np.ndarray:
     """Where points go on the variable's axis: those with the same label are spread out, the same way each time."""
-    if isinstance(variable, ContinuousVariable):
+    if not len(_slots(variable)):
         return values
-    return values + np.random.default_rng(seed).uniform(-0.32, 0.32, len(values))
+    return placed(variable, values) + np.random.default_rng(seed).uniform(-0.32, 0.32, len(values))
 
 
 def thinned(count: int, most: int = MOST_POINTS) -> np.ndarray:
@@ -97,8 +108,8 @@ def thinned(count: int, most: int = MOST_POINTS) -> np.ndarray:
 
 def bin_edges(variable: Variable, values: np.ndarray, bins: int = 24, through: float | None = None) -> np.ndarray:
     """Histogram edges, a bin per label or even bins of which one begins at `through`."""
-    if not isinstance(variable, ContinuousVariable):
-        return np.arange(max(variable.size, 1) + 1) - 0.5
+    if not isinstance(variable, ContinuousVariable) or len(variable.few_values):
+        return np.arange(max(len(_slots(variable)), 1) + 1) - 0.5
     seen = values[~np.isnan(values)]
     low, high = (seen.min(), seen.max()) if len(seen) else (0.0, 0.0)
     width = (high - low) / bins or abs(low) / bins or 1.0

@@ -35,7 +35,7 @@ def test_no_text_overlaps_another_in_its_own_figure_or_in_given_axes(name):
         axes, renderer = figure.axes[-1], FigureCanvasAgg(figure).get_renderer()
         figure.draw(renderer)
         assert axes.texts or axes.collections
-        boxes = [text.get_window_extent(renderer).shrunk(0.9, 0.6) for text in axes.texts if figure is not host]
+        boxes = [text.get_window_extent(renderer).shrunk(0.9, 0.6) for text in axes.texts]
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     view = compact_view(subject)["text/html"]
     assert ("<table" if name in ("search", "distribution") else "<img") in view

@@ -63,7 +63,10 @@ def _assign_slots(
     free: np.ndarray,
     slots: np.ndarray,
 ) -> int:
-    """A box is kept only until the node's last parent has read it, and a leaf below products needs none."""
+    """A box is kept only until the node's last parent has read it, and a leaf below products needs none.
+
+    Twin: `tests/reference/circuit_properties.py::is_consistent`.
+    """
     for node in range(len(kind)):
         for edge in range(edge_start[node], edge_start[node + 1]):
             last_parent[children[edge]] = node
@@ -91,6 +94,8 @@ def narrow(b: Boxes, node: Any, side: Any, box: np.ndarray) -> tuple[bool, bool,
     """Intersect `box` with a leaf's support, or with side 0 or 1 of a sum-split.
 
     Tell whether anything is left, whether the box lay inside that support, and whether it held all of it.
+
+    Twin: `tests/reference/circuit_properties.py::is_positive`.
     """
     j, (ends, flag_start, flags) = b.variable[node], b.supports
     low, high = ends[node, 0], ends[node, 1]
@@ -121,6 +126,7 @@ def _sweep(
     faults: np.ndarray,
     culprits: np.ndarray,
 ) -> None:
+    """Twin: `tests/reference/circuit_properties.py::is_consistent`."""
     width, m, whole, spare = pool.shape[1], has.shape[1], np.int64(0), pool[-1]
     for node in range(start, stop):
         if slots[node] < 0:
@@ -184,6 +190,7 @@ def _sweep(
 
 @njit(cache=True, nogil=True)
 def _meet(sizes: np.ndarray, starts: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
+    """Twin: `tests/reference/circuit_properties.py::is_deterministic`."""
     for j in range(len(sizes)):
         at = starts[j]
         is_common = sizes[j] == 0 and -min(one[at], other[at]) < min(one[at + 1], other[at + 1])

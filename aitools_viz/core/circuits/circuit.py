@@ -38,6 +38,8 @@ class Circuit(DensityModel):
     139.5
     """
 
+    _n_jobs: int | None = -1
+
     def __init__(self, root: Node, *, labels: Mapping[Hashable, Iterable[Any]] | None = None) -> None:
         if not isinstance(root, Node):
             raise ValueError(
@@ -137,7 +139,7 @@ class Circuit(DensityModel):
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine(self._arrays, self._schema)
+        return Engine(self._arrays, self._schema, self._n_jobs)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._engine.log_likelihood(rows)
@@ -148,14 +150,17 @@ class Circuit(DensityModel):
     def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
         return self._engine.sample(n, evidence, rng)
 
-    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return self._engine.impute(rows, rng)
+    def _draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self._engine.draw_holes(rows, rng)
+
+    def _conditionals(self, rows: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+        return self._engine.conditionals(rows, positions)
 
 
-def from_arrays(arrays: CircuitArrays, schema: Schema) -> Circuit:
+def from_arrays(arrays: CircuitArrays, schema: Schema, n_jobs: int | None = -1) -> Circuit:
     """A circuit from arrays that are known to be sound."""
     circuit = object.__new__(Circuit)
-    circuit._arrays, circuit._own_schema = arrays, schema
+    circuit._arrays, circuit._own_schema, circuit._n_jobs = arrays, schema, n_jobs
     return circuit
 
 

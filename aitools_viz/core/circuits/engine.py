@@ -11,18 +11,21 @@ from scipy.special import logsumexp, softmax
 
 from aitools_viz.core.circuits import kernels, kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
-from aitools_viz.core.circuits.continuous import ContinuousPosterior, KnownValue, Pieces
+from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.kernels import Box, Program, Work
+from aitools_viz.core.circuits.mixture import KnownValue, Mixture
 from aitools_viz.core.circuits.tractability import IntractableQueryError, tractability
+from aitools_viz.core.circuits.values import draws, summaries
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.reporting import notify
+from aitools_viz.core.questions.conditionals import widths_of
 from aitools_viz.core.threads import in_blocks
-from aitools_viz.core.wording import counted, listing
+from aitools_viz.core.wording import listing
 
 _MOST_STATES = 2**20
 """How many states are added up one by one, where the structure does not give the normalising constant."""
+_NODES_A_BLOCK = 2**16
 
 _COMPARISONS = {
     kinds.EQUAL: np.equal,
@@ -41,21 +44,46 @@ class Engine:
         writable: dict[str, Any] = {name: np.require(array, None, ["C", "W"]) for name, array in fields.items()}
         self.arrays = arrays = replace(arrays, **writable)
         self.schema, self.n_jobs = schema, n_jobs
-        self.is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
+        self.is_continuous = schema.is_number
+        self.scales = {j: v.scale for j, v in enumerate(schema) if isinstance(v, ContinuousVariable) and v.scale.knots}
         guard, self.obstacles = tractability(arrays, schema)
         with np.errstate(divide="ignore"):
             log_weights = np.log(arrays.weights)
         structure = arrays.kind, arrays.variable, arrays.edge_start, arrays.children
-        self.program = Program(
-            *structure, log_weights, arrays.parameter_start, arrays.parameters, guard, np.zeros(len(arrays))
-        )
-        kernels.find_log_peaks(self.program)
+        densities = np.zeros(len(arrays)), np.zeros((len(arrays), 2))
+        self.program = Program(*structure, log_weights, arrays.parameter_start, arrays.parameters, guard, *densities)
+        self.in_blocks(self._place_leaves, len(arrays), "Preparing the leaves", _NODES_A_BLOCK)
         # A forest is evaluated a tree at a time, which fits the cache.
         is_forest = _is_forest(arrays)
         self.roots = np.array(arrays.children_of(arrays.root) if is_forest else [arrays.root], np.int64)
         self.log_priors = log_weights[arrays.edges_of(arrays.root)] if is_forest else np.zeros(1)
         self.nothing_known = Evidence.encode(schema, None)
         self.open_box = self.locate(self.nothing_known)[1]
+
+    def _place_leaves(self, block: slice) -> None:
+        leaves = block.start + np.flatnonzero(kinds.IS_DENSITY[self.arrays.kind[block]])
+        pieces, variables = Pieces.of(self.arrays, leaves), self.arrays.variable[leaves]
+        for j, scale in self.scales.items():
+            own = np.flatnonzero(variables == j)
+            _, _, pieces.low[own], pieces.high[own] = pieces.take(own).on(scale)
+        self.program.log_peak[leaves] = pieces.log_peak()
+        self.program.ends[leaves, 0], self.program.ends[leaves, 1] = pieces.low, pieces.high
+
+    def pieces(self, leaves: np.ndarray) -> Pieces:
+        """The distributions of continuous leaves, on their scales."""
+        return Pieces.of(self.arrays, leaves)._replace(
+            low=self.program.ends[leaves, 0], high=self.program.ends[leaves, 1]
+        )
+
+    def lift(self, rows: np.ndarray) -> np.ndarray:
+        """Encoded rows with the four planes that the kernels take."""
+        lifted = np.zeros((len(rows), 4, rows.shape[1]))
+        lifted[:, kernels.VALUE] = lifted[:, kernels.LOWEST] = lifted[:, kernels.HIGHEST] = rows
+        for j, scale in self.scales.items():
+            if not np.isnan(values := rows[:, j]).all():
+                lifted[:, kernels.LOWEST, j], lifted[:, kernels.HIGHEST, j] = scale.edges(values)
+                lifted[:, kernels.LOG_SLOPE, j] = scale.log_slope(values)
+        return lifted
 
     def locate(self, evidence: Evidence) -> tuple[np.ndarray, Box]:
         """Evidence as the kernels take it: a row of its points, and a box for the rest."""
@@ -66,7 +94,10 @@ class Engine:
             if mask is not None:
                 allowed[label_start[j] : label_start[j + 1]], low[j] = mask, 0.0
                 row[j] = mask.argmax() if mask.sum() == 1 else np.nan
-        return row, Box(low, evidence.high.copy(), allowed, label_start, False)
+        ends = np.column_stack([evidence.low, evidence.high])
+        for j in self.scales.keys() & np.flatnonzero(evidence.known).tolist():
+            (ends[j, 0], _), (_, ends[j, 1]) = self.scales[j].edges(ends[j])
+        return row, Box(low, evidence.high.copy(), ends, allowed, label_start, False)
 
     def workspace(self, whole: bool = False) -> Work:
         """Room for a pass from any one of `roots`, or from the root of the whole circuit."""
@@ -107,7 +138,7 @@ class Engine:
     def log_terms(self, rows: np.ndarray, box: Box, work: Work) -> np.ndarray:
         """Rows by `roots`: the logs of the terms that add up to the circuit's value."""
         terms = np.empty((len(rows), len(self.roots)))
-        kernels.log_values(self.program, self.roots, rows, box, work, terms)
+        kernels.log_values(self.program, self.roots, self.lift(rows), box, work, terms)
         return terms + self.log_priors
 
     def log_values(self, rows: np.ndarray) -> np.ndarray:
@@ -147,31 +178,36 @@ class Engine:
         """Where the posterior flows: the nodes reached, the edges taken (-1 for the root), and their shares."""
         (row, box), work = self.locate(evidence), self.workspace(whole=True)
         self.require_summable(row)
-        count = kernels.evaluate(self.program, self.arrays.root, row, box, work)
+        count = kernels.evaluate(self.program, self.arrays.root, self.lift(row[None])[0], box, work)
         if work.value[count - 1] == -np.inf:
             raise self.impossible(evidence)
         end = kernels.spread(self.program, count, work)
         return work.reached[:end], work.via[:end], work.share[:end]
 
-    def posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
+    def leaf_shares(self, positions: Sequence[int], evidence: Evidence) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each variable, the leaves that its posterior is a mixture of, and their weights."""
         nodes, edges, shares = self.arrivals(evidence)
         weighs = kinds.IS_LEAF[self.arrays.kind[nodes]] & ~self.program.guard[edges]
         variables = np.where(weighs, self.arrays.variable[nodes], -1)
         # NumPy sorts small integers by radix.
         order = np.argsort(variables.astype(np.min_scalar_type(-len(self.schema))), kind="stable")
         start = np.cumsum(np.bincount(variables + 1, minlength=len(self.schema) + 1))
+        owned = (order[start[j] : start[j + 1]] for j in positions)
+        return [(nodes[own], shares[own] / shares[own].sum()) for own in owned]
+
+    def posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
         row, box = self.locate(evidence)
         answers: list[Any] = []
-        for j in positions:
-            variable, own = self.schema[j], order[start[j] : start[j + 1]]
+        for j, (leaves, weights) in zip(positions, self.leaf_shares(positions, evidence), strict=True):
+            variable = self.schema[j]
             if not np.isnan(row[j]):
                 is_given = np.arange(variable.size) == row[j]
                 answers.append(KnownValue(float(row[j])) if self.is_continuous[j] else is_given.astype(float))
             elif isinstance(variable, ContinuousVariable):
-                pieces = Pieces.of(self.arrays, nodes[own]).within(box.low[j], box.high[j])
-                answers.append(ContinuousPosterior(shares[own] / shares[own].sum(), pieces))
+                pieces = self.pieces(leaves).within(*box.ends[j])
+                answers.append(Mixture(variable, weights, pieces, (box.low[j], box.high[j])))
             else:
-                answers.append(shares[own] / shares[own].sum() @ self._label_probabilities(nodes[own], j, box))
+                answers.append(weights @ self._label_probabilities(leaves, j, box))
         return answers
 
     def weigh_roots(self, evidence: Evidence) -> np.ndarray:
@@ -201,88 +237,75 @@ class Engine:
     ) -> tuple[np.ndarray, int]:
         """The rows with their open cells drawn from below their roots, and the length of the last walk in `work`."""
         leaves, drawn = np.zeros(rows.shape, np.int32), rows.copy()
-        steps = kernels.draw_leaves(self.program, roots, rows, box, work, seeds, leaves)
-        for j, size in enumerate(self.schema.sizes):
+        steps = kernels.draw_leaves(self.program, roots, self.lift(rows), box, work, seeds, leaves)
+        for j, variable in enumerate(self.schema):
             holes = np.flatnonzero(np.isnan(rows[:, j]))
-            if self.is_continuous[j]:
-                pieces = Pieces.of(self.arrays, leaves[holes, j]).within(box.low[j], box.high[j])
-                drawn[holes, j] = pieces.quantiles(shares[holes, j])
-            elif size:
+            if isinstance(variable, ContinuousVariable):
+                pieces = Pieces.of(self.arrays, leaves[holes, j])
+                drawn[holes, j] = draws(variable, pieces, box.low[j], box.high[j], shares[holes, j])
+            elif variable.size:
                 below = self._label_probabilities(leaves[holes, j], j, box).cumsum(axis=1)
                 drawn[holes, j] = (below < shares[holes, j, None] * below[:, -1:]).sum(axis=1)
         return drawn, steps
 
-    def impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    def draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The rows with their holes drawn together. One of probability 0 keeps them."""
         self.require_summable(rows)
-        low, high = self.domain
-        is_outside = (rows < low) | (rows > high)
-        if is_outside.any():
-            names = [name for name, outside in zip(self.schema.names, is_outside.any(axis=0), strict=True) if outside]
-            notify(f"Values outside the model's bounds in {listing(names)} stay, but tell it nothing.")
-        filled, is_impossible = np.where(is_outside, np.nan, rows), np.zeros(len(rows), bool)
-        seeds, shares = (None, None) if rng is None else randomness(rng, len(rows), len(self.schema) + 1)
-        leaf_means = self.leaf_means if rng is None else np.empty(0)
+        drawn, (seeds, shares) = rows.copy(), randomness(rng, len(rows), len(self.schema) + 1)
 
         def job(block: slice) -> None:
-            given, work = filled[block], self.workspace()
-            terms = self.log_terms(given, self.open_box, work)
-            is_impossible[block] = lost = terms.max(axis=1) == -np.inf
-            given[lost] = np.nan
-            self.require_summable(given)
-            terms[lost] = self.log_terms(given[lost], self.open_box, work)
-            if terms.max(axis=1).min() == -np.inf:
-                raise self.impossible(self.nothing_known)
-            weights = softmax(terms, axis=1)
-            if seeds is None or shares is None:
-                given[:] = np.where(np.isnan(given), self.expected(given, weights, leaf_means, work), given)
-            else:
-                below = weights.cumsum(axis=1)
-                roots = self.roots[(below < shares[block, -1:] * below[:, -1:]).sum(axis=1)]
-                given[:] = self.draw(roots, given, self.open_box, seeds[block], shares[block], work)[0]
+            work = self.workspace()
+            weights = self._root_shares(rows[block], work)
+            own = block.start + np.flatnonzero(weights.any(axis=1))
+            below = weights[own - block.start].cumsum(axis=1)
+            roots = self.roots[(below < shares[own, -1:] * below[:, -1:]).sum(axis=1)]
+            drawn[own] = self.draw(roots, rows[own], self.open_box, seeds[own], shares[own], work)[0]
 
         self.in_blocks(job, len(rows), "Filling holes", 256)
-        if is_impossible.any():
-            lost = counted(is_impossible.sum(), "row")
-            notify(f"The model gives probability 0 to {lost}, whose holes are filled as if nothing were known.")
-        return np.where(np.isnan(rows), filled, rows)
+        return drawn
 
-    def expectations(
-        self, rows: np.ndarray, weights: np.ndarray, leaf_means: np.ndarray, work: Work
-    ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The open cells' means, and each variable's label probabilities, averaged over the roots with `weights`.
+    def conditionals(self, rows: np.ndarray, positions: Sequence[int], voters: np.ndarray | None = None) -> np.ndarray:
+        """The distributions of the rows' holes at ascending positions, side by side. See `DensityModel._conditionals`.
 
-        Roots that rule a row out do not count. If all do, the answers are NaN.
+        With `voters`, rows by roots, those roots' own conditionals are averaged. One that rules a row out is ignored.
         """
-        box = self.open_box
-        means, probabilities = np.zeros(rows.shape), np.zeros((len(rows), len(box.allowed)))
-        kernels.expect(self.program, self.roots, weights, rows, box, work, leaf_means, means, probabilities)
-        with np.errstate(invalid="ignore"):
-            total = weights.sum(axis=1, keepdims=True)
-            return means / total, np.split(probabilities / total, box.label_start[1:-1], axis=1)
-
-    def expected(self, rows: np.ndarray, weights: np.ndarray, leaf_means: np.ndarray, work: Work) -> np.ndarray:
-        """The open cells' means and most probable labels."""
-        values, probabilities = self.expectations(rows, weights, leaf_means, work)
-        for j in np.flatnonzero(~self.is_continuous):
-            values[:, j] += probabilities[j].argmax(axis=1) if self.schema.sizes[j] else np.nan
-        return np.clip(values, *self.domain)
-
-    @cached_property
-    def domain(self) -> np.ndarray:
-        """The least and the greatest encoded value of each variable."""
-        return np.array([(v.low, v.high) if isinstance(v, ContinuousVariable) else (0, v.size) for v in self.schema]).T
-
-    @cached_property
-    def leaf_means(self) -> np.ndarray:
-        """By node, the mean of each continuous leaf."""
-        means = np.zeros(len(self.arrays))
-        leaves = np.flatnonzero(kinds.IS_DENSITY[self.arrays.kind])
+        self.require_summable(rows)
+        widths = widths_of(self.schema, positions)
+        out = np.zeros((len(rows), widths.sum()))
+        leaves = self._summaries if self.is_continuous[list(positions)].any() else np.empty((0, 0))
 
         def job(block: slice) -> None:
-            means[leaves[block]] = Pieces.of(self.arrays, leaves[block]).moments()[0]
+            work = self.workspace()
+            weights = self._root_shares(rows[block], work) if voters is None else voters[block].astype(float)
+            given = self.lift(rows[block])
+            kernels.expect(
+                self.program, self.roots, weights, given, self.open_box, work, leaves, starts(widths), out[block]
+            )
+            with np.errstate(invalid="ignore"):
+                out[block] /= weights.sum(axis=1, keepdims=True)
 
-        self.in_blocks(job, len(leaves), "Averaging leaves", 2**15)
-        return means
+        self.in_blocks(job, len(rows), "Weighing the rows", 256)
+        return out
+
+    def _root_shares(self, rows: np.ndarray, work: Work) -> np.ndarray:
+        """Rows by roots: their posterior, which is all 0 for a row of probability 0."""
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(softmax(self.log_terms(rows, self.open_box, work), axis=1))
+
+    @cached_property
+    def _summaries(self) -> np.ndarray:
+        numbers = [(j, v) for j, v in enumerate(self.schema) if isinstance(v, ContinuousVariable)]
+        found = np.zeros((len(self.arrays), 2 * max(len(variable.parts) for _, variable in numbers)))
+
+        def job(block: slice) -> None:
+            leaves = block.start + np.flatnonzero(kinds.IS_DENSITY[self.arrays.kind[block]])
+            variables = self.arrays.variable[leaves]
+            for j, variable in numbers:
+                if len(own := leaves[variables == j]):
+                    found[own, : 2 * len(variable.parts)] = summaries(variable, self.pieces(own))
+
+        self.in_blocks(job, len(self.arrays), "Averaging leaves", _NODES_A_BLOCK)
+        return found
 
     def _label_probabilities(self, leaves: np.ndarray, j: int, box: Box) -> np.ndarray:
         """Leaves by labels: what each leaf of the categorical variable j becomes within the box."""

@@ -1,6 +1,7 @@
 """The compiled passes over a circuit: values upwards (Algorithms 4 and 5), flows and draws (Algorithm 6) downwards.
 
-Evidence is a row of points, in which NaN means "anywhere in the `Box`". Values are natural logs.
+Evidence is a row of points, in which NaN means "anywhere in the `Box`". A row has four planes, each with a cell for
+every variable: its VALUE, its LOWEST and HIGHEST score, and the LOG_SLOPE of its scale. Nodes' values are natural logs.
 """
 
 import math
@@ -28,6 +29,7 @@ from aitools_viz.core.circuits.kinds import (
 
 LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 HOLDS, FAILS, EITHER = 1, 2, 3
+VALUE, LOWEST, HIGHEST, LOG_SLOPE = range(4)
 
 
 class Program(NamedTuple):
@@ -43,7 +45,9 @@ class Program(NamedTuple):
     guard: np.ndarray
     """By edge, and a last False for the root: the child is an indicator that only repeats what its sibling implies."""
     log_peak: np.ndarray
-    """By node: a continuous leaf's log density is log_peak − z²/2."""
+    """By node: a continuous leaf's log density is log_peak − z²/2, on its scale."""
+    ends: np.ndarray
+    """Nodes by (low, high): a continuous leaf's ends on its scale."""
 
 
 class Box(NamedTuple):
@@ -51,6 +55,8 @@ class Box(NamedTuple):
 
     low: np.ndarray
     high: np.ndarray
+    ends: np.ndarray
+    """Variables by (low, high) on their scales."""
     allowed: np.ndarray
     label_start: np.ndarray
     """The labels of variable j are allowed[label_start[j]:label_start[j + 1]]."""
@@ -78,7 +84,10 @@ class Work(NamedTuple):
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _log_tail(z: float) -> float:
-    """log(1 − Φ(z))."""
+    """log(1 − Φ(z)).
+
+    Twin: `tests/reference/leaves.py::between`.
+    """
     if z < 35.0:
         return math.log(0.5 * math.erfc(z * math.sqrt(0.5)))
     r = 1.0 / (z * z)
@@ -87,7 +96,10 @@ def _log_tail(z: float) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _log_mass(mean: float, std: float, low: float, high: float) -> float:
-    """The log of a normal distribution's mass between low and high, also for a far tail or a sliver."""
+    """The log of a normal distribution's mass between low and high, also for a far tail or a sliver.
+
+    Twin: `tests/reference/leaves.py::between`.
+    """
     if not low < high:
         return -math.inf
     a, b, width = (low - mean) / std, (high - mean) / std, (high - low) / std
@@ -103,13 +115,17 @@ def _log_mass(mean: float, std: float, low: float, high: float) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def log_masses(mean: np.ndarray, std: np.ndarray, low: np.ndarray, high: np.ndarray, out: np.ndarray) -> None:
+    """Twin: `tests/reference/leaves.py::between`."""
     for i in range(len(out)):
         out[i] = _log_mass(mean[i], std[i], low[i], high[i])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _piece(kind: int, parameters: np.ndarray, at: int) -> tuple[float, float, float, float]:
-    """Any continuous leaf as a truncated normal. A uniform one is a sliver of a very wide normal."""
+    """Any continuous leaf as a truncated normal. A uniform one is a sliver of a very wide normal.
+
+    Twin: `tests/reference/circuits.py::terminal`.
+    """
     first, second = parameters[at], parameters[at + 1]
     if kind == TRUNCATED_NORMAL:
         return first, second, parameters[at + 2], parameters[at + 3]
@@ -120,21 +136,17 @@ def _piece(kind: int, parameters: np.ndarray, at: int) -> tuple[float, float, fl
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def read_pieces(kind: np.ndarray, start: np.ndarray, parameters: np.ndarray, out: np.ndarray) -> None:
+    """Twin: `tests/reference/circuits.py::terminal`."""
     for i in range(len(kind)):
         out[0, i], out[1, i], out[2, i], out[3, i] = _piece(kind[i], parameters, start[i])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def find_log_peaks(c: Program) -> None:
-    for node in range(len(c.kind)):
-        if IS_DENSITY[c.kind[node]]:
-            mean, std, low, high = _piece(c.kind[node], c.parameters, c.parameter_start[node])
-            c.log_peak[node] = -math.log(std) - LOG_ROOT_TAU - _log_mass(mean, std, low, high)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
 def _weight(kind: int, parameters: np.ndarray, at: int, x: float) -> float:
-    """The value of an indicator or of a categorical distribution at x."""
+    """The value of an indicator or of a categorical distribution at x.
+
+    Twin: `tests/reference/circuits.py::terminal`.
+    """
     if kind == LESS:
         return 1.0 if x < parameters[at] else 0.0
     if kind == GREATER_EQUAL:
@@ -148,7 +160,10 @@ def _weight(kind: int, parameters: np.ndarray, at: int, x: float) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
-    """Whether an indicator HOLDS, FAILS or may do EITHER within the box."""
+    """Whether an indicator HOLDS, FAILS or may do EITHER within the box.
+
+    Twin: `tests/reference/circuits.py::evi_iterative`.
+    """
     first, last = box.label_start[j], box.label_start[j + 1]
     sides = 0
     for label in range(first, last):
@@ -162,16 +177,22 @@ def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def may_hold(c: Program, indicators: np.ndarray, box: Box, out: np.ndarray) -> None:
+    """Twin: `tests/reference/circuits.py::evi_iterative`."""
     for i, node in enumerate(indicators):
         out[i] = _sides(c.kind[node], c.parameters, c.parameter_start[node], box, c.variable[node]) & HOLDS
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _summed(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> float:
-    """The log of a leaf's mass within the box."""
+def _summed(c: Program, leaf: Any, box: Box) -> float:
+    """The log of a leaf's mass within the box.
+
+    Twin: `tests/reference/circuits.py::mass`.
+    """
+    kind, parameters, at, j = c.kind[leaf], c.parameters, c.parameter_start[leaf], c.variable[leaf]
     if IS_DENSITY[kind]:
-        mean, std, low, high = _piece(kind, parameters, at)
-        inside = _log_mass(mean, std, max(low, box.low[j]), min(high, box.high[j]))
+        mean, std, _, _ = _piece(kind, parameters, at)
+        low, high = c.ends[leaf, 0], c.ends[leaf, 1]
+        inside = _log_mass(mean, std, max(low, box.ends[j, 0]), min(high, box.ends[j, 1]))
         return inside - _log_mass(mean, std, low, high)
     total, first = 0.0, box.label_start[j]
     for label in range(first, box.label_start[j + 1]):
@@ -185,6 +206,8 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
     """Evaluate the branches that the evidence leaves open, and give the number of nodes put in `w.order`.
 
     The leaves of a product are folded into it first, so that a guard of 0 closes the branch beside it.
+
+    Twin: `tests/reference/circuits.py::evi_iterative`.
     """
     kinds, children, parameters, stack, order, value = c.kind, c.children, c.parameters, w.stack, w.order, w.value
     count, top = 0, 1
@@ -207,27 +230,33 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
                 if IS_INNER[form]:
                     has_inner = True
                     continue
-                x = row[j]
+                x = row[VALUE, j]
                 if not math.isnan(x):
                     if IS_DENSITY[form]:
                         mean, std, low, high = _piece(form, parameters, at)
-                        z = (x - mean) / std
-                        result += c.log_peak[leaf] - 0.5 * z * z if low <= x < high else -math.inf
+                        if not low <= x < high:
+                            result = -math.inf
+                        elif row[LOWEST, j] < row[HIGHEST, j]:
+                            mass = _log_mass(mean, std, row[LOWEST, j], row[HIGHEST, j])
+                            result += mass + c.log_peak[leaf] + math.log(std) + LOG_ROOT_TAU
+                        else:
+                            z = (row[LOWEST, j] - mean) / std
+                            result += c.log_peak[leaf] - 0.5 * z * z + row[LOG_SLOPE, j]
                     else:
                         result += math.log(_weight(form, parameters, at, x))
                 elif c.guard[edge]:
                     if not _sides(form, parameters, at, box, j) & HOLDS:
                         result = -math.inf
                 elif IS_INDICATOR[form] or box.low[j] > -math.inf or box.high[j] < math.inf:
-                    result += _summed(form, parameters, at, box, j)
+                    result += _summed(c, leaf, box)
             descend = kind == PRODUCT and (box.everywhere or (has_inner and result > -math.inf))
         else:
             descend = is_new
             if is_new and kind == SUM_SPLIT:
                 j, at = c.variable[node], c.parameter_start[node]
                 test: Any = np.int8(parameters[at])
-                if not math.isnan(row[j]):
-                    sides = HOLDS if _weight(test, parameters, at + 1, row[j]) > 0.0 else FAILS
+                if not math.isnan(row[VALUE, j]):
+                    sides = HOLDS if _weight(test, parameters, at + 1, row[VALUE, j]) > 0.0 else FAILS
                 elif box.low[j] > -math.inf or box.high[j] < math.inf:
                     sides = _sides(test, parameters, at + 1, box, j)
         if descend:
@@ -257,12 +286,16 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _is_open(sides: int, position: int) -> bool:
+    """Twin: `tests/reference/circuits.py::evi_iterative`."""
     return sides == EITHER or sides == position + 1
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def spread(c: Program, count: int, w: Work) -> int:
-    """After `evaluate`, pass the posterior down from a root of positive value, and give the number of arrivals."""
+    """After `evaluate`, pass the posterior down from a root of positive value, and give the number of arrivals.
+
+    Twin: `tests/reference/circuits.py::assert_exact`.
+    """
     root = w.order[count - 1]
     w.flow[count - 1], w.reached[0], w.via[0], w.share[0], arrivals = 1.0, root, -1, 1.0, 1
     for slot in range(count - 1, -1, -1):
@@ -289,7 +322,10 @@ def spread(c: Program, count: int, w: Work) -> int:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def log_values(c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Work, out: np.ndarray) -> None:
-    """The value of each of `roots` for each row. Rows are the inner loop, so that one tree stays in the cache."""
+    """The value of each of `roots` for each row. Rows are the inner loop, so that one tree stays in the cache.
+
+    Twin: `tests/reference/circuits.py::evi_iterative`.
+    """
     for r in range(len(roots)):
         for i in range(len(rows)):
             out[i, r] = w.value[evaluate(c, roots[r], rows[i], box, w) - 1]
@@ -303,13 +339,16 @@ def expect(
     rows: np.ndarray,
     box: Box,
     w: Work,
-    leaf_means: np.ndarray,
-    means: np.ndarray,
-    probabilities: np.ndarray,
+    summaries: np.ndarray,
+    out_start: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Add up the conditional means and label probabilities of the rows' open cells, weighing the roots by `shares`.
+    """Add up the posteriors of the rows' open cells, weighing the roots by `shares`.
 
+    Variable j has the places out_start[j]:out_start[j + 1], for its labels or its leaves' `summaries`, or none.
     The share of a root that is 0 for the row is set to 0.
+
+    Twin: `tests/reference/circuits.py::assert_exact`.
     """
     for r in range(len(roots)):
         for i in range(len(rows)):
@@ -322,16 +361,13 @@ def expect(
             for arrival in range(spread(c, count, w)):
                 leaf, share = w.reached[arrival], shares[i, r] * w.share[arrival]
                 kind, j, at = c.kind[leaf], c.variable[leaf], c.parameter_start[leaf]
-                if IS_INNER[kind] or c.guard[w.via[arrival]] or not math.isnan(rows[i, j]):
-                    continue
-                if IS_DENSITY[kind]:
-                    means[i, j] += share * leaf_means[leaf]
+                if IS_INNER[kind] or c.guard[w.via[arrival]] or not math.isnan(rows[i, VALUE, j]):
                     continue
                 if IS_INDICATOR[kind]:
-                    share /= math.exp(_summed(kind, c.parameters, at, box, j))
-                first = box.label_start[j]
-                for label in range(first, box.label_start[j + 1]):
-                    probabilities[i, label] += share * _weight(kind, c.parameters, at, float(label - first))
+                    share /= math.exp(_summed(c, np.int64(leaf), box))
+                for k in range(out_start[j + 1] - out_start[j]):
+                    own = summaries[leaf, k] if IS_DENSITY[kind] else _weight(kind, c.parameters, at, float(k))
+                    out[i, out_start[j] + k] += share * own
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -341,13 +377,15 @@ def draw_leaves(
     """Walk down from each row's root, choosing by the posterior, and note the leaf that each variable ends in.
 
     The last walk is left in `w.reached` and `w.via`, and its length is returned.
+
+    Twin: `tests/reference/circuits.py::draw`.
     """
     steps = 0
     for i in range(len(rows)):
         root, state = roots[i], seeds[i]
         is_same = i > 0 and root == roots[i - 1]
-        for j in range(rows.shape[1]):
-            x, before = rows[i, j], rows[i - 1, j]
+        for j in range(rows.shape[2]):
+            x, before = rows[i, VALUE, j], rows[i - 1, VALUE, j]
             is_same = is_same and (x == before or (math.isnan(x) and math.isnan(before)))
         if not is_same:
             evaluate(c, root, rows[i], box, w)

@@ -220,7 +220,10 @@ def _find_scopes(
     place: np.ndarray,
     bits: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill `bits`, and give the first sum that is not smooth and the first product that is not decomposable, or -1."""
+    """Fill `bits`, and give the first sum that is not smooth and the first product that is not decomposable, or -1.
+
+    Twin: `tests/reference/circuit_properties.py::scope`.
+    """
     unsmooth = sharing = -1
     for node in range(len(kind)):
         for word in range(bits.shape[1] if place[node] >= 0 else 0):
@@ -240,4 +243,5 @@ def _find_scopes(
 
 @njit(cache=True, nogil=True)
 def _bit(variable: int, word: int) -> np.uint64:
+    """Twin: `tests/reference/circuit_properties.py::scope`."""
     return np.uint64(variable >> 6 == word) << np.uint64(variable & 63)

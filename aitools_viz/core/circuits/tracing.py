@@ -30,7 +30,7 @@ class Draw:
     edges: np.ndarray
     """The edge that led to each, and -1 for the root."""
     row: np.ndarray
-    """The encoded sample, before whole numbers are rounded."""
+    """The encoded sample."""
 
 
 def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
@@ -46,7 +46,9 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     engine, arrays = circuit._engine, arrays_of(circuit)
     (row, box), work = engine.locate(Evidence.encode(schema_of(circuit), evidence)), engine.workspace(whole=True)
     engine.require_summable(row)
-    count = kernels.evaluate(engine.program, arrays.root, row, box._replace(everywhere=True), work)
+    count = kernels.evaluate(
+        engine.program, arrays.root, engine.lift(row[None])[0], box._replace(everywhere=True), work
+    )
     values = np.empty(len(arrays))
     values[work.order[:count]] = work.value[:count]
     # Where its variable is open, a guard counts as 1 or 0, not as the size of its set.

@@ -66,7 +66,10 @@ def _check(
     labels: np.ndarray,
     guard: np.ndarray,
 ) -> tuple[int, int]:
-    """The first fault for variable j, and its node. A node's support is within `ends`, or the bits of `labels`."""
+    """The first fault for variable j, and its node. A node's support is within `ends`, or the bits of `labels`.
+
+    Twin: `tests/reference/circuit_properties.py::is_consistent`.
+    """
     for node in range(len(kind)):
         first, last = edge_start[node], edge_start[node + 1]
         if variable[node] == j:
@@ -121,6 +124,7 @@ def _check(
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _is_inside(inner: np.int32, outer: np.int32, ends: np.ndarray, labels: np.ndarray) -> bool:
+    """Twin: `tests/reference/circuit_properties.py::is_consistent`."""
     for word in range(labels.shape[1]):
         if labels[inner, word] & ~labels[outer, word]:
             return False

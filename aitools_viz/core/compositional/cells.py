@@ -16,14 +16,13 @@ from aitools_viz.core.compositional.factors import Factor, number_rows
 from aitools_viz.core.compositional.frequencies import recognised_counts
 from aitools_viz.core.compositional.structure import Set
 from aitools_viz.core.data.binning import bin_variable
+from aitools_viz.core.data.outline import FEW_VALUES
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
-from aitools_viz.core.data.variables import ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import counted, listing
 
 DEFAULT_BINS = 5
-MOST_UNBINNED = 20
-"""Without `bins`, a column of at most this many whole numbers keeps them as its labels."""
 
 Bins = int | Mapping[Hashable, int] | None
 
@@ -207,8 +206,11 @@ def _variable(name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins
     values = variable.encode(column)
     is_seen = ~np.isnan(values)
     number = bins.get(name) if isinstance(bins, Mapping) else bins
-    # Fractions are measurements, so other rows will bring values that these lack.
-    most_labels = number or (MOST_UNBINNED if variable.whole else DEFAULT_BINS)
-    if not variable.is_date and len(np.unique(values[is_seen])) <= most_labels:
-        return infer_variable(name, column, categorical=True)
+    count = len(np.unique(values[is_seen]))
+    # Values that do not repeat are measurements, so other rows will bring values that these lack.
+    most_labels = number or (FEW_VALUES if 2 * count <= weights[is_seen].sum() else DEFAULT_BINS)
+    if not variable.is_date and count <= most_labels:
+        labelled = infer_variable(name, column, categorical=True)
+        assert isinstance(labelled, CategoricalVariable)
+        return replace(labelled, is_numeric=True)
     return bin_variable(variable, values[is_seen], weights[is_seen], number or DEFAULT_BINS)

@@ -149,4 +149,4 @@ def _drawn(
     tree: JunctionTree, codes: np.ndarray, counts: np.ndarray, sizes: np.ndarray, draws: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = np.repeat(np.where(codes == sizes, np.nan, codes).T, draws, axis=0)
-    return tree.impute(rows, np.random.default_rng(0)).T.astype(np.int32), np.repeat(counts / draws, draws)
+    return tree.draw_holes(rows, np.random.default_rng(0)).T.astype(np.int32), np.repeat(counts / draws, draws)

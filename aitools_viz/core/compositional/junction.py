@@ -9,8 +9,7 @@ from aitools_viz.core.compositional import propagation
 from aitools_viz.core.compositional.factors import UNIT, Factor
 from aitools_viz.core.compositional.structure import parents, separators, without
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
-from aitools_viz.core.reporting import notify, track
-from aitools_viz.core.wording import counted
+from aitools_viz.core.reporting import track
 
 _CHUNK_ENTRIES = 2_000_000
 
@@ -73,23 +72,19 @@ class JunctionTree:
             rows[chunk] = self._draw(weights, len(rows[chunk]), rng)
         return rows
 
-    def impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        is_impossible = np.isneginf(self.log_likelihood(rows))
-        if is_impossible.any():
-            notify(
-                f"The model gives probability 0 to {counted(is_impossible.sum(), 'row')}, so the holes there are "
-                "filled without regard to the other cells. A pseudo_count above 0 avoids this."
-            )
-        filled = np.where(is_impossible[:, None], np.nan, rows)
-        for chunk in self._chunks(len(rows), "Filling holes"):
-            weights = self._observe(filled[chunk])
-            if rng is None:
-                posterior = self._posterior(weights)
-                for j in np.flatnonzero(np.isnan(rows[chunk]).any(axis=0)):
-                    filled[chunk, j] = posterior[:, self.starts[j] : self.holes[j]].argmax(axis=1)
-            else:
-                filled[chunk] = self._draw(weights, 1, rng)
-        return np.where(np.isnan(rows), filled, rows)
+    def draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        possible, drawn = np.flatnonzero(self.log_likelihood(rows) > -np.inf), rows.copy()
+        for chunk in self._chunks(len(possible), "Filling holes"):
+            drawn[possible[chunk]] = self._draw(self._observe(rows[possible[chunk]]), 1, rng)
+        return drawn
+
+    def conditionals(self, rows: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+        levels = np.concatenate([np.arange(self.starts[j], self.holes[j]) for j in positions])
+        found = np.empty((len(rows), len(levels)))
+        for chunk in self._chunks(len(rows), "Weighing the rows"):
+            posterior = self._posterior(self._observe(rows[chunk]))
+            found[chunk] = np.where(posterior.any(axis=1, keepdims=True), posterior[:, levels], np.nan)
+        return found
 
     def expected_counts(self, rows: np.ndarray, counts: np.ndarray) -> list[Factor]:
         """The rows' counts, shared among each table's cells by the posterior."""

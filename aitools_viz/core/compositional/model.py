@@ -68,7 +68,7 @@ class CompositionalModel(HoldsTable, DensityModel):
     `structure` is a list of lists of names, or text such as "(A,C,E)(B,C)". `counts` names a column of cell counts;
     by default a table of frequencies is recognised, and False says that this is none.
     A numeric column with more values than `bins` is cut into that many quantile bins, unless it is in `categorical`.
-    By default that is 5, and up to 20 whole numbers stay labels. A row with holes is scored on what was observed;
+    By default that is 5, and up to 20 repeating values stay labels. A row with holes is scored on what was observed;
     `missing="level"` makes a hole a level of its own, and "drop" leaves the row out. The four questions add
     `pseudo_count` records in all, spread evenly; the scores do not.
 
@@ -257,8 +257,11 @@ class CompositionalModel(HoldsTable, DensityModel):
     def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
         return self._tree.sample(n, evidence, rng)
 
-    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return self._tree.impute(rows, rng)
+    def _draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self._tree.draw_holes(rows, rng)
+
+    def _conditionals(self, rows: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+        return self._tree.conditionals(rows, positions)
 
     @cached_property
     def _generating(self) -> Sets:

@@ -1,8 +1,9 @@
 """A column of numbers or dates cut into bins: labels to a model, and still numbers to its user."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -10,13 +11,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.data.outline import Outline
 from aitools_viz.core.data.schema import encode_range
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.wording import listing
 
-# Denser towards the ends, since a straight line to a bin's greatest value would inflate a heavy tail.
-_TAIL = 2.0 ** -np.arange(5, 13)
-_SHARES = tuple(np.sort([*np.linspace(0, 1, 17), *_TAIL, *(1 - _TAIL)]).tolist())
 _LONGEST_CUT = 7
 
 
@@ -26,9 +25,10 @@ class BinnedVariable(CategoricalVariable):
 
     source: ContinuousVariable
     means: tuple[float, ...]
+    """Of a bin's values in the part of the column that holds most of its rows."""
     quantiles: tuple[tuple[float, ...], ...]
-    """For each bin, the quantiles of its values at `shares`. The first is where the bin starts."""
-    shares: tuple[float, ...] = _SHARES
+    shares: tuple[tuple[float, ...], ...]
+    """Each bin's scale: the line from the share of its rows to their value. The first quantile is where it starts."""
 
     def encode(self, column: pd.Series) -> np.ndarray:
         """Numbers go to their bins. A bin's own label is accepted too."""
@@ -39,14 +39,18 @@ class BinnedVariable(CategoricalVariable):
 
     def decode(self, codes: np.ndarray) -> pd.Series:
         """Each bin's mean."""
-        return self._numbers(np.array([*self.means, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.int64)])
+        means = np.append(self.source.nearest(np.array(self.means)), np.nan)
+        return self.source.decode(means[np.nan_to_num(codes, nan=-1).astype(np.int64)])
 
-    def expected(self, shares: np.ndarray) -> pd.Series:
-        """The mean under each row of probabilities by bin."""
-        return self._numbers(shares @ np.array(self.means))
+    @cached_property
+    def summaries(self) -> np.ndarray:
+        """Bins by the column's parts, twice: 1 in the bin's own part, and then its mean there."""
+        is_own = np.array([[low <= mean < high for low, high in self.source.parts] for mean in self.means])
+        return np.hstack([is_own, is_own * np.array(self.means)[:, None]])
 
-    def _numbers(self, values: np.ndarray) -> pd.Series:
-        return self.source.decode(np.round(values) + 0.0 if self.source.whole else values)
+    @property
+    def reading_order(self) -> list[int]:
+        return list(range(self.size))
 
     def allowed(self, evidence: Any) -> np.ndarray:
         """The bins that the evidence touches: a number, a range, a bin's label, or a list of bins' labels."""
@@ -56,12 +60,14 @@ class BinnedVariable(CategoricalVariable):
         """A number in each bin, spread like the values seen there, and within the evidence."""
         values = np.full(len(codes), np.nan)
         _, low, high = self._read((None, None) if types.is_scalar(evidence) and pd.isna(evidence) else evidence)
-        for code, quantiles in enumerate(self.quantiles):
+        held = None if self.source.possible is None else self.source.possible.within(low, high)
+        low, high = held or (low, high)
+        for code, (quantiles, shares) in enumerate(zip(self.quantiles, self.shares, strict=True)):
             rows = np.flatnonzero(codes == code)
             # Stepping just outside the range takes in the values that are tied at its ends.
-            first, last = np.interp(np.nextafter([low, high], [-np.inf, np.inf]), quantiles, self.shares)
-            drawn = np.interp(rng.uniform(first, last, len(rows)), self.shares, quantiles)
-            values[rows] = np.clip(np.round(drawn) + 0.0 if self.source.whole else drawn, low, high)
+            first, last = np.interp(np.nextafter([low, high], [-np.inf, np.inf]), quantiles, shares)
+            drawn = np.interp(rng.uniform(first, last, len(rows)), shares, quantiles)
+            values[rows] = np.clip(self.source.nearest(drawn), low, high)
         return self.source.decode(values)
 
     def _bin_of(self, values: Any) -> Any:
@@ -89,11 +95,17 @@ def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.nda
     >>> bin_variable(ContinuousVariable("age"), np.arange(20.0, 50.0), np.ones(30), 3).labels
     ('< 30', '[30, 40)', '≥ 40')
     """
-    distinct, positions = np.unique(values, return_inverse=True)
-    mass = np.bincount(positions, weights)
+    outline = Outline(source, values, weights)
+    source, distinct, mass = replace(source, possible=outline.possible_values()), outline.values, outline.counts
     starts = _bin_starts(mass, min(bins, len(distinct)))
-    parts = list(zip(np.split(distinct, starts), np.split(mass, starts), strict=True))
-    knots = [np.quantile(part, _SHARES, weights=weight, method="inverted_cdf").tolist() for part, weight in parts]
+    first, last = outline.groups(starts)
+    knots, shares = [], []
+    for groups in np.split(np.arange(len(first)), first.searchsorted(starts)):
+        below = np.cumsum(np.add.reduceat(mass[: last[groups[-1]] + 1], first[groups]))
+        # The start of the bin stands once more, since it may be rounded down.
+        knots.append(distinct[np.r_[first[groups[0]], np.column_stack([first[groups], last[groups]]).ravel()]].tolist())
+        shares.append((0.0, 0.0, *np.repeat(below / below[-1], 2)[:-1].tolist()))
+    part = np.searchsorted([low for low, _ in source.parts], distinct)
     for before, own in pairwise(knots):
         own[0] = own[0] if source.is_time or source.whole else _round_cut(before[-1], own[0])
     cuts = [source.text(own[0]) for own in knots[1:]]
@@ -105,9 +117,15 @@ def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.nda
         (f"< {cuts[0]}", *inner, f"≥ {cuts[-1]}") if cuts else ("any",),
         source.dtype,
         source=source,
-        means=tuple(float(np.clip(np.average(part, weights=weight), part[0], part[-1])) for part, weight in parts),
+        means=tuple(map(_usual_mean, *(np.split(column, starts) for column in (distinct, mass, part)))),
         quantiles=tuple(map(tuple, knots)),
+        shares=tuple(shares),
     )
+
+
+def _usual_mean(values: np.ndarray, mass: np.ndarray, part: np.ndarray) -> float:
+    is_usual = part == np.bincount(part, mass).argmax()
+    return float(np.clip(np.average(values[is_usual], weights=mass[is_usual]), values[0], values[-1]))
 
 
 def _round_cut(below: float, least: float) -> float:

@@ -66,9 +66,23 @@ class Schema:
         return [variable.name for variable in self.variables]
 
     @cached_property
+    def is_unnamed(self) -> bool:
+        """Whether the variables are an array's columns, apart perhaps from one that came beside it, such as a class."""
+        return len({f"x{position}" for position in range(len(self))}.intersection(self.names)) >= max(len(self) - 1, 1)
+
+    @cached_property
     def sizes(self) -> np.ndarray:
         """The number of labels of each variable, and 0 for a continuous one."""
         return np.array([variable.size for variable in self.variables], dtype=np.int32)
+
+    @cached_property
+    def is_number(self) -> np.ndarray:
+        return np.array([isinstance(variable, ContinuousVariable) for variable in self.variables])
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The least and the greatest encoded value of each variable. Labels have none."""
+        return np.array([(v.low, v.high) if isinstance(v, ContinuousVariable) else (-np.inf, np.inf) for v in self]).T
 
     def position(self, name: Hashable) -> int:
         if name not in self.names:
@@ -81,6 +95,8 @@ class Schema:
 
     def with_bounds(self, bounds: Mapping[Hashable, tuple[Any, Any]] | None) -> "Schema":
         """Set the domains of continuous variables, each as (low, high) with None for an open end."""
+        if bounds is not None and not isinstance(bounds, Mapping):
+            raise ValueError(f"bounds is a dict from columns to (low, high), not {bounds!r}.")
         variables = list(self.variables)
         for column, limits in (bounds or {}).items():
             position = _locate(column, self.names)
@@ -96,7 +112,7 @@ class Schema:
     def align(self, data: Any) -> pd.DataFrame:
         """`data` as a DataFrame with the variables' names. It is matched by position if either side has no names."""
         table = as_table(data)
-        is_named = not are_unnamed(self.names[:-1] or self.names) or table.columns.isin(self.names).any()
+        is_named = not self.is_unnamed or table.columns.isin(self.names).any()
         if isinstance(data, pd.DataFrame) and (is_named or table.shape[1] != len(self)):
             return table
         if table.shape[1] != len(self):
@@ -110,19 +126,20 @@ class Schema:
         """
         table = self.align(data)
         columns = np.full((len(self), len(table)), np.nan)
-        unseen = []
+        unseen: dict[str, list[str]] = {}
         for variable, encoded in zip(self.variables, columns, strict=True):
             if variable.name not in table.columns:
                 continue
             encoded[:] = variable.encode(table[variable.name])
             if not isinstance(variable, ContinuousVariable) and (is_unseen := encoded == UNSEEN).any():
                 labels = table[variable.name][is_unseen].unique().tolist()
-                unseen.append(f"{listing(labels, 5)} in {variable.name!r}")
+                effect = "are unlikely" if variable.is_numeric else "have probability 0"
+                where = f"{listing(labels, 5)} in {variable.name!r}"
+                unseen.setdefault(effect if keep_unseen else "count as missing", []).append(where)
                 if not keep_unseen:
                     encoded[is_unseen] = np.nan
-        if unseen:
-            effect = "have probability 0" if keep_unseen else "count as missing"
-            notify(f"Labels not seen in training {effect}: {'; '.join(unseen)}.")
+        for effect, places in unseen.items():
+            notify(f"Labels not seen in training {effect}: {'; '.join(places)}.")
         return np.ascontiguousarray(columns.T)
 
     def decode(self, rows: np.ndarray) -> pd.DataFrame:

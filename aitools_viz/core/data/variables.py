@@ -5,22 +5,27 @@ A duration is its length in days.
 """
 
 import math
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.data import days
+from aitools_viz.core.data.possible import PossibleValues
+from aitools_viz.core.data.scales import Scale
 from aitools_viz.core.wording import listing, time_text
 
 UNSEEN = -1.0
 """The code of a label that the variable does not have."""
 
-_MICROSECONDS_A_DAY = 86_400e6
+_LEADING_NUMBER = re.compile(r"\s*([-+]?[0-9]+(?:\.[0-9]+)?)")
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,10 @@ class CategoricalVariable:
     name: Hashable
     labels: tuple[Any, ...]
     dtype: str = "object"
-    ordered: bool = False
-    """Whether its column was an ordered `category`."""
+    order: tuple[Any, ...] = ()
+    """All the categories of an ordered `category`, also those that no row has."""
+    is_numeric: bool = False
+    """Whether the labels are the few values of a numeric column, so that another number is unlikely, not impossible."""
 
     @property
     def size(self) -> int:
@@ -48,16 +55,16 @@ class CategoricalVariable:
 
     def decode(self, codes: np.ndarray) -> pd.Series:
         labels = pd.Index(self.labels, tupleize_cols=False)
-        column = pd.Series(
-            pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(np.int64), labels, self.ordered)
-        )
+        column = pd.Series(pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(np.int64), labels))
+        if self.order:
+            return column.cat.set_categories(pd.Index(self.order, tupleize_cols=False), ordered=True)
         if self.dtype == "category":
             return column
         plain = column.astype(object)
         return plain.infer_objects() if self.dtype == "object" or column.hasnans else plain.astype(self.dtype)
 
     def allowed(self, evidence: Any) -> np.ndarray:
-        """Which labels a piece of evidence leaves open: a label, a list or set of them, or a range of numeric ones."""
+        """Which labels a piece of evidence leaves open: a label, a list or set of them, or a range of ordered ones."""
         if isinstance(evidence, tuple):
             return self._within(evidence)
         mask = np.zeros(self.size, dtype=bool)
@@ -68,13 +75,28 @@ class CategoricalVariable:
         return mask
 
     def _within(self, limits: tuple[Any, ...]) -> np.ndarray:
-        if len(limits) != 2 or not all(end is None or types.is_number(end) for end in (*limits, *self.labels)):
+        ends = [end for end in limits if end is not None]
+        places: Any = self.labels
+        if self.order and all(end in self.order for end in ends):
+            places = [self.order.index(label) for label in self.labels]
+            limits = tuple(None if end is None else self.order.index(end) for end in limits)
+        elif not all(map(types.is_number, (*ends, *self.labels))):
+            if self.order:
+                raise ValueError(f"A range of {self.name!r} runs between two of {listing(self.order)}, not {limits!r}.")
+            limits = ()
+        if len(limits) != 2:
             raise ValueError(
-                f"A tuple is a range of numbers, which {limits!r} is not for {self.name!r}. "
-                f"For several labels give a list, from {listing(self.labels)}."
+                f"A tuple is a range (low, high) of numbers or of ordered categories, which this is not for "
+                f"{self.name!r}. For several labels give a list, from {listing(self.labels)}."
             )
         low, high = limits
-        return np.array([(low is None or low <= label) and (high is None or label <= high) for label in self.labels])
+        return np.array([(low is None or low <= place) and (high is None or place <= high) for place in places])
+
+    @property
+    def reading_order(self) -> list[int]:
+        """The codes as people would list them. Only a class differs, whose codes are in scikit-learn's order."""
+        labels = self.order or (_sorted(self.labels) if _are_numbered(self.labels) else self.labels)
+        return [self.codes[label] for label in labels if label in self.codes]
 
     def text(self, code: float) -> str:
         """An encoded value as the user would write it."""
@@ -93,6 +115,11 @@ class ContinuousVariable:
     dtype: str = "float64"
     empty: bool = False
     """Whether no value was seen. A model then learns nothing from the column, and has nothing to put in it."""
+    calendar: str = ""
+    """Either "digits" for dates typed as 20240131, or "local" for dates whose days go by their zone's clock."""
+    scale: Scale = field(default_factory=Scale)
+    possible: PossibleValues | None = None
+    """What draws and filled cells keep to. None leaves them free."""
 
     @property
     def size(self) -> int:
@@ -100,12 +127,24 @@ class ContinuousVariable:
         return 0
 
     @property
+    def few_values(self) -> np.ndarray:
+        """All its values if each is an atom, and else none."""
+        atoms = self.scale.atoms
+        return atoms if self.possible is not None and len(atoms) == len(self.possible.least) else atoms[:0]
+
+    @property
+    def parts(self) -> list[tuple[float, float]]:
+        """The ranges [low, high) within which a mean makes sense. Most columns have one."""
+        cuts = () if self.possible is None else filter(math.isfinite, self.possible.usual)
+        return list(pairwise([-math.inf, *cuts, math.inf]))
+
+    @property
     def is_date(self) -> bool:
         return self.dtype.startswith("datetime")
 
     @property
     def is_time(self) -> bool:
-        return self.is_date or self._is_duration
+        return self.is_date or self._is_duration or self.calendar == "digits"
 
     @property
     def _is_duration(self) -> bool:
@@ -120,12 +159,17 @@ class ContinuousVariable:
         return "dates" if self.is_date else "durations" if self._is_duration else "numbers"
 
     def _floats(self, column: pd.Series) -> np.ndarray:
+        if self.calendar == "digits":
+            numbers = pd.to_numeric(column.mask(column.isna()) if column.dtype == object else column, errors="coerce")
+            if column.dtype.kind == "M" or numbers.count() < column.count():
+                return days.days_of(column, None)
+            return days.days_of_digits(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
         if column.dtype.kind in "iuf" and not self.is_date:
             return column.to_numpy(dtype=np.float64)
         if column.isna().all():
             return np.full(len(column), np.nan)
         if self.is_date:
-            return _days(column, self._zone)
+            return days.days_of(column, self._zone, self.calendar == "local")
         if self._is_duration and not _has_numbers(column):
             column = pd.to_timedelta(column) / pd.Timedelta(days=1)
         if column.dtype.kind in "mMc":
@@ -150,13 +194,21 @@ class ContinuousVariable:
     def decode(self, values: np.ndarray) -> pd.Series:
         values = np.full(len(values), np.nan) if self.empty else values
         if self.is_date:
-            moments = pd.Series(np.round(values * _MICROSECONDS_A_DAY).astype("datetime64[us]"))
-            return moments if self._zone is None else moments.dt.tz_localize("UTC").dt.tz_convert(self._zone)
+            return days.moments_of(values, self._zone, self.calendar == "local")
         if self._is_duration:
-            return pd.Series(np.round(values * _MICROSECONDS_A_DAY).astype("timedelta64[us]"))
+            return pd.Series(days.microseconds(values).astype("timedelta64[us]"))
+        values = days.digits_of(values) if self.calendar == "digits" else values
         is_integer = (np.abs(values) < 2.0**63) & (values == np.floor(values))
         fits_integers = types.is_integer_dtype(self.dtype) and bool(is_integer.all())
         return pd.Series(values.astype(np.int64) if fits_integers else values)
+
+    def nearest(self, values: np.ndarray) -> np.ndarray:
+        """For each encoded value, the nearest that the column could hold."""
+        if self.possible is not None:
+            return self.possible.nearest(values)
+        if self.whole and np.ceil(self.low) <= np.floor(self.high):
+            return np.clip(np.round(values), np.ceil(self.low), np.floor(self.high)) + 0.0
+        return np.clip(values, self.low, self.high)
 
     def number(self, value: Any) -> float:
         """Encode one value."""
@@ -173,6 +225,8 @@ class ContinuousVariable:
         """An encoded value as the user would write it, with all its digits."""
         if math.isinf(value):
             return "∞" if value > 0 else "-∞"
+        if self.calendar == "digits":
+            return f"{days.digits_of(np.ceil(value)):.0f}"
         if self.is_time:
             to_the_second = round(value * 86_400) / 86_400
             return time_text(self.decode(np.array([to_the_second]))[0])
@@ -198,14 +252,25 @@ def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False)
         if not len(seen := values[~np.isnan(values)]):
             return replace(variable, empty=True)
         if variable.is_time or not np.all((seen == 0) | (seen == 1)):
-            low = 0.0 if not variable.is_date and seen.min() >= 0 else -math.inf
-            return replace(variable, low=low, whole=bool(np.all(seen == np.floor(seen))))
+            return _with_calendar(variable, column, seen)
         if column.dtype.kind in "iuf":  # The quick way to its labels, since a table may have thousands of these.
             label = float if column.dtype.kind == "f" else int
             return CategoricalVariable(name, tuple(map(label, range(int(seen.min()), int(seen.max()) + 1))), dtype)
     # Arrow's types with parameters, such as decimals, cannot be found again by their names.
     dtype = "object" if isinstance(column.dtype, pd.ArrowDtype) and "(" in str(column.dtype) else str(column.dtype)
-    return CategoricalVariable(name, _labels(name, column), dtype, bool(getattr(column.dtype, "ordered", False)))
+    order = tuple(column.cat.categories.tolist()) if getattr(column.dtype, "ordered", False) else ()
+    return CategoricalVariable(name, _labels(name, column), dtype, order)
+
+
+def _with_calendar(variable: ContinuousVariable, column: pd.Series, seen: np.ndarray) -> ContinuousVariable:
+    if variable._zone is not None:
+        # Summer time would shift dates that all have one time of day.
+        clock = (local := replace(variable, calendar="local")).encode(column.dropna())
+        if len(np.unique(np.round(clock % 1 * 86_400, 3))) == 1:
+            variable, seen = local, clock
+    elif not variable.is_time and days.are_digit_dates(seen):
+        variable = replace(variable, calendar="digits")
+    return replace(variable, whole=bool(np.all(seen == np.floor(seen))))
 
 
 def _continuous_dtype(column: pd.Series) -> str | None:
@@ -241,26 +306,28 @@ def _factorized(name: Hashable, column: pd.Series) -> tuple[np.ndarray, list[Any
 
 def _labels(name: Hashable, column: pd.Series) -> tuple[Any, ...]:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return tuple(column.cat.remove_unused_categories().cat.categories.tolist())
-    plain = [label.item() if isinstance(label, np.generic) else label for label in _factorized(name, column)[1]]
+        own = tuple(column.cat.remove_unused_categories().cat.categories.tolist())
+        is_alphabetical = not column.cat.ordered and _are_numbered(own) and list(own) == sorted(own)
+        return _sorted(own) if is_alphabetical else own
+    return _sorted([label.item() if isinstance(label, np.generic) else label for label in _factorized(name, column)[1]])
+
+
+def _are_numbered(labels: Sequence[Any]) -> bool:
+    return all(isinstance(label, str) for label in labels) and any(map(_LEADING_NUMBER.match, labels))
+
+
+def _sorted(labels: Sequence[Any]) -> tuple[Any, ...]:
+    """Text that starts with a number sorts by that number.
+
+    >>> _sorted(["none", "10", "9", "65+", "-1"])
+    ('-1', '9', '10', '65+', 'none')
+    """
+
+    def place(label: Any) -> tuple[str, float, Any]:
+        number = _LEADING_NUMBER.match(label) if isinstance(label, str) else None
+        return "" if types.is_number(label) else type(label).__name__, float(number[1]) if number else math.inf, label
+
     try:
-        return tuple(sorted(plain, key=lambda label: ("" if types.is_number(label) else type(label).__name__, label)))
+        return tuple(sorted(labels, key=place))
     except TypeError:
-        return tuple(sorted(plain, key=repr))
-
-
-def _days(column: pd.Series, zone: Any) -> np.ndarray:
-    """Text must have the year first, since 01/02/2024 is ambiguous. A time without a zone is taken to be in `zone`."""
-    if column.dtype.kind != "M" or isinstance(column.dtype, pd.ArrowDtype):
-        column = column.astype(object).where(column.notna(), None)
-    readable = column.mask(column.map(types.is_number), None) if column.dtype == object else column
-    moments = (
-        pd.to_datetime(readable, utc=True, format="ISO8601", errors="coerce").dt.tz_localize(None).dt.as_unit("us")
-    )
-    if (is_wrong := moments.isna() & column.notna()).any():
-        raise ValueError(f"{column[is_wrong].iloc[0]!r} is not written like 2024-01-31")
-    if zone is not None and not isinstance(column.dtype, pd.DatetimeTZDtype):
-        is_local = np.array([pd.Timestamp(value).tzinfo is None for value in column])
-        local = moments.dt.tz_localize(zone, ambiguous=np.ones(len(column), bool), nonexistent="shift_forward")
-        moments = moments.mask(is_local, local.dt.tz_convert(None))
-    return np.where(moments.isna(), np.nan, moments.to_numpy().astype(np.int64) / _MICROSECONDS_A_DAY)
+        return tuple(sorted(labels, key=repr))

@@ -2,30 +2,36 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from aitools_viz.core.checks import choice, non_negative
-from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
-from aitools_viz.core.circuits.engine import Engine
+from aitools_viz.core.checks import choice
+from aitools_viz.core.circuits.circuit import Circuit, from_arrays
+from aitools_viz.core.circuits.fitting import Smoothing
 from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.outline import NUMBERS, with_scales
 from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.generative.conversion import convert_forest, tree_of
-from aitools_viz.core.generative.evaluator import class_probabilities
-from aitools_viz.core.generative.leaves import NodeFitter
+from aitools_viz.core.generative.answers import Answers
+from aitools_viz.core.generative.conversion import tree_arrays
+from aitools_viz.core.generative.joint import Joint
+from aitools_viz.core.generative.leaves import with_leaves
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.threads import check_jobs
 from aitools_viz.core.trees.conversion import with_training
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fit_of, set_fit
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.tree import Tree
 from aitools_viz.core.wording import listing
 
-_CONVERSION_PARAMETERS = {"leaves", "shrinkage", "bounds", "alpha", "n_jobs", "categorical"}
+LEAF_PARAMETERS = ("leaves", "shrinkage", "alpha", "bounds", "numbers")
+_CONVERSION_PARAMETERS = {*LEAF_PARAMETERS, "n_jobs", "categorical"}
 _WORRYING_BYTES = 1e9
+Model = TypeVar("Model", bound="GenerativeForest")
 
 
 class GenerativeForest(RandomForest, DensityModel):
@@ -36,8 +42,10 @@ class GenerativeForest(RandomForest, DensityModel):
 
     `leaves` is "factorized", for independent variables within a leaf, or "learnspn", for a small circuit in each leaf
     of 30 rows or more. `shrinkage` is how many rows' worth of its parent go into a node's σ and label counts, and
-    `alpha` is added to the count of each label. `bounds` maps columns to (low, high), with None for an open end; by
-    default a column without negative values starts at 0. The other parameters are those of `RandomForest`.
+    `alpha` is added to the count of each label. `numbers` is the scale of each numeric column: "normal" for its own
+    values, "ranks" for their normal scores, and "auto" for "normal" in an ordinary measurement and "ranks" in any
+    other. `bounds` maps columns to (low, high), with None for an open end. The other
+    parameters are those of `RandomForest`.
 
     >>> import aitools_viz as av
     >>> penguins = av.load_dataset("penguins")
@@ -48,7 +56,7 @@ class GenerativeForest(RandomForest, DensityModel):
     True
     """
 
-    _circuit: Circuit
+    _derived: Answers
 
     def __init__(
         self,
@@ -57,6 +65,7 @@ class GenerativeForest(RandomForest, DensityModel):
         bounds: Mapping[Hashable, tuple[Any, Any]] | None = None,
         *,
         alpha: float = 0.01,
+        numbers: str = "auto",
         n_estimators: int = 100,
         max_features: float | str | None = "sqrt",
         n_jobs: int | None = -1,
@@ -74,7 +83,7 @@ class GenerativeForest(RandomForest, DensityModel):
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
     ):
-        self.leaves, self.shrinkage, self.bounds, self.alpha = leaves, shrinkage, bounds, alpha
+        self.leaves, self.shrinkage, self.bounds, self.alpha, self.numbers = leaves, shrinkage, bounds, alpha, numbers
         super().__init__(
             n_estimators,
             max_features,
@@ -103,8 +112,8 @@ class GenerativeForest(RandomForest, DensityModel):
     def from_forest(cls, forest: Any, X: Any, y: Any, **parameters: Any) -> Self:
         """Convert a fitted forest or tree, ours or scikit-learn's, given the rows that it was trained on.
 
-        Each tree keeps its own sample. `parameters` are `leaves`, `shrinkage`, `bounds`, `alpha` and `n_jobs`, and
-        `categorical` for a model of scikit-learn's, which saw those columns as numbers.
+        Each tree keeps its own sample. `parameters` are `leaves`, `shrinkage`, `bounds`, `alpha`, `numbers` and
+        `n_jobs`, and `categorical` for a model of scikit-learn's, which saw those columns as numbers.
 
         >>> from sklearn.datasets import load_iris
         >>> from sklearn.ensemble import RandomForestClassifier
@@ -123,18 +132,16 @@ class GenerativeForest(RandomForest, DensityModel):
 
     @property
     def _schema(self) -> Schema:
-        """The features, and then the class."""
-        return self.to_circuit()._schema
+        return joint_of(self).schema
 
     def to_circuit(self) -> Circuit:
         """The forest as a circuit: a sum over the trees, which keep their sum-split nodes until `expand()`."""
-        check_is_fitted(self, "_circuit")
-        return self._circuit
+        return self._answers.circuit
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The average of each tree's p(class | the cells that are given), in the order of `classes_`."""
         rows = encode_rows(self, X)
-        return class_probabilities(self._engine(), self._fit.trees, rows)
+        return self._answers.class_probabilities(rows)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """The natural log of each row's density, without its class. The lowest are the outliers.
@@ -161,44 +168,63 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def _check_parameters(self) -> None:
         choice("leaves", self.leaves, ("factorized", "learnspn"))
-        non_negative("shrinkage", self.shrinkage)
-        non_negative("alpha", self.alpha)
-        if self.bounds is not None and not isinstance(self.bounds, Mapping):
-            raise ValueError(f"bounds is a dict from columns to (low, high), not {self.bounds!r}.")
+        choice("numbers", self.numbers, NUMBERS)
+        Smoothing.of(self.shrinkage, self.alpha)
 
     def _convert(self, forest: TreeClassifier) -> Self:
-        """Take over the trees of `forest`, but only once their circuit stands."""
+        """Take over the trees of `forest`, but only once their leaves stand."""
         fit = fit_of(forest)
         training, target = fit.training, fit.target
         assert training is not None
         if target.name in fit.schema.names:
             raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
-        schema = Schema((*fit.schema.with_bounds(self.bounds), target))
-        _notify_of_limits(schema, fit.trees)
-        fitter = NodeFitter(schema, np.column_stack([training.X, training.y]), self.shrinkage, self.alpha)
-        arrays = convert_forest(fit.trees, fitter, self.leaves == "learnspn", fit.seed or 0, check_jobs(self.n_jobs))
+        bare = bare_joint(fit, fit.schema.with_bounds(self.bounds), float(self.alpha))
+        _notify_of_limits(bare.schema, fit.trees)
+        rows = np.insert(training.X, bare.target, training.y, axis=1)
+        bare = replace(bare, schema=with_scales(bare.schema, rows, self.numbers))
+        smoothing, n_jobs = Smoothing.of(self.shrinkage, self.alpha), check_jobs(self.n_jobs)
+        joint = with_leaves(bare, rows, smoothing, self.leaves == "learnspn", fit.seed or 0, n_jobs)
         set_fit(self, fit)
         if hasattr(forest, "oob_score_"):
             self.oob_score_, self.oob_decision_function_ = forest.oob_score_, forest.oob_decision_function_
-        self._circuit = from_arrays(arrays, schema)
-        return self
+        return set_joint(self, joint)
 
-    def _engine(self) -> Engine:
-        engine = self.to_circuit()._engine
-        engine.n_jobs = check_jobs(self.n_jobs)
-        return engine
+    @property
+    def _answers(self) -> Answers:
+        joint, n_jobs = joint_of(self), check_jobs(self.n_jobs)
+        if self._derived.n_jobs != n_jobs:
+            self._derived = Answers(joint, n_jobs)
+        return self._derived
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
-        return self._engine().log_likelihood(rows)
+        return self.to_circuit()._log_likelihood(rows)
 
     def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
-        return self._engine().posteriors(positions, evidence)
+        return self.to_circuit()._posteriors(positions, evidence)
 
     def _sample(self, n: int, evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
-        return self._engine().sample(n, evidence, rng)
+        return self.to_circuit()._sample(n, evidence, rng)
 
-    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return self._engine().impute(rows, rng)
+    def _draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.to_circuit()._draw_holes(rows, rng)
+
+    def _conditionals(self, rows: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+        return self._answers.conditionals(rows, positions)
+
+
+def bare_joint(fit: Fit, features: Schema, alpha: float) -> Joint:
+    """The trees without their leaves. Users see the class after the features, and nothing else relies on that."""
+    return Joint(Schema((*features, fit.target)), len(features), alpha, fit.trees)
+
+
+def joint_of(model: GenerativeForest) -> Joint:
+    check_is_fitted(model, "_derived")
+    return model._derived.joint
+
+
+def set_joint(model: Model, joint: Joint) -> Model:
+    model._derived = Answers(joint, check_jobs(model.n_jobs))
+    return model
 
 
 def _notify_of_limits(schema: Schema, trees: Sequence[Tree]) -> None:
@@ -220,7 +246,7 @@ def tree_circuit(model: GenerativeForest, index: int) -> Circuit:
     """The generative tree of tree number `index`. The `origin` of its arrays leads back to that tree's nodes.
 
     >>> model = GenerativeForest(bootstrap=False).fit([[1], [2], [3], [4]], ["a", "a", "b", "b"])
-    >>> arrays_of(tree_circuit(model, 0)).origin.tolist()
+    >>> tree_circuit(model, 0)._arrays.origin.tolist()
     [1, 1, 1, 2, 2, 2, 0]
     """
-    return from_arrays(tree_of(arrays_of(model.to_circuit()), index), model._schema)
+    return from_arrays(tree_arrays(joint_of(model), index), model._schema)

@@ -5,13 +5,14 @@ would decide how the same row's holes are filled. So the holes are first estimat
 and each row then shapes the leaf where it belongs. The splits, their weights and the class counts stay as grown.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from aitools_viz.core.circuits.arrays import starts
-from aitools_viz.core.circuits.engine import Engine
+from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.generative.evaluator import Evaluator
+from aitools_viz.core.generative.joint import Joint
 from aitools_viz.core.trees.prediction import reached_nodes
 from aitools_viz.core.trees.tree import LEAF, Tree
 
@@ -19,34 +20,43 @@ FIRST_TREES = 48
 """How many trees make the estimates. A row is out of bag in about a third of them."""
 
 
-def estimate_holes(engine: Engine, trees: Sequence[Tree], rows: np.ndarray) -> np.ndarray:
-    """The rows, with each hole set to its mean or mode over the trees that were grown without the row, if any were."""
-    is_unseen = np.ones((len(rows), len(trees)), bool)
-    for index, tree in enumerate(trees):
+def estimate_holes(joint: Joint, rows: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The rows with each hole set to its mean or mode over the trees that were grown without the row, if any were.
+
+    The means are taken on the scales, and are also given as scores.
+    """
+    is_unseen = np.ones((len(rows), len(joint.trees)), bool)
+    for index, tree in enumerate(joint.trees):
         is_unseen[tree.rows, index] = False
-    is_hole = np.isnan(rows) & ~np.isnan(rows).all(axis=0)
-    chosen, estimates = np.flatnonzero(is_hole.any(axis=1) & is_unseen.any(axis=1)), rows.copy()
-    leaf_means = engine.leaf_means
+    is_hole = np.isnan(rows) & ~np.isnan(rows).all(axis=0) & is_unseen.any(axis=1, keepdims=True)
+    chosen, positions = np.flatnonzero(is_hole.any(axis=1)), np.flatnonzero(is_hole.any(axis=0)).tolist()
+    estimates, scores, evaluator = rows.copy(), np.full(rows.shape, np.nan), Evaluator(joint, n_jobs)
+    if not positions:
+        return estimates, scores
+    blocks = [
+        evaluator.pieces(j).moments()[0][:, None] if joint.schema.is_number[j] else evaluator.summaries(j)
+        for j in positions
+    ]
+    means = evaluator.means(rows[chosen], np.hstack(blocks), "Estimating the training holes", is_unseen[chosen])
+    for j, own in zip(positions, np.split(means, np.cumsum([b.shape[1] for b in blocks])[:-1], axis=1), strict=True):
+        variable, own = joint.schema[j], own[is_hole[chosen, j]]
+        if isinstance(variable, ContinuousVariable):
+            scores[is_hole[:, j], j], estimates[is_hole[:, j], j] = own[:, 0], variable.scale.value(own[:, 0])
+        else:
+            estimates[is_hole[:, j], j] = own.argmax(axis=1)
+    return estimates, scores
 
-    def job(block: slice) -> None:
-        own = chosen[block]
-        expected = engine.expected(rows[own], is_unseen[own].astype(float), leaf_means, engine.workspace())
-        estimates[own] = np.where(is_hole[own], expected, rows[own])
 
-    engine.in_blocks(job, len(chosen), "Estimating the training holes", 512)
-    return estimates
-
-
-def regrouped(tree: Tree, estimates: np.ndarray) -> Tree:
+def regrouped(joint: Joint, tree: Tree, estimates: np.ndarray) -> Tree:
     """The tree with each row in the leaf that its estimates lead to. Only the leaves' `first` and `last` are kept up.
 
     A row is left out where that leaf has none of its class, since a leaf's density stands for the leaf's classes.
     """
-    leaves = np.flatnonzero(tree.kind == LEAF)
+    leaves, rows = np.flatnonzero(tree.kind == LEAF), estimates[tree.rows]
     leaves = leaves[np.argsort(tree.first[leaves], kind="stable")]
-    reached = reached_nodes(tree, estimates[tree.rows, :-1])
+    reached = reached_nodes(tree, rows[:, joint.columns])
     reached = np.where(tree.kind[reached] == LEAF, reached, np.repeat(leaves, (tree.last - tree.first)[leaves]))
-    kept = np.flatnonzero(tree.counts[reached, estimates[tree.rows, -1].astype(int)])
+    kept = np.flatnonzero(tree.counts[reached, rows[:, joint.target].astype(int)])
     kept = kept[np.argsort(reached[kept], kind="stable")]
     ends = starts(np.bincount(reached[kept], minlength=len(tree))).astype(np.int32)
     return replace(tree, first=ends[:-1], last=ends[1:], rows=tree.rows[kept], weights=tree.weights[kept])

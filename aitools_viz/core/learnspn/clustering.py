@@ -80,6 +80,7 @@ def _standardize(
     values: np.ndarray,
     slots: np.ndarray,
 ) -> None:
+    """Twin: `tests/reference/learnspn.py::lloyd_step`."""
     for j in range(rows.shape[1]):
         # In units of the largest value, so that no square overflows.
         unit, total, mean, squares = 1e-300, 0.0, 0.0, 0.0
@@ -114,7 +115,10 @@ def _find_centres(
     fallback: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Each cluster's mean by slot, and beside it the squared length of the mean over that slot's whole column."""
+    """Each cluster's mean by slot, and beside it the squared length of the mean over that slot's whole column.
+
+    Twin: `tests/reference/learnspn.py::lloyd_step`.
+    """
     means, lengths, counts = out[0], out[1], out[2]
     for c in range(len(means)):
         for at in range(means.shape[1]):
@@ -149,7 +153,10 @@ def _kmeans(
     labels: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Lloyd's algorithm. Each of the first k rounds adds a centre, by the rule of k-means++."""
+    """Lloyd's algorithm. Each of the first k rounds adds a centre, by the rule of k-means++.
+
+    Twin: `tests/reference/learnspn.py::lloyd_step`.
+    """
     n, k = len(values), len(draws)
     means, lengths = centres[0], centres[1]
     for i in range(n):

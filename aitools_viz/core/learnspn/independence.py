@@ -121,6 +121,7 @@ def _custom_tests(columns: np.ndarray, test: Callable[[np.ndarray, np.ndarray], 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _kendall(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, tree: np.ndarray) -> tuple[float, float, float]:
+    """Twin: `tests/reference/learnspn.py::pair_test`."""
     score, start = 0, 0
     x_pairs = x_triples = y_pairs = y_triples = 0.0
     for end in ends:
@@ -152,6 +153,7 @@ def _kendall(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, tree: np.ndarr
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _kruskal(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, sums: np.ndarray) -> tuple[float, float, float]:
+    """Twin: `tests/reference/learnspn.py::pair_test`."""
     start, spread, between, labels = 0, 0.0, 0.0, 0
     for end in ends:
         # Twice the distance from the run's middle rank to the mean rank.
@@ -170,6 +172,7 @@ def _kruskal(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, sums: np.ndarr
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _chi_square(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, cells: np.ndarray) -> tuple[float, float, float]:
+    """Twin: `tests/reference/learnspn.py::pair_test`."""
     # A line of the table at a time, since two columns of identifiers would make a table too large to hold.
     start, ratio, labels = 0, 0.0, 0
     for end in ends:
@@ -192,7 +195,10 @@ def _chi_square(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, cells: np.n
 def _test_pairs(
     first: int, last: int, order: np.ndarray, ranks: np.ndarray, labelled: np.ndarray, work: np.ndarray, out: np.ndarray
 ) -> None:
-    """Test the pairs whose x is among first:last. That is the continuous column of a mixed pair, else the earlier."""
+    """Test the pairs whose x is among first:last. That is the continuous column of a mixed pair, else the earlier.
+
+    Twin: `tests/reference/learnspn.py::pair_test`.
+    """
     m, n = ranks.shape
     y, ends, totals, scratch, run_ends = work[0], work[1], work[2], work[3], work[4]
     for a in range(first, last):
@@ -231,6 +237,7 @@ def _test_pairs(
 
 @njit(cache=True, nogil=True)
 def _number_components(is_joined: np.ndarray, groups: np.ndarray, stack: np.ndarray) -> None:
+    """Twin: `tests/reference/learnspn.py::groups`."""
     count = 0
     for first in range(len(groups)):
         if groups[first] < 0:

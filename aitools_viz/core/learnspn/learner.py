@@ -1,20 +1,22 @@
 """LearnSPN (Algorithm 7) on a user's table, all at once or step by step."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from functools import partial
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from aitools_viz.core.checks import generator, non_negative
+from aitools_viz.core.checks import generator
 from aitools_viz.core.circuits.arrays import CircuitBuilder
+from aitools_viz.core.circuits.calibration import calibrated
 from aitools_viz.core.circuits.circuit import Circuit, from_arrays
+from aitools_viz.core.circuits.fitting import ColumnFitter, Smoothing
+from aitools_viz.core.data.outline import places_of, with_scales
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.learnspn.clustering import Clustering
 from aitools_viz.core.learnspn.independence import TEST_NAMES, Test
-from aitools_viz.core.learnspn.leaves import LeafFitter
-from aitools_viz.core.learnspn.structure import Action, Block, Cutter, Settings, Step, assemble, blocks_of
+from aitools_viz.core.learnspn.leaves import add_circuit
+from aitools_viz.core.learnspn.structure import Action, Block, Cutter, Settings, Step
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted, rounded
 
@@ -31,6 +33,8 @@ def learn_spn(
     min_rows: int = Settings.min_rows,
     alpha: float = ALPHA,
     shrinkage: float = SHRINKAGE,
+    numbers: str = "auto",
+    bounds: Mapping[Hashable, tuple[Any, Any]] | None = None,
     categorical: Iterable[Hashable] | None = None,
     random_state: Any = None,
 ) -> Circuit:
@@ -57,6 +61,11 @@ def learn_spn(
         Added to the count of every label.
     shrinkage
         How many rows' worth of the block above goes into each leaf's σ or label counts.
+    numbers
+        The scale of each numeric column: "normal" for its own values, "ranks" for their normal scores, and "auto" for
+        "normal" in an ordinary measurement and "ranks" in any other.
+    bounds
+        For some columns (low, high), with None for an open end. Nothing else makes a number impossible.
     categorical
         Names or positions of numeric columns to take as labels.
 
@@ -66,7 +75,7 @@ def learn_spn(
     'Gentoo'
     """
     settings = Settings(test, significance, clustering, n_clusters, min_rows)
-    learner = SPNLearner(table, settings, alpha, shrinkage, categorical, random_state)
+    learner = SPNLearner(table, settings, alpha, shrinkage, categorical, random_state, numbers, bounds)
     for _ in track(learner, "Learning the circuit"):
         pass
     return learner.model
@@ -89,17 +98,21 @@ class SPNLearner:
         shrinkage: float = SHRINKAGE,
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
+        numbers: str = "auto",
+        bounds: Mapping[Hashable, tuple[Any, Any]] | None = None,
     ) -> None:
-        alpha, shrinkage = non_negative("alpha", alpha), non_negative("shrinkage", shrinkage)
+        self._smoothing = Smoothing.of(shrinkage, alpha)
         table = as_table(table)
         if table.empty:
             raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}. LearnSPN needs at least one.")
         self.settings = settings or Settings()
-        self.schema = _schema_of(table, categorical)
-        self.rows = self.schema.encode(table)
+        schema = _schema_of(table, categorical).with_bounds(bounds)
+        self.rows = schema.encode(table)
+        self.schema = with_scales(schema, self.rows, numbers)
         self.steps: list[Step] = []
-        self._cutter = Cutter(self.rows, self.schema.sizes, self.settings, generator(random_state))
-        self._fitter = LeafFitter(self.schema, self.rows, alpha, shrinkage)
+        rng, places = generator(random_state), places_of(self.schema, self.rows)
+        self._cutter = Cutter(self.rows, schema.sizes, self.settings, rng, None, places)
+        self._columns = [ColumnFitter(v, np.ascontiguousarray(self.rows[:, j])) for j, v in enumerate(self.schema)]
 
     @property
     def done(self) -> bool:
@@ -124,10 +137,10 @@ class SPNLearner:
     def snapshot(self, steps: int | None = None) -> tuple[Circuit, np.ndarray]:
         """The circuit after some of the steps taken, or after all of them, and each block's node in it by block id."""
         taken = self.steps[:steps] or [Step(self._cutter.whole, Action.INSEPARABLE)]
-        self._fitter.fit(blocks_of(taken))
         builder = CircuitBuilder()
-        nodes = assemble(taken, builder, partial(self._fitter.add_leaves, builder))
-        return from_arrays(builder.finish(trusted=True), self.schema), nodes
+        nodes = add_circuit(builder, taken, self.schema, lambda j, nest: self._columns[j].fit(nest, self._smoothing)[0])
+        arrays = builder.finish(trusted=True)
+        return from_arrays(arrays, calibrated(arrays, self.schema, None)), nodes
 
     def explain(self, step: Step) -> str:
         """One sentence on what a step did and why."""

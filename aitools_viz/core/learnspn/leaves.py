@@ -1,72 +1,63 @@
-"""The univariate distributions at the leaves of a LearnSPN circuit, each shrunk towards the block above it.
+"""The distributions at the leaves of a LearnSPN circuit, each shrunk towards the cluster that its own was cut from."""
 
-`node_fits` shrinks by the same rule, but keeps every variable for every node. A block has only some of the variables,
-so on a wide table that would take far more memory than the circuit itself.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from aitools_viz.core.circuits.arrays import CircuitBuilder
-from aitools_viz.core.circuits.kinds import CATEGORICAL, NORMAL, TRUNCATED_NORMAL
-from aitools_viz.core.circuits.skew import STD_FLOOR, before_truncation, mean_and_spread
+from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.arrays import CircuitBuilder, starts
+from aitools_viz.core.circuits.moments import Nest
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.learnspn.structure import Block
+from aitools_viz.core.learnspn.structure import Action, Block, Step, assemble, blocks_of
 from aitools_viz.core.reporting import track
 
 
-class LeafFitter:
-    """Fits each variable of each block once: a mean and a σ, or the probabilities of the labels."""
+def add_circuit(
+    builder: CircuitBuilder,
+    steps: Sequence[Step],
+    schema: Schema,
+    fit: Callable[[int, Nest], np.ndarray],
+    domain: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
+    """Add the nodes of some steps, and give each block's node. `fit` gives a column's fit in each of its clusters.
 
-    def __init__(self, schema: Schema, rows: np.ndarray, alpha: float, shrinkage: float) -> None:
-        self._schema, self._alpha, self._shrinkage = schema, alpha, shrinkage
-        self._columns = np.ascontiguousarray(rows.T)
-        self._fits: list[dict[int, np.ndarray]] = []
+    Numbers are truncated to `domain`, which has every variable's [low, high), or else to their bounds if they have any.
+    """
+    cluster_of, nests = _clusters(steps, len(schema))
+    fits = [
+        dict(zip(clusters.tolist(), fit(j, nest).tolist(), strict=False))
+        for j, (clusters, nest) in enumerate(track(nests, "Fitting the leaves", len(nests)))
+    ]
+    ends = np.column_stack(domain or (schema.bounds[0], np.nextafter(schema.bounds[1], np.inf))).tolist()
+    is_open = np.isinf(schema.bounds).all(axis=0) & (domain is None)
 
-    def fit(self, blocks: Sequence[Block]) -> None:
-        """Fit those that are new among all the blocks so far."""
-        new = blocks[len(self._fits) :]
-        for block in track(new, "Fitting the leaves", len(new)):
-            if block.id and len(block.rows) == len(blocks[block.parent].rows):
-                self._fits.append(self._fits[block.parent])
-            else:
-                self._fits.append({j: self._fit(block, j) for j in block.variables.tolist()})
+    def add_leaf(block: Block, j: int) -> int:
+        own = fits[j][cluster_of[block.id]]
+        if schema.sizes[j]:
+            return builder.leaf(kinds.CATEGORICAL, j, own)
+        return (
+            builder.leaf(kinds.NORMAL, j, own) if is_open[j] else builder.leaf(kinds.TRUNCATED_NORMAL, j, own + ends[j])
+        )
 
-    def add_leaves(self, builder: CircuitBuilder, block: Block) -> list[int]:
-        leaves = []
-        for j in block.variables.tolist():
-            variable, parameters = self._schema[j], self._fits[block.id][j].tolist()
-            if not isinstance(variable, ContinuousVariable):
-                leaves.append(builder.leaf(CATEGORICAL, j, parameters))
-            elif variable.low == -np.inf:
-                leaves.append(builder.leaf(NORMAL, j, parameters))
-            else:
-                leaves.append(builder.leaf(TRUNCATED_NORMAL, j, [*before_truncation(*parameters), 0, np.inf]))
-        return leaves
+    return assemble(steps, builder, lambda block: [add_leaf(block, j) for j in block.variables.tolist()])
 
-    def _fit(self, block: Block, j: int) -> np.ndarray:
-        values = self._columns[j][block.rows]
-        values = values[values == values]
-        above = self._fits[block.parent][j] if block.id else None
-        if above is not None and not len(values):
-            return above
-        if size := self._schema[j].size:
-            counts = np.bincount(values.astype(np.intp), minlength=size) + self._alpha
-            if above is not None:
-                counts = counts + self._shrinkage * above
-            return counts / counts.sum()
-        if above is None:
-            return np.array(mean_and_spread(values))
-        # In units of the column's σ, so that no square overflows.
-        unit = self._fits[0][j][1]
-        gaps = (values - above[0]) / unit
-        shift = gaps.sum() / len(values)
-        squares = (gaps - shift) @ (gaps - shift) + self._shrinkage * (above[1] / unit) ** 2
-        std = max(np.sqrt(squares / (len(values) + self._shrinkage)), STD_FLOOR)
-        mean = above[0] + shift * unit
-        if getattr(self._schema[j], "low", None) == 0:
-            # Rows that are all 0 must still leave room for a value that is not.
-            mean = max(mean, above[0] * self._shrinkage / (len(values) + self._shrinkage), STD_FLOOR * unit)
-        return np.array([mean, std * unit])
+
+def _clusters(steps: Sequence[Step], width: int) -> tuple[list[int], list[tuple[np.ndarray, Nest]]]:
+    """For each block, the highest that has the same rows: its cluster. For each column, its clusters and their nest."""
+    blocks, sums = blocks_of(steps), {step.block.id for step in steps if step.action is Action.SUM}
+    cluster_of: list[int] = []
+    for block in blocks:
+        cluster_of.append(block.id if block.parent < 0 or block.parent in sums else cluster_of[block.parent])
+    clusters = [block for block in blocks if cluster_of[block.id] == block.id]
+    ids, above = np.array([(block.id, cluster_of[block.parent]) for block in clusters]).T
+    members = np.concatenate([block.rows for block in clusters]).astype(np.int32)
+    ends, copies = starts(np.array([len(block.rows) for block in clusters])).astype(np.int32), np.ones_like(members)
+    has = np.zeros((width, len(clusters)), bool)
+    for index, block in enumerate(clusters):
+        has[block.variables, index] = True
+    nests = []
+    for own in map(np.flatnonzero, has):
+        parent = np.append(-1, ids[own].searchsorted(above[own[1:]])).astype(np.int32)
+        is_cut = np.bincount(parent[1:], minlength=len(own)) > 0
+        nests.append((ids[own], Nest(parent, ends[own], ends[own + ~is_cut], members, copies)))
+    return cluster_of, nests

@@ -81,7 +81,8 @@ class Cutter:
     """Cuts blocks in the order of the algorithm's recursion. `sizes` has each column's number of labels, or 0.
 
     Positive row weights, such as a bootstrap's counts, go into the clustering and the shares. The tests and
-    `min_rows` count each row once, since a copy of a row is no further evidence.
+    `min_rows` count each row once, since a copy of a row is no further evidence. The clustering sees `places`, which
+    are the rows on their scales.
     """
 
     def __init__(
@@ -91,7 +92,9 @@ class Cutter:
         settings: Settings,
         rng: np.random.Generator,
         weights: np.ndarray | None = None,
+        places: np.ndarray | None = None,
     ) -> None:
+        self._places = rows if places is None else places
         self._rows, self._sizes, self._settings, self._rng = rows, sizes, settings, rng
         self._weights = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
         self.whole = Block(0, -1, np.arange(len(rows)), np.arange(len(sizes)))
@@ -129,7 +132,8 @@ class Cutter:
                     self._known_pairs[children[-1].id] = PairTests(*(matrix[own[:, None], own] for matrix in pairs))
             return Step(block, Action.PRODUCT, tuple(children), pairs)
         weights = self._weights[block.rows]
-        labels = cluster_rows(cells, sizes, weights, settings.n_clusters, settings.clustering, self._rng)
+        places = self._places[block.rows[:, None], block.variables]
+        labels = cluster_rows(places, sizes, weights, settings.n_clusters, settings.clustering, self._rng)
         if not labels.any():
             return Step(block, Action.INSEPARABLE, (), pairs)
         for label, share in enumerate((np.bincount(labels, weights) / weights.sum()).tolist()):
@@ -138,7 +142,7 @@ class Cutter:
 
 
 def cut_blocks(
-    rows: np.ndarray, sizes: np.ndarray, settings: Settings, rng: np.random.Generator, weights: np.ndarray | None = None
+    rows: np.ndarray, sizes: np.ndarray, settings: Settings, rng: np.random.Generator, *weights_and_places: np.ndarray
 ) -> Iterator[Step]:
     """All the steps of a `Cutter`.
 
@@ -146,7 +150,7 @@ def cut_blocks(
     >>> [step.action.value for step in cut_blocks(rows, np.array([2, 2]), Settings(), np.random.default_rng(0))]
     ['sum', 'too few rows', 'too few rows']
     """
-    return iter(Cutter(rows, sizes, settings, rng, weights).step, None)
+    return iter(Cutter(rows, sizes, settings, rng, *weights_and_places).step, None)
 
 
 def blocks_of(steps: Sequence[Step]) -> list[Block]:

@@ -4,14 +4,13 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.preparation import with_kind
-from aitools_viz.core.data.schema import Schema, are_unnamed
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, Variable
-from aitools_viz.core.questions.density import DensityModel, schema_of
-from aitools_viz.core.reporting import collecting, notify, track
+from aitools_viz.core.questions.density import DensityModel, label_probabilities, schema_of
+from aitools_viz.core.reporting import collecting, notify
 from aitools_viz.core.trees.estimators import TreeClassifier, fit_of
 from aitools_viz.core.wording import counted, listing
 
@@ -20,7 +19,6 @@ OUTLIER_SCORE = "outlier score"
 
 
 def variables_of(model: Model) -> Schema:
-    """A classifier's class comes last."""
     if isinstance(model, DensityModel):
         return schema_of(model)
     return Schema((*fit_of(model).schema, fit_of(model).target))
@@ -34,7 +32,7 @@ def matched(model: Model, table: pd.DataFrame, ignore_case: bool = False) -> tup
     """
     schema = variables_of(model)
     pairs = [(variable, variable.name) for variable in schema if variable.name in table.columns]
-    if are_unnamed(schema.names[:-1]) and "x0" not in table.columns and len(schema) - table.shape[1] in (0, 1):
+    if schema.is_unnamed and "x0" not in table.columns and len(schema) - table.shape[1] in (0, 1):
         pairs = list(zip(schema, table.columns, strict=False))
     if not pairs:
         raise ValueError(f"The table has none of the model's columns, which are {listing(schema.names)}.")
@@ -79,7 +77,10 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
     if target is not None:
         variable = schema[position := schema.position(target)]
         assert isinstance(variable, CategoricalVariable)
-        shares = model.predict_proba(given) if isinstance(model, TreeClassifier) else _posterior(model, given, position)
+        if isinstance(model, TreeClassifier):
+            shares = model.predict_proba(given)
+        else:
+            shares = label_probabilities(model, schema.encode(given), position)
         labels = pd.Series([*variable.labels, None], dtype=object).to_numpy()
         added[f"predicted {target}"] = labels[np.where(np.isnan(shares[:, 0]), -1, shares.argmax(axis=1))]
         for code in range(variable.size):
@@ -93,17 +94,6 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
                 "bounds has probability 0."
             )
     return pd.DataFrame({_unused(name, table.columns): values for name, values in added.items()}, table.index)
-
-
-def _posterior(model: DensityModel, given: pd.DataFrame, position: int) -> np.ndarray:
-    """Rows by labels, by Bayes' rule. A row that is impossible under every label gets NaN."""
-    rows, size = schema_of(model).encode(given), schema_of(model)[position].size
-    joint = np.empty((len(rows), size))
-    for code in track(range(size), "Weighing the labels", size):
-        rows[:, position] = code
-        joint[:, code] = model._log_likelihood(rows)
-    with np.errstate(invalid="ignore"):
-        return softmax(joint, axis=1)
 
 
 def _unused(name: str, taken: pd.Index | dict[str, np.ndarray]) -> str:

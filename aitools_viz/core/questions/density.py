@@ -1,26 +1,29 @@
 """The four questions that every density model answers: likelihood, posterior, sample and imputation.
 
-This class checks and encodes what the user gives, and decodes the answers. A model implements the four hooks, on
+This class checks and encodes what the user gives, and decodes the answers. A model implements five hooks, on
 encoded rows.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from scipy.special import softmax
 
 from aitools_viz.core.checks import generator
 from aitools_viz.core.data.binning import BinnedVariable
-from aitools_viz.core.data.evidence import Evidence, Given
+from aitools_viz.core.data.evidence import Evidence, Given, ImpossibleEvidenceError
 from aitools_viz.core.data.filling import with_holes_filled
+from aitools_viz.core.data.outline import OFF_MASS
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
+from aitools_viz.core.questions.conditionals import blocks_of, expected, widths_of
 from aitools_viz.core.questions.posterior import Posterior
 from aitools_viz.core.reporting import notify
-from aitools_viz.core.wording import listing
+from aitools_viz.core.wording import counted, listing
+
+_NUMBERS_A_BLOCK = 2**24
 
 
 class DensityModel:
@@ -48,8 +51,15 @@ class DensityModel:
         """Encoded rows drawn given the evidence."""
         raise NotImplementedError
 
-    def _impute(self, rows: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        """The rows with their NaN cells filled: by a joint draw, or without `rng` by each cell's mean or mode."""
+    def _draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The rows with their NaN cells drawn together. A row of probability 0 keeps them."""
+        raise NotImplementedError
+
+    def _conditionals(self, rows: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+        """In each row, the distribution of the variables at ascending positions given its cells, side by side.
+
+        `conditionals.py` has the form. It means something only where the cell is NaN. An impossible row is all NaN.
+        """
         raise NotImplementedError
 
     def log_likelihood(self, table: Any) -> np.ndarray:
@@ -66,17 +76,17 @@ class DensityModel:
         if unknown := [name for name in table.columns if name not in self._schema.names]:
             notify(f"The model does not know the columns {listing(unknown)}, so they are ignored.")
         rows = self._schema.encode(table, keep_unseen=True)
-        is_labelled = np.array([not isinstance(variable, ContinuousVariable) for variable in self._schema])
-        is_unseen = (rows == UNSEEN) & is_labelled
+        is_unseen = (rows == UNSEEN) & ~self._schema.is_number
         rows[is_unseen] = np.nan
-        return np.where(is_unseen.any(axis=1), -np.inf, self._log_likelihood(rows))
+        costs = [np.log(OFF_MASS) if getattr(variable, "is_numeric", False) else -np.inf for variable in self._schema]
+        return self._log_likelihood(rows) + np.where(is_unseen, costs, 0).sum(axis=1)
 
     def query(self, variable: Hashable, evidence: Given = None) -> Any:
         """The distribution of one variable given the evidence.
 
         Evidence maps names to a label or number, a list or set of labels, or a closed range (low, high) with None
         for an open end. The answer for a categorical variable is a Series of probabilities by label. For a
-        continuous one it has `mean`, `std`, `pdf`, `cdf` and `quantile`, in the column's own units.
+        continuous one it has `mean`, `std`, `pdf`, `pmf`, `cdf` and `quantile`, in the column's own units.
 
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
@@ -84,10 +94,10 @@ class DensityModel:
         0.29
         """
         answer, own = posteriors(self, evidence, [variable])[0], self._schema[self._schema.position(variable)]
-        return Posterior(own, answer) if isinstance(own, ContinuousVariable) else answer
+        return Posterior(own, answer) if isinstance(own, ContinuousVariable) else answer.iloc[own.reading_order]
 
     def sample(self, n: int = 1, evidence: Given = None, random_state: Any = None) -> pd.DataFrame:
-        """Draw `n` rows given the evidence. Whole-number columns are rounded last, and within the evidence.
+        """Draw `n` rows given the evidence. Each number is one that its column could hold, if the evidence allows.
 
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
@@ -107,8 +117,9 @@ class DensityModel:
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, and every other cell as it was.
 
-        "expected" gives each hole its conditional mean or most probable label. "draw" samples a row's holes
-        together, for multiple imputation. A label that the model has not seen stays, but tells it nothing.
+        "expected" gives each hole its most probable label, or the value nearest to its conditional mean that the column
+        could hold. "draw" samples a row's holes together, for multiple imputation. A label that the model has not
+        seen stays, but tells it nothing.
 
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
@@ -126,25 +137,61 @@ class DensityModel:
         holes = result[present].isna()
         incomplete = holes.any(axis="columns").to_numpy()
         rng = generator(random_state) if method == "draw" else None
-        given = self._schema.encode(result)[incomplete]
-        rows = _round_whole(self._schema, self._impute(given.copy(), rng), Evidence.encode(self._schema, None))
-        for name in present:
-            is_hole, j = holes[name].to_numpy(), self._schema.position(name)
-            if is_hole.any():
-                variable, codes = self._schema[j], rows[is_hole[incomplete], j]
-                if rng is None and isinstance(variable, BinnedVariable):
-                    values = variable.expected(self._bin_shares(given[is_hole[incomplete]], j, codes))
-                else:
-                    values = _decode(variable, codes, rng)
-                result[name] = with_holes_filled(result[name], is_hole, values)
+        given = _within_bounds(self._schema, self._schema.encode(result)[incomplete])
+        positions = [j for j, name in enumerate(self._schema.names) if name in present and holes[name].any()]
+        rows = self._expected(given, positions) if rng is None else self._drawn(given, rng)
+        for j in positions:
+            variable = self._schema[j]
+            is_hole = holes[variable.name].to_numpy()
+            own = rows[is_hole[incomplete], j]
+            values = getattr(variable, "source", variable).decode(own) if rng is None else _decode(variable, own, rng)
+            result[variable.name] = with_holes_filled(result[variable.name], is_hole, values)
         return result.set_axis(table.columns, axis="columns") if isinstance(table, pd.DataFrame) else result
 
-    def _bin_shares(self, rows: np.ndarray, position: int, modes: np.ndarray) -> np.ndarray:
-        """Rows by bins: one variable's posterior in each row. A row of probability 0 gets its bin in `modes`."""
-        bins, is_own = np.arange(self._schema[position].size), np.arange(rows.shape[1]) == position
-        logs = np.column_stack([self._log_likelihood(np.where(is_own, code, rows)) for code in bins])
-        logs = np.where(np.isneginf(logs).all(axis=1, keepdims=True) & (bins == modes[:, None]), 0, logs)
-        return softmax(logs, axis=1)
+    def _expected(self, given: np.ndarray, positions: list[int]) -> np.ndarray:
+        """The cells at `positions` that stand for their distributions. A binned variable gets a number, not a bin."""
+        schema, width = self._schema, int(widths_of(self._schema, positions).sum())
+
+        def answer(rows: np.ndarray) -> np.ndarray:
+            found, size = np.full(rows.shape, np.nan), max(_NUMBERS_A_BLOCK // max(width, 1), 1)
+            for start in range(0, len(rows) if width else 0, size):
+                blocks = self._conditionals(rows[start : start + size], positions)
+                for j, block in zip(positions, blocks_of(schema, positions, blocks), strict=True):
+                    own = np.flatnonzero(np.isnan(rows[start : start + size, j]) & ~np.isnan(blocks[:, 0]))
+                    found[start + own, j] = expected(schema[j], block[own])
+            return np.where(np.isnan(rows), found, rows)
+
+        return _with_fallback(schema, given, positions, answer)
+
+    def _drawn(self, given: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        rows = _with_fallback(self._schema, given, range(len(self._schema)), lambda rows: self._draw_holes(rows, rng))
+        return _round_whole(self._schema, rows, Evidence.encode(self._schema, None))
+
+
+def _within_bounds(schema: Schema, rows: np.ndarray) -> np.ndarray:
+    if (is_outside := (rows < schema.bounds[0]) | (rows > schema.bounds[1])).any():
+        names = [name for name, outside in zip(schema.names, is_outside.any(axis=0), strict=True) if outside]
+        notify(f"Values outside the model's bounds in {listing(names)} stay, but tell it nothing.")
+    return np.where(is_outside, np.nan, rows)
+
+
+def _with_fallback(
+    schema: Schema, rows: np.ndarray, positions: Sequence[int], fill: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """A row that `fill` leaves with holes has probability 0, and is filled again without its cells."""
+    fillable, filled = np.flatnonzero(widths_of(schema, positions)), fill(rows)
+    if (is_lost := np.isnan(filled[:, fillable]).any(axis=1)).any():
+        filled[is_lost] = fill(np.full((is_lost.sum(), len(schema)), np.nan))
+        if np.isnan(filled[:, fillable]).any():
+            raise ImpossibleEvidenceError("This model is 0 everywhere, so it is no distribution.")
+        lost = counted(is_lost.sum(), "row")
+        notify(f"The model gives probability 0 to {lost}, whose holes are filled as if nothing were known.")
+    return filled
+
+
+def label_probabilities(model: DensityModel, rows: np.ndarray, position: int) -> np.ndarray:
+    """Rows by labels: a variable's posterior given each encoded row's other cells, or NaN if those are impossible."""
+    return model._conditionals(np.where(np.arange(rows.shape[1]) == position, np.nan, rows), [position])
 
 
 def schema_of(model: DensityModel) -> Schema:

@@ -40,15 +40,19 @@ class Posterior:
         )
 
     def pdf(self, x: Any) -> Any:
-        """The density at x. It is infinite at a value that the evidence gives."""
+        """The density at x, which leaves the atoms out. It is infinite at a value that the evidence gives."""
         return self._encoded.pdf(self._encode(x))
+
+    def pmf(self, x: Any) -> Any:
+        """The probability of x itself. Only an atom has any: one of few values, or one that many rows share."""
+        return self._encoded.pmf(self._encode(x))
 
     def cdf(self, x: Any) -> Any:
         """The probability of a value of at most x."""
         return self._encoded.cdf(self._encode(x))
 
     def quantile(self, q: Any) -> Any:
-        """The value with the share q of the probability below it. An open end of a range of times is NaT."""
+        """The value with the share q of the probability below it, within the column's range as draws are."""
         return self._decode(self._encoded.quantile(q))
 
     def __repr__(self) -> str:

@@ -44,7 +44,7 @@ def newer(what: str) -> ModelFileError:
     return ModelFileError(f"The model file is newer than this aitools-viz: it has {what}. Upgrade aitools-viz.")
 
 
-def _too_large() -> ModelFileError:
+def too_large() -> ModelFileError:
     return ModelFileError(
         f"The model file would unpack to over {MOST_GROWTH / 1e9:g} GB more than its own size, which is the limit. "
         "No file that aitools-viz saves does, so get it from its maker again."
@@ -117,7 +117,7 @@ def read_archive(file: IO[bytes]) -> "Section":
     if sum(member.compress_size for member in members) > size:
         raise damaged("its members claim more bytes than it has")
     if sum(member.file_size for member in members) > size + MOST_GROWTH:
-        raise _too_large()
+        raise too_large()
     with _unzipping():
         # As objects, JSON takes many times its length.
         is_plain = archive.getinfo(DOCUMENT).compress_type == ZIP_STORED

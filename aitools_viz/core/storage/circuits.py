@@ -11,7 +11,6 @@ from aitools_viz.core.circuits.arrays import CircuitArrays, runs, starts
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of, from_arrays
 from aitools_viz.core.circuits.properties import Scopes, check_consistency, check_normalization
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
@@ -20,7 +19,7 @@ from aitools_viz.core.storage.variables import read_schema, write_schema
 _COUNT = 0, 2**31 - 1
 _MOST_SCOPE_BITS = 2**33
 _NODES_A_CHUNK = 2**15
-_TOLERANCE = 1e-4
+TOLERANCE = 1e-4
 
 _FILE_KINDS = np.array(
     [
@@ -89,19 +88,16 @@ def check_circuit(arrays: CircuitArrays, schema: Schema, place: Callable[[int], 
     """Check arrays whose lengths, kinds and children are in range. `place` says where a node is in the file."""
     if np.count_nonzero(kinds.IS_INNER[arrays.kind]) * len(schema) > _MOST_SCOPE_BITS:
         raise damaged(f"it has more than {_MOST_SCOPE_BITS:,} pairs of an inner node and a variable")
-    is_continuous = np.array([isinstance(variable, ContinuousVariable) for variable in schema])
     chunks = range(0, len(arrays), _NODES_A_CHUNK)
     for start in track(chunks, "Checking the nodes", len(chunks)):
-        _check_nodes(arrays, start, schema, is_continuous, place)
+        _check_nodes(arrays, start, schema, place)
     is_reached = np.zeros(len(arrays), bool)
     is_reached[arrays.children] = is_reached[-1] = True
     if not is_reached.all():
         raise damaged(f"{place(int(is_reached.argmin()))} must lie below the root")
 
 
-def _check_nodes(
-    arrays: CircuitArrays, start: int, schema: Schema, is_continuous: np.ndarray, place: Callable[[int], str]
-) -> None:
+def _check_nodes(arrays: CircuitArrays, start: int, schema: Schema, place: Callable[[int], str]) -> None:
     """Check one chunk, which is small enough for the processor's cache."""
 
     def require(holds: np.ndarray, expected: str, nodes: Any = None) -> None:
@@ -130,7 +126,7 @@ def _check_nodes(
     tests = numbers[parameter_start[splits]]
     require(np.isin(tests, np.flatnonzero(kinds.IS_INDICATOR)), "have an indicator as its test", splits)
     form[splits] = tests
-    is_suited = kinds.TAKES_LABELS[form] != is_continuous[variable]
+    is_suited = kinds.TAKES_LABELS[form] != schema.is_number[variable]
     require(is_suited | ~has_variable, "suit its variable, which has labels or numbers")
     sizes, wanted = schema.sizes[variable], kinds.PARAMETER_COUNT[form]
     require(
@@ -159,7 +155,7 @@ def _check_nodes(
     is_subset = form[nodes] == kinds.SUBSET
     require(~is_subset[owner] | (shares == 0) | (shares == 1), "have 1 or 0 for each label", nodes[owner])
     totals = np.bincount(owner, np.where(shares >= 0, shares, np.nan), len(nodes))
-    is_whole = is_subset | (sizes[nodes] == 0) | (np.abs(totals - 1) <= _TOLERANCE)
+    is_whole = is_subset | (sizes[nodes] == 0) | (np.abs(totals - 1) <= TOLERANCE)
     require(is_whole, "have probabilities of at least 0 that add up to 1", nodes)
 
 

@@ -9,7 +9,7 @@ from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.reporting import notify
-from aitools_viz.core.storage import circuits, compositional, searches, trees
+from aitools_viz.core.storage import circuits, compositional, generative, searches, trees
 from aitools_viz.core.storage.archive import Document, Section, newer
 from aitools_viz.core.trees.estimators import DecisionTree, RandomForest
 from aitools_viz.core.trees.grower import Grower
@@ -26,7 +26,7 @@ class Kind(NamedTuple):
 # A subclass comes before its base.
 KINDS = {
     "decision-tree": Kind(DecisionTree, trees.write_classifier, trees.read_tree),
-    "generative-forest": Kind(GenerativeForest, trees.write_classifier, trees.read_generative_forest),
+    "generative-forest": Kind(GenerativeForest, generative.write_generative_forest, generative.read_generative_forest),
     "random-forest": Kind(RandomForest, trees.write_classifier, trees.read_forest),
     "circuit": Kind(Circuit, circuits.write_circuit, circuits.read_circuit),
     "distribution": Kind(Distribution, compositional.write_distribution, compositional.read_distribution),

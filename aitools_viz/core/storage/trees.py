@@ -1,20 +1,14 @@
-"""Trees, random forests and generative forests in our format. Their training rows are not saved."""
+"""Trees and random forests in our format. Their training rows are not saved."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from pandas.api import types
 
-from aitools_viz.core.circuits import kinds
-from aitools_viz.core.circuits.arrays import CircuitArrays, starts
-from aitools_viz.core.circuits.circuit import Circuit, arrays_of
+from aitools_viz.core.circuits.arrays import starts
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
-from aitools_viz.core.generative.forest import GenerativeForest
-from aitools_viz.core.questions.density import schema_of
+from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
-from aitools_viz.core.storage.circuits import read_circuit, write_circuit
 from aitools_viz.core.storage.values import encode
 from aitools_viz.core.storage.variables import read_schema, read_variable, write_schema, write_variable
 from aitools_viz.core.threads import check_jobs
@@ -28,12 +22,13 @@ _TREE_PARAMETERS = (
     *("min_impurity_decrease", "min_misclassification", "categorical", "random_state"),
 )
 _FOREST_PARAMETERS = ("n_estimators", "n_jobs", "bootstrap", "max_samples", "stratify", "oob_score")
-_LEAF_PARAMETERS = ("leaves", "shrinkage", "alpha", "bounds")
+_FILE_SPLITS = np.array([LEAF, THRESHOLD, SINGLE, SUBSET], np.int8)
+"""The split that each code of the format stands for. New ones go at the end."""
+_BEFORE_VERSION_2 = {"numbers": "normal"}
 
 
 def _parameter_names(model: TreeClassifier) -> tuple[str, ...]:
-    is_forest, is_generative = isinstance(model, RandomForest), isinstance(model, GenerativeForest)
-    return _TREE_PARAMETERS + _FOREST_PARAMETERS * is_forest + _LEAF_PARAMETERS * is_generative
+    return _TREE_PARAMETERS + _FOREST_PARAMETERS * isinstance(model, RandomForest)
 
 
 def _check_parameters(model: TreeClassifier) -> None:
@@ -41,11 +36,11 @@ def _check_parameters(model: TreeClassifier) -> None:
     check_jobs(getattr(model, "n_jobs", None))
 
 
-def write_classifier(model: TreeClassifier) -> Document:
+def write_classifier(model: TreeClassifier, more_parameters: tuple[str, ...] = ()) -> Document:
     fit = fit_of(model)
     trees = fit.trees
     _check_parameters(model)
-    parameters = {name: getattr(model, name) for name in _parameter_names(model)}
+    parameters = {name: getattr(model, name) for name in _parameter_names(model) + more_parameters}
     if not (model.random_state is None or types.is_integer(model.random_state)):
         # A generator has moved on since the fit. The seed that it gave grows the same model again.
         parameters["random_state"] = fit.seed
@@ -57,11 +52,11 @@ def write_classifier(model: TreeClassifier) -> Document:
         "parameters": {name: encode(value) for name, value in parameters.items()},
         "seed": encode(fit.seed),
         "features": write_schema(fit.schema),
-        "class": write_variable(fit.target),
+        "target": write_variable(fit.target),
         "trees": {
             "node_count": np.array([len(tree) for tree in trees]),
             "flag_count": np.array([len(tree.subsets) for tree in trees]),
-            "split": joined("kind"),
+            "split": np.argsort(_FILE_SPLITS)[joined("kind")],
             "variable": joined("variable"),
             "value": joined("value"),
             "left": joined("left"),
@@ -71,40 +66,28 @@ def write_classifier(model: TreeClassifier) -> Document:
     }
     if hasattr(model, "oob_score_"):
         document["out_of_bag"] = {"accuracy": encode(model.oob_score_), "shares": model.oob_decision_function_}
-    if isinstance(model, GenerativeForest):
-        document["circuit"] = write_circuit(model.to_circuit())
     return document
 
 
 def read_tree(document: Section) -> DecisionTree:
-    return _read_classifier(document, DecisionTree())
+    return read_classifier(document, DecisionTree())
 
 
 def read_forest(document: Section) -> RandomForest:
-    return _read_classifier(document, RandomForest())
+    return read_classifier(document, RandomForest())
 
 
-def read_generative_forest(document: Section) -> GenerativeForest:
-    model = _read_classifier(document, GenerativeForest())
-    circuit: Circuit = read_circuit(document.section("circuit"))
-    fit = fit_of(model)
-    own, theirs = [*fit.schema, fit.target], schema_of(circuit)
-    is_alike = [(type(v), v.name, v.size) for v in own] == [(type(v), v.name, v.size) for v in theirs]
-    document.require(is_alike, "circuit/variables", "be the features and then the class")
-    document.require(_mirrors(arrays_of(circuit), fit.trees), "circuit", "be proper, with the splits of the trees")
-    model._circuit = circuit
-    return model
-
-
-def _read_classifier(document: Section, model: Any) -> Any:
+def read_classifier(document: Section, model: Any, more_parameters: tuple[str, ...] = ()) -> Any:
     parameters = document.section("parameters")
-    model.set_params(**{name: parameters.value(name) for name in _parameter_names(model)})
+    implied, target_key = (_BEFORE_VERSION_2, "class") if document.version == 1 else ({}, "target")
+    names = _parameter_names(model) + more_parameters
+    model.set_params(**{name: implied[name] if name in implied else parameters.value(name) for name in names})
     try:
         _check_parameters(model)
     except (ValueError, OverflowError) as error:
         raise damaged(str(error)) from None
-    schema, target = read_schema(document, "features"), read_variable(document.section("class"))
-    document.require(isinstance(target, CategoricalVariable) and target.size, "class", "have labels")
+    schema, target = read_schema(document, "features"), read_variable(document.section(target_key))
+    document.require(isinstance(target, CategoricalVariable) and target.size, target_key, "have labels")
     assert isinstance(target, CategoricalVariable)
     trees = _read_trees(document.section("trees"), schema, target.size, None if isinstance(model, RandomForest) else 1)
     seed = document.number("seed", int, 0) if document.has("seed") else None
@@ -120,7 +103,7 @@ def _read_trees(section: Section, schema: Schema, classes: int, count: int | Non
     sizes = section.array("node_count", np.int32, (count,))
     section.require(len(sizes) and (sizes > 0).all() and (sizes % 2).all(), "node_count", "be odd for each tree")
     flag_counts, n = section.array("flag_count", np.int32, sizes.shape, (0, 2**31 - 1)), int(sizes.sum())
-    kind = section.array("split", np.int8, (n,), (LEAF, SUBSET))
+    kind = _FILE_SPLITS[section.array("split", np.int8, (n,), (0, len(_FILE_SPLITS) - 1))]
     variable = section.array("variable", np.int32, (n,), (-1, len(schema) - 1))
     value = section.array("value", np.float64, (n,), (-np.inf, np.inf))
     left = section.array("left", np.int32, (n,))
@@ -135,12 +118,16 @@ def _read_trees(section: Section, schema: Schema, classes: int, count: int | Non
     is_tree = is_tree and np.array_equal(np.sort((left + offset)[~is_leaf]), np.flatnonzero(own_id % 2))
     section.require(is_tree, "left", "give every node but the root one parent, which comes before it")
     section.require(np.array_equal(is_leaf, variable < 0), "variable", "be -1 in the leaves, and only there")
-    labels, is_continuous = schema.sizes[variable], np.array([isinstance(v, ContinuousVariable) for v in schema])
-    fits = np.where(kind == THRESHOLD, is_continuous[variable], labels > 0)
+    labels = schema.sizes[variable]
+    fits = np.where(kind == THRESHOLD, schema.is_number[variable], labels > 0)
     section.require((fits | is_leaf).all(), "split", "be a threshold on numbers, and a label or subset on labels")
     highest = np.where(kind == SINGLE, labels - 1, np.repeat(flag_counts, sizes) - labels)
     is_index = (value >= 0) & (value <= highest) & (value == np.floor(value))
-    section.require(is_index[kind >= SINGLE].all(), "value", "be a label's code, or the place of a subset's flags")
+    section.require(
+        is_index[(kind == SINGLE) | (kind == SUBSET)].all(),
+        "value",
+        "be a label's code, or the place of a subset's flags",
+    )
 
     trees, no_rows = [], np.empty(0, np.int32)
     for index, size in enumerate(sizes):
@@ -150,31 +137,3 @@ def _read_trees(section: Section, schema: Schema, classes: int, count: int | Non
             Tree(kind[own], variable[own], value[own], left[own], subsets, counts[own], first, last, no_rows, no_rows)
         )
     return trees
-
-
-def _mirrors(circuit: CircuitArrays, trees: Sequence[Tree]) -> bool:
-    """Whether a checked circuit is a sum over these trees, since classifying goes from its nodes to their counts."""
-    roots, origin, kind = circuit.children_of(circuit.root), circuit.origin[:-1], circuit.kind[:-1]
-    if not (circuit.trusted and len(origin) and circuit.origin[-1] < 0 and len(roots) == len(trees)):
-        return False
-    sizes, spans = np.array([len(tree) for tree in trees]), np.diff(roots, prepend=-1)
-    if origin[roots].any() or (np.maximum.reduceat(origin, roots - spans + 1) >= sizes).any():
-        return False
-    if ((kind == kinds.NORMAL) | (kind == kinds.UNIFORM) | (kind > kinds.CATEGORICAL)).any():
-        return False
-    split, variable, left, totals = (
-        np.concatenate(parts)
-        for parts in zip(*((t.kind, t.variable, t.left, t.counts.sum(1)) for t in trees), strict=True)
-    )
-    source, is_split = np.repeat(starts(sizes)[:-1], spans) + origin, kind == kinds.SUM_SPLIT
-    if not np.array_equal(is_split, split[source] != LEAF) or not totals.all():
-        return False
-    splits, tests = source[is_split], np.zeros(4)
-    tests[[THRESHOLD, SINGLE, SUBSET]] = kinds.LESS, kinds.EQUAL, kinds.SUBSET
-    expected = np.repeat(origin, np.diff(circuit.edge_start[:-1]))
-    expected[circuit.edge_start[:-2][is_split, None] + [0, 1]] = left[splits, None] + [0, 1]
-    return (
-        np.array_equal(origin[circuit.children[: len(expected)]], expected)
-        and np.array_equal(circuit.variable[:-1][is_split], variable[splits])
-        and np.array_equal(circuit.parameters[circuit.parameter_start[:-2][is_split]], tests[split[splits]])
-    )

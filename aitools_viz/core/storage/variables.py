@@ -1,6 +1,5 @@
 """A model's variables in our format."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.storage.archive import FINITE, Document, Section
+from aitools_viz.core.storage.scales import ascending, with_scale, write_scale
 from aitools_viz.core.storage.values import encode
 
 _EVEN_SHARES = [index / 16 for index in range(17)]
@@ -25,14 +25,22 @@ def write_variable(variable: Variable) -> Document:
         named = {"name": encode(variable.name), "dtype": variable.dtype}
         if isinstance(variable, ContinuousVariable):
             ends = {"low": encode(float(variable.low)), "high": encode(float(variable.high))}
-            return {"type": "continuous", **named, **ends, "whole": variable.whole, "empty": variable.empty}
-        labels = encode(list(variable.labels))
+            return {
+                "type": "continuous",
+                **named,
+                **ends,
+                "whole": variable.whole,
+                "empty": variable.empty,
+                "calendar": variable.calendar,
+                **write_scale(variable),
+            }
+        labels, order = encode(list(variable.labels)), encode(list(variable.order))
     except ValueError as error:
         raise ValueError(f"Column {variable.name!r}: {error}") from None
     if isinstance(variable, BinnedVariable):
         bins = {"labels": labels, "means": variable.means, "shares": variable.shares, "quantiles": variable.quantiles}
         return {**write_variable(variable.source), "type": "binned", **bins}
-    return {"type": "categorical", **named, "labels": labels, "ordered": variable.ordered}
+    return {"type": "categorical", **named, "labels": labels, "order": order, "numeric": variable.is_numeric}
 
 
 def read_schema(parent: Section, key: str = "variables") -> Schema:
@@ -47,13 +55,16 @@ def read_variable(section: Section) -> Variable:
     dtype = section.value("dtype", str)
     if kind == "categorical":
         labels = _labels(section)
-        return CategoricalVariable(
-            name, labels, dtype if _can_hold(dtype, labels) else "object", _flag(section, "ordered")
-        )
+        order = _labels(section, "order") if section.version > 1 else labels * _flag(section, "ordered")
+        section.require(not order or set(labels) <= set(order), "order", "hold every label")
+        dtype = dtype if _can_hold(dtype, labels) else "object"
+        return CategoricalVariable(name, labels, dtype, order, _flag(section, "numeric"))
     section.require(_kind_of(dtype) in tuple("iufMm"), "dtype", "be a type of numbers, dates or durations")
     low = section.number("low", float, high=FINITE)
     high, whole = section.number("high", float, low), section.value("whole", bool)
-    source = ContinuousVariable(name, low, high, whole, dtype, _flag(section, "empty"))
+    calendars = {"M": ("", "local") if "," in dtype else ("",), "m": ("",)}.get(_kind_of(dtype) or "", ("", "digits"))
+    calendar = section.choice("calendar", calendars) if section.has("calendar") else ""
+    source = with_scale(ContinuousVariable(name, low, high, whole, dtype, _flag(section, "empty"), calendar), section)
     return source if kind == "continuous" else _binned(section, source)
 
 
@@ -61,10 +72,10 @@ def _flag(section: Section, key: str) -> bool:
     return section.has(key) and section.value(key, bool)
 
 
-def _labels(section: Section) -> tuple:
-    labels = tuple(section.value("labels", list))
+def _labels(section: Section, key: str = "labels") -> tuple:
+    labels = tuple(section.value(key, list))
     is_sound = types.is_hashable(labels) and len(set(labels)) == len(labels)
-    section.require(is_sound and not any(map(pd.isna, labels)), "labels", "all differ, and none may be missing")
+    section.require(is_sound and not any(map(pd.isna, labels)), key, "all differ, and none may be missing")
     return labels
 
 
@@ -73,14 +84,16 @@ def _binned(section: Section, source: ContinuousVariable) -> BinnedVariable:
     section.require(labels and all(isinstance(label, str) for label in labels), "labels", "be the bins' names")
     means, quantiles = section.items("means", float, len(labels)), section.items("quantiles", list, len(labels))
     section.require(np.isfinite(means).all(), "means", "be finite")
-    shares = section.items("shares", float) if section.has("shares") else _EVEN_SHARES
-    is_rising = len(shares) > 1 and (shares[0], shares[-1]) == (0, 1) and all(a < b for a, b in pairwise(shares))
-    section.require(is_rising, "shares", "rise from 0 to 1")
-    knots = [knot for own in quantiles for knot in own]
-    is_sound = all(len(own) == len(shares) for own in quantiles) and all(type(knot) is float for knot in knots)
-    is_sound = is_sound and all(a <= b for a, b in pairwise([-FINITE, *knots, FINITE]))
-    section.require(is_sound, "quantiles", f"have {len(shares)} ascending numbers for each bin")
-    bins: dict[str, Any] = {"means": tuple(means), "shares": tuple(shares), "quantiles": tuple(map(tuple, quantiles))}
+    if section.version > 1:
+        shares = section.items("shares", list, len(labels))
+    else:
+        shares = [section.items("shares", float) if section.has("shares") else _EVEN_SHARES] * len(labels)
+    ascending(section, "quantiles", [knot for own in quantiles for knot in own])
+    for own, knots in zip(shares, quantiles, strict=True):
+        is_whole = ascending(section, "shares", own) and (own[0], own[-1]) == (0, 1) and len(own) == len(knots)
+        section.require(is_whole, "shares", "rise from 0 to 1, with one for each quantile")
+    lines = {"shares": tuple(map(tuple, shares)), "quantiles": tuple(map(tuple, quantiles))}
+    bins: dict[str, Any] = {"means": tuple(means), **lines}
     return BinnedVariable(source.name, labels, source.dtype, source=source, **bins)
 
 

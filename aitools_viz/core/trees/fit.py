@@ -1,7 +1,7 @@
 """What a fitted tree or forest holds, apart from its parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.prediction import Joined, join
 from aitools_viz.core.trees.training import TrainingSet, encode_features
-from aitools_viz.core.trees.tree import Tree
+from aitools_viz.core.trees.tree import Tree, without_rows
 from aitools_viz.core.wording import listing
 
 
@@ -58,6 +58,9 @@ class Fit:
             notify(f"Columns that X lacks count as missing: {listing(absent)}.")
         return encode_features(self.schema, table)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The joined trees would double the size of a pickle.
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle, like a file, leaves the training rows behind."""
+        return Fit, (self.schema, self.target, tuple(map(without_rows, self.trees)), None, self.seed)
+
+    def __deepcopy__(self, _: Any) -> "Fit":
+        return self

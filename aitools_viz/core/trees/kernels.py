@@ -86,7 +86,10 @@ LOCAL, WHOLE, TOTAL, LEFT = range(4)
 
 @kernel
 def _mix(seed: Any, salt: Any) -> Any:
-    """SplitMix64: a random number that depends on nothing but the two arguments."""
+    """SplitMix64: a random number that depends on nothing but the two arguments.
+
+    Twin: `tests/reference/trees.py::learn`.
+    """
     z = seed + (np.uint64(salt) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -95,7 +98,10 @@ def _mix(seed: Any, salt: Any) -> Any:
 
 @kernel
 def _popcount(word: Any) -> Any:
-    """The number of set bits. LLVM turns this pattern into one instruction."""
+    """The number of set bits. LLVM turns this pattern into one instruction.
+
+    Twin: `tests/reference/trees.py::gains`.
+    """
     x = np.uint64(word)
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
     x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
@@ -105,14 +111,20 @@ def _popcount(word: Any) -> Any:
 
 @kernel
 def _rank(words: Any, at: tuple[int, int, int], entry: int) -> Any:
-    """An entry's rank, given its column's first_bit, row_bits and mask."""
+    """An entry's rank, given its column's first_bit, row_bits and mask.
+
+    Twin: `tests/reference/trees.py::goes_left`.
+    """
     bit = at[0] + (entry >> ROW_SHIFT) * at[1]
     return (words[np.uint64(bit >> 6)] >> (bit & 63)) & at[2]
 
 
 @kernel
 def _gather(words: Any, at: tuple[int, int, int], entries: Any, groups: Any) -> bool:
-    """Fetch the rank of each entry, and tell whether they differ. In a loop of their own, the cache misses overlap."""
+    """Fetch the rank of each entry, and tell whether they differ. In a loop of their own, the cache misses overlap.
+
+    Twin: `tests/reference/trees.py::gains`.
+    """
     first_bit, row_bits, mask = at
     first, differences = _rank(words, at, entries[0]), 0
     if row_bits & 63:
@@ -131,7 +143,10 @@ def _gather(words: Any, at: tuple[int, int, int], entries: Any, groups: Any) -> 
 def _group_two_by_two(
     words: Any, at: Any, entries: Any, first_class: int, cells: Any, groups: Any, classes: Any
 ) -> int:
-    """Fill the four cells of two ranks and two classes. Sums in registers do not wait for each other."""
+    """Fill the four cells of two ranks and two classes. Sums in registers do not wait for each other.
+
+    Twin: `tests/reference/trees.py::gains`.
+    """
     both, second = 0, 0
     for i in range(len(entries)):
         entry = entries[i]
@@ -146,7 +161,10 @@ def _group_two_by_two(
 
 @kernel
 def _group_by_counting(levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any) -> int:
-    """Fill a row of cells for each gathered rank, in order, where there are more rows than ranks."""
+    """Fill a row of cells for each gathered rank, in order, where there are more rows than ranks.
+
+    Twin: `tests/reference/trees.py::gains`.
+    """
     for i in range((levels + 1) * width):
         cells[i] = 0
     for i in range(len(entries)):
@@ -167,7 +185,10 @@ def _group_by_counting(levels: int, entries: Any, width: int, cells: Any, groups
 
 @kernel
 def _group_by_bits(levels: int, entries: Any, width: int, cells: Any, groups: Any, classes: Any, bits: Any) -> int:
-    """The same without a sort, where ranks are sparse: mark them in a bitmap, and count the marks below each."""
+    """The same without a sort, where ranks are sparse: mark them in a bitmap, and count the marks below each.
+
+    Twin: `tests/reference/trees.py::gains`.
+    """
     for i in range(len(entries)):
         rank = _integer(groups[GATHERED, i])
         bits[WORDS, rank >> 6] |= 1 << (rank & 63)
@@ -207,7 +228,10 @@ def _score(
     gains: Any,
     classes: Any,
 ) -> tuple[int, float]:
-    """Fill in the gains, with −1 where a side is too small. Returns the number of candidates and the best gain."""
+    """Fill in the gains, with −1 where a side is too small. Returns the number of candidates and the best gain.
+
+    Twin: `tests/reference/trees.py::gains`.
+    """
     order = ORDER if method == SHARES else NATURAL
     everything, squares, logs, largest = 0, 0, 0.0, 0
     for k in range(width):
@@ -264,7 +288,10 @@ def _score(
 
 @kernel
 def _order_by_share(target: int, count: int, width: int, cells: Any, groups: Any, shares: Any) -> None:
-    """Shell-sort the groups by their share of one class."""
+    """Shell-sort the groups by their share of one class.
+
+    Twin: `tests/reference/trees.py::splits`.
+    """
     for group in range(count):
         weight = 0
         for k in range(width):
@@ -284,7 +311,10 @@ def _order_by_share(target: int, count: int, width: int, cells: Any, groups: Any
 
 @kernel
 def _choose_subsets(count: int, width: int, rules: Rules, xlogx: Any, scratch: Scratch) -> int:
-    """Decide between all subsets and an order by share, and leave the best such order in the scratch space."""
+    """Decide between all subsets and an order by share, and leave the best such order in the scratch space.
+
+    Twin: `tests/reference/trees.py::splits`.
+    """
     cells, groups, gains, _, classes = scratch
     criterion, observed, shares = rules.criterion, 0, _integer(SHARES)
     for k in range(width):
@@ -308,7 +338,10 @@ def _choose_subsets(count: int, width: int, rules: Rules, xlogx: Any, scratch: S
 
 @kernel
 def mark_left(method: int, candidate: int, count: int, width: int, cells: Any, groups: Any, flags: Any) -> None:
-    """Flag the labels that a candidate sends left. In a subset, those that the node lacks join the heavier side."""
+    """Flag the labels that a candidate sends left. In a subset, those that the node lacks join the heavier side.
+
+    Twin: `tests/reference/trees.py::splits`.
+    """
     if method == CUTS:
         for label in range(len(flags)):
             flags[label] = label < groups[RANK, candidate + 1]
@@ -333,6 +366,8 @@ def find_split(
 
     Returns its variable or −1, the rank at which it splits, its gain and the number of variables sampled; then, of the
     last variable tried, which the scratch space still describes, the method and the numbers of groups and candidates.
+
+    Twin: `tests/reference/trees.py::learn`.
     """
     words, about, _, xlogx = columns
     cells, groups, gains, bits, classes = scratch
@@ -389,7 +424,10 @@ def find_split(
 def divide(
     columns: Columns, nodes: Any, counts: Any, entries: Any, spare: Any, flags: Any, parent: int, cut: int
 ) -> None:
-    """Carry out the split written in `parent`, at rank `cut` or by `flags`. Both sides keep their rows in order."""
+    """Carry out the split written in `parent`, at rank `cut` or by `flags`. Both sides keep their rows in order.
+
+    Twin: `tests/reference/trees.py::goes_left`.
+    """
     node = nodes[parent]
     about, kind = columns.about[node.variable], node.kind
     words, at = columns.words, (about.first_bit, about.row_bits, about.mask)
@@ -443,6 +481,8 @@ def grow(
 
     Nodes go by id, or depth first, where `after` is the node that follows a subtree.
     Returns the next node to look at, and the new numbers of nodes, subset flags and steps.
+
+    Twin: `tests/reference/trees.py::learn`.
     """
     nodes, counts, entries, subsets = arrays
     size, used, steps = sizes

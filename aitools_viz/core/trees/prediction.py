@@ -31,6 +31,8 @@ def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: A
     """Take each row down from its node in `reached` to its leaf, or to the first split on one of its holes.
 
     A batch of rows moves a level at a time, so that the processor overlaps their steps and need not guess a branch.
+
+    Twin: `tests/reference/trees.py::predict`.
     """
     moving = np.empty(_BATCH, np.uint64)
     for start in range(0, len(X), _BATCH):
@@ -59,7 +61,10 @@ def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: A
 
 @kernel
 def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any) -> int:
-    """List the nodes that a row visits from `start` on, with their weights, parents first. Returns how many."""
+    """List the nodes that a row visits from `start` on, with their weights, parents first. Returns how many.
+
+    Twin: `tests/reference/trees.py::predict`.
+    """
     kind, variable, value, left, subsets = tree
     nodes[0], weights[0] = start, 1.0
     done, count = 0, 1
@@ -87,6 +92,7 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
 
 @kernel
 def _add_shares(joined: Joined, largest: int, X: Any, out: Any) -> None:
+    """Twin: `tests/reference/trees.py::predict`."""
     (kind, variable, value, left, subsets), totals, shares, roots = joined
     nodes, weights = np.empty(largest, np.int64), np.empty(largest)
     size = max(_BATCH, _CELLS_IN_CACHE // X.shape[1])

@@ -105,7 +105,8 @@ def _infer_target(classes: pd.Series) -> CategoricalVariable:
     assert isinstance(target, CategoricalVariable)
     if target.size > max(20, len(classes) / 2):
         notify(f"{name!r} has {target.size:,} classes in {len(classes):,} rows. Is it the right class column?")
-    return replace(target, dtype=str(classes.dtype))
+    labels = tuple(sorted(target.labels)) if all(isinstance(label, str) for label in target.labels) else target.labels
+    return replace(target, labels=labels, dtype=str(classes.dtype), order=getattr(variable, "order", ()))
 
 
 def _as_labels_if_few(variable: Variable, column: pd.Series) -> Variable:
@@ -121,7 +122,7 @@ def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     is_plain = all(
         variable.labels in ((0,), (0, 1))
         if isinstance(variable, CategoricalVariable)
-        else not (variable.is_date or variable.empty)
+        else not (variable.is_date or variable.calendar or variable.empty)
         for variable in schema
     )
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))

@@ -85,6 +85,12 @@ def after_splits(tree: Tree, splits: int) -> Tree:
     )
 
 
+def without_rows(tree: Tree) -> Tree:
+    """Which leaves hold a row in each of a hundred trees would give the row away."""
+    nowhere, nothing = np.zeros(len(tree), np.int32), np.empty(0, np.int32)
+    return replace(tree, first=nowhere, last=nowhere, rows=nothing, weights=nothing)
+
+
 def node_weights(tree: Tree) -> np.ndarray:
     """Each node's rows, a row counting as often as it was sampled."""
     return np.einsum("nk->n", tree.counts)

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
+from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.labs.circuit.walks import Evaluation, from_log
@@ -101,12 +102,23 @@ def _children(
     )
 
 
+def _scale_note(variable: Variable) -> Markup | None:
+    if not isinstance(variable, ContinuousVariable) or variable.scale.is_plain:
+        return None
+    atoms = "Each value owns an interval of scores, and its probability is the area over that."
+    if not len(variable.few_values):
+        spikes = " A spike owns an interval of scores, and so has a probability." * bool(len(variable.scale.atoms))
+        atoms = f"Its density is the normal's, times the slope of that scale.{spikes}"
+    return note("The leaf is normal in the scores Φ⁻¹(share of rows below). ", atoms)
+
+
 def _leaf(graph: CircuitGraph, node: int) -> Markup:
     kind, nodes = graph.arrays.kind[node], graph.nodes
     if kinds.IS_INDICATOR[kind]:
         return tag("p", "It is 1 where its condition holds, and 0 elsewhere.")
     if kind != kinds.CATEGORICAL:
-        return join(tag("p", nodes.parameters(node)), drawing(nodes.distribution(node, (0, 0, 296, 70)), 296, 72))
+        picture = drawing(nodes.distribution(node, (0, 0, 296, 70), is_captioned=True), 296, 88)
+        return join(tag("p", nodes.parameters(node)), picture, _scale_note(nodes.variable(node)))
     shares, variable = graph.arrays.parameters_of(node), nodes.variable(node)
     likeliest = np.sort(np.argsort(-shares, kind="stable")[:_MOST_CHILDREN])
     return table(

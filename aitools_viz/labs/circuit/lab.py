@@ -104,7 +104,7 @@ class CircuitLab(ApplyingLab, CircuitLabState):
     def code(self) -> str:
         if self.data is None:
             return ""
-        settings = {name: getattr(self, name) for name in sources.LEARNSPN_SETTINGS}
+        settings = {name: getattr(self, name) for name in (*sources.LEARNSPN_SETTINGS, "numbers")}
         return sources.code(self.circuit, self.data, settings, self.max_depth, self.random_state)
 
     def downloads(self) -> dict[str, Callable[[], Download]]:

@@ -19,7 +19,7 @@ from aitools_viz.labs.base.lab import action, position, remembered
 from aitools_viz.labs.circuit import sources
 from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk
-from aitools_viz.labs.panels.samples import SamplingLab
+from aitools_viz.labs.panels.samples import SamplingLab, numbers_setting
 from aitools_viz.labs.panels.unfolding import UnfoldingLab
 
 _CHECKED_AT_ONCE = 100_000
@@ -31,7 +31,7 @@ MODES = {"learn": "Learn", "evaluate": "Evaluate", "sample": "Sample", "query": 
 class CircuitLabState(SamplingLab, UnfoldingLab):
     title = "Circuit"
     main_settings = ("circuit", "min_rows", "n_clusters", "clustering")
-    more_settings = ("test", "significance", "random_state", "max_depth")
+    more_settings = ("test", "significance", "numbers", "random_state", "max_depth")
     applied_first = ("evidence", "mode", "draw", "step", "badge")
 
     circuit: Any = param.Selector(objects=sources.CHOICES, label="Circuit")
@@ -47,6 +47,7 @@ class CircuitLabState(SamplingLab, UnfoldingLab):
         label="Significance",
         doc="Empty for 0.1 divided by the other columns' number.",
     )
+    numbers: Any = numbers_setting()
     random_state = param.Integer(default=0, bounds=(0, 2**31 - 1), label="Seed")
     max_depth = param.Integer(default=2, bounds=(1, None), allow_None=True, label="Greatest depth")
 
@@ -64,7 +65,9 @@ class CircuitLabState(SamplingLab, UnfoldingLab):
             self._circuit = self.source
         elif self.circuit == "learnspn":
             settings = {name: getattr(self, name) for name in sources.LEARNSPN_SETTINGS}
-            learner = SPNLearner(self.data.train, Settings(**settings), random_state=self.random_state)
+            learner = SPNLearner(
+                self.data.train, Settings(**settings), random_state=self.random_state, numbers=self.numbers
+            )
             for _ in track(learner, "Learning the circuit"):
                 pass
             self._circuit, block_nodes = learner.snapshot()

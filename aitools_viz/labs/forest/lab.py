@@ -60,7 +60,7 @@ class ForestLab(ApplyingLab, ForestLabState):
         if self.is_growing:
             return join("Each tree grows on its own sample of the rows, and tries a few of the variables at each node.")
         if self.given() and self.tab != _VOTES_TAB:
-            shares = self.answers()[len(self.schema) - 1]
+            shares = self.answers()[self.schema.position(self.target_name)]
             verdict = bold(f"{self.fit.target.text(shares.argmax())} {shares.max():.1%}")
             lit = "The lit branches carry this tree's share." if self._flows() else "This tree rules that out."
             return join("Given ", bold(clipped(self.evidence_words(), 560)), ", the forest says ", verdict, f". {lit}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import param
 
-from aitools_viz.core.generative.forest import GenerativeForest, generative_of, tree_circuit
+from aitools_viz.core.generative.forest import LEAF_PARAMETERS, GenerativeForest, generative_of, tree_circuit
 from aitools_viz.core.trees.estimators import RandomForest, grow_forest, set_fit
 from aitools_viz.graphs.circuits import Part
 from aitools_viz.graphs.folding import Folding
@@ -15,13 +15,13 @@ from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
 from aitools_viz.labs.base.lab import action, position, remembered
 from aitools_viz.labs.forest.views import GenerativeView
 from aitools_viz.labs.panels.rows import RowLab
-from aitools_viz.labs.panels.samples import SamplingLab
+from aitools_viz.labs.panels.samples import SamplingLab, numbers_setting
 from aitools_viz.labs.panels.unfolding import UnfoldingLab
 from aitools_viz.labs.tree.settings import TreeSettings
 
 _REDRAW_SECONDS = 0.35
 _ONLY_AS_ASKED = Folding(columns=1, levels=1)
-_GENERATIVE_SETTINGS = ("leaves", "shrinkage")
+_GENERATIVE_SETTINGS = ("leaves", "shrinkage", "numbers")
 
 
 class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
@@ -29,7 +29,7 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
     main_settings = ("n_estimators", "max_depth", "min_samples_leaf", "leaves")
     more_settings = (
         *("max_features", "criterion", "split_family", "bootstrap", "stratify", "max_samples"),
-        *("shrinkage", "random_state"),
+        *("shrinkage", "numbers", "random_state"),
     )
     applied_first = ("step", "tree", "view", "row", "typed", "tab", "node")
 
@@ -43,6 +43,7 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
     shrinkage = param.Number(
         default=2.0, bounds=(0, None), label="Shrinkage", doc="How many rows' worth of its parent go into a leaf's fit."
     )
+    numbers: Any = numbers_setting()
 
     step = position(doc="The last tree that has joined.")
     tree = position(label="The open tree")
@@ -135,7 +136,9 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
 
     @remembered("fitted", "tree", "view")
     def generative(self) -> GenerativeView:
-        return GenerativeView(self.graph(), tree_circuit(self._whole(), self.tree), self.view == "expanded")
+        return GenerativeView(
+            self.graph(), tree_circuit(self._whole(), self.tree), self.target_name, self.view == "expanded"
+        )
 
     @action
     def select(self, part: Part) -> None:
@@ -195,6 +198,4 @@ class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
     @remembered("fitted", "step")
     def _first_trees(self) -> GenerativeForest:
         whole = self._whole()
-        return generative_of(
-            self.forest(), **{name: getattr(whole, name) for name in (*_GENERATIVE_SETTINGS, "alpha", "bounds")}
-        )
+        return generative_of(self.forest(), **{name: getattr(whole, name) for name in LEAF_PARAMETERS})

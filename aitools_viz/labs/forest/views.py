@@ -1,5 +1,6 @@
 """One tree of a forest as a decision tree, as a generative tree and as an expanded circuit."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.tracing import Flows, flows
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
@@ -24,6 +26,7 @@ from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.marks import Mark, Shape, Text
 from aitools_viz.graphs.plots import roughly
 from aitools_viz.graphs.scene import Node, Scene
+from aitools_viz.graphs.strips import Strip
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.html.markup import clipped, drawing, join, note, tag
 
@@ -34,10 +37,10 @@ _WIDTH, _HEIGHT = 136, 34
 class GenerativeView:
     """The circuit of one tree, expanded or not, with the way from its nodes to the tree's and back."""
 
-    def __init__(self, tree: TreeGraph, circuit: Circuit, is_expanded: bool) -> None:
-        self.tree, self.is_expanded = tree, is_expanded
+    def __init__(self, tree: TreeGraph, circuit: Circuit, target: Hashable, is_expanded: bool) -> None:
+        self.tree, self.target, self.is_expanded = tree, target, is_expanded
         self.circuit = circuit.expand() if is_expanded else circuit
-        self.graph = CircuitGraph(self.circuit, schema_of(circuit)[-1].name)
+        self.graph = CircuitGraph(self.circuit, target)
         self.origin = arrays_of(self.circuit).origin
 
     @cached_property
@@ -80,16 +83,18 @@ class GenerativeView:
         schema, tree = schema_of(self.circuit), self.tree.tree
         evidence = Evidence.encode(schema, None)
         allowed = list(evidence.allowed)
-        for j, domain in constraints(tree, self.tree.schema, node).items():
+        target, features = schema.position(self.target), [schema.position(name) for name in self.tree.schema.names]
+        for k, domain in constraints(tree, self.tree.schema, node).items():
+            j = features[k]
             if isinstance(domain, tuple):
-                evidence.low[j], evidence.high[j] = domain
+                evidence.low[j], evidence.high[j] = domain[0], math.nextafter(domain[1], -math.inf)
             else:
                 allowed[j] = domain
-        positions = [len(schema) - 1, *range(min(len(schema) - 1, _MOST_VARIABLES))]
+        positions = [target, *features[:_MOST_VARIABLES]]
         answers = self.circuit._posteriors(positions, replace(evidence, allowed=tuple(allowed)))
         members = slice(tree.first[node], tree.last[node]) if training else slice(0)
         rows = (
-            np.column_stack([training.X[tree.rows[members]], training.y[tree.rows[members]]])
+            np.insert(training.X[tree.rows[members]], target, training.y[tree.rows[members]], axis=1)
             if training
             else np.empty((0, len(schema)))
         )
@@ -121,6 +126,11 @@ class GenerativeView:
 def _over_data(variable: Any, fitted: Any, values: np.ndarray, weights: np.ndarray) -> list[Mark]:
     is_seen = ~np.isnan(values)
     values, weights = values[is_seen], weights[is_seen]
+    if has_ranks(variable):
+        strip, frame = Strip(variable), (0, 2, _WIDTH, _HEIGHT - 2)
+        own = strip.fitted(fitted)
+        layers = [(strip.counted(values, weights), "line"), (own, "accent")]
+        return [*strip.marks(layers, frame), *strip.captions(own, frame)]
     if isinstance(variable, ContinuousVariable):
         reach = np.clip(fitted.mean + np.array([-2.6, 2.6]) * fitted.std, *fitted.quantile(np.array([0, 1])))
         ends = np.concatenate([reach, values])

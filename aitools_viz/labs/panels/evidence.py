@@ -10,6 +10,7 @@ import pandas as pd
 import param
 from markupsafe import Markup
 
+from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
@@ -17,6 +18,7 @@ from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text, density_area
 from aitools_viz.graphs.palette import Key, class_color
 from aitools_viz.graphs.plots import brief_label, roughly
+from aitools_viz.graphs.strips import Shares, Strip
 from aitools_viz.labs.base.lab import Lab, action, remembered, remembered_for_each
 from aitools_viz.labs.html.controls import entry, menu
 from aitools_viz.labs.html.markup import bold, button, clipped, drawing, join, key, note, table, tag, to_json
@@ -27,6 +29,7 @@ _POINTS = 60
 _DOTS = re.compile(r"\.\.+|…")
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _WIDTH, _HEIGHT = 296, 26
+_FRAME = 0, 0, _WIDTH, _HEIGHT
 
 
 class EvidenceLab(Lab):
@@ -131,7 +134,7 @@ class EvidenceLab(Lab):
             variable, value = schema[position], entries.get(position)
             name = bold(clipped(self.variable_title(position), 260 if variable.size else 160, schema.names))
             if isinstance(variable, ContinuousVariable):
-                blocks.append(self._continuous(position, name, value or "", prior, posterior))
+                blocks.append(self._continuous(position, name, value or "", posterior))
             else:
                 is_class = variable.name == self.target_name
                 bars = _labelled(position, variable, value or [], prior.to_numpy(), posterior.to_numpy(), is_class)
@@ -148,24 +151,45 @@ class EvidenceLab(Lab):
             tag("div.row", more) if others else None,
         )
 
-    def _continuous(self, position: int, name: Markup, text: str, prior: Any, posterior: Any) -> Markup:
+    def _continuous(self, position: int, name: Markup, text: str, posterior: Any) -> Markup:
         variable = self.schema[position]
         assert isinstance(variable, ContinuousVariable)
-        grid, before = self._prior_curve(position)
-        marks: list[Mark] = [density_area(grid, before / before.max(), grid, (0, 0, _WIDTH, _HEIGHT), "line")]
-        if posterior is not prior:
-            marks.append(_posterior_mark(posterior, grid, before.max()))
-        baseline, span = _HEIGHT + 8, grid[-1] - grid[0]
-        marks += [
-            Text(0, baseline, roughly(variable, grid[0], span), 12, "muted", anchor="start"),
-            Text(_WIDTH, baseline, roughly(variable, grid[-1], span), 12, "muted", anchor="end"),
-        ]
-        marks.append(Text(_WIDTH / 2, baseline, _centre_text(variable, posterior, span), 13))
+        marks = (
+            self._strip_marks(position, posterior) if has_ranks(variable) else self._curve_marks(position, posterior)
+        )
         box = entry(
             ("enter_value", position), text, str(variable.name), placeholder="unknown", style="width:118px;height:24px"
         )
         top = tag("div.row", name, box, style="justify-content:space-between;flex-wrap:nowrap;margin:5px 0 0")
         return join(top, drawing(marks, _WIDTH, _HEIGHT + 16, f"The distribution of {variable.name}"))
+
+    def _curve_marks(self, position: int, posterior: Any) -> list[Mark]:
+        variable, (grid, before) = self.schema[position], self._prior_curve(position)
+        assert isinstance(variable, ContinuousVariable)
+        marks: list[Mark] = [density_area(grid, before / before.max(), grid, _FRAME, "line")]
+        if self.given():
+            marks.append(_posterior_mark(posterior, grid, before.max()))
+        baseline, span = _HEIGHT + 8, grid[-1] - grid[0]
+        return [
+            *marks,
+            Text(0, baseline, roughly(variable, grid[0], span), 12, "muted", anchor="start"),
+            Text(_WIDTH, baseline, roughly(variable, grid[-1], span), 12, "muted", anchor="end"),
+            Text(_WIDTH / 2, baseline, _centre_text(variable, posterior, span), 13),
+        ]
+
+    def _strip_marks(self, position: int, posterior: Any) -> list[Mark]:
+        strip, before = self._prior_strip(position)
+        after = strip.fitted(posterior) if self.given() else before
+        centre = None if strip.is_bars else _median_text(strip, posterior)
+        layers = [(before, "line"), (after, "accent")][: 1 + bool(self.given())]
+        return [*strip.marks(layers, _FRAME), *strip.captions(after, _FRAME, centre)]
+
+    @remembered_for_each("density")
+    def _prior_strip(self, position: int) -> tuple[Strip, Shares]:
+        (prior,), variable = self.priors([position]), self.schema[position]
+        assert isinstance(variable, ContinuousVariable)
+        strip = Strip(variable)
+        return strip, strip.fitted(prior)
 
     @remembered_for_each("density")
     def _prior_curve(self, position: int) -> tuple[np.ndarray, np.ndarray]:
@@ -205,6 +229,12 @@ def _centre_text(variable: ContinuousVariable, posterior: Any, span: float) -> s
     return f"{mean} ± {rounded(std, 2)}" if std else mean
 
 
+def _median_text(strip: Strip, posterior: Any) -> str:
+    """A mean and a deviation would mislead for a column that is skewed or has a spike."""
+    median = strip.variable.nearest(np.array([posterior.quantile(0.5)]))[0] if posterior.std else posterior.mean
+    return "median " * bool(posterior.std) + roughly(strip.variable, median, strip.high - strip.low)
+
+
 def _posterior_mark(posterior: Any, grid: np.ndarray, prior_peak: float) -> Mark:
     if posterior.std == 0:
         x = _WIDTH * float(np.clip((posterior.mean - grid[0]) / (grid[-1] - grid[0]), 0.005, 0.995))
@@ -213,7 +243,7 @@ def _posterior_mark(posterior: Any, grid: np.ndarray, prior_peak: float) -> Mark
     own = posterior.mean + posterior.std * np.linspace(-3, 3, _POINTS // 2)
     points = np.union1d(grid, np.clip(own, grid[0], grid[-1]))
     densities = posterior.pdf(points)
-    return density_area(points, densities / max(densities.max(), prior_peak), grid, (0, 0, _WIDTH, _HEIGHT), "accent")
+    return density_area(points, densities / max(densities.max(), prior_peak), grid, _FRAME, "accent")
 
 
 def _labelled(

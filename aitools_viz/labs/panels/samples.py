@@ -10,7 +10,7 @@ from markupsafe import Markup
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Layer, Line, Points
 from aitools_viz.graphs.palette import Key
-from aitools_viz.graphs.plots import axis_of, bin_edges, spread, thinned
+from aitools_viz.graphs.plots import axis_of, bin_edges, placed, spread, thinned
 from aitools_viz.labs.base.exports import table_file
 from aitools_viz.labs.base.lab import remembered
 from aitools_viz.labs.base.views import Download, Tile
@@ -20,6 +20,14 @@ from aitools_viz.labs.panels.evidence import EvidenceLab
 
 _SAMPLES = 400
 _SYNTHETIC_ROWS = 1000
+
+
+def numbers_setting() -> param.Selector:
+    return param.Selector(
+        objects={"As suits each column": "auto", "Their own values": "normal", "Their ranks": "ranks"},
+        label="Numbers are normal in",
+        doc="The text fits a normal to the values. On ranks, ratings, zeros and skewed columns keep their shape.",
+    )
 
 
 class SamplingLab(EvidenceLab):
@@ -75,7 +83,7 @@ class SamplingLab(EvidenceLab):
             for rows, key, opacity in zip((real, drawn), keys, (0.8, 0.55), strict=True)
         ]
         edges = bin_edges(schema[x], both[:, x])
-        counts = (np.histogram(rows[:, x], edges)[0] for rows in (real, drawn))
+        counts = (np.histogram(placed(schema[x], rows[:, x]), edges)[0] for rows in (real, drawn))
         real_shares, drawn_shares = (own / max(own.sum(), 1) for own in counts)
         outline = Line(np.repeat(edges, 2), np.concatenate([[0], np.repeat(drawn_shares, 2), [0]]), "accent", 2.5)
         bars: list[Layer] = [Boxes(edges[:-1], edges[1:], 0, real_shares, "line", 0.7), outline]

@@ -76,7 +76,11 @@ def test_bad_tables(table, options, message):
         tabulate(table, **options)
 
 
-def test_a_few_fractions_are_binned_so_that_new_rows_fit():
-    model = av.CompositionalModel(pd.DataFrame({"width": np.arange(12) / 10, "eggs": range(12)}), "(width)(eggs)")
-    assert (len(model.query("width")), len(model.query("eggs"))) == (5, 12)
-    assert np.isfinite(model.log_likelihood(pd.DataFrame({"width": [0.55]})))
+def test_a_few_values_stay_labels_if_they_repeat_whatever_their_unit():
+    table = pd.DataFrame({"width": np.arange(12) / 10, "eggs": range(12)})
+    for copies, labels in (1, 5), (2, 12):
+        model = av.CompositionalModel(pd.concat([table] * copies), "(width)(eggs)")
+        assert (len(model.query("width")), len(model.query("eggs"))) == (labels, labels)
+    with pytest.warns(av.DataWarning, match=r"are unlikely: 0\.55 in 'width'"):
+        scores = model.log_likelihood(pd.DataFrame({"width": [0.5, 0.55]}))
+    assert np.exp(scores) == pytest.approx([1 / 12, 1e-4])

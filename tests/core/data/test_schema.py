@@ -35,7 +35,7 @@ def test_unseen_labels_are_reported(keep, code):
 
 
 def test_bounds():
-    assert (SCHEMA[0].low, SCHEMA[0].high) == (0, np.inf)
+    assert (SCHEMA[0].low, SCHEMA[0].high) == (-np.inf, np.inf)
     bounded = SCHEMA.with_bounds({"mass": (None, 9)})[0]
     assert (bounded.low, bounded.high) == (-np.inf, 9)
 

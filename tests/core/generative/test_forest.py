@@ -17,17 +17,18 @@ from sklearn.utils.estimator_checks import check_estimator
 import aitools_viz as av
 from aitools_viz import DataWarning, DecisionTree, GenerativeForest, RandomForest
 from aitools_viz.core.circuits import kinds
+from aitools_viz.core.circuits.chains import cut_out
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.tractability import tractability
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
-from aitools_viz.core.generative.conversion import top_nodes, tree_of
+from aitools_viz.core.generative.conversion import top_nodes
 from aitools_viz.core.generative.forest import tree_circuit
-from aitools_viz.core.generative.leaves import STD_FLOOR
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import LEAF
 from tests.reference.circuits import assert_exact, mass
+from tests.reference.leaves import tree_posterior
 
 
 def birds(n=80, seed=0, holes=0.0):
@@ -108,7 +109,7 @@ def test_imputation_is_the_conditional_mean(small):
 def test_prediction_averages_the_trees_own_posteriors(leaves, family, holes):
     forest, X = small_forest(leaves, family, holes, alpha=0, max_depth=3), birds(12, seed=1, holes=0.4)[0]
     X, trees = X[["wing", "nest"]], [tree_circuit(forest, index) for index in range(2)]
-    expected = [np.mean([tree.query("bird", row) for tree in trees], axis=0) for _, row in X.iterrows()]
+    expected = [tree_posterior(trees, "bird", row) for _, row in X.iterrows()]
     assert forest.predict_proba(X) == pytest.approx(np.array(expected))
 
 
@@ -146,38 +147,9 @@ def test_circuit_nodes_lead_back_to_the_trees_nodes(model):
         rows = tree.counts.sum(axis=1)
         for node in np.flatnonzero(tree.kind != LEAF):
             assert arrays.weights_of(tops[node])[0] == pytest.approx(rows[tree.left[node]] / rows[node])
-    assert np.array_equal(
-        tree_of(arrays_of(model.to_circuit().expand()), 5).children, arrays_of(circuit.expand()).children
-    )
-
-
-@pytest.mark.parametrize("shrinkage", [0, 2])
-def test_each_leaf_is_the_shrunk_fit_to_its_trees_sample(shrinkage):
-    (X, y), alpha = birds(), 0.5
-    forest = GenerativeForest(shrinkage=shrinkage, alpha=alpha, n_estimators=1, random_state=3).fit(X, y)
-    tree, arrays = fit_of(forest).trees[0], arrays_of(tree_circuit(forest, 0))
-    wing, nest = X["wing"].to_numpy(), schema_of(forest)[1].encode(X["nest"]).astype(int)
-    stack = [(0, wing.std(), np.zeros(4), np.ones(4, bool))]
-    while stack:
-        node, std, shares, domain = stack.pop()
-        rows, weights = (array[tree.first[node] : tree.last[node]] for array in (tree.rows, tree.weights))
-        mean = np.average(wing[rows], weights=weights)
-        variance = len(rows) * np.average((wing[rows] - mean) ** 2, weights=weights) + shrinkage * std**2
-        std = max(np.sqrt(variance / (len(rows) + shrinkage)), STD_FLOOR * wing.std())
-        prior = shares * domain / (shares @ domain or 1)
-        shares = (np.bincount(nest[rows], weights, 4) + alpha + shrinkage * prior) * domain
-        shares /= shares.sum()
-        if tree.kind[node] == LEAF:
-            leaves = [arrays.parameters_of(leaf) for leaf in arrays.children_of(top_nodes(arrays)[node])]
-            assert leaves[0][:2] == pytest.approx([mean, std])
-            assert leaves[1] == pytest.approx(shares)
-            assert leaves[3] == pytest.approx((tree.counts[node] + alpha) / (weights.sum() + 3 * alpha))
-            continue
-        start = int(tree.value[node])
-        sides = (
-            [tree.subsets[start : start + 4], ~tree.subsets[start : start + 4]] if tree.variable[node] == 1 else [1, 1]
-        )
-        stack += [(tree.left[node] + k, std, shares, domain & side > 0) for k, side in enumerate(sides)]
+    forest = arrays_of(model.to_circuit().expand())
+    own = cut_out(forest, *forest.children_of(forest.root)[4:6] + 1)
+    assert np.array_equal(own.children, arrays_of(circuit.expand()).children)
 
 
 @settings(max_examples=10)

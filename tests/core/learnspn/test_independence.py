@@ -5,19 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.sparse.csgraph import connected_components
 
 from aitools_viz.core.learnspn import independence
 from aitools_viz.core.learnspn.independence import TEST_NAMES, dependent_groups, pair_tests
-
-
-def by_scipy(x, y, x_is_categorical, y_is_categorical):
-    if x_is_categorical and y_is_categorical:
-        return "chi-square", stats.chi2_contingency(stats.contingency.crosstab(x, y).count, correction=False)
-    if x_is_categorical or y_is_categorical:
-        labels, values = (x, y) if x_is_categorical else (y, x)
-        return "Kruskal–Wallis", stats.kruskal(*(values[labels == label] for label in np.unique(labels)))
-    return "Kendall's τ", stats.kendalltau(x, y, method="asymptotic")
+from tests.reference.learnspn import groups, pair_test
 
 
 @given(st.integers(0, 2**32), st.integers(1, 150), st.sampled_from([0, 0.2, 0.7]))
@@ -33,7 +24,7 @@ def test_every_pair_matches_scipy_with_ties_and_holes(seed, n, holes):
         if min(len(set(x)), len(set(y))) < 2:
             assert result.p_values[i, j] == 1 and np.isnan(result.statistics[i, j])
         elif len(x) > 2:
-            name, expected = by_scipy(x, y, is_categorical[i], is_categorical[j])
+            name, expected = pair_test(x, y, is_categorical[i], is_categorical[j])
             assert TEST_NAMES[result.tests[i, j]] == name
             assert result.statistics[i, j] == pytest.approx(expected.statistic, abs=1e-9)
             assert result.p_values[i, j] == pytest.approx(expected.pvalue, rel=1e-6)
@@ -74,4 +65,4 @@ def test_a_function_gets_complete_pairs_and_must_give_a_p_value():
 def test_groups_are_the_connected_components(seed, m):
     p_values = np.random.default_rng(seed).random((m, m))
     p_values = np.minimum(p_values, p_values.T)
-    np.testing.assert_array_equal(dependent_groups(p_values, 0.05), connected_components(p_values < 0.05)[1])
+    np.testing.assert_array_equal(dependent_groups(p_values, 0.05), groups(p_values < 0.05))

@@ -16,6 +16,7 @@ from aitools_viz.core.circuits.properties import Scopes
 from aitools_viz.core.learnspn.clustering import cluster_rows
 from aitools_viz.core.learnspn.learner import SPNLearner
 from aitools_viz.core.learnspn.structure import Action, Settings, blocks_of, cut_blocks
+from tests.reference.learnspn import lloyd_step
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,12 @@ def test_any_table_gives_a_sound_circuit_with_finite_numbers(seed, n, holes, k):
 
 
 def test_the_mass_is_one():
-    spn = av.learn_spn(mixed_table(0, 200, 0.2)[["count", "label", "flag"]], random_state=0)
+    spn = av.learn_spn(
+        mixed_table(0, 200, 0.2)[["count", "label", "flag"]],
+        numbers="normal",
+        bounds={"count": (0, None)},
+        random_state=0,
+    )
     grid, mass = np.linspace(0, 60, 6001), 0
     for label, flag in product("abc", [0, 1]):
         density = np.exp(spn.log_likelihood(pd.DataFrame({"count": grid, "label": label, "flag": flag})))
@@ -115,6 +121,15 @@ def test_rows_that_clustering_cannot_separate_are_factorised(penguins):
     (step,) = learner
     assert step.action is Action.INSEPARABLE and "cannot separate" in learner.explain(step)
     assert len(arrays_of(learner.model)) == penguins.shape[1] + 1
+
+
+def test_k_means_ends_where_lloyds_step_changes_nothing():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=90) * 50, rng.integers(3, size=90), rng.exponential(size=90)])
+    rows[rng.random(rows.shape) < [0.2, 0.2, 0]] = np.nan
+    sizes, weights = np.array([0, 3, 0]), rng.integers(1, 4, 90).astype(float)
+    labels = cluster_rows(rows, sizes, weights, 3, "kmeans", rng)
+    assert labels.max() == 2 and np.array_equal(lloyd_step(rows, sizes, weights, labels), labels)
 
 
 def test_row_weights_set_the_shares():

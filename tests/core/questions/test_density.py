@@ -58,7 +58,7 @@ def test_a_posterior_of_dates_takes_and_gives_dates(zone):
     assert posterior.pdf(days) == pytest.approx(normal.pdf(np.arange(31)))
     assert posterior.cdf("2024-01-11") == posterior.cdf(days[10]) == pytest.approx(normal.cdf(10))
     assert list((posterior.quantile([0.1, 0.9]) - days[0]) / DAY) == pytest.approx(normal.ppf([0.1, 0.9]))
-    assert posterior.quantile(0) is pd.NaT and "mean 2024-01-16" in repr(posterior)
+    assert posterior.quantile(0) == days[0] and "mean 2024-01-16" in repr(posterior)
     known = model.query("day", {"day": days[3]})
     assert (known.mean, known.std, known.quantile(0.2)) == (days[3], 0 * DAY, days[3])
 

@@ -2,6 +2,7 @@ import zipfile
 from contextlib import suppress
 from copy import deepcopy
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +45,8 @@ FLOATS = [*NUMBERS, 0.5, 1e-320, 1e308, -1e308, np.inf, -np.inf, np.nan]
 
 @cache
 def content_of(name):
+    if name == "version 1":
+        return (Path(__file__).with_name("version1") / "generative-forest.avz").read_bytes()
     name, with_rows, _ = name.partition(" with rows")
     return saved(example(name), rows=bool(with_rows))
 
@@ -90,14 +93,14 @@ def try_damaged(name, seed):
     except ModelFileError:
         return False
     exercise(model)
+    assert type(loaded(saved(model))) is type(model)
     return True
 
 
-@pytest.mark.parametrize("name", [*NAMES, "model-of-table with rows", "search-unfinished with rows"])
-@settings(max_examples=40)
-@given(seed=st.integers(0, 2**32))
-def test_an_inconsistent_file_is_refused_or_answers(name, seed):
-    try_damaged(name, seed)
+@pytest.mark.parametrize("name", [*NAMES, "model-of-table with rows", "search-unfinished with rows", "version 1"])
+def test_an_inconsistent_file_is_refused_or_answers(name):
+    was_opened = [try_damaged(name, seed) for seed in range(40)]
+    assert 10 <= was_opened.count(False) < 40
 
 
 @settings(max_examples=300)
@@ -152,8 +155,8 @@ def test_another_compression_is_refused():
         ("tree", ["kind"], 7, "damaged: kind must be text"),
         ("tree", ["parameters", "criterion"], "best", "criterion must be"),
         ("tree", ["features", 1, "name"], "island", "different names"),
-        ("tree", ["class", "labels"], ["a", "a", "b"], "labels must all differ"),
-        ("tree", ["class", "labels"], ["a", "b"], "trees/counts must have the shape"),
+        ("tree", ["target", "labels"], ["a", "a", "b"], "labels must all differ"),
+        ("tree", ["target", "labels"], ["a", "b"], "trees/counts must have the shape"),
         ("tree", ["trees", "left", 0], 0, "trees/left"),
         ("tree", ["trees", "left", 1], 5, "trees/left"),
         ("tree", ["trees", "variable", 0], 99, "trees/variable"),
@@ -161,11 +164,21 @@ def test_another_compression_is_refused():
         ("tree", ["trees", "counts"], lambda counts: counts * np.nan, "trees/counts"),
         ("forest", ["trees", "value"], lambda value: value + 100, "trees/value"),
         ("forest", ["trees", "counts"], lambda _: {"dtype": "float64", "shape": [2**30, 3]}, "trees/counts"),
-        ("generative-forest", ["circuit", "proper"], False, "circuit must be proper"),
-        ("generative-forest", ["circuit", "nodes", "tree_node", 0], 30, "splits of the trees"),
-        ("generative-forest", ["circuit", "nodes", "tree_node", 0], -1, "tree_node"),
-        ("generative-forest", ["circuit", "nodes", "weights", 0], 3, "proper must be false"),
-        ("generative-forest", ["circuit", "variables", 0, "name"], "x", "the features and then the class"),
+        ("version 1", ["circuit", "proper"], False, "nodes must be proper"),
+        ("version 1", ["circuit", "nodes", "tree_node", 0], 30, "splits of the trees"),
+        ("version 1", ["circuit", "nodes", "tree_node", 0], -1, "tree_node"),
+        ("version 1", ["circuit", "nodes", "weights", 0], 3, "proper must be false"),
+        ("version 1", ["circuit", "variables", 0, "name"], "x", "be the features"),
+        ("version 1", ["circuit", "nodes", "parameters", -1], 1, "splits of the trees"),
+        ("generative-forest", ["leaves", "row", 0], 40, "row of its tree's table"),
+        ("generative-forest", ["leaves", "row", 0], -1, "leaves/circuits"),
+        ("generative-forest", ["leaves", "table", 0, 0], 2.0, "add up to 1"),
+        ("generative-forest", ["leaves", "table", 4, 0], 0.0, "σ above 0"),
+        ("generative-forest", ["leaves", "variables", 1, "name"], "x", "be the features"),
+        ("generative-forest", ["leaves", "variables", -1, "scale", "scores", 2], -9.0, "scores must rise"),
+        ("generative-forest", ["leaves", "variables", -1, "scale", "knots", 0], 3000.0, "knots must be ascending"),
+        ("generative-forest", ["leaves", "variables", -1, "possible"], None, "beside a scale"),
+        ("generative-forest-learnspn", ["leaves", "circuits", "weights", 0], 3.0, "a proper circuit"),
         ("circuit-by-hand", ["proper"], True, "proper must be false"),
         ("circuit-by-hand", ["nodes", "children", 0], 12, "come after its children"),
         ("circuit-by-hand", ["nodes", "weights", 0], -1, "finite weights"),

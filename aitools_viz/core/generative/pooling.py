@@ -1,0 +1,59 @@
+"""Leaves of too few rows to be fitted alone, pooled with the nearest others of their class.
+
+The pools and the larger leaves share no row, so no sum or difference of their means gives one away.
+"""
+
+import numpy as np
+from numba import njit
+
+from aitools_viz.core.circuits.arrays import runs, starts
+from aitools_viz.core.circuits.moments import Nest
+from aitools_viz.core.trees.tree import LEAF, Tree, parents
+
+
+def pooled(tree: Tree, fewest: int) -> tuple[Nest, np.ndarray]:
+    """The tree's nodes, followed by the pools, each below its leaves' common ancestor. Also each node's own group."""
+    above, sizes = parents(tree), (tree.last - tree.first) * (tree.kind == LEAF)
+    group, hosts = np.arange(len(tree), dtype=np.int32), np.empty(len(tree), np.int32)
+    count = _pool(above, sizes * (sizes < fewest), tree.counts.argmax(axis=1), fewest, group, hosts)
+    leaves = np.flatnonzero(sizes)
+    leaves = leaves[np.argsort(group[leaves], kind="stable")]
+    places = runs(tree.first[leaves], sizes[leaves])
+    ends = starts(np.bincount(group, sizes, len(tree) + count).astype(np.int64)).astype(np.int32)
+    return Nest(np.append(above, hosts[:count]), ends[:-1], ends[1:], tree.rows[places], tree.weights[places]), group
+
+
+@njit(cache=True, nogil=True)
+def _pool(
+    above: np.ndarray, sizes: np.ndarray, classes: np.ndarray, fewest: int, group: np.ndarray, hosts: np.ndarray
+) -> int:
+    """Pass each small leaf upwards until it meets enough rows of its class. Gives the number of pools.
+
+    Twin: `tests/reference/leaves.py::pools`.
+    """
+    # The leaves that wait at a node are a linked list.
+    head, following = np.zeros(len(above), np.int64), np.zeros(len(above), np.int64)
+    rows, pool_of = np.zeros(classes.max() + 1, np.int64), np.zeros(classes.max() + 1, np.int64)
+    count = 0
+    for node in range(len(above) - 1, -1, -1):
+        first = node if sizes[node] else head[node]
+        leaf = first
+        while leaf:
+            rows[classes[leaf]] = pool_of[classes[leaf]] = 0
+            leaf = following[leaf]
+        leaf = first
+        while leaf:
+            rows[classes[leaf]] += sizes[leaf]
+            leaf = following[leaf]
+        leaf = first
+        while leaf:
+            own, after = classes[leaf], following[leaf]
+            if rows[own] >= fewest:
+                if not pool_of[own]:
+                    pool_of[own], hosts[count] = len(above) + count, node
+                    count += 1
+                group[leaf] = pool_of[own]
+            elif node:
+                following[leaf], head[above[node]] = head[above[node]], leaf
+            leaf = after
+    return count
