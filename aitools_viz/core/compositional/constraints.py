@@ -10,8 +10,13 @@ import numpy as np
 from pandas.api import types
 
 from aitools_viz.core.checks import whole_number
-from aitools_viz.core.compositional.chordal import cliques, graph_of, triangulate
+from aitools_viz.core.compositional.chordal import Graph, cliques, graph_of, reachable, triangulate
 from aitools_viz.core.compositional.structure import Set, Sets, format_structure, locate
+
+_MOST_TRIES = 2**14
+"""Enough for every order of 14 variables."""
+_MOST_LINKED = 30
+"""With more, trying orders would only delay the refusal."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,28 @@ class Constraints:
 
     def smallest(self, size: int) -> Sets:
         """A small decomposable structure that meets the constraints: the required edges, with chords if need be."""
-        sets = cliques(triangulate(graph_of(self.required, size), self.banned))
-        if not all(map(self.allows, sets)):
-            raise unsatisfiable()
-        return sets
+        graph = graph_of(self.required, size)
+        sets = cliques(triangulate(graph, self.banned))
+        return sets if all(map(self.allows, sets)) else cliques(graph_of(self._eliminated(graph), size))
+
+    def _eliminated(self, graph: Graph) -> Sets:
+        """Where the fewest chords break a constraint, try the other orders of taking the variables out one by one.
+
+        Each forms a set with those left that it is joined to, directly or through those that have gone.
+        """
+        linked, seen = {variable for variable, row in enumerate(graph) if row}, set[frozenset[int]]()
+        waiting: list[tuple[frozenset[int], Sets]] = [(frozenset(), ())]
+        while waiting and len(seen) < _MOST_TRIES and len(linked) <= _MOST_LINKED:
+            gone, sets = waiting.pop()
+            if gone == linked:
+                return sets
+            for variable in sorted(linked - gone):
+                if (following := gone | {variable}) not in seen:
+                    around = set().union(*(graph[j] for j in reachable(graph, [variable], set(gone))))
+                    if self.allows(members := tuple(sorted({variable} | around - gone))):
+                        seen.add(following)
+                        waiting.append((following, (*sets, members)))
+        raise unsatisfiable()
 
 
 def unsatisfiable() -> ValueError:

@@ -51,8 +51,7 @@ class SearchLabState(SearchSettings, SamplingLab):
         source = self.source
         self.search: Search | None = source if isinstance(source, Search) else None
         if self.data is not None:
-            with collecting() as self.notices:
-                cells = scored_cells(self.data.table, **self.table_options())
+            cells, self.notices = self._cells()
             self.naming = Naming(cells.schema, self.data.meanings)
             self.search = self.run_search(cells)
         else:
@@ -62,6 +61,13 @@ class SearchLabState(SearchSettings, SamplingLab):
         self._guide = self.rows[best_row(self.rows)].sets if self.rows else models.state_of(source).sets
         self.set("step", best_row(self.rows) if self.rows else self.last)
         self.reached = self.step if self.data is not None else self.last
+
+    @remembered("source", "bins", "missing", "reread")
+    def _cells(self) -> tuple[Cells, list[str]]:
+        """Completing a table with holes takes longer than searching it."""
+        assert self.data is not None
+        with collecting() as notices:
+            return scored_cells(self.data.table, **self.table_options()), notices
 
     def changed(self, name: str) -> None:
         super().changed(name)

@@ -1,5 +1,6 @@
 """The exhaustive, exact and stepwise searches, and what all searches have in common."""
 
+from collections import Counter
 from functools import cache, partial
 from itertools import combinations
 
@@ -11,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aitools_viz as av
-from aitools_viz.core.compositional import chordal, exhaustive, scores
+from aitools_viz.core.compositional import chordal, exact, exhaustive, scores
+from aitools_viz.core.compositional.cells import tabulate
+from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.search import sets_at, state_of
 from tests.reference import compositional as reference
 
@@ -146,3 +149,21 @@ def test_tiny_and_constant_tables(learn, rows):
     model = learn(table)
     assert model.kl == 0 and np.exp(model.log_likelihood(table)) == pytest.approx(1 / len(table))
     assert model.to_circuit().sample(2)[0].tolist() == ["x", "x"]
+
+
+def test_chords_are_found_whenever_the_exact_search_finds_some():
+    cells, rng, outcomes = tabulate(reference.random_table(0, 7, 50)), np.random.default_rng(0), Counter()
+    for _ in range(300):
+        pairs = [tuple(pair) for pair in rng.permutation(list(combinations(range(7), 2))).tolist()]
+        limits = Constraints(tuple(pairs[:10]), tuple(pairs[10:15]), int(rng.integers(3, 6)))
+        try:
+            exact.best_structure(cells, "bic", limits)
+        except ValueError:
+            with pytest.raises(ValueError, match="no decomposable model"):
+                limits.smallest(7)
+            continue
+        sets = limits.smallest(7)
+        assert reference.has_rip(sets) and all(map(limits.allows, sets)) and {*pairs[:10]} <= reference.edges(sets)
+        fewest = chordal.cliques(chordal.triangulate(chordal.graph_of(limits.required, 7), limits.banned))
+        outcomes[sets == fewest] += 1
+    assert outcomes[False], "no case needed other chords than the fewest"
