@@ -258,4 +258,4 @@ def test_a_table_that_may_be_one_of_frequencies_has_the_tick_unset():
 @pytest.mark.parametrize("search", [av.stepwise_search, av.exhaustive_search])
 def test_without_the_table_no_edge_is_wrongly_said_to_have_to_stay(search):
     lab = opened("Search", pickle.loads(pickle.dumps(search(REINIS))))
-    assert "must stay" not in str(scene(lab)) and "needs the table" not in str(drawn(lab))
+    assert "must stay" not in str(scene(lab)) and "splits needs the table" in drawn(lab)["inspector"]

@@ -316,6 +316,8 @@ class SearchLab(ApplyingLab, SearchLabState):
             None if move.parent or move.adds or move.skipped else ranks.get((move.pair, move.members)) for move in moves
         ]
         formula = panels.move_formula(row.move, self.naming) if row.move else None
+        if not moves and not self._knows_splits():
+            return join(head, formula, note("Listing this model's splits needs the table, which was not saved."))
         return join(
             head,
             formula,
