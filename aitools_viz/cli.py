@@ -73,22 +73,26 @@ def _serve(table: str | None, port: int, opens_browser: bool) -> None:
     usual_rate = gc.get_threshold()
     gc.set_threshold(100_000)
     # Imported here, so that --help answers at once.
-    from aitools_viz.dashboards.server import HOST, start_server, stop_server
+    from aitools_viz.dashboards.server import HOST, Access, start_server, stop_server
     from aitools_viz.labs.workspace.opening import open_argument
 
     try:
         opened = None if table is None else open_argument(table)
     except (OSError, ValueError) as problem:
         sys.exit(f"aitools-viz: cannot open {table}: {problem}")
+    access = Access() if table is not None and Path(table).exists() else None
     try:
-        server = start_server(port, opened)
+        server = start_server(port, opened, access)
     except OSError as problem:
         _refuse_port(port, problem)
     server.io_loop.call_later(_START_SECONDS, gc.set_threshold, *usual_rate)
     address = f"http://{HOST}:{server.port}/"
-    print(f"aitools-viz is at {address}  (Ctrl+C stops it)", flush=True)
+    shown, launched = (
+        (f"{address}?token={access.token}", f"{address}?token={access.launch_token}") if access else (address, address)
+    )
+    print(f"aitools-viz is at {shown}  (Ctrl+C stops it)", flush=True)
     if opens_browser:
-        webbrowser.open(address)
+        webbrowser.open(launched)
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
     stop_server(server)

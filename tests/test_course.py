@@ -151,7 +151,9 @@ CLAIMS = {
         ],
         "save-code": [
             "filled.notna().all(axis=None) and filled.where(table.notna()).equals(table)",
-            "loaded.impute(table).equals(filled) and av.read_table(results / 'filled.csv').shape == table.shape",
+            "loaded.impute(table).equals(filled)",
+            "av.read_table(results / 'filled-example.csv').notna().all(axis=None)",
+            "(results / 'filled-example.csv').read_text().splitlines()[:2] == text.splitlines()[:2]",
         ],
     },
 }

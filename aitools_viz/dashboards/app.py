@@ -100,11 +100,11 @@ class App:
         self.workspace.runners[page].act(*action)
 
 
-def create_app(page: str = "Tree", opened: Opened | None = None) -> pn.Column:
+def create_app(page: str = "Tree", opened: Opened | None = None, token: str = "", notice: str = "") -> pn.Column:
     """A new app for the browser tab that is being served, which opens on `page` unless its address says otherwise."""
     pn.extension("filedropper")
     app = App()
     pn.state.onload(app.wake)
     pn.state.on_session_destroyed(lambda _: app.close())
-    app.workspace.start(parse_address(app.location.search, page), opened)
+    app.workspace.start(parse_address(app.location.search, page), opened, token, notice)
     return app.layout

@@ -1,5 +1,6 @@
 """Serving the app on this machine."""
 
+import secrets
 from typing import Any
 
 from bokeh.server.server import Server
@@ -10,16 +11,42 @@ from panel.viewable import Viewable
 from aitools_viz.dashboards.app import create_app
 from aitools_viz.dashboards.warming import warm_up_on_first_use
 from aitools_viz.labs.workspace.opening import Opened, first_page
+from aitools_viz.labs.workspace.tab import TOKEN
 
 HOST = "127.0.0.1"
+_LOCKED = (
+    "To see the file that was named on the command line, open the address that the command printed, token and all."
+)
 
 
-def start_server(port: int, opened: Opened | None) -> Server:
+class Access:
+    """Every user of this machine can reach the port, so only an address with the `token` shows a private file.
+
+    A browser's command line is as public, so the browser is started with a token that works once.
+    """
+
+    def __init__(self) -> None:
+        # The letter keeps an address from reading it as a number.
+        self.token, self.launch_token = ("t" + secrets.token_hex(24) for _ in range(2))
+        self._unused = [self.launch_token]
+
+    def admits(self, given: bytes) -> bool:
+        if any(secrets.compare_digest(given, token.encode()) for token in self._unused):
+            self._unused = []
+            return True
+        return secrets.compare_digest(given, self.token.encode())
+
+
+def start_server(port: int, opened: Opened | None, access: Access | None = None) -> Server:
     """Listen on the port, which 0 leaves to the system. Raises OSError when it is taken."""
 
     def app() -> Viewable:
         state.onload(_end_with_the_tab)
-        return create_app(first_page(opened), opened)
+        if access is None:
+            return create_app(first_page(opened), opened)
+        if access.admits(state.session_args.get(TOKEN, [b""])[0]):
+            return create_app(first_page(opened), opened, access.token)
+        return create_app(notice=_LOCKED)
 
     server = get_server(
         {"/": app},

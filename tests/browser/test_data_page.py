@@ -7,7 +7,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import aitools_viz as av
-from tests.browser.driving import press, shown
+from tests.browser.driving import press, serving_app, shown
 
 NAMES = ["<b>x</b>", "$a_1$", "$$a$$", "年龄", "a, b", "=1+1"]
 
@@ -83,3 +83,20 @@ def test_a_50_mb_upload_shows_its_progress(app, page, tmp_path):
     upload(page, "big.csv", tmp_path / "big.csv")
     expect(page.locator(".upload .filepond--file-status-main")).to_contain_text("Upload")
     expect(shown(page, "p.sentence")).to_contain_text("big.csv has 100,000 rows and 3 columns")
+
+
+def test_a_file_on_the_command_line_is_shown_only_with_its_token(new_page, tmp_path):
+    (tmp_path / "private.csv").write_text("mass,kind\n" + "1.5,secret\n2.5,b\n" * 10)
+    with serving_app(str(tmp_path / "private.csv")) as address:
+        bare, token = address.split("?")
+        for query in ("", "&token=wrong"):
+            (stranger := new_page()).goto(f"{bare}?page=Data{query}")
+            expect(shown(stranger, "p.sentence")).to_contain_text("penguins has 344 rows")
+            expect(shown(stranger, ".status")).to_contain_text("token")
+            assert stranger.get_by_text("private.csv").count() == 0
+        (owner := new_page()).goto(f"{address}&page=Data")
+        expect(owner).to_have_url(f"{bare}?page=Data&{token}")
+        owner.reload()
+        expect(shown(owner, "p.sentence")).to_contain_text("private.csv has 20 rows")
+        owner.get_by_label("Table", exact=True).select_option(label="iris")
+        expect(owner).to_have_url(f"{bare}?page=Data&table=iris")

@@ -63,7 +63,7 @@ def test_another_thread_is_not_heard():
 def test_a_listener_gets_the_fixes_of_a_notice():
     with listening(listener := Recorder()):
         read_table(io.BytesIO(b"v\nLow\nlow\n"))
-    assert listener.heard[-1].fixes[0].options == {"merge_case": True}
+    assert listener.heard[-1].fixes[0].options == {"merge_case": False}
 
 
 def test_a_warning_points_at_the_callers_line():

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -54,14 +55,34 @@ def test_filling_changes_only_the_holes(page):
     assert "6 holes to fill" in words(lab) and "does not know 'ring'" in words(lab)
     with pytest.warns(av.DataWarning, match="ring"):
         content = lab.download_answers("csv").content
-    before, after = (
-        pd.read_csv(io.BytesIO(c), dtype=str) for c in (SECOND.convert_dtypes().to_csv(index=False).encode(), content)
-    )
+    before, after = (pd.read_csv(io.BytesIO(c), dtype=str) for c in (SECOND.to_csv(index=False).encode(), content))
     whole = ["species", "sex", "year", "body_mass_g", "ring"]
     assert after[whole].where(before.notna()).equals(before[whole])
     with pytest.warns(av.DataWarning, match="does not know 'ring'"):
         expected = lab.applied.impute(SECOND).reset_index(drop=True)
-    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content)), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content)), expected.round(1), check_dtype=False)
+
+
+@pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
+def test_a_download_is_the_users_own_file():
+    lines = [
+        "Our birds",
+        "",
+        "island;bill_length_mm;body_mass_g",
+        "Biscoe;47,50;5.200",
+        "Dream;-;3.400",
+        "Dream;39,10;3.500",
+    ]
+    lab = using("Forest", None)
+    lab.use_on("Mine.txt", "\r\n".join(lines).encode("utf-16"))
+    download = lab.download_answers("csv")
+    found = download.content.decode("utf-16").split("\r\n")
+    assert download.name == "mine-predictions.txt" and found[:2] == lines[:2]
+    assert [line.split(";")[:3] for line in found] == [line.split(";") for line in lines]
+    assert re.match(r"Gentoo;0,\d+", found[3].removeprefix(lines[3] + ";"))
+    lab.set("answer", "filled")
+    found = lab.download_answers("csv").content.decode("utf-16").split("\r\n")
+    assert re.fullmatch(r"Dream;\d\d,\d\d;3.400", found.pop(4)) and found == lines[:4] + lines[5:]
 
 
 def test_the_tab_opens_on_the_labs_own_rows():
@@ -77,7 +98,7 @@ def test_the_tab_opens_on_the_labs_own_rows():
 
 def test_a_table_that_does_not_fit_says_why_and_can_be_mended():
     assert "none of the model's columns" in words(using("Tree", b"a,b\n1,2\n"))
-    lab = using("Tree", b"flipper_length_mm,island\n190,Dream\n220,Atlantis\nn.d.,Biscoe\n")
+    lab = using("Tree", b"flipper_length_mm,island\n190,Dream\n220,Atlantis\nlong,Biscoe\n")
     assert "must hold numbers" in words(lab) and "Read as missing" in words(lab)
     lab.read_second_with(lab.second.notices[0].fixes[0].options)
     assert "'Atlantis' in 'island'" in words(lab) and "lacks count as missing" in words(lab)

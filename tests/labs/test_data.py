@@ -13,6 +13,7 @@ from aitools_viz.labs.circuit import state as circuit
 from aitools_viz.labs.data.lab import DataLab
 from aitools_viz.labs.workspace.opening import first_page, open_argument
 from aitools_viz.labs.workspace.subjects import make_lab
+from tests.core.data.files import workbook
 from tests.labs.support import drawn, text
 
 pytestmark = pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
@@ -137,10 +138,10 @@ def test_a_broken_file_waits_for_its_fix(tmp_path, monkeypatch):
 
 
 def test_options_keep_the_choices_that_still_fit(tmp_path, monkeypatch):
-    lab = lab_with(b'ward,sex,mass\n1,f,1.5\n2,m,"a, b"\n1,f,2.5\n2,m,3.5\n1,m,-\n3,f,4.5\n')
+    lab = lab_with(b'ward,sex,mass\n1,f,1.5\n2,m,"a, b"\n1,f,2.5\n2,m,3.5\n1,m,lost\n3,f,4.5\n')
     assert lab.source.target == "mass"
-    assert lab.set_option("missing", '-, "a, b"').target == "sex"
-    assert 'value="-, "a, b""' in html.unescape(page(lab))
+    assert lab.set_option("missing", 'lost, "a, b"').target == "sex"
+    assert 'value="lost, "a, b""' in html.unescape(page(lab))
     lab.set_class(0)
     data = lab.set_option("text", "sex")
     assert (data.target, data.table["mass"].count()) == ("ward", 4)
@@ -152,7 +153,7 @@ def test_options_keep_the_choices_that_still_fit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "shape", "target", "said"),
     [
-        ("dresses", (500, 13), "Class", "Merge them"),
+        ("dresses", (500, 13), "Class", "Keep them apart"),
         ("german", (1000, 21), "x20", "Take it as the header"),
         ("miceprotein", (1080, 81), "class", "Use MouseID"),
     ],
@@ -165,6 +166,14 @@ def test_files_as_found(shared_data, name, shape, target, said):
     assert said in words(lab)
     exec(data.code(), scope := {})
     pd.testing.assert_frame_equal(scope["table"], data.table)
+
+
+def test_the_rows_to_skip_belong_to_one_sheet():
+    rows = [["mass", "kind"], [1.5, "a"], [2.5, "b"], [3.5, "a"]]
+    lab = lab_with(workbook(one=[*rows, [0, "checked"]], two=rows), "own.xlsx")
+    lab.read_with({"skip_footer": 1, "missing": ["b"]})
+    data = lab.set_option("sheet", "two")
+    assert (len(data.table), data.reading.options) == (3, {"missing": ["b"], "sheet": "two"})
 
 
 def test_the_command_line_takes_models_and_mendable_files(tmp_path):

@@ -123,7 +123,7 @@ def test_a_scikit_learn_forest_shows_its_trees_and_votes():
 def test_the_filled_table_keeps_the_columns_that_the_model_leaves_out():
     table = builtin("penguins").table.assign(tag=[f"bird {number}" for number in range(344)])
     lab = opened("Forest", Data.of(Reading.of("birds.csv", table.to_csv(index=False).encode(), {})), n_estimators=3)
-    result = pd.read_csv(BytesIO(lab.download("The table filled in, CSV").content))
+    result = pd.read_csv(BytesIO(lab.download("The table filled in").content))
     assert "tag" not in schema_of(lab.density).names
     assert result["tag"].tolist() == table["tag"].tolist()
     assert result.notna().all(axis=None)

@@ -60,6 +60,7 @@ def page():
     [
         (("spoil", ValueError("Too sour.")), "Too sour."),
         (("spoil", KeyError("x")), "That did not work, and nothing was changed. KeyError: 'x'"),
+        (("spoil", BaseException("panic")), "That did not work, and nothing was changed. BaseException: panic"),
         (("set", "count", 12), "The count must be a whole number from 0 up to 9, not 12."),
         (("rebuild",), "The Counter page has no action 'rebuild'."),
     ],

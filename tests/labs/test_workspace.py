@@ -1,5 +1,6 @@
 import io
 import queue
+import re
 import threading
 
 import pytest
@@ -63,7 +64,8 @@ def test_a_clean_file_stays_on_the_page_and_a_doubtful_one_goes_to_the_data_page
 
 
 @pytest.mark.parametrize(
-    ("content", "said"), [(RAGGED, "Line 62"), (b"", "empty"), (b"\x89PNG\r\n\x1a\n\0\0\0\r", "CSV")]
+    ("content", "said"),
+    [(RAGGED, "Line 62"), (b"", "empty"), (b"\x89PNG\r\n\x1a\n\0\0\0\r", "CSV"), (b"junk\n42", "only one row")],
 )
 def test_an_unreadable_file_leaves_the_table_usable(tab, content, said):
     tab.upload("file", content)
@@ -103,6 +105,9 @@ def test_a_model_opens_on_its_page_and_a_damaged_one_changes_nothing(tab):
     tab.upload("search.avz", content)
     assert (tab["page"], tab["address"], tab["status"]) == ("Search", "?page=Search", "")
     assert isinstance(tab.lab.source, av.Search) and tab.space.data.name == "penguins"
+    assert re.search("selected[^>]*>search.avz", tab["header"])
+    tab.do(tab.space.act, "pick", "penguins")
+    assert tab.lab.source is tab.space.data and "search.avz" not in tab["header"]
 
 
 @pytest.mark.parametrize(("ending", "page"), [(".dt", "Tree"), ("-single.rf", "Forest"), ("-single.gef", "Circuit")])

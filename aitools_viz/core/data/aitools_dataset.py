@@ -13,14 +13,17 @@ _MAX_CATEGORIES = 100_000
 
 
 def is_aitools_dataset(text: str) -> bool:
-    return re.match(r"\s*(dataset: *[0-9.]+\s*\n|category_counts:)", text) is not None
+    return re.match(r"\s*(dataset: *[0-9.]+\s*[\r\n]|category_counts:)", text) is not None
 
 
-def parse_aitools_dataset(text: str) -> tuple[list[str], list[pd.Series]]:
-    """The names, which are empty if the file has none, and the columns. Categories keep their integer codes."""
+def parse_aitools_dataset(text: str) -> tuple[list[str], list[pd.Series], list[tuple[int, str]]]:
+    """The names, which are empty if the file has none, the columns, and the numbered lines that they come from.
+
+    Categories keep their integer codes.
+    """
     records: dict[str, tuple[int, list[str]]] = {}
     rows = []
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(re.split("\r\n|\r|\n", text), start=1):
         key, colon, value = line.strip().partition(":")
         if colon and (key in records or key not in ("dataset", "category_counts", "features")):
             raise TableError(f"Line {number} has an unknown or repeated key, {key[:40]!r}. Remove that line.")
@@ -46,7 +49,8 @@ def parse_aitools_dataset(text: str) -> tuple[list[str], list[pd.Series]]:
         i, j = np.argwhere(is_wrong)[0]
         expected = f"a category from 0 to {counts[j] - 1}" if counts[j] else "a finite number"
         raise TableError(f"Line {rows[i][0]} has {values[i, j]:g} in column {j + 1}, which takes {expected} or nan.")
-    return names or [""] * len(counts), [_column(column, count) for column, count in zip(values.T, counts, strict=True)]
+    columns = [_column(column, count) for column, count in zip(values.T, counts, strict=True)]
+    return names or [""] * len(counts), columns, rows
 
 
 def _category_counts(records: dict[str, tuple[int, list[str]]]) -> list[int]:

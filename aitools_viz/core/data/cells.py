@@ -1,247 +1,350 @@
-"""Columns of text cells as numbers, dates, truth values or labels. Each distinct cell is looked at once."""
+"""Columns of text cells as numbers, dates, truth values or labels.
 
-import re
+Where a column can be read in two ways, the user's option decides, then the file's other columns, then an earlier file.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aitools_viz.core.data import dates
+from aitools_viz.core.data import dates, holes, numerals
+from aitools_viz.core.data.column import Column
+from aitools_viz.core.data.formulas import FORMULA_START, GUARDED
+from aitools_viz.core.data.notation import Notation, Notations
 from aitools_viz.core.data.options import Fix, Options, TableError, advise
+from aitools_viz.core.data.sorting import Sorted, as_text, settle_strays, sort_column
 from aitools_viz.core.reporting import track
-from aitools_viz.core.wording import counted, listing
+from aitools_viz.core.wording import listing
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "?", "#N/A", "<NA>"})
-
-_GROUPING = {".": "[, \u00a0\u202f'’]", ",": "[. \u00a0\u202f'’]"}
-_NUMBER = {
-    mark: rf"[-+−]?(?:(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    rf"|[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{3}})+(?:[{mark}][0-9]*)?|[Ii]nf(?:inity)?|INF)"
-    for mark, grouping in _GROUPING.items()
-}
-_ANY_NUMBER = "|".join(_NUMBER.values())
-_DECORATED = rf"-?[$€£¥] ?(?:{_ANY_NUMBER})|(?:{_ANY_NUMBER})(?: ?[%$€£-]| [^\s0-9]{{1,5}})|\((?:{_ANY_NUMBER})\)"
-_VALUE = re.compile(f"{_ANY_NUMBER}|{dates.DATE}")
 _DECIMAL_FIXES = Fix("Decimal point", {"decimal": "."}), Fix("Decimal comma", {"decimal": ","})
+_ORDER_FIXES = {
+    "dmy": Fix("Day first", {"day_first": True}),
+    "mdy": Fix("Month first", {"day_first": False}),
+    "ymd": Fix("Year first", {"year_first": True}),
+}
+_FIRST = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
+_MOST_GUESSED = 10_000
 
-
-def looks_like_value(cell: str) -> bool:
-    """Whether a cell is a number or a date, and so unlikely to be a name."""
-    return _VALUE.fullmatch(cell) is not None
-
-
-@dataclass(frozen=True)
-class _Column:
-    """Cell i is `labels[codes[i]]`, or missing where the code is -1. `place` says where cell i is in the file."""
-
-    name: str
-    labels: pa.Array
-    codes: np.ndarray
-    place: Callable[[int], str]
-
-    @classmethod
-    def of(cls, name: str, cells: pa.Array, place: Callable[[int], str], options: Options) -> "_Column":
-        encoded = cells.dictionary_encode()
-        labels = encoded.dictionary
-        missing = MISSING.union(options.missing or ()).difference(options.not_missing or ())
-        # A code such as -99 is also written -99.0 in a column of fractions.
-        spellings = [
-            word + mark + zeros
-            for word in missing
-            if re.fullmatch("-?[0-9]+", word)
-            for mark in ".,"
-            for zeros in ("0", "00")
-        ]
-        is_kept = ~pc.is_in(labels, pa.array([*missing, *spellings], labels.type)).to_numpy(zero_copy_only=False)
-        codes = np.where(is_kept, np.cumsum(is_kept) - 1, -1).astype(np.int32)[encoded.indices.to_numpy()]
-        column = cls(name, labels.filter(is_kept), codes, place)
-        is_doubtful = "NA" in missing and "NA" not in (options.missing or ()) and len(column.labels) > 1
-        if is_doubtful and column.all_match("[A-Z]{2}") and "NA" in labels.to_pylist():
-            advise(
-                f"Column {name!r} holds two-letter codes, and its 'NA' was read as missing.",
-                options.adding("Keep it as a label", "not_missing", ["NA"]),
-            )
-        return column
-
-    def matches(self, pattern: str, first: int | None = None) -> np.ndarray:
-        return pc.match_substring_regex(self.labels[:first], f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
-
-    def all_match(self, pattern: str) -> bool:
-        return bool(self.matches(pattern, 50).all() and self.matches(pattern).all())
-
-    def share(self, chosen: np.ndarray) -> float:
-        """The share of the filled cells that have one of the chosen labels."""
-        return float(chosen[self.codes[self.codes >= 0]].mean())
-
-    def cite(self, chosen: np.ndarray) -> str:
-        """The first cell that has one of the chosen labels."""
-        code = int(np.argmax(chosen))
-        return f"{self.labels[code].as_py()[:60]!r} on {self.place(int(np.argmax(self.codes == code)))}"
-
-    def spread(self, values: pd.Series) -> pd.Series:
-        """From a value per label to a value per cell."""
-        return pd.Series(values.array.take(self.codes, allow_fill=True)).infer_objects()
-
-    @cached_property
-    def marks(self) -> list[str]:
-        """The decimal marks with which every cell is a number."""
-        return [mark for mark, pattern in _NUMBER.items() if self.all_match(pattern)]
+Converted = tuple[pd.Series, Notation]
 
 
 def parse_columns(
-    cells: Mapping[str, pa.Array], place: Callable[[int], str], separator: str | None, options: Options
-) -> pd.DataFrame:
-    if unknown := [name for name in options.text or () if name not in cells]:
-        raise TableError(f"text names {listing(unknown)}, but the columns are {listing(cells)}.")
-    columns, proven = [], set()
-    for name in track(cells, "Checking columns", len(cells)):
-        columns.append(column := _Column.of(name, cells[name], place, options))
-        if name not in (options.text or ()) and len(column.marks) == 1:
-            proven.update(column.marks)
-    parsed = {}
-    for column in track(columns, "Converting columns", len(columns)):
-        values = None if column.name in (options.text or ()) else _values(column, proven, separator, options)
-        parsed[column.name] = column.spread(_labels(column) if values is None else values)
-    return pd.DataFrame(parsed)
+    cells: Mapping[str, pa.Array],
+    place: Callable[[int], str],
+    separator: str | None,
+    options: Options,
+    known: Notations,
+) -> tuple[pd.DataFrame, dict[str, Notation]]:
+    """The table, and how each column is written. `known` is that of the file from which a model was learned."""
+    for option in ("text", "numeric"):
+        if unknown := [name for name in getattr(options, option) or () if name not in cells]:
+            raise TableError(f"{option} names {listing(unknown)}, but the columns are {listing(cells)}.")
+    parser = _Parser(separator, options, known)
+    columns = [Column.of(name, cells[name], place) for name in track(cells, "Checking columns", len(cells))]
+    parser.uses_na = any(column.is_in(["NA"]).any() and not _are_codes(column) for column in columns)
+    sorted_columns = [parser.sort(column) for column in track(columns, "Sorting columns", len(columns))]
+    parsed, notations = {}, {}
+    # Labels go last, since a word that is a hole among numbers is then one among labels too.
+    for own in track(sorted(sorted_columns, key=lambda own: own.kind == "labels"), "Converting columns", len(columns)):
+        parsed[own.text.name], notations[own.text.name] = parser.convert(own)
+    parser.report()
+    return pd.DataFrame({name: parsed[name] for name in cells}), notations
 
 
-def _values(column: _Column, proven: set[str], separator: str | None, options: Options) -> pd.Series | None:
-    """A number, date or truth value for each label, or None if the column is text."""
-    if not len(column.labels):
-        return pd.Series([], dtype=float)
-    if column.marks and options.decimal in (None, *column.marks):
-        return _numbers(column, options.decimal or _decimal_mark(column, proven, separator), options)
-    if column.all_match("(?i:true|false)"):
-        return pd.Series(column.matches("(?i:true)"), dtype="boolean" if column.codes.min() < 0 else bool)
-    if column.all_match(dates.DURATION):
-        return pd.to_timedelta(column.labels.to_pandas())
-    if column.share(column.matches(dates.DATE)) > 0.5:
-        return _dates(column, options)
-    _report_numbers_in_text(column, options)
-    return None
+def _are_codes(column: Column) -> bool:
+    return column.without(column.is_in(holes.MISSING)).all_match("[A-Z]{2,5}")
 
 
-def _decimal_mark(column: _Column, proven: set[str], separator: str | None) -> str:
-    """A column such as 1,234 can be read both ways. `proven` has the marks of the columns that cannot."""
-    if column.marks == [","] and "." in proven:
-        example = column.cite(~column.matches(_NUMBER["."]))
-        advise(
-            f"Column {column.name!r} was read with a decimal comma, as in {example}, "
-            "though other columns have a decimal point.",
-            *_DECIMAL_FIXES,
+class _Parser:
+    """Holds what the columns of one file show about each other."""
+
+    def __init__(self, separator: str | None, options: Options, known: Notations) -> None:
+        self.separator, self.options = separator, options
+        self.known = {str(name).casefold(): notation for name, notation in known.items()}
+        self.known |= {str(name): notation for name, notation in known.items()}
+        self.uses_na = False
+        self._holes: dict[str, Notation] = {}
+        self._marks: dict[str, list[str]] = {}
+        self._readings: dict[str, dict[str | None, pd.Series]] = {}
+        self._proven_marks: set[str] = set()
+        self._proven_orders: set[str] = set()
+        self._placeholders: dict[str, list[str]] = defaultdict(list)
+        self._units: dict[str, str] = {}
+
+    def _earlier(self, column: Column) -> Notation:
+        return self.known.get(column.name) or self.known.get(column.name.casefold(), Notation())
+
+    def _expected(self, column: Column) -> str:
+        if column.name in (self.options.text or ()):
+            return "labels"
+        return "numbers" if column.name in (self.options.numeric or ()) else self._earlier(column).kind
+
+    def sort(self, column: Column) -> Sorted:
+        self._holes[column.name] = notation = self._hole_notation(column)
+        column = column.without(column.is_in(notation.hole_words))
+        # Weka and OpenML put single quotes around labels, even in files whose header has double ones.
+        if len(column) and column.all_match("'.+'"):
+            column = replace(column, labels=pc.utf8_slice_codeunits(column.labels, 1, -1))
+            return Sorted("labels", column, column)
+        if self.separator is not None and column.matches(f"(?s){GUARDED}.*").any():
+            column = replace(column, labels=pc.replace_substring_regex(column.labels, f"^'('*{FORMULA_START})", r"\1"))
+        if (expected := self._expected(column)) == "labels":
+            return Sorted("labels", column, column)
+        own = sort_column(column, expected, self.options)
+        if own.kind == "numbers":
+            self._marks[column.name] = marks = numerals.decimal_marks(own.values)
+            self._proven_marks.update(marks if len(marks) == 1 else ())
+        elif own.kind == "dates":
+            self._readings[column.name] = found = dates.readings(own.values.labels.to_pandas(), self._orders())
+            self._proven_orders.update(filter(None, found) if len(found) == 1 else ())
+        return own
+
+    def _hole_notation(self, column: Column) -> Notation:
+        earlier, missing, kept = self._earlier(column), self.options.missing or (), self.options.not_missing or ()
+        notation = Notation(
+            missing=tuple(dict.fromkeys([*earlier.missing, *missing])),
+            not_missing=tuple(dict.fromkeys([*(word for word in earlier.not_missing if word not in missing), *kept])),
         )
-    if len(column.marks) == 1 or not (has_mark := column.matches(".*[.,].*")).any():
-        return column.marks[0]
-    written = "," if column.matches(".*,.*").any() else "."
-    if proven == {written} or (written == "." and "," not in proven and separator != ";"):
-        return written
-    if proven == {"."} and separator == ",":
-        return "."
-    mark = next(iter(proven)) if len(proven) == 1 else "." if separator in (",", None) else written
-    if separator is None and written == ".":
-        mark = "."  # how a worksheet's true numbers arrive
-    role = "decimal mark" if mark == written else "thousands separator"
-    message = f"Column {column.name!r} has {column.cite(has_mark)}, whose {written!r} was read as a {role}."
-    advise(message, *_DECIMAL_FIXES)
-    return mark
+        is_open = "NA" not in (*notation.missing, *notation.not_missing) and not earlier.kind
+        if not (is_open and column.is_in(["NA"]).any() and _are_codes(column)):
+            return notation
+        codes = column.words(~column.is_in(notation.hole_words))
+        are_pairs = len(codes) > 1 and all(len(code) == 2 for code in codes)
+        if holes.are_regions(codes) or (are_pairs and not self.uses_na and column.is_in([""]).any()):
+            fix = self.options.adding("Read it as missing", "missing", ["NA"])
+            advise(f"Column {column.name!r} holds codes such as {codes[0]!r}, so its 'NA' was kept as a label.", fix)
+            return replace(notation, not_missing=(*notation.not_missing, "NA"))
+        if are_pairs and not self.uses_na:
+            fix = self.options.adding("Keep it as a label", "not_missing", ["NA"])
+            advise(f"Column {column.name!r} holds two-letter codes, and its 'NA' was read as missing.", fix)
+        return notation
 
+    def _orders(self) -> list[str]:
+        day_first, year_first = self.options.day_first, self.options.year_first
+        orders = ["dmy", "mdy"] if day_first is None else ["dmy" if day_first else "mdy"]
+        return ["ymd", *orders] if year_first or (year_first is None and day_first is None) else orders
 
-def _numbers(column: _Column, mark: str, options: Options) -> pd.Series | None:
-    plain = column.labels
-    is_whole = column.all_match(f"[-+−]?[0-9]+(?:{_GROUPING[mark]}[0-9]+)*")
-    if is_whole and column.matches("0[0-9]+").any():
-        return None  # codes, whose leading zeros matter
-    if mark == "," or not column.all_match("-?[0-9][-+0-9.eE]*"):
-        plain = pc.replace_substring_regex(plain, rf"{_GROUPING[mark]}|^\+", "")
-        plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), mark, ".")
-    numbers = plain.cast(pa.float64()).to_numpy()
-    if is_whole and np.abs(numbers).max() >= 2**53:
-        try:
-            return pd.Series(plain.cast(pa.int64()).to_numpy(), dtype="Int64" if column.codes.min() < 0 else "int64")
-        except pa.ArrowInvalid:
-            longest = np.abs(numbers) == np.abs(numbers).max()
-            advise(f"Column {column.name!r} stays text, since {column.cite(longest)} has too many digits for a number.")
+    def convert(self, own: Sorted) -> Converted:
+        converters = {"numbers": self._numbers, "dates": self._dates, "truths": _truths, "durations": _durations}
+        converted = converters[own.kind](own) if own.kind in converters else None
+        words = own.placeholders
+        if converted is None:
+            words = self._blanks(own.text) if own.text.name not in (self.options.text or ()) else ()
+            column = own.text.without(own.text.is_in(words))
+            # An accent may be part of its letter or follow it, and both must be one label.
+            converted = column.spread(column.labels.to_pandas().str.normalize("NFC")), Notation("labels")
+        elif own.stray_notice:
+            advise(own.stray_notice, as_text(own.text, self.options))
+        for word in words:
+            self._placeholders[word].append(own.text.name)
+        (values, notation), said = converted, self._holes[own.text.name]
+        return values, replace(notation, missing=(*said.missing, *words), not_missing=said.not_missing)
+
+    def _blanks(self, column: Column) -> tuple[str, ...]:
+        """The file's words for a hole, unless they are among other signs, as - is beside +."""
+        if not self._placeholders or self._earlier(column).kind:
+            return ()
+        is_blank = column.is_in(self._placeholders) & column.matches(holes.BLANK)
+        return () if (column.matches(r"[^\pL\pN]+") & ~is_blank).any() else tuple(column.words(is_blank))
+
+    def report(self) -> None:
+        """What was done to many columns is said once."""
+        if words := list(self._placeholders):
+            names = dict.fromkeys(name for word in words for name in self._placeholders[word])
+            fix = self.options.adding("Keep as text", "not_missing", words)
+            advise(f"Read {listing(words)} as missing in {listing(names, 6)}.", fix)
+        if self._units:
+            shown = ", ".join(f"{name!r} in {unit}" for name, unit in list(self._units.items())[:6])
+            fix = self.options.adding("Keep as text", "text", list(self._units))
+            advise(f"Read as numbers without their unit: {shown}{' and others' * (len(self._units) > 6)}.", fix)
+
+    def _numbers(self, own: Sorted) -> Converted | None:
+        column, earlier, expected = own.values, self._earlier(own.text), self._expected(own.text)
+        if not len(column):
+            return column.spread(pd.Series([], dtype=float)), Notation()
+        if not expected and not own.unit and numerals.has_code_digits(column):
             return None
-    if (is_infinite := np.isinf(numbers)).any():
-        words = column.labels.filter(is_infinite).to_pylist()
-        advise(
-            f"Column {column.name!r} has {column.cite(is_infinite)}, and models take no infinite values.",
-            options.adding("Read as missing", "missing", words),
-        )
-    return pd.Series(numbers.astype(np.int64) if is_whole else numbers)
+        if not self._marks[column.name] and (column := self._with_one_mark(column)) is own.values:
+            return None
+        mark, is_guess = self._decimal_mark(column)
+        if mark is None:
+            return None
+        texts = numerals.plain(column.labels, mark)
+        values = texts.cast(pa.float64()).to_numpy()
+        if not own.unit and (is_code := numerals.code_like(column, values)).any():
+            if not expected:
+                fix = self.options.adding("Read them as numbers", "numeric", [column.name])
+                advise(f"Column {column.name!r} was read as codes, since it has {column.cite(is_code)}.", fix)
+                return None
+            values = np.where(np.isinf(values), np.nan, values)
+        may_be_dates = expected == "dates" or (not expected and not own.unit)
+        if may_be_dates and dates.are_serials(column.name, values, expected == "dates"):
+            return self._serials(column, values, mark)
+        if (numbers := self._typed(column, texts, values, mark)) is None:
+            return None
+        if own.unit and earlier.unit and own.unit.lower() != earlier.unit.lower():
+            raise TableError(
+                f"Column {column.name!r} is in {own.unit}, but the model learned it in {earlier.unit}. Convert it."
+            )
+        if own.unit and not earlier.unit:
+            self._units[column.name] = own.unit
+        shown = self._marks[column.name] == [mark] or is_guess or column.matches(".*[.,].*").any()
+        decimal = mark if shown else self.options.decimal or _only(self._proven_marks) or earlier.decimal
+        guessed = column.words(column.matches(".*[.,].*"))[:_MOST_GUESSED] if is_guess else ()
+        return column.spread(numbers), Notation("numbers", decimal=decimal, unit=own.unit, guessed=tuple(guessed))
+
+    def _with_one_mark(self, column: Column) -> Column:
+        """1,5 beside 2.5 has two decimal marks. That is clear unless some cell may have a thousands separator."""
+        if column.all_match(r"[-+−]?(?:[0-9]+|0[.,][0-9]+|[0-9]*[.,](?:[0-9]{1,2}|[0-9]{4,}))"):
+            advise(
+                f"Column {column.name!r} has both {column.cite(column.matches('.*[.].*'))} and "
+                f"{column.cite(column.matches('.*,.*'))}. Both were read as decimals.",
+                as_text(column, self.options),
+            )
+            self._marks[column.name] = [mark := self.options.decimal or "."]
+            return replace(column, labels=pc.replace_substring_regex(column.labels, "[.,]", mark))
+        self._report_other_mark(column, as_text(column, self.options))
+        return column
+
+    def _report_other_mark(self, column: Column, *fixes: Fix) -> None:
+        odd = column.cite(~column.matches(numerals.NUMBER[self.options.decimal or "."]))
+        advise(f"Column {column.name!r} stays text, since {odd} has another decimal mark than expected.", *fixes)
+
+    def _decimal_mark(self, column: Column) -> tuple[str | None, bool]:
+        """The mark, and whether it is a guess. A column such as 1,234 can be read both ways."""
+        marks, proven, separator = self._marks[column.name], self._proven_marks, self.separator
+        if self.options.decimal:
+            if self.options.decimal in marks:
+                return self.options.decimal, False
+            self._report_other_mark(column, *_DECIMAL_FIXES)
+            return None, False
+        if marks == [","] and "." in proven:
+            example = column.cite(~column.matches(numerals.NUMBER["."]))
+            advise(
+                f"Column {column.name!r} was read with a decimal comma, as in {example}, "
+                "though other columns have a decimal point.",
+                *_DECIMAL_FIXES,
+            )
+        if len(marks) == 1 or not (has_mark := column.matches(".*[.,].*")).any():
+            return marks[0], False
+        written = "," if column.matches(".*,.*").any() else "."
+        if separator is None and written == "." and "," not in proven:
+            return ".", False  # how a worksheet's true numbers arrive
+        if proven == {written} or (proven == {"."} and separator == ","):
+            return _only(proven), False
+        if (earlier := self._earlier(column).decimal) and proven in (set(), {earlier}) and separator is not None:
+            return earlier, False
+        if written == "." and "," not in proven and separator != ";":
+            return ".", not proven
+        mark = _only(proven) or ("." if separator in (",", None) else written)
+        mark = "." if separator is None and written == "." else mark
+        role = "decimal mark" if mark == written else "thousands separator"
+        message = f"Column {column.name!r} has {column.cite(has_mark)}, whose {written!r} was read as a {role}."
+        advise(message, *_DECIMAL_FIXES)
+        return mark, not proven
+
+    def _typed(self, column: Column, texts: pa.Array, values: np.ndarray, mark: str) -> pd.Series | None:
+        """Whole numbers as integers, with every digit."""
+        if not column.all_match(f"[-+−]?[0-9]+(?:{numerals.GROUPING[mark]}[0-9]+)*"):
+            return pd.Series(values)
+        if np.abs(values).max() < 2**53:
+            return pd.Series(values.astype(np.int64))
+        try:
+            return pd.Series(texts.cast(pa.int64()).to_numpy(), dtype="Int64" if column.codes.min() < 0 else "int64")
+        except pa.ArrowInvalid:
+            if self._expected(column):
+                return pd.Series(values)
+            longest = column.cite(np.abs(values) == np.abs(values).max())
+            advise(
+                f"Column {column.name!r} stays text, since {longest} has too many digits for a number.",
+                self.options.adding("Round them", "numeric", [column.name]),
+            )
+            return None
+
+    def _serials(self, column: Column, values: np.ndarray, mark: str) -> Converted:
+        moments = dates.from_serials(pd.Series(values))
+        if not self._expected(column):
+            advise(
+                f"Column {column.name!r} was read as a spreadsheet's dates: {column.cite(values == values[0])} is "
+                f"{moments[0]:%Y-%m-%d}.",
+                self.options.adding("Keep the numbers", "numeric", [column.name]),
+            )
+        return column.spread(moments), Notation("dates", decimal=mark if (values % 1).any() else "")
+
+    def _dates(self, own: Sorted) -> Converted | None:
+        column, found, earlier = own.values, self._readings[own.values.name], self._earlier(own.text)
+        order, moments = next(iter(found.items()))
+        notice = ""
+        if moments.hasnans:
+            is_expected = earlier.kind == "dates" and moments.notna().any()
+            if not (
+                notice := settle_strays(column, moments.isna().to_numpy(), "dates", is_expected, self.options) or ""
+            ):
+                return None
+        if len(found) > 1:
+            differs = np.any([(moments != other) & moments.notna() for other in found.values()], axis=0)
+            order = self._settled_order(column, list(filter(None, found)), differs) if differs.any() else None
+            if differs.any() and order is None:
+                return None
+            moments = found.get(order, moments)
+        if notice:
+            advise(notice, as_text(column, self.options))
+        moments, last_year = self._with_centuries(column, moments)
+        return column.spread(moments), Notation("dates", order=order or "", last_year=last_year)
+
+    def _settled_order(self, column: Column, orders: list[str], differs: np.ndarray) -> str | None:
+        if self.options.year_first and "ymd" in orders:
+            return "ymd"
+        proven, earlier = _only(self._proven_orders), self._earlier(column).order
+        if earlier in orders and proven in ("", earlier):
+            return earlier
+        if proven in orders:
+            order, reason = proven, "like the file's other dates"
+        elif orders == ["dmy", "mdy"] and column.all_match(r"\d\d?\.\d\d?\..*"):
+            order, reason = "dmy", "as is usual with dots"
+        else:
+            ways = " or ".join(_FIRST[order] for order in orders)
+            message = f"Column {column.name!r} stays text, since {column.cite(differs)} may have {ways} first."
+            advise(message, *(_ORDER_FIXES[order] for order in orders))
+            return None
+        message = f"Column {column.name!r} has {column.cite(differs)}, read with {_FIRST[order]} first, {reason}."
+        advise(message, *(_ORDER_FIXES[other] for other in orders if other != order))
+        return order
+
+    def _with_centuries(self, column: Column, moments: pd.Series) -> tuple[pd.Series, int]:
+        """25-Dec-55 is more often a birthday than a plan."""
+        is_short = dates.has_short_year(column.labels.to_pandas()) & moments.notna().to_numpy()
+        last_year = self.options.last_year or self._earlier(column).last_year
+        if not is_short.any():
+            return moments, last_year
+        now, years = pd.Timestamp.now().year, moments.dt.year
+        is_doubtful = is_short & (years > now).to_numpy() & (not last_year)
+        chosen = last_year or dates.usual_last_year(column.name, years[is_short])
+        moments = moments.mask(is_short, dates.in_century(moments[is_short], chosen))
+        if is_doubtful.any():
+            fix = Fix("Read it as to come", {"last_year": 2068})
+            advise(
+                f"Column {column.name!r} has {column.cite(is_doubtful)}, whose year was read as "
+                f"{moments[is_doubtful].iloc[0].year}.",
+                fix if chosen == now else Fix("None is in the future", {"last_year": now}),
+            )
+        return moments, chosen if is_doubtful.any() else last_year
 
 
-def _dates(column: _Column, options: Options) -> pd.Series | None:
-    is_date = column.matches(dates.DATE)
-    texts = column.labels.to_pandas().where(is_date, "")
-    found = dates.readings(texts, options.day_first, options.last_year)
-    first, *others = found.values()
-    if first.hasnans:
-        _report_strays(column, first.isna().to_numpy(), "dates", options)
-    elif others and (differs := (first != others[0]).to_numpy()).any():
-        advise(
-            f"Column {column.name!r} stays text, since {column.cite(differs)} may have the day or the month first.",
-            Fix("Day first", {"day_first": True}),
-            Fix("Month first", {"day_first": False}),
-        )
-    else:
-        if options.last_year is None:
-            _report_future_years(column, texts, first)
-        return first
-    return None
+def _only(items: set[str]) -> str:
+    return next(iter(items)) if len(items) == 1 else ""
 
 
-def _report_future_years(column: _Column, texts: pd.Series, moments: pd.Series) -> None:
-    """25-Dec-55 is more often a birthday than a plan."""
-    this_year = pd.Timestamp.now().year
-    if (is_ahead := (moments.dt.year > this_year) & ~texts.str.contains(r"\d{4}")).any():
-        advise(
-            f"Column {column.name!r} has {column.cite(is_ahead.to_numpy())}, whose year was read as "
-            f"{moments[is_ahead].iloc[0].year}.",
-            Fix("None is in the future", {"last_year": this_year}),
-            Fix("Keep it so", {"last_year": 2068}),
-        )
+def _truths(own: Sorted) -> Converted:
+    column = own.values
+    truths = pd.Series(column.matches("(?i:true)"), dtype="boolean" if column.codes.min() < 0 else bool)
+    return column.spread(truths), Notation()
 
 
-def _report_numbers_in_text(column: _Column, options: Options) -> None:
-    is_number = column.matches(_NUMBER[options.decimal] if options.decimal else _ANY_NUMBER)
-    if is_number.all() or column.marks:
-        odd = ~column.matches(_NUMBER[options.decimal or "."])
-        message = f"Column {column.name!r} stays text, since {column.cite(odd)} has another decimal mark than expected."
-        advise(message, *(_DECIMAL_FIXES if column.marks else [_keep_text(column, options)]))
-    elif column.share(is_number | (is_decorated := column.matches(_DECORATED))) < 0.5:
-        return
-    elif is_decorated.any():
-        advise(
-            f"Column {column.name!r} stays text, since it has numbers with a sign or unit, such as "
-            f"{column.cite(is_decorated)}. For numbers, save them plain.",
-            _keep_text(column, options),
-        )
-    else:
-        _report_strays(column, ~is_number, "numbers", options)
-
-
-def _report_strays(column: _Column, is_stray: np.ndarray, kind: str, options: Options) -> None:
-    words = column.labels.filter(is_stray).to_pylist()
-    fixes = [options.adding("Read as missing", "missing", words)] if len(words) <= 10 else []
-    more = f" and {counted(len(words) - 1, 'other value')}" if len(words) > 1 else ""
-    advise(
-        f"Column {column.name!r} stays text, since among its {kind} it has {column.cite(is_stray)}{more}.",
-        *fixes,
-        _keep_text(column, options),
-    )
-
-
-def _keep_text(column: _Column, options: Options) -> Fix:
-    return options.adding("Keep it as text", "text", [column.name])
-
-
-def _labels(column: _Column) -> pd.Series:
-    # Weka and OpenML put single quotes around labels, even in files whose header has double ones.
-    labels = pc.utf8_slice_codeunits(column.labels, 1, -1) if column.all_match("'.+'") else column.labels
-    # An accent may be part of its letter or follow it, and both must be one label.
-    return labels.to_pandas().str.normalize("NFC")
+def _durations(own: Sorted) -> Converted:
+    return own.values.spread(pd.to_timedelta(own.values.labels.to_pandas())), Notation()

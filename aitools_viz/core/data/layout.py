@@ -2,49 +2,107 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from aitools_viz.core.data.cells import MISSING, looks_like_value
-from aitools_viz.core.data.grid import SEPARATORS, Grid
+from aitools_viz.core.data.delimited import SEPARATORS
+from aitools_viz.core.data.footer import without_notes, without_totals
+from aitools_viz.core.data.formulas import unguarded
+from aitools_viz.core.data.grid import Grid
+from aitools_viz.core.data.holes import MISSING, is_hole_word
+from aitools_viz.core.data.numerals import UNIT
 from aitools_viz.core.data.options import Fix, Options, TableError, advise, check_size
+from aitools_viz.core.data.shapes import looks_like_value
 from aitools_viz.core.wording import counted, listing
 
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|totaal|average|mean", re.IGNORECASE)
 
 
-def find_table(grid: Grid, options: Options) -> tuple[dict[str, pa.Array], np.ndarray]:
-    """The cells of each column by its name, and the rows of the grid that they come from."""
-    if len(grid):
+@dataclass(frozen=True)
+class Layout:
+    """The table's `rows` in the grid, and the position there of each column. The `header` is a row too, if any."""
+
+    grid: Grid
+    header: int | None
+    rows: np.ndarray
+    positions: dict[str, int]
+    has_row_names: bool = False
+    """Whether the header lacks a cell for the first column."""
+
+    def cells(self, name: str) -> pa.Array:
+        return self.grid.column(self.positions[name], self.rows)
+
+
+def find_table(grid: Grid, options: Options) -> Layout:
+    if len(grid) and grid.separator is not None:
         check_size(0, int(grid.reach.max()))
     top = _title_rows(grid) if options.skip_rows is None else int(np.sum(grid.lines <= options.skip_rows))
     rows = np.arange(top, len(grid) - (options.skip_footer or 0))
     if not len(rows):
         raise TableError("The file is empty." if not len(grid) else "skip_rows and skip_footer leave no rows.")
-    has_header = _has_header(grid, rows) if options.header is None else options.header
-    rows = _fitting(grid, rows, has_header, options.ragged)
-    header, rows = (grid.row(top), rows[1:]) if has_header else ([], rows)
+    if options.skip_footer is None:
+        rows = without_notes(grid, rows)
+    has_row_names = options.header is not False and options.ragged == "error" and _has_row_names(grid, rows)
+    has_header = has_row_names or (_has_header(grid, rows) if options.header is None else options.header)
+    if has_row_names:
+        advise(f"The header on {grid.place(top)} is a cell short, so the first column was taken to hold row names.")
+    else:
+        rows = _fitting(grid, rows, has_header, options.ragged)
+    header: list[str] = []
+    if has_header:
+        top, rows = _below_header(grid, rows, options.header is None and not has_row_names)
+        header = ["row name"] * has_row_names + grid.row(top)
+        header = header if grid.separator is None else [unguarded(name) for name in header]
     if not len(rows):
         raise TableError(
             f"There is a header on {grid.place(top)}, but no rows below it.", Fix("Read it as data", {"header": False})
         )
-    last = next(cell for cell in grid.row(rows[-1]) if cell)
-    if _TOTAL.fullmatch(last) and not any(last in grid.row(row) for row in rows[:-1][-_SAMPLE_ROWS:]):
-        leave_out = Fix("Leave it out", {"skip_footer": (options.skip_footer or 0) + 1})
-        advise(f"The last row, on {grid.place(rows[-1])}, says {last!r} and may be no record.", leave_out)
-    width = int(grid.reach[top : rows[-1] + 1].max())
-    check_size(len(rows), width)
-    columns = [(name, grid.column(j, rows)) for j, name in enumerate([*header, *[""] * width][:width])]
-    columns = [(name, cells) for name, cells in columns if name or cells.unique().to_pylist() != [""]]
-    names = settle_names([name for name, _ in columns], options, has_header)
-    if has_header and options.header is None and _is_second_header(grid, rows):
-        leave_out = Fix("Leave it out", {"skip_rows": int(grid.lines[rows[0]]), "header": False, "names": names})
-        advise(f"{grid.place(rows[0]).capitalize()} has words above numbers, like a second header.", leave_out)
-    return dict(zip(names, [cells for _, cells in columns], strict=True)), rows
+    if options.skip_footer is None:
+        rows = without_totals(grid, rows)
+    width = int(max(grid.reach[top], grid.reach[rows].max()))
+    found = dict(enumerate([*header, *[""] * width][:width]))
+    check_size(len(rows), sum(map(bool, found.values())) or width)
+    found = {j: name for j, name in found.items() if name or grid.column(j, rows).unique().to_pylist() != [""]}
+    check_size(len(rows), len(found))
+    names = settle_names(list(found.values()), options, has_header)
+    return Layout(grid, top if has_header else None, rows, dict(zip(names, found, strict=True)), has_row_names)
+
+
+def _has_row_names(grid: Grid, rows: np.ndarray) -> bool:
+    """R's write.table gives each row a name of its own, and the header no cell for it."""
+    first, below = rows[0], rows[1:]
+    if len(below) < 2 or (grid.widths[below] != grid.widths[first] + 1).any() or grid.widths[first] < 2:
+        return False
+    is_full = (grid.reach[below] == grid.widths[below]).any()
+    return bool(is_full) and not _has_values(grid.row(first)) and len(grid.column(0, below).unique()) == len(below)
+
+
+def _below_header(grid: Grid, rows: np.ndarray, may_have_two: bool) -> tuple[int, np.ndarray]:
+    """The row that holds the names, and the rows of data. A second header and repeats of the first are neither."""
+    top, rows = int(rows[0]), rows[1:]
+    if may_have_two and len(rows) > 1 and _is_second_header(grid, rows):
+        upper, lower = (grid.row(row)[: grid.reach[rows[0]]] for row in (top, rows[0]))
+        keep = Fix("Read it as data", {"header": True})
+        if all(lower) and len(set(lower)) == len(lower) and len({name for name in upper[1:] if name}) < len(lower) - 1:
+            advise(f"The names are on {grid.place(rows[0])}. The row above them was taken to name groups.", keep)
+            top = int(rows[0])
+        else:
+            shown = listing([cell for cell in lower if cell], 3)
+            advise(f"Left out {grid.place(rows[0])} ({shown}), which holds units or a second header.", keep)
+        rows = rows[1:]
+    header = grid.row(top)[: grid.reach[top]]
+    alike = rows[pc.equal(grid.column(len(header) - 1, rows), header[-1]).to_numpy(zero_copy_only=False)]
+    may_repeat = may_have_two and len(header) > 1 and 2 * len(alike) < len(rows)
+    if may_repeat and (repeats := [row for row in alike if grid.row(row)[: len(header)] == header]):
+        places = listing(grid.lines[repeats].tolist())
+        advise(f"Left out the repeats of the header, by line: {places}.", Fix("Keep them", {"header": True}))
+        rows = np.setdiff1d(rows, repeats)
+    return top, rows
 
 
 def settle_names(found: list[str], options: Options, has_header: bool = True) -> list[str]:
@@ -130,11 +188,22 @@ def _has_header(grid: Grid, rows: np.ndarray) -> bool:
 
 
 def _is_second_header(grid: Grid, rows: np.ndarray) -> bool:
-    """Whether the first row of data holds units or questions: words in two columns of numbers, and no number."""
-    first, *below = (grid.row(row) for row in rows[:6])
-    columns = zip(first, zip(*below, strict=False), strict=False)
-    words = sum(cell not in MISSING and all(map(looks_like_value, column)) for cell, column in columns)
-    return words >= 2 and not _has_values(first)
+    """Whether the first of the rows holds units or questions: words above numbers, and nothing that a record has."""
+    first, *below = (grid.row(row) for row in rows[:_SAMPLE_ROWS])
+    if _has_values(first):
+        return False
+    above_numbers: list[str] = []
+    above_words: list[str] = []
+    for cell, column in zip(first, zip_longest(*below, fillvalue=""), strict=False):
+        if is_hole_word(cell):
+            continue
+        if cell in column:
+            return False
+        known = [other for other in column[:20] if not is_hole_word(other)]
+        is_numeric = bool(known) and sum(map(looks_like_value, known)) >= 0.9 * len(known)
+        (above_numbers if is_numeric else above_words).append(cell)
+    is_unit = any(re.fullmatch(rf"{UNIT}|\(.+\)|\[.+\]", cell) for cell in above_numbers)
+    return len(above_numbers) > 1 or is_unit or (len(above_numbers) == 1 < len(first) and not above_words)
 
 
 def _fitting(grid: Grid, rows: np.ndarray, has_header: bool, ragged: str) -> np.ndarray:
@@ -150,10 +219,6 @@ def _fitting(grid: Grid, rows: np.ndarray, has_header: bool, ragged: str) -> np.
     fixes = [Fix("Leave such rows out", {"ragged": "skip"}), Fix("Fill them out with holes", {"ragged": "pad"})]
     if any(cell.startswith("'") for cell in grid.row(odd[0])):
         fixes.append(Fix("Read single quotes", {"quote": "'"}))
-    if has_header and (grid.widths[rows[1:]] == grid.widths[first] + 1).all():
-        # How R's write.table saves row names.
-        options = {"skip_rows": int(grid.lines[first]), "header": False, "names": ["row name", *grid.row(first)]}
-        fixes.insert(0, Fix("The first column holds row names", options))
     if 2 * len(odd) >= len(rows):
         fixes.append(Fix("Start a line lower", {"skip_rows": int(grid.lines[first])}))
     more = f" In all, {len(odd):,} rows differ." if len(odd) > 1 else ""

@@ -1,6 +1,7 @@
 """The reader's options and limits, and the notices and errors that say which option settles a doubt."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from pandas.api import types
@@ -13,10 +14,11 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 
 CHOICES: dict[str, tuple[Any, ...]] = {
-    "quote": ('"', "'", ""),
+    "quote": (None, '"', "'", ""),
     "decimal": (None, ".", ","),
     "header": (None, True, False),
     "day_first": (None, True, False),
+    "year_first": (None, True, False),
     "merge_case": (None, True, False),
     "ragged": ("error", "skip", "pad"),
 }
@@ -68,22 +70,31 @@ def check_size(rows: int, columns: int) -> None:
 class Options:
     """The keyword arguments of `read_table`, checked."""
 
-    encoding: str | None
-    separator: str | None
-    quote: str
-    sheet: str | None
-    skip_rows: int | None
-    skip_footer: int
-    header: bool | None
-    names: list[str] | None
-    ragged: str
-    decimal: str | None
-    day_first: bool | None
-    last_year: int | None
-    missing: list[str] | None
-    not_missing: list[str] | None
-    text: list[str] | None
-    merge_case: bool | None
+    encoding: str | None = None
+    separator: str | None = None
+    quote: str | None = None
+    sheet: str | None = None
+    skip_rows: int | None = None
+    skip_footer: int | None = None
+    header: bool | None = None
+    names: list[str] | None = None
+    ragged: str = "error"
+    decimal: str | None = None
+    day_first: bool | None = None
+    year_first: bool | None = None
+    last_year: int | None = None
+    missing: list[str] | None = None
+    not_missing: list[str] | None = None
+    text: list[str] | None = None
+    numeric: list[str] | None = None
+    merge_case: bool | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        names = [field.name for field in fields(cls)]
+        if unknown := [name for name in given if name not in names]:
+            raise TableError(f"There is no option {listing(unknown)}. The options are {listing(names, len(names))}.")
+        return cls(**given)
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -92,14 +103,14 @@ class Options:
         for name in ("skip_rows", "skip_footer"):
             value = getattr(self, name)
             self._require(name, value is None or (types.is_integer(value) and value >= 0), "a whole number, 0 or more")
-        for name in ("names", "missing", "not_missing", "text"):
+        for name in ("names", "missing", "not_missing", "text", "numeric"):
             value = getattr(self, name)
             is_list = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
             self._require(name, value is None or is_list, "a list of strings")
         is_year = types.is_integer(self.last_year) and self.last_year in range(1000, 9000)
         self._require("last_year", self.last_year is None or is_year, "a year of four digits")
         is_character = isinstance(self.separator, str) and len(self.separator) == 1
-        is_separator = is_character and self.separator not in ("\r", "\n", self.quote)
+        is_separator = is_character and self.separator not in ("\r", "\n", '"' if self.quote is None else self.quote)
         self._require("separator", self.separator is None or is_separator, "one character, such as ';'")
         self._require("encoding", isinstance(self.encoding, str | None), "a name, such as 'cp1251'")
 

@@ -6,16 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
-from aitools_viz.core.data import dates
+from aitools_viz.core.data import dates, headings
+from aitools_viz.core.data.column import matching
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted, rounded
 
 KINDS = ("categorical", "continuous", "date")
 
-_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|name)\.?$|^(id|unnamed)([^a-z]|$))|[a-z]I[Dd]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|uuid|guid|ssn)\.?$|^(id|unnamed)([^a-z]|$)|^(key|index|row|no|nr)\.?$)|[a-z]I[Dd]$"
+)
+_NUMBERED_NAME = re.compile(r"(?i:[^a-z](key|no|nr)\.?$|(^|[^a-z])name$)")
+_CAPITALISED = r"\p{Lu}[\pL'’.-]*"
+_FULL_NAME = rf"{_CAPITALISED}(?:,? (?:\p{{Ll}}{{1,3}} ){{0,2}}{_CAPITALISED}){{1,4}}|\p{{Han}}{{2,4}}|\S+@\S+\.\pL+"
+_MANY_VALUES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,24 +104,59 @@ def _range_bars(variable: ContinuousVariable, values: np.ndarray, bars: int) -> 
 
 
 def id_like_columns(table: pd.DataFrame) -> list[Hashable]:
-    """The columns that name rows and say nothing about them.
+    """The columns that name rows or people, and say nothing about them.
 
     >>> id_like_columns(pd.DataFrame({"PassengerId": [7, 3, 9, 4, 1], "age": [22, 38, 26, 35, 54]}))
     ['PassengerId']
     """
-    columns = track(table.items(), "Looking for IDs", table.shape[1])
-    return [name for name, column in columns if _is_id_like(name, column)]
+    if len(table) < 5:
+        return []
+    # A column of numbers is mostly settled by its name and first cells, which keeps a wide table quick.
+    is_number = np.array([dtype.kind in "iuf" for dtype in table.dtypes], dtype=bool)
+    starts = table.iloc[:5].iloc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
+    is_suspect = np.array([dtype.kind in "OSU" for dtype in table.dtypes], dtype=bool)
+    is_suspect[is_number] = (starts[1:] == starts[:-1] + 1).all(axis=0)
+    suspects = [j for j, name in enumerate(table.columns) if is_suspect[j] or (is_number[j] and _is_id_name(name))]
+    columns = (table.iloc[:, j] for j in track(suspects, "Looking for IDs", len(suspects)))
+    return [column.name for column in columns if _is_id_like(column.name, column)]
+
+
+def _is_id_name(name: Hashable) -> bool:
+    return bool(_ID_NAME.search(str(name)) or _NUMBERED_NAME.search(str(name)))
 
 
 def _is_id_like(name: Hashable, column: pd.Series) -> bool:
-    seen = column.dropna()
-    is_named = _ID_NAME.search(str(name)) is not None
-    if len(seen) < (5 if is_named else 20) or seen.dtype.kind in "bmM" or seen.nunique() < 0.9 * len(seen):
+    if len(pd.unique(head := column.array[:1000])) < 5 and pd.isna(head).mean() < 0.5:
         return False
-    if not types.is_numeric_dtype(seen.infer_objects().dtype):
-        # Numbers or dates that stayed text, for a stray word, are worth mending and not leaving out.
-        texts = seen.iloc[:200].astype(str)
-        return is_named or texts.str.fullmatch(rf"-?(?:0|[1-9]\d{{0,6}})(?:[.,]\d+)*|{dates.DATE}").mean() < 0.5
-    values = seen.to_numpy(dtype=float)
-    counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    return counts_rows or (is_named and bool((values == np.floor(values)).all()))
+    seen = column.dropna().infer_objects()
+    seen = seen.astype(seen.cat.categories.dtype) if isinstance(seen.dtype, pd.CategoricalDtype) else seen
+    if len(seen) < 5 or seen.dtype.kind in "bmM" or (distinct := seen.nunique()) < 5:
+        return False
+    share = distinct / len(seen)
+    is_named = (share >= 0.9 and _is_id_name(name)) or (
+        share >= 0.3 and distinct >= _MANY_VALUES and _ID_NAME.search(str(name)) is not None
+    )
+    if types.is_numeric_dtype(seen.dtype):
+        values = seen.to_numpy(dtype=float)
+        counts_rows = distinct >= _MANY_VALUES and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+        return (counts_rows and not headings.is_axis_name(name)) or (is_named and bool((values % 1 == 0).all()))
+    texts = seen.iloc[:2000].drop_duplicates().iloc[:200]
+    if types.infer_dtype(texts) not in ("string", "mixed", "mixed-integer"):
+        return is_named
+    texts = texts.astype(str)
+    if is_named or _names_people(name, texts, distinct, share):
+        return True
+    # Numbers or dates that stayed text, for a stray word, are worth mending and not leaving out.
+    are_values = texts.str.fullmatch(rf"-?(?:0|[1-9]\d{{0,6}})(?:[.,]\d+)*|{dates.DATE}").mean() >= 0.5
+    return share >= 0.9 and len(seen) >= _MANY_VALUES and not are_values
+
+
+def _names_people(name: Hashable, texts: pd.Series, distinct: int, share: float) -> bool:
+    """A person may have several rows. The more rows each has, the more plainly the heading must say who they are."""
+    words = set(headings.words_of(name))
+    are_full_names = matching(pa.array(texts.tolist()), _FULL_NAME).mean() >= 0.8
+    if words and words <= headings.NAME | headings.PERSON:
+        if words & headings.NAME:
+            return share >= 0.2 or (distinct >= 10 and bool(words & headings.PERSON))
+        return are_full_names and (share >= 0.2 or distinct >= 10)
+    return are_full_names and distinct >= _MANY_VALUES and share >= 0.3

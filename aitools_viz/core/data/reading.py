@@ -4,57 +4,81 @@ import gzip
 import io
 import os
 import zlib
-from collections import defaultdict
-from typing import IO, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api import types
 from pyarrow import parquet
 
 from aitools_viz.core.data.aitools_dataset import is_aitools_dataset, parse_aitools_dataset
 from aitools_viz.core.data.cells import parse_columns
-from aitools_viz.core.data.grid import Grid, decode, split_text, split_workbook
-from aitools_viz.core.data.layout import find_table, settle_names
-from aitools_viz.core.data.options import MAX_BYTES, Fix, Options, TableError, advise, check_size
+from aitools_viz.core.data.delimited import Dialect, decode, split_text
+from aitools_viz.core.data.grid import Grid
+from aitools_viz.core.data.labels import merge_spellings
+from aitools_viz.core.data.layout import Layout, find_table, settle_names
+from aitools_viz.core.data.notation import Notation, Notations, attach
+from aitools_viz.core.data.options import MAX_BYTES, Options, TableError, check_size
+from aitools_viz.core.data.places import Place
+from aitools_viz.core.data.workbook import Sheet, split_workbook
+from aitools_viz.core.data.xlsx import is_xlsx
 from aitools_viz.core.wording import listing
 
 _PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A table with the file that it came from, unzipped, and where its cells lie there.
+
+    `format` is "csv" for any delimited text, "xlsx", "parquet", "aitools", or "workbook" for one of another kind.
+    """
+
+    table: pd.DataFrame
+    content: bytes
+    format: str
+    layout: Layout | None = None
+    encoding: str = ""
+    dialect: Dialect | None = None
+    sheet: Sheet | None = None
+
+
 def read_table(
-    source: str | os.PathLike[str] | IO[bytes],
+    source: Place,
     *,
     encoding: str | None = None,
     separator: str | None = None,
-    quote: str = '"',
+    quote: str | None = None,
     sheet: str | None = None,
     skip_rows: int | None = None,
-    skip_footer: int = 0,
+    skip_footer: int | None = None,
     header: bool | None = None,
     names: list[str] | None = None,
     ragged: str = "error",
     decimal: str | None = None,
     day_first: bool | None = None,
+    year_first: bool | None = None,
     last_year: int | None = None,
     missing: list[str] | None = None,
     not_missing: list[str] | None = None,
     text: list[str] | None = None,
+    numeric: list[str] | None = None,
     merge_case: bool | None = None,
 ) -> pd.DataFrame:
     """Read CSV or other delimited text, plain or gzipped, xlsx, Parquet or an aitools dataset.
 
-    `source` is a path or a binary file object. An option left at None is worked out from the file. Where that is
-    doubtful a DataWarning, and where the file is broken a ValueError, names the place and the option that settles it.
+    `source` is a path or a binary file object. An option left at None is worked out from the file. A DataWarning
+    tells of each reading that is not plain, and a ValueError of a broken file. Both name the option that changes it.
 
     - `encoding`, `separator`, `quote` ("" for none), `sheet`: how the file divides into cells.
     - `skip_rows`, `skip_footer`: the number of lines above the table, and of rows to leave off its end.
     - `header`, `names`: whether the first row holds names, and names to use instead.
     - `ragged`: "error", "skip" or "pad", for rows of another length than the first.
-    - `decimal` ("." or ","), `day_first`: how numbers and dates are written.
-    - `last_year`: the latest year that two digits can mean, by default 2068.
+    - `decimal` ("." or ","), `day_first`, `year_first`: how numbers and dates are written.
+    - `last_year`: the latest year that two digits can mean.
     - `missing`, `not_missing`: more words for a missing value, and usual ones such as "NA" to keep as labels.
-    - `text`: columns to keep as text.
+    - `text`, `numeric`: columns to keep as text, and to read as plain numbers.
     - `merge_case`: whether labels that differ only in letter case are one.
 
     >>> read_table(io.BytesIO(b"bird;mass\\nwren;9,5\\nrobin;?\\n"))
@@ -63,19 +87,43 @@ def read_table(
     1  robin   NaN
     """
     options = Options(**{name: value for name, value in locals().items() if name != "source"})
-    content = _content(source)
+    return open_table(source, options).table
+
+
+def open_table(source: Place, options: Options, known: Notations | None = None) -> TableFile:
+    """`known` says how the columns were written in the table that a model learned from."""
+    file, notations = _parse(_content(source), options, known or {})
+    # A model matches the labels of a later file to its own, and those must stay as they are until then.
+    caseless = merge_spellings(file.table, bool(options.merge_case) if known else options.merge_case)
+    notations = {name: notations.get(name, Notation()) for name in file.table.columns}
+    attach(file.table, {name: replace(own, merges_case=name in caseless) for name, own in notations.items()})
+    return file
+
+
+def _parse(content: bytes, options: Options, known: Notations) -> tuple[TableFile, dict[str, Notation]]:
     if content.startswith(_PARQUET) and b"\0" in content:
-        table = _from_parquet(content, options)
-    elif content.startswith(_WORKBOOKS):
-        table = _from_grid(split_workbook(content, options), options)
-    elif is_aitools_dataset(decoded := decode(content, encoding)):
-        found, columns = parse_aitools_dataset(decoded)
-        table = pd.DataFrame(dict(zip(settle_names(found, options, any(found)), columns, strict=True)))
-    elif decoded.lstrip().startswith(("{", "[{", "[\n", "<!", "<?xml", "<html", "%PDF")) and separator is None:
-        raise TableError("This looks like JSON, XML, HTML or PDF. Save the table as CSV or xlsx, or set separator.")
+        table = parquet_table(content)
+        table.columns = settle_names([str(name) for name in table.columns], options)
+        return TableFile(table, content, "parquet"), {}
+    file = TableFile(pd.DataFrame(), content, "xlsx" if is_xlsx(content) else "workbook")
+    if content.startswith(_WORKBOOKS):
+        grid, sheet = split_workbook(content, options)
+        file = replace(file, sheet=sheet)
     else:
-        table = _from_grid(split_text(decoded, options), options)
-    return table if merge_case is False else _settle_case(table, bool(merge_case))
+        text, encoding = decode(content, options.encoding)
+        if is_aitools_dataset(text):
+            return _from_aitools(replace(file, format="aitools", encoding=encoding), text, options), {}
+        if (
+            text.lstrip().startswith(("{", "[{", "[\n", "[\r", "<!", "<?xml", "<html", "%PDF"))
+            and not options.separator
+        ):
+            raise TableError("This looks like JSON, XML, HTML or PDF. Save the table as CSV or xlsx, or set separator.")
+        grid, dialect = split_text(text, options)
+        file = replace(file, format="csv", encoding=encoding, dialect=dialect)
+    layout = find_table(grid, options)
+    cells = {name: layout.cells(name) for name in layout.positions}
+    table, notations = parse_columns(cells, lambda cell: grid.place(layout.rows[cell]), grid.separator, options, known)
+    return replace(file, table=table, layout=layout), notations
 
 
 def is_packed(content: bytes) -> bool:
@@ -110,14 +158,23 @@ def _within_limit(file: Any) -> bytes:
     return content.getvalue()
 
 
-def _from_grid(grid: Grid, options: Options) -> pd.DataFrame:
-    cells, rows = find_table(grid, options)
-    return parse_columns(cells, lambda cell: grid.place(rows[cell]), grid.separator, options)
+def _from_aitools(file: TableFile, text: str, options: Options) -> TableFile:
+    found, columns, lines = parse_aitools_dataset(text)
+    names = settle_names(found, options, any(found))
+    grid = Grid.of(((number, line.split()) for number, line in lines), " ", len(lines) * len(names))
+    layout = Layout(grid, None, np.arange(len(grid)), {name: position for position, name in enumerate(names)})
+    table = pd.DataFrame(dict(zip(names, columns, strict=True)))
+    return replace(file, table=table, layout=layout, dialect=Dialect(" ", ""))
 
 
-def _from_parquet(content: bytes, options: Options) -> pd.DataFrame:
+def open_parquet(content: bytes) -> parquet.ParquetFile:
+    # In nanoseconds, the INT96 dates of Spark and Hive overflow after the year 2262.
+    return parquet.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
+
+
+def parquet_table(content: bytes) -> pd.DataFrame:
     try:
-        file = parquet.ParquetFile(pa.BufferReader(content))
+        file = open_parquet(content)
         check_size(file.metadata.num_rows, len(file.schema_arrow))
         stored = file.read()
         if nested := [field.name for field in stored.schema if pa.types.is_nested(field.type)]:
@@ -131,33 +188,4 @@ def _from_parquet(content: bytes, options: Options) -> pd.DataFrame:
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     if table.empty:
         raise TableError("The Parquet file has no rows.")
-    return table.set_axis(settle_names([str(name) for name in table.columns], options), axis="columns")
-
-
-def _settle_case(table: pd.DataFrame, merge: bool) -> pd.DataFrame:
-    """Merge the labels that differ only in letter case into their commonest spelling, or else name them."""
-    doubts = []
-    for name, column in table.items():
-        if column.dtype.kind != "O":
-            continue
-        labels = pd.Series(column.dropna().unique().tolist() if column.dtype == "category" else column.unique())
-        if types.infer_dtype(labels) != "string" or labels.str.lower().is_unique:
-            continue
-        spellings = defaultdict(list)
-        for label in column.value_counts().loc[lambda counts: counts > 0].index.tolist():
-            spellings[label.lower()].append(label)
-        groups = [group for group in spellings.values() if len(group) > 1]
-        if groups and merge:
-            commonest = {label: group[0] for group in groups for label in group}
-            merged = column.astype(object).map(commonest).where(column.isin(commonest), column.astype(object))
-            table[name] = merged.astype(column.dtype.name)
-        elif groups:
-            shown = ", ".join(" and ".join(map(repr, group)) for group in groups[:6])
-            doubts.append(f"{shown}{' and others' * (len(groups) > 6)} in {name!r}")
-    if doubts:
-        advise(
-            f"Labels that differ only in letter case were kept apart: {'; '.join(doubts)}.",
-            Fix("Merge them", {"merge_case": True}),
-            Fix("Keep them apart", {"merge_case": False}),
-        )
     return table

@@ -10,12 +10,11 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.reporting import notify, track
-from aitools_viz.core.wording import counted, listing
+from aitools_viz.core.data.formulas import guarded, report_guarded
+from aitools_viz.core.reporting import track
+from aitools_viz.core.wording import counted
 
 _CELLS_A_CHUNK = 50_000
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_HARMLESS = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[-+]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -34,13 +33,13 @@ def to_csv(table: pd.DataFrame) -> bytes:
     >>> to_csv(pd.DataFrame({"change": [-1.5]})).decode("utf-8-sig").split()
     ['change', '-1.5']
     """
-    guarded: dict[str, None] = {}
+    changed: dict[str, None] = {}
 
     def guard(value: Any) -> Any:
-        if not isinstance(value, str) or not _FORMULA.match(value) or _HARMLESS.fullmatch(value):
+        if not isinstance(value, str) or (text := guarded(value)) == value:
             return value
-        guarded[value] = None
-        return "'" + value
+        changed[value] = None
+        return text
 
     safe = table.set_axis(range(table.shape[1]), axis="columns")
     for position, column in list(safe.items()):
@@ -55,11 +54,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
     header = [guard(str(name)) for name in table.columns]
     for number, chunk in enumerate(_chunks(safe)):
         chunk.to_csv(file, index=False, header=False if number else header, lineterminator="\r\n")
-    if guarded:
-        notify(
-            f"In the CSV file an apostrophe was put before {listing(guarded, 3)}, so that a spreadsheet runs no "
-            "formula. An xlsx file keeps such text exactly."
-        )
+    report_guarded(changed)
     return file.getvalue().encode("utf-8-sig")
 
 

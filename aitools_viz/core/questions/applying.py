@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.notation import Notations
 from aitools_viz.core.data.preparation import with_kind
+from aitools_viz.core.data.reading import TableFile
+from aitools_viz.core.data.rewriting import extended_file
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, Variable
 from aitools_viz.core.questions.density import DensityModel, label_probabilities, schema_of
@@ -22,6 +25,11 @@ def variables_of(model: Model) -> Schema:
     if isinstance(model, DensityModel):
         return schema_of(model)
     return Schema((*fit_of(model).schema, fit_of(model).target))
+
+
+def notations_of(model: Model) -> Notations:
+    """How the columns were written in the file that the model learned from."""
+    return {}
 
 
 def matched(model: Model, table: pd.DataFrame, ignore_case: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -94,6 +102,12 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
                 "bounds has probability 0."
             )
     return pd.DataFrame({_unused(name, table.columns): values for name, values in added.items()}, table.index)
+
+
+def file_with_answers(model: Model, file: TableFile, target: Hashable | None, ignore_case: bool = False) -> bytes:
+    """The user's file with the columns of `answers` added."""
+    added = answers(model, file.table, target, ignore_case)
+    return extended_file(file, added, {} if target is None else {added.columns[0]: target})
 
 
 def _unused(name: str, taken: pd.Index | dict[str, np.ndarray]) -> str:

@@ -1,26 +1,33 @@
 """Saving and loading: where the bytes go, and which format they are in."""
 
 import io
+import mimetypes
 import os
-import shutil
-import uuid
-from contextlib import suppress
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 from aitools_viz.core.checks import flag
+from aitools_viz.core.data.places import Place, binary, replacing
 from aitools_viz.core.storage.aitools_text import is_aitools_model
-from aitools_viz.core.storage.archive import Document, ModelFileError, is_archive, read_archive, write_archive
+from aitools_viz.core.storage.archive import ModelFileError, is_archive, read_archive, write_archive
 
-Place = str | os.PathLike | IO[bytes]
+# The formats of tables, models and graphs that Python's own list of file types lacks.
+_OTHER_ENDINGS = (
+    *(".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".feather", ".arff", ".gz", ".md", ".yaml", ".yml", ".ipynb"),
+    *(".bif", ".xmlbif", ".bifxml", ".xdsl", ".net", ".uai", ".gv", ".graphml", ".gml", ".gexf", ".docx", ".pptx"),
+    *(".pkl", ".pickle", ".joblib", ".onnx", ".pmml", ".npy", ".npz", ".rds", ".dt", ".rf", ".gef"),
+)
 _HEAD = 4096
 
 
 def save(model: Any, path: Place, *, rows: bool = False) -> None:
     """Write a fitted model, a distribution or a search to a path, such as model.avz, or a binary file object.
 
-    The file holds arrays and JSON, and every later release opens it. A path is replaced only once the whole file is
-    written. It holds no table, unless `rows` is true: a compositional model or a search then keeps its distinct
-    rows with their counts, so that one can search on.
+    The file holds arrays and JSON, and every later release opens it. It holds no table, unless `rows` is true: a
+    compositional model or a search then keeps its distinct rows with their counts, so that one can search on.
+
+    Only a saved model that is not read-only is replaced, and only once the whole file is written. A name with another
+    format's ending, such as .csv, is refused.
 
     >>> import aitools_viz as av
     >>> file = io.BytesIO()
@@ -33,14 +40,13 @@ def save(model: Any, path: Place, *, rows: bool = False) -> None:
     document = document_of(model, flag("rows", rows))
     if not isinstance(path, str | os.PathLike):
         # A zip is written by seeking back, which not every stream can.
-        file, content = _binary(path, "write", "wb"), io.BytesIO()
+        file, content = binary(path, "write", "wb"), io.BytesIO()
         write_archive(document, content)
         file.write(content.getbuffer())
         return
-    try:
-        _replace(os.path.realpath(os.path.expanduser(path)), document)
-    except OSError as error:
-        raise ValueError(f"Cannot write {os.fspath(path)!r}: {error.strerror}. Choose another path.") from error
+    with replacing(path) as draft:
+        _check_path(Path(path).expanduser())
+        write_archive(document, draft)
 
 
 def load(path: Place) -> Any:
@@ -60,7 +66,7 @@ def load(path: Place) -> Any:
                 return load(file)
         except OSError as error:
             raise ModelFileError(f"Cannot open {os.fspath(path)!r}: {error.strerror}. Check the path.") from error
-    file = _binary(path, "read", "rb")
+    file = binary(path, "read", "rb")
     if not (head := file.read(_HEAD)):
         raise ModelFileError("The file is empty, or was already read to its end. Give a saved model from its start.")
     if not is_model_file(head):
@@ -82,24 +88,15 @@ def is_model_file(content: bytes) -> bool:
     return is_archive(content) or is_aitools_model(content[:_HEAD])
 
 
-def _binary(file: Any, method: str, mode: str) -> Any:
-    if not hasattr(file, method) or isinstance(file, io.TextIOBase):
-        raise ValueError(f"Give a path or a file opened with {mode!r}, not {type(file).__name__}.")
-    return file
-
-
-def _replace(path: str, document: Document) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise OSError(0, "it is a folder or a device")
-    draft = os.path.join(os.path.dirname(path), f".{uuid.uuid4().hex}.part")
-    try:
-        with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
-            write_archive(document, file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)
+def _check_path(path: Path) -> None:
+    """The name must not promise another format, and a file that is there must be one of ours."""
+    kind = mimetypes.MimeTypes().types_map[True].get(ending := path.suffix.lower())
+    if ending in _OTHER_ENDINGS or kind not in (None, "application/zip", "application/octet-stream"):
+        raise ValueError(f"save writes the format of aitools-viz, and no {ending} file. End the name in .avz.")
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(_HEAD)
+        if head and not is_archive(head):
+            raise ValueError(
+                f"{str(path)!r} holds something else than a saved model, and is kept. Choose another path."
+            )

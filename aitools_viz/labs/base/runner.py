@@ -96,7 +96,7 @@ class Runner:
             error = ""
         except ValueError as problem:
             error = str(problem)
-        except Exception as problem:
+        except BaseException as problem:  # a panic in a library of Rust is no Exception
             _logger.exception("A lab's action failed")
             error = f"That did not work, and nothing was changed. {type(problem).__name__}: {problem}"
         finished.set()
@@ -116,7 +116,7 @@ class Runner:
             # Of a burst of actions only the last is drawn.
             if self._running == self._submitted:
                 self._draw(lab)
-        except Exception:
+        except BaseException:
             vars(lab).clear()
             vars(lab).update(attributes)
             lab.param.update(values)

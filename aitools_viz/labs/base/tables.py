@@ -10,12 +10,15 @@ from typing import Any
 import pandas as pd
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
-from aitools_viz.core.data.options import Notice, TableError
+from aitools_viz.core.data.notation import Notations
+from aitools_viz.core.data.options import Notice, Options, TableError
 from aitools_viz.core.data.preparation import Choices, prepare, usual_class
 from aitools_viz.core.data.profile import id_like_columns
-from aitools_viz.core.data.reading import read_table
+from aitools_viz.core.data.reading import TableFile, open_table
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.wording import keywords
+
+_OF_ONE_SHEET = ("skip_rows", "skip_footer", "header", "names", "text", "numeric")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,22 +34,33 @@ class Reading:
     options: Mapping[str, Any] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     problem: Notice | None = None
+    known: Notations = field(default_factory=dict)
+    """How the columns were written in the table of the model that this one is for."""
+    format: str = ""
 
     @classmethod
-    def of(cls, path: str, content: bytes, options: Mapping[str, Any]) -> "Reading":
+    def of(cls, path: str, content: bytes, options: Mapping[str, Any], known: Notations | None = None) -> "Reading":
+        unread = cls(path, pd.DataFrame(), content, options, known=known or {})
         try:
             with collecting() as heard:
-                table = read_table(BytesIO(content), **options)
+                file = open_table(BytesIO(content), Options.of(options), known)
         except TableError as error:
-            return cls(path, pd.DataFrame(), content, options, problem=error.notice)
-        return cls(path, table, content, options, tuple(heard))
+            return replace(unread, problem=error.notice)
+        return replace(unread, table=file.table, notices=tuple(heard), format=file.format)
 
     def again(self, changes: Mapping[str, Any]) -> "Reading":
-        """The same file under changed options. None takes an option away."""
+        """The same file under changed options. None takes an option away, as does another sheet those of the last."""
         if self.content is None:
             raise ValueError("A built-in table has no file to read again.")
+        if changes.get("sheet", self.options.get("sheet")) != self.options.get("sheet"):
+            changes = {**dict.fromkeys(_OF_ONE_SHEET), **changes}
         options = {name: value for name, value in {**self.options, **changes}.items() if value is not None}
-        return Reading.of(self.path, self.content, options)
+        return Reading.of(self.path, self.content, options, self.known)
+
+    def file(self) -> TableFile:
+        """Read anew, since the places of all its cells are too large to keep for the sake of a download."""
+        with collecting():
+            return open_table(BytesIO(self.content or b""), Options.of(self.options), self.known)
 
     @property
     def name(self) -> str:

@@ -80,3 +80,5 @@ class Open:
 
     page: str
     model: Any
+    name: str = ""
+    """Of the model's file."""

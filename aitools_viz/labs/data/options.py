@@ -9,7 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from aitools_viz.core.data.grid import SEPARATORS, decode
+from aitools_viz.core.data.delimited import SEPARATORS, decode
 from aitools_viz.core.data.reading import is_packed
 from aitools_viz.core.reporting import collecting
 from aitools_viz.labs.base.tables import Reading
@@ -22,20 +22,22 @@ _MENUS: dict[str, tuple[str, dict[Any, str]]] = {
     "header": ("The first row holds", {None: _AUTO, True: "Names", False: "Data"}),
     "decimal": ("Decimal mark", {None: _AUTO, ".": "Point: 1.5", ",": "Comma: 1,5"}),
     "day_first": ("Dates start with", {None: _AUTO, True: "The day", False: "The month"}),
-    "merge_case": ("Low and low are", {None: "Two, with a notice", True: "One label", False: "Two labels"}),
+    "year_first": ("24-01-15 is in", {None: _AUTO, True: "2024", False: "2015"}),
+    "merge_case": ("Low and low are", {None: _AUTO, True: "One label", False: "Two labels"}),
     "ragged": ("Uneven rows are", {None: "An error", "skip": "Left out", "pad": "Filled with holes"}),
-    "quote": ("Quotes", {None: "Double", "'": "Single", "": "None"}),
+    "quote": ("Quotes", {None: _AUTO, '"': "Double", "'": "Single", "": "None"}),
 }
 _NUMBERS = {
     "skip_rows": "Lines above the table",
     "skip_footer": "Rows to drop at the end",
     "last_year": "Two-digit years up to",
 }
-_TEXTS = {"encoding": ("Encoding", "such as cp1251"), "sheet": ("Sheet", "the first")}
+_TEXTS = {"encoding": ("Encoding", "such as cp1251"), "sheet": ("Sheet", "the first visible")}
 _LISTS = {
     "missing": ("Also missing", "-, unknown"),
     "not_missing": ("Not missing", "NA, ?"),
     "text": ("Columns kept as text", "zip, phone"),
+    "numeric": ("Columns of plain numbers", "dose, serial"),
     "names": ("Column names", "age, mass, …"),
 }
 _FIRST_LINES, _LONGEST_LINE = 40, 300
@@ -71,7 +73,7 @@ def file_lines(reading: Reading) -> Markup:
     text = ""
     with suppress(ValueError), collecting():
         if reading.content and not is_packed(reading.content):
-            text = decode(reading.content, reading.options.get("encoding"))
+            text = decode(reading.content, reading.options.get("encoding"))[0]
     if not text.strip():
         return blank("The file has no lines of text to show.")
     named = re.search(r"\b[Ll]ine (\d+)", reading.problem or "")

@@ -14,7 +14,7 @@ from aitools_viz.labs.base.tables import Data, Reading
 from aitools_viz.labs.base.views import Open, Visit
 from aitools_viz.labs.data.comparing import compared_rows
 from aitools_viz.labs.data.options import option_value
-from aitools_viz.labs.workspace.opening import Opened, open_file
+from aitools_viz.labs.workspace.opening import Opened, open_file, table_in
 
 if TYPE_CHECKING:
     from aitools_viz.core.comparison import Score
@@ -92,13 +92,13 @@ class DataLabState(Lab):
     def read_with(self, options: Mapping[str, Any]) -> Data | Open | Visit:
         """Read the file again. The choices about its columns are kept where they still fit."""
         before, reading = self.reading, (self.unread or self.reading).again(options)
-        if reading.problem is not None:
-            return self.take(reading)
+        if isinstance(usual := table_in(reading), Reading):
+            return self.take(usual)
         is_same = reading.content is before.content and reading.table.columns.equals(before.table.columns)
         if is_same and self.choices != before.usual_choices:
             with suppress(ValueError):
                 return self._show(Data.of(reading, self.choices))
-        return self._show(Data.of(reading)) if is_same else self.take(Data.of(reading))
+        return self._show(usual) if is_same else self.take(usual)
 
     @action
     def use(self, position: int, is_used: bool) -> Data:

@@ -9,7 +9,6 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits.tracing import Flows
 from aitools_viz.core.generative.forest import GenerativeForest
-from aitools_viz.core.questions.applying import filled
 from aitools_viz.core.trees.estimators import RandomForest, fit_of
 from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
 from aitools_viz.core.trees.prediction import likeliest_leaf, votes, weighted_paths
@@ -18,7 +17,7 @@ from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.chart import Axis
 from aitools_viz.graphs.palette import Key, class_color, class_marker
 from aitools_viz.graphs.scene import Focus
-from aitools_viz.labs.base.exports import graphml_file, table_file
+from aitools_viz.labs.base.exports import graphml_file
 from aitools_viz.labs.base.lab import remembered
 from aitools_viz.labs.base.views import Download, Picture, Steps, Tile
 from aitools_viz.labs.circuit.inspector import node_details
@@ -156,14 +155,15 @@ class ForestLab(ApplyingLab, ForestLabState):
     def downloads(self) -> dict[str, Callable[[], Download]]:
         files = super().downloads() | (self.sample_downloads() if self.is_generative else {})
         if self.data is not None:
-            files["The table filled in, CSV"] = self._filled_file
+            files["The table filled in"] = self._filled_file
         return files | {"Its graph, GraphML": lambda: graphml_file(self._open_tree(), f"tree {self.tree + 1}")}
 
     def _filled_file(self) -> Download:
         """The table as it was read, so that columns left out of the model, such as an ID, stay in it."""
         reading = self.source.reading
         whole = self.source.table if reading is None else reading.table
-        return table_file(filled(self.density, whole, self._ignores_case()), "filled in", "csv")
+        is_packed = reading is not None and reading.format in ("xlsx", "parquet")
+        return self.filled_download(self.density, reading, whole, reading.format if is_packed else "csv")
 
     def _open_tree(self) -> object:
         if self.view != "tree":
@@ -325,7 +325,7 @@ class ForestLab(ApplyingLab, ForestLabState):
                 Tile(
                     title,
                     holes.filled_table(self.density, incomplete),
-                    button("Download all", "download", "The table filled in, CSV"),
+                    button("Download all", "download", "The table filled in"),
                 )
             ]
         truth = (self.data.test if len(self.data.test) else whole).head(100).sort_index()

@@ -8,14 +8,23 @@ import pandas as pd
 import param
 from markupsafe import Markup
 
-from aitools_viz.core.questions.applying import OUTLIER_SCORE, Model, answers, filled, matched, variables_of
+from aitools_viz.core.data.rewriting import filled_file
+from aitools_viz.core.questions.applying import (
+    OUTLIER_SCORE,
+    Model,
+    answers,
+    file_with_answers,
+    filled,
+    matched,
+    variables_of,
+)
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.storage.files import is_model_file
 from aitools_viz.core.trees.estimators import TreeClassifier
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.lettering import shorten
-from aitools_viz.labs.base.exports import table_file
+from aitools_viz.labs.base.exports import file_name, table_file
 from aitools_viz.labs.base.lab import Lab, action, remembered
 from aitools_viz.labs.base.tables import Reading
 from aitools_viz.labs.base.views import Download, Dropzone, Tile
@@ -82,9 +91,31 @@ class ApplyingLab(Lab):
         rows = self._second_rows()
         if rows is None:
             raise ValueError("There is no table to answer for yet. Drop one here.")
-        result = self._answered(self.applied, rows, self._is_filling(), self._predicted_name())
-        stem = self._own_rows()[0] if self.second is None else Path(self.second.name).stem
-        return table_file(result, f"{stem} {'filled' if self._is_filling() else 'predictions'}", file_format)
+        model, target = self.applied, self._predicted_name()
+        if self._is_filling() and isinstance(model, DensityModel):
+            return self.filled_download(model, self._reading(), rows, file_format)
+        title = f"{self._own_rows()[0] if self.second is None else _stem(self.second)} predictions"
+        if self.second is None or self.second.format != file_format:
+            return table_file(self._answered(model, rows, False, target), title, file_format)
+        content = file_with_answers(model, self.second.file(), target, self._ignores_case())
+        return Download(file_name(title, _ending(self.second)), content)
+
+    def filled_download(
+        self, model: DensityModel, reading: Reading | None, rows: pd.DataFrame, file_format: str
+    ) -> Download:
+        """The user's own file if it has that format, and otherwise its `rows` written anew."""
+        title = f"{'whole table' if reading is None or reading.content is None else _stem(reading)} filled"
+        if reading is None or reading.format != file_format:
+            return table_file(filled(model, rows, self._ignores_case()), title, file_format)
+        file = reading.file()
+        return Download(
+            file_name(title, _ending(reading)), filled_file(file, filled(model, file.table, self._ignores_case()))
+        )
+
+    def _reading(self) -> Reading | None:
+        """Of the file whose rows are answered for, if they are a whole file's."""
+        is_own = self._is_filling() and self.data is not None
+        return self.second or (self.data.reading if is_own and self.data else None)
 
     def _first_options(self) -> Mapping[str, Any]:
         return {} if self.data is None or self.data.reading is None else self.data.reading.options
@@ -188,15 +219,25 @@ class ApplyingLab(Lab):
         if len(names) > 1 and not self._is_filling():
             texts = {position: shorten(str(name), 300, among=names.values()) for position, name in names.items()}
             controls.append(menu(("set", "predicted"), texts, variables_of(model).position(target), "Predict"))
+        is_parquet = (reading := self._reading()) is not None and reading.format == "parquet"
         controls += [
             button(f"Download {name}", "download_answers", name.lower(), style="small.primary", disabled=shown is None)
-            for name in ("CSV", "xlsx")
+            for name in ("Parquet" if is_parquet else "CSV", "xlsx")
         ]
         is_titled = not isinstance(model, DensityModel)
         return [
             Tile("Another table", Dropzone("use_on", tag("div.padded", self.caveat(), about, story)), share=0.5),
             Tile("Predictions", shown or tag("div.padded", blank), join(controls), shows_title=is_titled),
         ]
+
+
+def _stem(reading: Reading) -> str:
+    return Path(reading.name.removesuffix(".gz")).stem
+
+
+def _ending(reading: Reading) -> str:
+    own = Path(reading.name.removesuffix(".gz")).suffix.lower().removeprefix(".")
+    return own if own in {"csv": ("tsv", "tab", "txt"), "xlsx": ("xlsm",)}.get(reading.format, ()) else reading.format
 
 
 def _answers_first(rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None) -> Markup:

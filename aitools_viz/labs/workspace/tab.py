@@ -21,6 +21,8 @@ from aitools_viz.labs.workspace.subjects import make_lab
 
 PAGES = ("Data", "Tree", "Forest", "Circuit", "Search")
 DEFAULT_TABLE = "penguins"
+TOKEN = "token"
+_MODEL = "model"
 SHELL = "shell"
 """Stands for the page in the parts that belong to none: "header", "page", "status", "address" and "download"."""
 
@@ -29,7 +31,7 @@ def parse_address(query: str, page: str) -> Visit:
     """Read a query string such as `page=Tree&table=iris&max_depth=2`. Its values are JSON, or else plain text."""
     texts = dict(parse_qsl(query.removeprefix("?")))
     page, table = texts.pop("page", page), texts.pop("table", None)
-    state = {name: _parsed(text) for name, text in texts.items() if not name.startswith("bokeh-")}
+    state = {name: _parsed(text) for name, text in texts.items() if not name.startswith("bokeh-") and name != TOKEN}
     return Visit(page, table, state or None)
 
 
@@ -49,7 +51,7 @@ class Workspace:
         self.page = "Tree"
         self.runners: dict[str, Runner] = {}
         self._show, self._post = show, post
-        self._models: dict[str, Any] = {}
+        self._models: dict[str, Open] = {}
         self._own: dict[str, Data] = {}
         """The last upload and the last altered built-in table, so that a tour or a slip of the hand loses neither."""
         self._asked_for: dict[str, Any] = {}
@@ -57,9 +59,16 @@ class Workspace:
         self._statuses: dict[str, Status] = {}
         self._wanted_states: dict[str, Mapping[str, Any]] = {}
         self._wanted_table: str | None = None
+        self._token = ""
 
-    def start(self, visit: Visit, opened: Opened | None = None) -> None:
-        """Open as an address asks. Its table goes before what was `opened`, which goes before the default table."""
+    def start(self, visit: Visit, opened: Opened | None = None, token: str = "", notice: str = "") -> None:
+        """Open as an address asks. Its table goes before what was `opened`, which goes before the default table.
+
+        The `token` that gave access to what was opened stays in the address, except in that of a built-in table.
+        """
+        self._token = token
+        if notice and visit.table is None:
+            self._statuses[SHELL] = Status(notices=(notice,))
         problems = [f"There is no page {visit.page!r}."] if visit.page not in PAGES else []
         if visit.table not in (None, *DATASETS):
             problems.append(f"There is no built-in table {visit.table!r}.")
@@ -72,7 +81,7 @@ class Workspace:
             self._runner("Data").run(lambda lab: lab.open(opened))
             self._keep(opened)
         elif isinstance(opened, Open):
-            self._models[opened.page] = opened.model
+            self._models[opened.page] = opened
         self.visit(Visit(visit.page, visit.table or (None if self.data else DEFAULT_TABLE), visit.state))
         if isinstance(opened, Reading):
             self._hand_over(opened)
@@ -107,6 +116,9 @@ class Workspace:
         self.data, self.runners, self._models, self._asked_for, self._own = None, {}, {}, {}, {}
 
     def _pick(self, table: str) -> None:
+        if table == _MODEL:
+            return
+        self._models.pop(self.page, None)
         if table in self._own:
             self._interrupt()
             self._hand_over(self._own[table])
@@ -149,7 +161,7 @@ class Workspace:
         for page, other in self.runners.items():
             other.is_visible = page == self.page
         self._show(SHELL, {"header": str(self._header()), "page": self.page, "status": str(self._status())})
-        source = self._models.get(self.page, self.data)
+        source = self._models[self.page].model if self.page in self._models else self.data
         if source is None or self._wanted_table is not None:
             return
         state = self._wanted_states.pop(self.page, None)
@@ -183,7 +195,7 @@ class Workspace:
         elif isinstance(effect, Open):
             self._models.pop(effect.page, None)
             if effect.model is not None:
-                self._models[effect.page] = effect.model
+                self._models[effect.page] = effect
             self.visit(Visit(effect.page))
         else:
             # A model named on the command line outlives the arrival of the first table.
@@ -215,6 +227,8 @@ class Workspace:
         tables = {key: data.name for key, data in self._own.items()} | {name: name for name in DATASETS}
         own = next((key for key, data in self._own.items() if data is self.data), None)
         chosen = self._wanted_table or own or (self.data and self.data.builtin)
+        if self.page in self._models and self._wanted_table is None:
+            tables, chosen = {_MODEL: self._models[self.page].name or "A converted model"} | tables, _MODEL
         pages = pressed_row(("turn_to",), {page: page for page in PAGES}, self.page, "tabs", has_keys=True)
         return tag("nav.top", tag("b.brand", "aitools-viz"), pages, menu(("pick",), tables, chosen, "Table"))
 
@@ -222,6 +236,8 @@ class Workspace:
         values: dict[str, Any] = {"page": self.page}
         if self.data is not None and self.data.builtin is not None and state is not None:
             values |= {"table": self.data.builtin, **state}
+        elif self._token:
+            values[TOKEN] = self._token
         is_plain = {
             name: isinstance(value, str) and value != "" and _parsed(value) == value for name, value in values.items()
         }

@@ -38,6 +38,30 @@ def test_id_like_columns():
     assert not any(id_like_columns(load_dataset(name)) for name in DATASETS)
 
 
+def test_names_that_occur_twice_are_ids_and_labels_are_not():
+    rng = np.random.default_rng(0)
+    first, last = ["Ann", "Bo", "Zoë", "Li", "Omar", "Jean-Luc"], ["Lee", "van Dam", "O'Neil", "Núñez", "Roy"]
+    people = [f"{a} {b}" for a in first for b in last] * 2
+    ids = {
+        "name": [person.lower() for person in people],
+        "seen by": rng.permutation(people),
+        "Patient": pd.Categorical([", ".join(person.split(" ", 1)[::-1]) for person in people]),
+        "first name": [person.split()[0] + end for person, end in zip(people, "ab" * 30, strict=True)],
+        "patient_id": np.repeat(np.arange(30) * 7, 2),
+    }
+    others = {
+        "city": rng.choice(["New York", "San Jose", "Los Angeles", "El Paso", "San Diego", "Fort Worth"], 60),
+        "species name": rng.choice([f"Bird{letter}" for letter in "abcdefghijklmno"], 60),
+        "model": rng.choice([f"type {number}" for number in range(25)], 60),
+        "subject": rng.choice(["Maths", "Art", "History", "Music", "Latin", "Physics"], 60),
+        "body mass index": rng.permutation(60) + 15,
+        "day": range(1, 61),
+        "x": range(60),
+        "born": pd.date_range("2000", periods=60).date,
+    }
+    assert id_like_columns(pd.DataFrame(ids | others)) == list(ids)
+
+
 def test_the_id_of_a_real_table(shared_data):
     assert id_like_columns(read_table(shared_data / "as-found/miceprotein.csv")) == ["MouseID"]
 

@@ -2,11 +2,9 @@ import datetime
 import decimal
 import gzip
 import io
-import warnings
 from contextlib import suppress
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -17,6 +15,7 @@ from aitools_viz import DataWarning, read_table
 from aitools_viz.core.data import reading
 from aitools_viz.core.data.options import TableError
 from aitools_viz.core.data.writing import to_csv, to_xlsx
+from tests.core.data.files import read, workbook
 
 CLEAN = "name,mass,eggs,kind\nZoë,1.5,3,None\nBo,-20.25,4,wren\nCy,,5,wren\nDi,7.0,6,None\n"
 TABLE = pd.DataFrame(
@@ -28,24 +27,6 @@ TABLE = pd.DataFrame(
     }
 )
 AITOOLS = "dataset: 1.0\ncategory_counts: 3 0 2\nfeatures: a b c\n2 1.5 0\nnan nan 1\n0 -3 1\n"
-
-
-def read(content, **options):
-    """The table and its notices."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        table = read_table(io.BytesIO(content.encode() if isinstance(content, str) else content), **options)
-    return table, [warning.message.args[0] for warning in caught if warning.category is DataWarning]
-
-
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file.getvalue()
 
 
 SAME = {
@@ -62,6 +43,9 @@ SAME = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "big-endian UTF-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
+    "big-endian UTF-16 with no mark": CLEAN.encode("utf-16-be"),
+    "full-width digits": CLEAN.replace("20.25", "２０．２５").replace("6", "６"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
@@ -74,7 +58,7 @@ SAME = {
     "Parquet": TABLE.to_parquet(),
     "Parquet with an index": TABLE.set_index("name").to_parquet(),
     "xlsx": workbook(birds=[[], *([None, *row] for row in [list(TABLE), *TABLE.to_numpy().tolist()])]),
-} | {word: CLEAN.replace(",,", f",{word},") for word in ["NA", "N/A", "NaN", "?"]}
+} | {word: CLEAN.replace(",,", f",{word},") for word in ["NA", "N/A", "NaN", "?", "NULL", "#DIV/0!"]}
 
 
 @pytest.mark.parametrize("variant", SAME)
@@ -87,7 +71,7 @@ def test_a_variant_reads_as_the_clean_file(variant):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (CLEAN.encode("cp1252"), "windows-1252"),
+        (CLEAN.encode("cp1252"), "not Unicode"),
         ("Birds of the marsh\n" + CLEAN, "line 2"),
         ("Birds,,,\n,,,\n" + CLEAN, "line 3"),
         ("Birds, 2024\nExported:,2024-01-05,noon\n\n" + CLEAN, "line 4"),
@@ -160,18 +144,17 @@ def test_the_layout_of_small_files(content, columns):
     ("content", "said", "column", "settled"),
     [
         ("v,k\n1,a\n\nten,b\n3,c\n", "'ten' on line 4", "v", [1, np.nan, 3]),
-        ('v,k\n1,"a\nb"\n2,c\ninf,d\n', "'inf' on line 5", "v", [1, 2, np.nan]),
+        ('v,k\n1,"a\nb"\n2,c\nten,d\n', "'ten' on line 5", "v", [1, 2, np.nan]),
         ("v,k\n01/02/2024,a\n", "'01/02/2024' on line 2", "v", [pd.Timestamp("2024-02-01")]),
         ("v,k\n2024-01-01,a\n2024-02-30,b\n", "'2024-02-30' on line 3", "v", [pd.Timestamp("2024-01-01"), pd.NaT]),
         ("v;k\n1,234;a\n", "'1,234' on line 2", "v", [1234]),
         ('v,k\n"1,2",0.5\n', "'1,2' on line 2", "v", ["1,2"]),
         ("v;k\n1.234;0,5\n", "thousands separator", "v", [1.234]),
-        ("v,k\nLow,1\nlow,2\nlow,3\n", "'low' and 'Low' in 'v'", "v", ["low"] * 3),
-        ("v,k\nDE,1\nNA,2\nFR,3\n", "two-letter", "v", ["DE", "NA", "FR"]),
+        ("v,k\nCO,1\nCo,2\nCo,3\n", "'Co' and 'CO' in 'v'", "v", ["Co"] * 3),
+        ("v,k\nNY,1\nNA,2\nTX,3\n", "two-letter", "v", ["NY", "NA", "TX"]),
         ("5,7\n1,2\n", "no header", "5", [1]),
-        ("k,v\na,1\nb,2\nTotal,3\n", "line 4", "v", [1, 2]),
-        ("v,k\n$5,a\n$6,b\n", "'$5' on line 2", "v", ["$5", "$6"]),
-        ('k,v\n1,"a\n2,b"\n', "lines 2 to 3", "v", ['"a', 'b"']),
+        ("k,v\nBP,280\nShell,380\nTotal,260\n", "line 4", "v", [280, 380]),
+        ("v,k\n$5,a\n€6,b\n", "'$5' on line 2", "v", ["$5", "€6"]),
         (workbook(one=[["v", "k"], [1, 2]], two=[["v", "k"], [3, 4]]), "'two'", "v", [3]),
     ],
     ids=lambda value: "xlsx" if isinstance(value, bytes) else None,
@@ -191,10 +174,8 @@ def test_a_doubt_is_named_and_its_first_fix_settles_it(content, said, column, se
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells", {"ragged": "skip"}, (2, 2)),
         ("a,b,c\n1,2,3\n3,4\n", "Line 3 has 2 cells", {"ragged": "pad"}, (2, 3)),
         ("a,b\n1,2,3,4,5\n1,2,3,4,5\n", "Line 2 has 5 cells", {"ragged": "pad"}, (2, 5)),
-        ("a,b\n'x, y',1\nz,2\n", "Line 2 has 3 cells", {"quote": "'"}, (2, 2)),
-        ('a,b\n1,x\n2,"y\n3,z\n', "Line 3 opens a quote", {"quote": ""}, (3, 2)),
-        ("a,b\n1,2\n".encode("utf-16-le"), "NUL", {"encoding": "utf-16-le"}, (1, 2)),
-        ("v\n1,5\n2,5\n3\n", "Line 4 has 1 cell", {"separator": "\t"}, (3, 1)),
+        ('a,b\n1,x\n2,"y\nz,3\n', "Line 3 opens a quote", {"quote": ""}, (3, 2)),
+        ("v\nBo, A\nCy, B\nDi\n", "Line 4 has 1 cell", {"separator": "\t"}, (3, 1)),
         ("a,b\n", "no rows", {"header": False}, (1, 2)),
     ],
 )
@@ -306,25 +287,15 @@ def test_clean_tables_agree_with_pandas(shared_data, folder):
 
 def test_tables_as_found(shared_data):
     dresses, german, mice = (shared_data / f"as-found/{name}.csv" for name in ["dresses", "german", "miceprotein"])
+    as_typed = pd.read_csv(dresses, keep_default_na=False, na_values=["?"])
+    assert_frame_equal(read_table(dresses, merge_case=False), as_typed)
     with pytest.warns(DataWarning, match="'Low' and 'low'"):
-        assert_frame_equal(read_table(dresses), pd.read_csv(dresses, keep_default_na=False, na_values=["?"]))
-    assert "low" not in set(read_table(dresses, merge_case=True)["V3"])
+        assert read_table(dresses)["V3"].nunique() == as_typed["V3"].str.lower().nunique() == 5
     with pytest.warns(DataWarning, match="no header"):
         assert_frame_equal(read_table(german), pd.read_csv(german, sep=" ", header=None).add_prefix("x"))
     expected = pd.read_csv(mice, quotechar="'", na_values=["?"]).rename(columns=lambda name: name.strip('"'))
     assert_frame_equal(read_table(mice), expected)
     assert read_table(shared_data / "aitools-format/penguins.data").iloc[0].tolist() == [2, 39.1, 18.7, 181, 3750, 1, 0]
-
-
-@pytest.mark.parametrize("cell", ["25-Dec-55", "25/12/55"])
-def test_a_two_digit_year_in_the_future_is_doubted(cell):
-    content = f"born,n\n{cell},1\n{cell[:-2]}01,2\n"
-    (notice,) = read(content)[1]
-    assert "read as 2055" in notice
-    for fix, years in zip(notice.fixes, ([1955, 2001], [2055, 2001]), strict=True):
-        table, notices = read(content, **fix.options)
-        assert (table["born"].dt.year.tolist(), notices) == (years, [])
-    assert read(content.replace("55", "2055"))[1] == []
 
 
 def test_milliseconds_after_a_day_first_date():
@@ -333,21 +304,6 @@ def test_milliseconds_after_a_day_first_date():
 
 def test_a_missing_code_is_also_found_with_decimals():
     assert read("a,b\n-99,1\n-99.0,2\n2.5,3\n", missing=["-99"])[0]["a"].isna().tolist() == [True, True, False]
-
-
-def test_a_second_header_is_named_first_and_can_be_left_out():
-    content = "site,heat,wind\n,degC,m/s\na,1.5,3\nb,2.5,4\n"
-    notice = read(content)[1][0]
-    assert "Line 2" in notice and "second header" in notice
-    table, later = read(content, **notice.fixes[0].options)
-    assert (table.to_dict("list"), later) == ({"site": ["a", "b"], "heat": [1.5, 2.5], "wind": [3, 4]}, [])
-
-
-def test_row_names_from_r_are_offered():
-    content = '"a" "b"\n"1" 1.5 "x y"\n"2" NA "y"\n'
-    with pytest.raises(TableError, match="row names") as caught:
-        read(content)
-    assert read(content, **caught.value.fixes[0].options)[0]["b"].tolist() == ["x y", "y"]
 
 
 def test_durations_are_read_and_written_as_they_are():

@@ -5,12 +5,29 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from aitools_viz import DataWarning, load_dataset, read_table
 from aitools_viz.core.data.writing import to_csv, to_latex, to_xlsx
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1"]
-PLAIN = ["<b>x</b>", "<r>x</r>", "$a_1$", "年龄", "a, b", "-5", "-", "007", "{=1}", "#N/A", "mailto:x"]
+PLAIN = [
+    "<b>x</b>",
+    "<r>x</r>",
+    "$a_1$",
+    "年龄",
+    "a, b",
+    "-5",
+    "-",
+    "+/-",
+    "+31 20 1234567",
+    "-1,5",
+    "007",
+    "{=1}",
+    "#N/A",
+    "mailto:x",
+]
 
 
 @pytest.mark.parametrize("dtype", [str, object, "category"])
@@ -21,6 +38,13 @@ def test_csv_guards_formulas_and_says_so(dtype):
         rows = list(csv.reader(io.StringIO(to_csv(table).decode("utf-8-sig"))))
     assert rows == [["'=name", "n"], *([f"'{text}", "-1.5"] for text in FORMULAS), *([text, "-1.5"] for text in PLAIN)]
     assert table.equals(before)
+
+
+@pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
+@given(st.lists(st.text("'=+-@a1(", min_size=1, max_size=4), min_size=1, max_size=6))
+def test_the_reader_takes_the_guard_off(texts):
+    table = pd.DataFrame({"=v": [*texts, "word", "more", "words"] + ["word"] * 6, "n": 1})
+    assert read_table(io.BytesIO(to_csv(table)), header=True)["=v"].tolist() == table["=v"].tolist()
 
 
 def test_xlsx_keeps_text_exactly():

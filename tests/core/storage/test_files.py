@@ -194,7 +194,7 @@ def test_what_cannot_be_saved_is_named_and_writes_nothing(tmp_path):
 
 
 def test_content_decides_and_not_the_name(tmp_path):
-    av.save(example("tree"), str(tmp_path / "table.csv"))
+    (tmp_path / "table.csv").write_bytes(saved(example("tree")))
     assert answers(av.load(tmp_path / "table.csv")) == answers(example("tree"))
     content = saved(example("tree"))
     models = content, content[:100], b"random_forest: 1.0\n", b"\xef\xbb\xbf\r\nprobabilistic_circuit: 1.0"
@@ -212,10 +212,29 @@ def test_an_interrupted_save_leaves_the_old_file(tmp_path):
                 raise KeyboardInterrupt
 
     path = tmp_path / "model.avz"
-    path.write_bytes(b"old")
+    path.write_bytes(old := saved(example("forest")))
     with listening(Cancelling()), pytest.raises(KeyboardInterrupt):
         av.save(example("tree"), path)
-    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
+
+
+def test_only_a_writable_model_is_replaced_and_no_other_ending_is_taken(tmp_path):
+    before = {
+        "mine": b"a,b\n1,2\n",
+        "book.avz": to_xlsx(pd.DataFrame({"a": [1]})),
+        "kept.avz": saved(example("forest")),
+    }
+    for name, content in before.items():
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "kept.avz").chmod(0o444)
+    refused = {"mine": "something else", "book.avz": "something else", "kept.avz": "read-only"}
+    for name, said in (refused | dict.fromkeys(["new.CSV", "out.bif", "tree.html", "m.pkl"], r"in \.avz")).items():
+        with pytest.raises(ValueError, match=said):
+            av.save(example("tree"), tmp_path / name)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+    for kind in ("forest", "tree"):
+        av.save(example(kind), tmp_path / "model.v2")
+    assert (tmp_path / "model.v2").read_bytes() == saved(example("tree"))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and modes")

@@ -1,0 +1,120 @@
+"""The user's own file, given back with its holes filled or with columns added."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api import types
+from pyarrow import parquet
+
+from aitools_viz.core.data.filling import with_holes_filled
+from aitools_viz.core.data.notation import Notation, notation_of
+from aitools_viz.core.data.reading import TableFile, open_parquet, parquet_table
+from aitools_viz.core.data.sheet_edits import edit_sheet
+from aitools_viz.core.data.spelling import Spelled, Speller
+from aitools_viz.core.data.text_edits import edit_text
+from aitools_viz.core.data.writing import to_csv, to_xlsx
+from aitools_viz.core.reporting import notify, track
+from aitools_viz.core.wording import listing
+
+_EDITORS = {"csv": edit_text, "aitools": edit_text, "xlsx": edit_sheet}
+
+
+def filled_file(file: TableFile, filled: pd.DataFrame) -> bytes:
+    """The file with the values of `filled` in the holes of its table. A stray word is no hole, and stays."""
+    if file.format == "parquet":
+        return _filled_parquet(file, filled)
+    if file.layout is None or file.format not in _EDITORS:
+        return _anew(filled)
+    changed: dict[int, dict[int, Spelled]] = defaultdict(dict)
+    kept, layout, mark = [], file.layout, _decimal_mark(file)
+    for name, position in track(layout.positions.items(), "Filling columns", len(layout.positions)):
+        if not (is_new := (file.table[name].isna() & filled[name].notna()).to_numpy()).any():
+            continue
+        speller = _speller(file, name, mark)
+        is_hole = speller.texts.isin(speller.notation.hole_words).to_numpy() | (file.format == "aitools")
+        kept += speller.texts[is_new & ~is_hole].tolist()
+        is_wanted = is_new & is_hole & ~layout.grid.is_covered(position, layout.rows)
+        for row, new in zip(layout.rows[is_wanted].tolist(), _spelled(filled[name][is_wanted], speller), strict=True):
+            changed[row][position] = new
+    if kept:
+        notify(f"Cells that say something, such as {listing(dict.fromkeys(kept), 3)}, were not filled over.")
+    return _EDITORS[file.format](file, changed, {})
+
+
+def extended_file(file: TableFile, added: pd.DataFrame, like: Mapping[Hashable, Hashable] | None = None) -> bytes:
+    """The file with the columns of `added` after its table's. Each is spelled as the column that `like` names."""
+    if file.format == "parquet":
+        stored = open_parquet(file.content).read()
+        for name, column in added.items():
+            stored = stored.append_column(str(name), pa.array(column.infer_objects(), from_pandas=True))
+        return _parquet_bytes(stored)
+    if file.layout is None or file.format not in ("csv", "xlsx"):
+        whole = pd.concat([file.table, added], axis="columns")
+        return to_csv(whole) if file.format == "aitools" else _anew(whole)
+    columns, mark = [], _decimal_mark(file)
+    for name, column in added.items():
+        if (model := (like or {}).get(name)) in file.layout.positions:
+            columns.append(_spelled(column, _speller(file, str(model), mark)))
+        elif column.dtype.kind == "f":
+            columns.append([Spelled(repr(v).replace(".", mark) if v == v else "", v, None) for v in column.tolist()])
+        else:
+            columns.append(_spelled(column, Speller(pd.Series([], dtype=str), pd.Series([]), Notation(), mark)))
+    rows = dict(zip(file.layout.rows.tolist(), zip(*columns, strict=True), strict=True))
+    if file.layout.header is not None:
+        rows[file.layout.header] = tuple(Spelled(str(name), str(name), None) for name in added.columns)
+    return _EDITORS[file.format](file, {}, rows)
+
+
+def _anew(table: pd.DataFrame) -> bytes:
+    notify("Only an xlsx workbook can be changed in place, so the table was written as a new one.")
+    return to_xlsx(table)
+
+
+def _speller(file: TableFile, name: str, mark: str) -> Speller:
+    assert file.layout is not None
+    return Speller(file.layout.cells(name).to_pandas(), file.table[name], notation_of(file.table[name]), mark)
+
+
+def _spelled(values: pd.Series, speller: Speller) -> list[Spelled]:
+    codes, distinct = pd.factorize(values)
+    spelled = [*map(speller.spell, distinct.tolist()), Spelled("", None, None)]
+    return [spelled[code] for code in codes]
+
+
+def _decimal_mark(file: TableFile) -> str:
+    """For a column that shows none."""
+    marks = Counter(mark for _, column in file.table.items() if (mark := notation_of(column).decimal))
+    is_european = file.dialect is not None and file.dialect.separator == ";"
+    return marks.most_common(1)[0][0] if marks else "," if is_european else "."
+
+
+def _filled_parquet(file: TableFile, filled: pd.DataFrame) -> bytes:
+    stored = open_parquet(file.content).read()
+    for name, stored_name in zip(file.table.columns, parquet_table(file.content).columns, strict=True):
+        is_new = (file.table[name].isna() & filled[name].notna()).to_numpy()
+        if is_new.any() and (position := stored.schema.get_field_index(str(stored_name))) >= 0:
+            column = _filled_array(stored.column(position).combine_chunks(), is_new, filled[name][is_new])
+            stored = stored.set_column(position, stored.field(position).with_type(column.type), column)
+    return _parquet_bytes(stored)
+
+
+def _filled_array(cells: pa.Array, is_new: np.ndarray, values: pd.Series) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        return pa.array(with_holes_filled(cells.to_pandas(), is_new, values)).cast(cells.type)
+    values = pd.Series(values.tolist())
+    if types.is_float_dtype(values) and (pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type)):
+        values = values.round(getattr(cells.type, "scale", 0))
+    new = pa.array(values)
+    new = new.combine_chunks() if isinstance(new, pa.ChunkedArray) else new
+    if pa.types.is_null(cells.type):
+        cells = cells.cast(new.type)
+    return pc.replace_with_mask(cells, pa.array(is_new), new.cast(cells.type, safe=False))
+
+
+def _parquet_bytes(stored: pa.Table) -> bytes:
+    parquet.write_table(stored, sink := pa.BufferOutputStream())
+    return sink.getvalue().to_pybytes()
