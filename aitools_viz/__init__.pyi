@@ -25,7 +25,7 @@ from .core.compositional.search import Search as Search
 from .core.compositional.stepwise import stepwise_search as stepwise_search
 from .core.data.datasets import load_dataset as load_dataset
 from .core.data.evidence import ImpossibleEvidenceError as ImpossibleEvidenceError
-from .core.data.reading import read_table as read_table
+from .core.data.reading.files import read_table as read_table
 from .core.file_filling import fill_file as fill_file
 from .core.generative.forest import GenerativeForest as GenerativeForest
 from .core.learnspn.learner import learn_spn as learn_spn

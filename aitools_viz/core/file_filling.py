@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from aitools_viz.core.data.options import Options
 from aitools_viz.core.data.places import Place, binary, is_path, replacing
 from aitools_viz.core.data.profile import id_like_columns
-from aitools_viz.core.data.reading import TableFile, open_table
-from aitools_viz.core.data.rewriting import filled_file
+from aitools_viz.core.data.reading.files import TableFile, open_table
+from aitools_viz.core.data.reading.options import Options
+from aitools_viz.core.data.writing.rewriting import filled_file
 from aitools_viz.core.learnspn.learner import learn_spn
 from aitools_viz.core.questions.applying import filled, notations_of
 from aitools_viz.core.questions.density import DensityModel

@@ -7,7 +7,7 @@ import panel as pn
 import param
 from panel.custom import AnyWidgetComponent
 
-from aitools_viz.core.data.options import MAX_BYTES
+from aitools_viz.core.data.reading.options import MAX_BYTES
 from aitools_viz.dashboards.components import GROWS_WITH_THE_SCREEN
 from aitools_viz.graphs.palette import THEME
 from aitools_viz.labs.base.views import Download

@@ -19,9 +19,9 @@ from pyarrow import parquet
 
 import aitools_viz as av
 from aitools_viz.core import file_filling
-from aitools_viz.core.data.options import Options
-from aitools_viz.core.data.reading import open_table
-from aitools_viz.core.data.rewriting import extended_file, filled_file
+from aitools_viz.core.data.reading.files import open_table
+from aitools_viz.core.data.reading.options import Options
+from aitools_viz.core.data.writing.rewriting import extended_file, filled_file
 from tests.core.data.files import read, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from aitools_viz.core.data.holes import hole_words
+from aitools_viz.core.data.cells.holes import hole_words
 
 KINDS = ("", "numbers", "dates", "labels")
 _KEY = "notations"

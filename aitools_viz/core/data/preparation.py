@@ -10,8 +10,8 @@ import pandas as pd
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
-from aitools_viz.core.data.options import MAX_CELLS
 from aitools_viz.core.data.profile import KINDS, kind_of
+from aitools_viz.core.data.reading.options import MAX_CELLS
 from aitools_viz.core.wording import counted, listing
 
 MAX_EXPANDED_ROWS = 5_000_000

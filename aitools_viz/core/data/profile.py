@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from aitools_viz.core.data import dates, headings
-from aitools_viz.core.data.column import matching
+from aitools_viz.core.data.cells import dates, headings
+from aitools_viz.core.data.cells.column import matching
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted, rounded

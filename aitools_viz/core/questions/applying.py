@@ -8,10 +8,10 @@ import pandas as pd
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.notation import Notations
 from aitools_viz.core.data.preparation import with_kind
-from aitools_viz.core.data.reading import TableFile
-from aitools_viz.core.data.rewriting import extended_file
+from aitools_viz.core.data.reading.files import TableFile
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, Variable
+from aitools_viz.core.data.writing.rewriting import extended_file
 from aitools_viz.core.questions.density import DensityModel, label_probabilities, schema_of
 from aitools_viz.core.reporting import collecting, notify
 from aitools_viz.core.trees.estimators import TreeClassifier, fit_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from aitools_viz.core.data.writing import to_csv, to_xlsx
+from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.labs.base.views import Download, Picture, Tile
 

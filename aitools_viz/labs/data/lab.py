@@ -10,7 +10,7 @@ from markupsafe import Markup
 from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.core.data.preparation import can_be_class, can_be_counts, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, profile_column
-from aitools_viz.core.data.reading import is_packed
+from aitools_viz.core.data.reading.files import is_packed
 from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
 from aitools_viz.core.wording import counted, listing
 from aitools_viz.graphs.lettering import shorten

@@ -9,8 +9,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from aitools_viz.core.data.delimited import SEPARATORS, decode
-from aitools_viz.core.data.reading import is_packed
+from aitools_viz.core.data.reading.delimited import SEPARATORS, decode
+from aitools_viz.core.data.reading.files import is_packed
 from aitools_viz.core.reporting import collecting
 from aitools_viz.labs.base.tables import Reading
 from aitools_viz.labs.html.controls import entry, menu

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from aitools_viz.core.data.options import Notice
+from aitools_viz.core.data.reading.options import Notice
 from aitools_viz.core.wording import counted, rounded, time_text
 from aitools_viz.labs.html.markup import blank, button, clipped, join, table, tag
 

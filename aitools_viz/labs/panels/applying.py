@@ -8,7 +8,7 @@ import pandas as pd
 import param
 from markupsafe import Markup
 
-from aitools_viz.core.data.rewriting import filled_file
+from aitools_viz.core.data.writing.rewriting import filled_file
 from aitools_viz.core.questions.applying import (
     OUTLIER_SCORE,
     Model,

@@ -14,7 +14,7 @@ from aitools_viz.core.compositional.greedy import GreedySearch
 from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.search import state_of
 from aitools_viz.core.compositional.structure import Set, format_independence, independences
-from aitools_viz.core.data.writing import to_latex
+from aitools_viz.core.data.writing.downloads import to_latex
 from aitools_viz.core.questions.density import posteriors
 from aitools_viz.core.wording import counted, keywords
 from aitools_viz.graphs.junctions import junction_scene

@@ -4,7 +4,7 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
-from aitools_viz.core.data.options import MAX_BYTES, Fix, Notice
+from aitools_viz.core.data.reading.options import MAX_BYTES, Fix, Notice
 from aitools_viz.core.storage.files import is_model_file, load
 from aitools_viz.labs.base.tables import Data, Reading
 from aitools_viz.labs.base.views import Open

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from aitools_viz import load_dataset
-from aitools_viz.core.data import workbook as workbooks
-from aitools_viz.core.data.options import TableError
+from aitools_viz.core.data.reading import workbook as workbooks
+from aitools_viz.core.data.reading.options import TableError
 from tests.core.data.files import read, workbook
 
 NOW = datetime.date.today().year

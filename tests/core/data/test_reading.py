@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from aitools_viz import DataWarning, read_table
-from aitools_viz.core.data import reading
-from aitools_viz.core.data.options import TableError
-from aitools_viz.core.data.writing import to_csv, to_xlsx
+from aitools_viz.core.data.reading import files as reading
+from aitools_viz.core.data.reading.options import TableError
+from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
 from tests.core.data.files import read, workbook
 
 CLEAN = "name,mass,eggs,kind\nZoë,1.5,3,None\nBo,-20.25,4,wren\nCy,,5,wren\nDi,7.0,6,None\n"

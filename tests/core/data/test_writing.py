@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aitools_viz import DataWarning, load_dataset, read_table
-from aitools_viz.core.data.writing import to_csv, to_latex, to_xlsx
+from aitools_viz.core.data.writing.downloads import to_csv, to_latex, to_xlsx
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1"]
 PLAIN = [
@@ -61,7 +61,7 @@ def test_xlsx_writes_as_text_what_excel_cannot_hold():
 @pytest.mark.filterwarnings("error::aitools_viz.core.reporting.DataWarning")
 @pytest.mark.parametrize("write", [to_csv, to_xlsx])
 def test_a_download_reads_back(write, monkeypatch):
-    monkeypatch.setattr("aitools_viz.core.data.writing._CELLS_A_CHUNK", 500)
+    monkeypatch.setattr("aitools_viz.core.data.writing.downloads._CELLS_A_CHUNK", 500)
     table = load_dataset("penguins").assign(seen=pd.date_range("2024", periods=344, freq="7h", unit="us"), ok=True)
     pd.testing.assert_frame_equal(read_table(io.BytesIO(write(table))), table)
 

@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
 from aitools_viz.core.compositional.search import state_of
-from aitools_viz.core.data.writing import to_xlsx
+from aitools_viz.core.data.writing.downloads import to_xlsx
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.storage.files import is_model_file

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aitools_viz.core.data.delimited import SEPARATORS
-from aitools_viz.core.data.footer import without_notes, without_totals
-from aitools_viz.core.data.formulas import unguarded
-from aitools_viz.core.data.grid import Grid
-from aitools_viz.core.data.holes import MISSING, is_hole_word
-from aitools_viz.core.data.numerals import UNIT
-from aitools_viz.core.data.options import Fix, Options, TableError, advise, check_size
-from aitools_viz.core.data.shapes import looks_like_value
+from aitools_viz.core.data.cells.formulas import unguarded
+from aitools_viz.core.data.cells.holes import MISSING, is_hole_word
+from aitools_viz.core.data.cells.numerals import UNIT
+from aitools_viz.core.data.cells.shapes import looks_like_value
+from aitools_viz.core.data.reading.delimited import SEPARATORS
+from aitools_viz.core.data.reading.footer import without_notes, without_totals
+from aitools_viz.core.data.reading.grid import Grid
+from aitools_viz.core.data.reading.options import Fix, Options, TableError, advise, check_size
 from aitools_viz.core.wording import counted, listing
 
 _SAMPLE_ROWS = 200

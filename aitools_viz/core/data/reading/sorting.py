@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aitools_viz.core.data import dates, holes, numerals
-from aitools_viz.core.data.column import Column
-from aitools_viz.core.data.options import Fix, Options, advise
+from aitools_viz.core.data.cells import dates, holes, numerals
+from aitools_viz.core.data.cells.column import Column
+from aitools_viz.core.data.reading.options import Fix, Options, advise
 from aitools_viz.core.wording import counted
 
 TRUTH = "(?i:true|false)"

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.data.options import TableError, check_size
+from aitools_viz.core.data.reading.options import TableError, check_size
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted
 

@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from aitools_viz.core.data.column import matching
-from aitools_viz.core.data.formulas import FORMULA_START, guarded, report_guarded
-from aitools_viz.core.data.reading import TableFile
-from aitools_viz.core.data.spelling import Spelled
+from aitools_viz.core.data.cells.column import matching
+from aitools_viz.core.data.cells.formulas import FORMULA_START, guarded, report_guarded
+from aitools_viz.core.data.reading.files import TableFile
+from aitools_viz.core.data.writing.spelling import Spelled
 from aitools_viz.core.reporting import notify, track
 
 _BIG_ENDIAN = {"utf-16": (codecs.BOM_UTF16_BE, "utf-16-be"), "utf-32": (codecs.BOM_UTF32_BE, "utf-32-be")}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
-from aitools_viz.core.data.options import TableError
+from aitools_viz.core.data.reading.options import TableError
 
 MAX_UNPACKED = 2**30
 DAMAGE = (BadZipFile, ElementTree.ParseError, EOFError, KeyError, NotImplementedError, RuntimeError, zlib.error)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from aitools_viz.core.data.numerals import CURRENCY, UNIT
+from aitools_viz.core.data.cells.numerals import CURRENCY, UNIT
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing
 

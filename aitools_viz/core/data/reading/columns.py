@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aitools_viz.core.data import dates, holes, numerals
-from aitools_viz.core.data.column import Column
-from aitools_viz.core.data.formulas import FORMULA_START, GUARDED
+from aitools_viz.core.data.cells import dates, holes, numerals
+from aitools_viz.core.data.cells.column import Column
+from aitools_viz.core.data.cells.formulas import FORMULA_START, GUARDED
 from aitools_viz.core.data.notation import Notation, Notations
-from aitools_viz.core.data.options import Fix, Options, TableError, advise
-from aitools_viz.core.data.sorting import Sorted, as_text, settle_strays, sort_column
+from aitools_viz.core.data.reading.options import Fix, Options, TableError, advise
+from aitools_viz.core.data.reading.sorting import Sorted, as_text, settle_strays, sort_column
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import listing
 

@@ -12,17 +12,17 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from aitools_viz.core.data.aitools_dataset import is_aitools_dataset, parse_aitools_dataset
-from aitools_viz.core.data.cells import parse_columns
-from aitools_viz.core.data.delimited import Dialect, decode, split_text
-from aitools_viz.core.data.grid import Grid
-from aitools_viz.core.data.labels import merge_spellings
-from aitools_viz.core.data.layout import Layout, find_table, settle_names
 from aitools_viz.core.data.notation import Notation, Notations, attach
-from aitools_viz.core.data.options import MAX_BYTES, Options, TableError, check_size
 from aitools_viz.core.data.places import Place
-from aitools_viz.core.data.workbook import Sheet, split_workbook
-from aitools_viz.core.data.xlsx import is_xlsx
+from aitools_viz.core.data.reading.aitools_dataset import is_aitools_dataset, parse_aitools_dataset
+from aitools_viz.core.data.reading.columns import parse_columns
+from aitools_viz.core.data.reading.delimited import Dialect, decode, split_text
+from aitools_viz.core.data.reading.grid import Grid
+from aitools_viz.core.data.reading.labels import merge_spellings
+from aitools_viz.core.data.reading.layout import Layout, find_table, settle_names
+from aitools_viz.core.data.reading.options import MAX_BYTES, Options, TableError, check_size
+from aitools_viz.core.data.reading.workbook import Sheet, split_workbook
+from aitools_viz.core.data.reading.xlsx import is_xlsx
 from aitools_viz.core.wording import listing
 
 _PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

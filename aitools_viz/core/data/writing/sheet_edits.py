@@ -9,10 +9,10 @@ from xml.sax.saxutils import escape
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.data import xlsx
-from aitools_viz.core.data.dates import SERIAL_ZERO
-from aitools_viz.core.data.reading import TableFile
-from aitools_viz.core.data.spelling import Spelled
+from aitools_viz.core.data.cells.dates import SERIAL_ZERO
+from aitools_viz.core.data.reading import xlsx
+from aitools_viz.core.data.reading.files import TableFile
+from aitools_viz.core.data.writing.spelling import Spelled
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted
 

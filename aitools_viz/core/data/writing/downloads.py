@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.data.formulas import guarded, report_guarded
+from aitools_viz.core.data.cells.formulas import guarded, report_guarded
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted
 

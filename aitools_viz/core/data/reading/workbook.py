@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from aitools_viz.core.data import xlsx
-from aitools_viz.core.data.grid import Grid
-from aitools_viz.core.data.options import MAX_CELLS, Fix, Options, TableError, advise
+from aitools_viz.core.data.reading import xlsx
+from aitools_viz.core.data.reading.grid import Grid
+from aitools_viz.core.data.reading.options import MAX_CELLS, Fix, Options, TableError, advise
 from aitools_viz.core.wording import counted, listing
 
 _ROOMY_AREA = 2_000_000

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from aitools_viz.core.data.grid import Grid, Row
-from aitools_viz.core.data.holes import is_hole_word
-from aitools_viz.core.data.options import Fix, Options, TableError, advise
-from aitools_viz.core.data.shapes import looks_like_value
+from aitools_viz.core.data.cells.holes import is_hole_word
+from aitools_viz.core.data.cells.shapes import looks_like_value
+from aitools_viz.core.data.reading.grid import Grid, Row
+from aitools_viz.core.data.reading.options import Fix, Options, TableError, advise
 from aitools_viz.core.wording import listing
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aitools_viz.core.data import headings
-from aitools_viz.core.data.column import Column, matching
+from aitools_viz.core.data.cells import headings
+from aitools_viz.core.data.cells.column import Column, matching
 
 GROUPING = {".": "[, \u00a0\u202f'’]", ",": "[. \u00a0\u202f'’]"}
 _INDIAN_GROUPS = r"[-+−]?[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}(?:\.[0-9]*)?"

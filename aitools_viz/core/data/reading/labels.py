@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pandas as pd
 
-from aitools_viz.core.data.options import Fix, advise
+from aitools_viz.core.data.reading.options import Fix, advise
 
 _SHORT = 2
 _SHORT_WORDS = frozenset({"m", "f", "w", "y", "n", "j", "t", "no", "ja", "si", "ok", "on", "да"})

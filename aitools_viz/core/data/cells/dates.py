@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.data import headings
+from aitools_viz.core.data.cells import headings
 
 ISO = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 DIGITS = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"

@@ -12,11 +12,11 @@ from pyarrow import parquet
 
 from aitools_viz.core.data.filling import with_holes_filled
 from aitools_viz.core.data.notation import Notation, notation_of
-from aitools_viz.core.data.reading import TableFile, open_parquet, parquet_table
-from aitools_viz.core.data.sheet_edits import edit_sheet
-from aitools_viz.core.data.spelling import Spelled, Speller
-from aitools_viz.core.data.text_edits import edit_text
-from aitools_viz.core.data.writing import to_csv, to_xlsx
+from aitools_viz.core.data.reading.files import TableFile, open_parquet, parquet_table
+from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
+from aitools_viz.core.data.writing.sheet_edits import edit_sheet
+from aitools_viz.core.data.writing.spelling import Spelled, Speller
+from aitools_viz.core.data.writing.text_edits import edit_text
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import listing
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.data import dates
+from aitools_viz.core.data.cells import dates
+from aitools_viz.core.data.cells.numerals import GROUPING, ascii_digits
 from aitools_viz.core.data.notation import Notation
-from aitools_viz.core.data.numerals import GROUPING, ascii_digits
 
 Item = TypeVar("Item")
 _EXAMPLES = 2000

@@ -2,8 +2,8 @@
 
 import re
 
-from aitools_viz.core.data.dates import DATE
-from aitools_viz.core.data.numerals import ANY_NUMBER, CURRENCY, UNIT, ascii_digits
+from aitools_viz.core.data.cells.dates import DATE
+from aitools_viz.core.data.cells.numerals import ANY_NUMBER, CURRENCY, UNIT, ascii_digits
 
 _VALUE = re.compile(f"-?(?:(?:{CURRENCY}) ?)?(?:{ANY_NUMBER})(?:[ \u00a0\u202f]?(?:{UNIT}))?|{DATE}")
 

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from aitools_viz.core.data import numerals
-from aitools_viz.core.data.grid import Grid
-from aitools_viz.core.data.holes import is_hole_word
-from aitools_viz.core.data.options import Fix, advise
-from aitools_viz.core.data.shapes import looks_like_value
+from aitools_viz.core.data.cells import numerals
+from aitools_viz.core.data.cells.holes import is_hole_word
+from aitools_viz.core.data.cells.shapes import looks_like_value
+from aitools_viz.core.data.reading.grid import Grid
+from aitools_viz.core.data.reading.options import Fix, advise
 from aitools_viz.core.wording import listing
 
 _SUMMARY = (
