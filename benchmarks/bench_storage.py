@@ -36,7 +36,8 @@ def _measure(name: str, model: Any, rows: pd.DataFrame, folder: Path) -> Iterato
         first = pool.submit(_first_load, ours).result()
     note = f"pickle {unpickling:.2f} s; ours as a process's first, with its imports, {first:.2f} s"
     yield Result(f"{name}: load", loading, "s", at_most=3, note=note)
-    yield Result(f"{name}: file", ours.stat().st_size / 1e6, "MB", note=f"pickle {theirs.stat().st_size / 1e6:.0f} MB")
+    note = f"pickle {theirs.stat().st_size / 1e6:.0f} MB"
+    yield Result(f"{name}: file", ours.stat().st_size / 1e6, "MB", at_most=60, note=note)
     changed = np.count_nonzero(av.load(ours).log_likelihood(rows) != model.log_likelihood(rows))
     yield Result(f"{name}: likelihoods that changed", changed, at_most=0, note=f"of {len(rows)}")
 

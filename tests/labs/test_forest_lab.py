@@ -81,8 +81,10 @@ def test_evidence_gives_the_models_posteriors_and_lights_the_branches():
 
 
 def test_impossible_evidence_is_refused_in_words():
+    penguins = builtin("penguins").table
+    model = av.GenerativeForest(n_estimators=3, bounds={"body_mass_g": (0, None)}, random_state=0)
     with pytest.raises(ValueError, match="body_mass_g"):
-        opened("Forest").enter_value(4, "-5")
+        opened("Forest", model.fit(penguins.drop(columns="species"), penguins["species"])).enter_value(4, "-5")
 
 
 def test_a_planted_outlier_comes_first_with_its_cell():
