@@ -32,7 +32,7 @@ class Strip:
         self.variable, self.atoms, self.is_bars = variable, variable.scale.atoms, len(variable.few_values) > 0
         low, high = variable.scale.value(np.array([-_SHOWN_SCORES, _SHOWN_SCORES]))
         least, greatest = possible.within(*possible.usual) or (low, high)
-        self.low, self.high = max(low, least), min(high, greatest)
+        self.low, self.high = possible.nearest([max(low, least), min(high, greatest)]).tolist()
         if not self.low < self.high:
             self.low, self.high = least, greatest
         self._step = possible.precision.step
