@@ -8,8 +8,9 @@ import pytest
 
 import aitools_viz as av
 from aitools_viz.core.questions.applying import answers, filled
-from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.base.tables import Data, Reading
 from aitools_viz.labs.workspace.subjects import lab_for, make_lab
+from tests.core.data import test_rereading
 from tests.labs.test_data import NAMES, lab_with, words
 
 PENGUINS = av.load_dataset("penguins")
@@ -119,11 +120,11 @@ def test_names_and_labels_stay_text():
 
 
 def test_labels_are_matched_however_the_second_file_types_them():
-    table = pd.DataFrame({"size": ["1", "2", "XL"] * 20, "fits": ["no", "Yes", "no"] * 20})
+    table = av.read_table(io.BytesIO(b"size,fits\n" + b"1,no\n2,Yes\nXL,no\n" * 20))
     model = av.CompositionalModel(table, [["size", "fits"]])
     second = pd.DataFrame({"size": [1, 2, np.nan], "fits": [None, None, "yes"], "predicted fits": 0})
     assert answers(model, second, "fits")["predicted fits (2)"].tolist() == ["no", "Yes", "no"]
-    assert filled(model, second, ignore_case=True).to_numpy().tolist() == [[1, "no", 0], [2, "Yes", 0], ["2", "yes", 0]]
+    assert filled(model, second).to_numpy().tolist() == [[1, "no", 0], [2, "Yes", 0], [2, "yes", 0]]
 
 
 def test_an_impossible_row_has_no_prediction():
@@ -143,3 +144,28 @@ def test_a_model_without_names_takes_the_columns_in_order(shared_data, name):
     lab.use_on("penguins.data", (shared_data / "aitools-format/penguins.data").read_bytes())
     result = downloaded(lab)
     assert (result.filter(like="predicted").iloc[:, 0] == result[lab.second.table.columns[-1]]).mean() > 0.9
+
+
+def reopened(lab):
+    model = av.load(io.BytesIO(lab.downloads()["The model"]().content))
+    (other := lab_for(model)).open(model, {"tab": "Use it"})
+    return other
+
+
+@pytest.mark.parametrize("page", ["Tree", *DENSITY_PAGES])
+def test_a_second_file_is_read_as_the_first_was_also_by_a_saved_model(page):
+    lab = using(page, None, Data.of(Reading.of("first.csv", test_rereading.first_file(), test_rereading.OPTIONS)))
+    for own in lab, reopened(lab):
+        own.use_on("second.csv", test_rereading.SECOND)
+        assert own.second.table["mass"][0] == 8500 and own.second.table["seen"][0].month == 11
+        assert downloaded(own)["predicted kind"][:2].tolist() == ["big", "small"]
+
+
+@pytest.mark.parametrize("page", ["Circuit", "Search"])
+@pytest.mark.parametrize(
+    ("state", "column"), [({}, "species"), ({"predicted": PENGUINS.columns.get_loc("island")}, "island")]
+)
+def test_a_saved_model_predicts_the_same_column(page, state, column):
+    lab = reopened(using(page, None, **state))
+    lab.use_on("new.csv", SECOND.to_csv(index=False).encode())
+    assert f"predicted {column}" in downloaded(lab)

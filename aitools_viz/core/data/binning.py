@@ -116,6 +116,7 @@ def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.nda
         source.name,
         (f"< {cuts[0]}", *inner, f"≥ {cuts[-1]}") if cuts else ("any",),
         source.dtype,
+        notation=source.notation,
         source=source,
         means=tuple(map(_usual_mean, *(np.split(column, starts) for column in (distinct, mass, part)))),
         quantiles=tuple(map(tuple, knots)),

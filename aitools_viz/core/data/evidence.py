@@ -38,8 +38,10 @@ class Evidence:
             raise ValueError(f"Evidence is a dict from variable names to values, not {type(given).__name__}.")
         low, high = np.full(len(schema), -np.inf), np.full(len(schema), np.inf)
         allowed: list[np.ndarray | None] = [None] * len(schema)
+        keys: dict[int, Hashable] = {}
         for name, value in () if given is None else given.items():
-            j = schema.position(name)
+            if (first := keys.setdefault(j := schema.position(name), name)) != name:
+                raise ValueError(f"The evidence has both {first!r} and {name!r}, which are one variable. Keep one.")
             variable = schema[j]
             if types.is_scalar(value) and pd.isna(value):
                 continue

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
+from aitools_viz.core.data.notation import TARGET
 from aitools_viz.core.data.profile import KINDS, kind_of
 from aitools_viz.core.data.reading.options import MAX_CELLS
 from aitools_viz.core.wording import counted, listing
@@ -102,6 +103,7 @@ def prepare(table: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, list[s
             f"table = table.loc[table.index.repeat(table[{counts!r}].astype(int))]",
             f"table = table.drop(columns=[{counts!r}]).reset_index(drop=True)",
         ]
+    table.attrs[TARGET] = choices.target
     return table, lines
 
 

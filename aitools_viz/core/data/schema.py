@@ -10,16 +10,20 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
-from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.frames import to_pandas
+from aitools_viz.core.data.names import respelled
+from aitools_viz.core.data.notation import Notation, Notations
+from aitools_viz.core.data.rereading import reread
+from aitools_viz.core.data.variables import UNSEEN, CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import counted, listing
 
 
 def as_table(data: Any) -> pd.DataFrame:
-    """A DataFrame as it is, or an array as one with the columns x0, x1, …"""
+    """A DataFrame as it is, another library's as one, or an array as one with the columns x0, x1, …"""
     if sparse.issparse(data):
         raise ValueError("Sparse input is not supported. Convert it with .toarray().")
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := to_pandas(data), pd.DataFrame):
         if data.columns.has_duplicates:
             repeated = data.columns[data.columns.duplicated()].unique()
             raise ValueError(f"The column names {listing(repeated)} occur more than once. Rename them.")
@@ -84,7 +88,15 @@ class Schema:
         """The least and the greatest encoded value of each variable. Labels have none."""
         return np.array([(v.low, v.high) if isinstance(v, ContinuousVariable) else (-np.inf, np.inf) for v in self]).T
 
+    @cached_property
+    def notations(self) -> Notations:
+        """How the columns were written in the file that the model learned from."""
+        return {variable.name: variable.notation for variable in self if variable.notation != Notation()}
+
     def position(self, name: Hashable) -> int:
+        """A variable's place, by its name in any letter case."""
+        if name not in self.names and isinstance(name, str):
+            name = respelled([name], self.names).get(name, name)
         if name not in self.names:
             raise ValueError(f"There is no variable {name!r}. The variables are {listing(self.names)}.")
         return self.names.index(name)
@@ -92,6 +104,11 @@ class Schema:
     def notify_of_empty_columns(self) -> None:
         if empty := [v.name for v in self if (v.empty if isinstance(v, ContinuousVariable) else not v.size)]:
             notify(f"The columns {listing(empty)} are empty, so nothing is learned of them and their holes stay.")
+
+    def with_target(self, target: CategoricalVariable) -> "Schema":
+        """These features and then their class, which is the only target whatever their table said."""
+        features = (replace(v, is_target=False) if isinstance(v, CategoricalVariable) else v for v in self)
+        return replace(self, variables=(*features, replace(target, is_target=True)))
 
     def with_bounds(self, bounds: Mapping[Hashable, tuple[Any, Any]] | None) -> "Schema":
         """Set the domains of continuous variables, each as (low, high) with None for an open end."""
@@ -109,15 +126,27 @@ class Schema:
             variables[position] = replace(variable, low=low, high=high)
         return Schema(tuple(variables))
 
-    def align(self, data: Any) -> pd.DataFrame:
-        """`data` as a DataFrame with the variables' names. It is matched by position if either side has no names."""
-        table = as_table(data)
-        is_named = not self.is_unnamed or table.columns.isin(self.names).any()
-        if isinstance(data, pd.DataFrame) and (is_named or table.shape[1] != len(self)):
-            return table
-        if table.shape[1] != len(self):
-            raise ValueError(f"The array has {counted(table.shape[1], 'column')}, but the model has {len(self)}.")
-        return table.set_axis(pd.Index(self.names, tupleize_cols=False), axis="columns")
+    def align(self, data: Any, reserved: Iterable[Hashable] = ()) -> pd.DataFrame:
+        """`data` as a DataFrame with the variables' names, read as the model's own table was.
+
+        Columns are matched by name in any letter case, or by position if either side has no names. A column with a
+        `reserved` name is never taken for another.
+        """
+        table = as_table(data := to_pandas(data))
+        columns = table.columns.tolist()
+        renamed = respelled(columns, [*self.names, *reserved])
+        names = [renamed.get(name, name) for name in columns]
+        if not isinstance(data, pd.DataFrame) or set(self.names).isdisjoint(names):
+            if isinstance(data, pd.DataFrame) and not (self.is_unnamed and len(columns) == len(self)):
+                raise ValueError(
+                    f"The table has none of the model's columns, which are {listing(self.names)}. Rename its columns."
+                )
+            if len(columns) != len(self):
+                raise ValueError(f"The array has {counted(len(columns), 'column')}, but the model has {len(self)}.")
+            names = self.names
+        learned = self.notations
+        table = reread(table, {own: learned[name] for own, name in zip(columns, names, strict=True) if name in learned})
+        return table if names == columns else table.set_axis(pd.Index(names, tupleize_cols=False), axis="columns")
 
     def encode(self, data: Any, keep_unseen: bool = False) -> np.ndarray:
         """A C-ordered float64 matrix with a column per variable. An absent column is all missing.

@@ -18,7 +18,9 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.data import days
+from aitools_viz.core.data.notation import TARGET, Notation, notation_to_keep
 from aitools_viz.core.data.possible import PossibleValues
+from aitools_viz.core.data.reading.labels import label_key
 from aitools_viz.core.data.scales import Scale
 from aitools_viz.core.wording import listing, time_text
 
@@ -39,6 +41,9 @@ class CategoricalVariable:
     """All the categories of an ordered `category`, also those that no row has."""
     is_numeric: bool = False
     """Whether the labels are the few values of a numeric column, so that another number is unlikely, not impossible."""
+    notation: Notation = field(default=Notation(), compare=False)
+    is_target: bool = field(default=False, compare=False)
+    """Whether this is the column that the model predicts unless it is asked for another."""
 
     @property
     def size(self) -> int:
@@ -48,9 +53,20 @@ class CategoricalVariable:
     def codes(self) -> dict[Any, int]:
         return {label: code for code, label in enumerate(self.labels)}
 
+    @cached_property
+    def _codes_by_spelling(self) -> dict[str, int]:
+        return {self._spelling(label): code for code, label in enumerate(self.labels)}
+
+    def _spelling(self, label: Any) -> str:
+        return label_key(_label_text(label)) if self.notation.merges_case else _label_text(label)
+
+    def _code(self, label: Any) -> float:
+        """Two files need not give a column the same type, so a label is also known by how it is written."""
+        return self.codes[label] if label in self.codes else self._codes_by_spelling.get(self._spelling(label), UNSEEN)
+
     def encode(self, column: pd.Series) -> np.ndarray:
         positions, distinct = _factorized(self.name, column)
-        codes = [self.codes.get(label, UNSEEN) for label in distinct]
+        codes = [self._code(label) for label in distinct]
         return np.array([*codes, np.nan])[positions]
 
     def decode(self, codes: np.ndarray) -> pd.Series:
@@ -69,9 +85,9 @@ class CategoricalVariable:
             return self._within(evidence)
         mask = np.zeros(self.size, dtype=bool)
         for label in evidence if types.is_list_like(evidence) else [evidence]:
-            if not types.is_hashable(label) or label not in self.codes:
+            if not types.is_hashable(label) or (code := self._code(label)) == UNSEEN:
                 raise ValueError(f"{self.name!r} has no label {label!r}. Its labels are {listing(self.labels)}.")
-            mask[self.codes[label]] = True
+            mask[int(code)] = True
         return mask
 
     def _within(self, limits: tuple[Any, ...]) -> np.ndarray:
@@ -100,8 +116,11 @@ class CategoricalVariable:
 
     def text(self, code: float) -> str:
         """An encoded value as the user would write it."""
-        label = self.labels[int(code)]
-        return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+        return _label_text(self.labels[int(code)])
+
+
+def _label_text(label: Any) -> str:
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
 
 @dataclass(frozen=True)
@@ -120,6 +139,7 @@ class ContinuousVariable:
     scale: Scale = field(default_factory=Scale)
     possible: PossibleValues | None = None
     """What draws and filled cells keep to. None leaves them free."""
+    notation: Notation = field(default=Notation(), compare=False)
 
     @property
     def size(self) -> int:
@@ -238,6 +258,15 @@ Variable = CategoricalVariable | ContinuousVariable
 
 def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False) -> Variable:
     """Text, boolean, `category` and 0/1 columns are categorical; other numbers, dates and durations are continuous."""
+    variable = _of_values(name, column, categorical)
+    if not column.attrs:
+        return variable
+    if isinstance(variable, CategoricalVariable) and types.is_hashable(target := column.attrs.get(TARGET)):
+        variable = replace(variable, is_target=target is not None and target == name)
+    return replace(variable, notation=notation_to_keep(column))
+
+
+def _of_values(name: Hashable, column: pd.Series, categorical: bool) -> Variable:
     if column.dtype == object:
         column = column.where(column.notna(), np.nan).infer_objects()
     elif isinstance(column.dtype, pd.SparseDtype):

@@ -13,6 +13,7 @@ from aitools_viz.core.checks import choice
 from aitools_viz.core.circuits.circuit import Circuit, from_arrays
 from aitools_viz.core.circuits.fitting import Smoothing
 from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.frames import like, to_pandas
 from aitools_viz.core.data.outline import NUMBERS, with_scales
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.generative.answers import Answers
@@ -158,13 +159,16 @@ class GenerativeForest(RandomForest, DensityModel):
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, by their means and modes or with "draw" at random."""
-        filled = super().impute(self._named(table), method, random_state)
-        return filled.set_axis(table.columns, axis="columns") if isinstance(table, pd.DataFrame) else filled
+        filled = super().impute(self._named(given := to_pandas(table)), method, random_state)
+        return (
+            like(table, filled.set_axis(given.columns, axis="columns")) if isinstance(given, pd.DataFrame) else filled
+        )
 
     def _named(self, data: Any) -> pd.DataFrame:
         """An array may come with or without the class as its last column."""
-        table, schema = as_table(data), self._schema
-        return (self._fit.schema if table.shape[1] == self.n_features_in_ else schema).align(data)
+        table, schema = as_table(data := to_pandas(data)), self._schema
+        is_named = isinstance(data, pd.DataFrame) and (not schema.is_unnamed or table.columns.isin(schema.names).any())
+        return (schema if is_named or table.shape[1] != self.n_features_in_ else self._fit.schema).align(data)
 
     def _check_parameters(self) -> None:
         choice("leaves", self.leaves, ("factorized", "learnspn"))
@@ -214,7 +218,7 @@ class GenerativeForest(RandomForest, DensityModel):
 
 def bare_joint(fit: Fit, features: Schema, alpha: float) -> Joint:
     """The trees without their leaves. Users see the class after the features, and nothing else relies on that."""
-    return Joint(Schema((*features, fit.target)), len(features), alpha, fit.trees)
+    return Joint(features.with_target(fit.target), len(features), alpha, fit.trees)
 
 
 def joint_of(model: GenerativeForest) -> Joint:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import Notations
 from aitools_viz.core.data.preparation import with_kind
 from aitools_viz.core.data.reading.files import TableFile
@@ -24,48 +25,45 @@ OUTLIER_SCORE = "outlier score"
 def variables_of(model: Model) -> Schema:
     if isinstance(model, DensityModel):
         return schema_of(model)
-    return Schema((*fit_of(model).schema, fit_of(model).target))
+    return fit_of(model).schema.with_target(fit_of(model).target)
 
 
 def notations_of(model: Model) -> Notations:
     """How the columns were written in the file that the model learned from."""
-    return {}
+    return variables_of(model).notations
 
 
-def matched(model: Model, table: pd.DataFrame, ignore_case: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
+def target_of(model: Model) -> Hashable | None:
+    """The column that a model predicts unless it is asked for another: its table's class, or else its last labels."""
+    labelled = [v for v in variables_of(model) if isinstance(v, CategoricalVariable) and v.size]
+    return max(reversed(labelled), key=lambda variable: variable.is_target).name if labelled else None
+
+
+def matched(model: Model, table: pd.DataFrame) -> tuple[pd.DataFrame, list[Hashable]]:
     """The model's columns as it knows them, and the name of each in `table`.
 
-    Two files need not give a column the same type, so a label is also matched by how it is written. A model whose
-    variables have no names takes the columns in order.
+    A model whose variables have no names takes the columns in order.
     """
     schema = variables_of(model)
-    pairs = [(variable, variable.name) for variable in schema if variable.name in table.columns]
-    if schema.is_unnamed and "x0" not in table.columns and len(schema) - table.shape[1] in (0, 1):
-        pairs = list(zip(schema, table.columns, strict=False))
-    if not pairs:
-        raise ValueError(f"The table has none of the model's columns, which are {listing(schema.names)}.")
-    columns = {variable.name: _as_known(variable, table[name], ignore_case) for variable, name in pairs}
-    return pd.DataFrame(columns), [name for _, name in pairs]
+    lacks_class = schema.is_unnamed and "x0" not in table.columns and table.shape[1] == len(schema) - 1
+    aligned = (Schema(schema.variables[:-1]) if lacks_class else schema).align(table)
+    own_names = dict(zip(aligned.columns, table.columns, strict=True))
+    columns = {v.name: _as_known(v, aligned[v.name]) for v in schema if v.name in own_names}
+    return pd.DataFrame(columns), [own_names[name] for name in columns]
 
 
-def _as_known(variable: Variable, column: pd.Series, ignore_case: bool) -> pd.Series:
+def _as_known(variable: Variable, column: pd.Series) -> pd.Series:
+    """The Data page can make dates of text or numbers, and a second table then needs the same."""
     variable = variable.source if isinstance(variable, BinnedVariable) else variable
-    if not isinstance(variable, CategoricalVariable):
-        return with_kind(column, "date")[0] if variable.is_date and column.notna().any() else column
-    own = CategoricalVariable(column.name, tuple(column.dropna().unique().tolist()))
-    if all(label in variable.codes for label in own.labels):
+    if isinstance(variable, CategoricalVariable) or column.dtype.kind == "M" or column.isna().all():
         return column
-    fold = str.lower if ignore_case else str
-    by_text = {fold(variable.text(code)): label for code, label in enumerate(variable.labels)}
-    known = [
-        label if label in variable.codes else by_text.get(fold(own.text(code)), label)
-        for code, label in enumerate(own.labels)
-    ]
-    codes = np.nan_to_num(own.encode(column), nan=-1).astype(int)
-    return pd.Series([*known, None], dtype=object).iloc[codes].set_axis(column.index)
+    if variable.is_date and column.dtype.kind in "iuf":
+        return with_kind(column.convert_dtypes().astype("string"), "date")[0]
+    is_text = pd.to_numeric(column.astype(object), errors="coerce").count() < column.count()
+    return with_kind(column, "date")[0] if variable.is_date or (variable.calendar and is_text) else column
 
 
-def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_case: bool = False) -> pd.DataFrame:
+def answers(model: Model, table: pd.DataFrame, target: Hashable | None) -> pd.DataFrame:
     """The columns to add to `table`: the likeliest label of `target`, each label's probability, and an outlier score.
 
     The score, which only a density model gives, is −log p of the row without `target`. Neither looks at `target`.
@@ -77,7 +75,7 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
     0           n      0.71      0.29           0.69
     """
     schema = variables_of(model)
-    given = matched(model, table, ignore_case)[0].drop(columns=[target], errors="ignore")
+    given = matched(model, table)[0].drop(columns=[target], errors="ignore")
     if absent := [name for name in schema.names if name != target and name not in given.columns]:
         notify(f"Columns that the table lacks count as missing: {listing(absent)}.")
         given = pd.concat([given, pd.DataFrame(np.nan, given.index, absent)], axis="columns")
@@ -104,25 +102,26 @@ def answers(model: Model, table: pd.DataFrame, target: Hashable | None, ignore_c
     return pd.DataFrame({_unused(name, table.columns): values for name, values in added.items()}, table.index)
 
 
-def file_with_answers(model: Model, file: TableFile, target: Hashable | None, ignore_case: bool = False) -> bytes:
+def file_with_answers(model: Model, file: TableFile, target: Hashable | None) -> bytes:
     """The user's file with the columns of `answers` added."""
-    added = answers(model, file.table, target, ignore_case)
-    return extended_file(file, added, {} if target is None else {added.columns[0]: target})
+    added = answers(model, file.table, target)
+    own_name = respelled([target], file.table.columns).get(target, target)
+    return extended_file(file, added, {} if target is None else {added.columns[0]: own_name})
 
 
 def _unused(name: str, taken: pd.Index | dict[str, np.ndarray]) -> str:
     return next(new for copy in range(1, len(taken) + 2) if (new := name + f" ({copy})" * (copy > 1)) not in taken)
 
 
-def filled(model: DensityModel, table: pd.DataFrame, ignore_case: bool = False) -> pd.DataFrame:
+def filled(model: DensityModel, table: pd.DataFrame) -> pd.DataFrame:
     """`table` with the holes of the model's columns filled, and every other cell as it was.
 
     >>> import aitools_viz as av
     >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
-    >>> filled(model, pd.DataFrame({"B": [None, None], "C": ["Y", "n"]}), ignore_case=True).to_numpy().tolist()
-    [['n', 'Y'], ['y', 'n']]
+    >>> filled(model, pd.DataFrame({"B": [None, None], "C": ["y", "n"]})).to_numpy().tolist()
+    [['n', 'y'], ['y', 'n']]
     """
-    given, names = matched(model, table, ignore_case)
+    given, names = matched(model, table)
     result = table.copy()
     for name, (known, column) in zip(names, model.impute(given).items(), strict=True):
         if (is_hole := table[name].isna()).any():

@@ -15,6 +15,7 @@ from aitools_viz.core.checks import generator
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.evidence import Evidence, Given, ImpossibleEvidenceError
 from aitools_viz.core.data.filling import with_holes_filled
+from aitools_viz.core.data.frames import like, to_pandas
 from aitools_viz.core.data.outline import OFF_MASS
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
@@ -109,10 +110,8 @@ class DensityModel:
         encoded = Evidence.encode(self._schema, evidence)
         rng = generator(random_state)
         rows = _round_whole(self._schema, self._sample(int(n), encoded, rng), encoded)
-        given = {} if evidence is None else evidence
-        return pd.DataFrame(
-            {v.name: _decode(v, rows[:, j], rng, given.get(v.name)) for j, v in enumerate(self._schema)}
-        )
+        given = {} if evidence is None else {self._schema.position(name): value for name, value in evidence.items()}
+        return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(j)) for j, v in enumerate(self._schema)})
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, and every other cell as it was.
@@ -128,10 +127,8 @@ class DensityModel:
         """
         if method not in ("expected", "draw"):
             raise ValueError(f"method must be 'expected' or 'draw', not {method!r}.")
-        result = self._schema.align(table).copy()
+        result = self._schema.align(frame := to_pandas(table)).copy()
         present = [name for name in self._schema.names if name in result.columns]
-        if not present:
-            raise ValueError(f"The table has none of the model's columns, which are {listing(self._schema.names)}.")
         if unfilled := [name for name, column in result.items() if name not in present and column.hasnans]:
             notify(f"The model does not know {listing(unfilled)}, so the holes there stay.")
         holes = result[present].isna()
@@ -146,7 +143,9 @@ class DensityModel:
             own = rows[is_hole[incomplete], j]
             values = getattr(variable, "source", variable).decode(own) if rng is None else _decode(variable, own, rng)
             result[variable.name] = with_holes_filled(result[variable.name], is_hole, values)
-        return result.set_axis(table.columns, axis="columns") if isinstance(table, pd.DataFrame) else result
+        return (
+            like(table, result.set_axis(frame.columns, axis="columns")) if isinstance(frame, pd.DataFrame) else result
+        )
 
     def _expected(self, given: np.ndarray, positions: list[int]) -> np.ndarray:
         """The cells at `positions` that stand for their distributions. A binned variable gets a number, not a bin."""

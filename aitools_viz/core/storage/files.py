@@ -3,6 +3,7 @@
 import io
 import mimetypes
 import os
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +38,28 @@ def save(model: Any, path: Place, *, rows: bool = False) -> None:
     """
     from aitools_viz.core.storage.contents import document_of
 
-    document = document_of(model, flag("rows", rows))
     if not isinstance(path, str | os.PathLike):
         # A zip is written by seeking back, which not every stream can.
-        file, content = binary(path, "write", "wb"), io.BytesIO()
-        write_archive(document, content)
-        file.write(content.getbuffer())
+        content = saved_bytes(model, flag("rows", rows))
+        binary(path, "write", "wb").write(content)
         return
+    document = document_of(model, flag("rows", rows))
     with replacing(path) as draft:
         _check_path(Path(path).expanduser())
         write_archive(document, draft)
+
+
+def saved_bytes(model: Any, rows: bool = False, target: Hashable | None = None) -> bytes:
+    """The file that `save` writes. A circuit or compositional model in it predicts `target`, if one is given."""
+    from aitools_viz.core.storage.contents import document_of
+    from aitools_viz.core.storage.values import encode
+
+    document, content = document_of(model, rows), io.BytesIO()
+    for variable in document.get("variables", ()) if target is not None else ():
+        if "target" in variable:
+            variable["target"] = variable["name"] == encode(target)
+    write_archive(document, content)
+    return content.getvalue()
 
 
 def load(path: Place) -> Any:

@@ -7,6 +7,8 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.cells.dates import ORDERS
+from aitools_viz.core.data.notation import KINDS, Notation
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.storage.archive import FINITE, Document, Section
@@ -23,6 +25,8 @@ def write_schema(schema: Schema) -> list[Document]:
 def write_variable(variable: Variable) -> Document:
     try:
         named = {"name": encode(variable.name), "dtype": variable.dtype}
+        if stated := variable.notation.stated():
+            named["notation"] = {key: list(v) if isinstance(v, tuple) else v for key, v in stated.items()}
         if isinstance(variable, ContinuousVariable):
             ends = {"low": encode(float(variable.low)), "high": encode(float(variable.high))}
             return {
@@ -39,8 +43,9 @@ def write_variable(variable: Variable) -> Document:
         raise ValueError(f"Column {variable.name!r}: {error}") from None
     if isinstance(variable, BinnedVariable):
         bins = {"labels": labels, "means": variable.means, "shares": variable.shares, "quantiles": variable.quantiles}
-        return {**write_variable(variable.source), "type": "binned", **bins}
-    return {"type": "categorical", **named, "labels": labels, "order": order, "numeric": variable.is_numeric}
+        return {**write_variable(variable.source), "type": "binned", "target": variable.is_target, **bins}
+    flags = {"numeric": variable.is_numeric, "target": variable.is_target}
+    return {"type": "categorical", **named, "labels": labels, "order": order, **flags}
 
 
 def read_schema(parent: Section, key: str = "variables") -> Schema:
@@ -53,19 +58,32 @@ def read_variable(section: Section) -> Variable:
     kind, name = section.choice("type", ("continuous", "categorical", "binned")), section.value("name")
     section.require(types.is_hashable(name), "name", "be a name")
     dtype = section.value("dtype", str)
+    notation = _notation(section.section("notation")) if section.has("notation") else Notation()
     if kind == "categorical":
         labels = _labels(section)
         order = _labels(section, "order") if section.version > 1 else labels * _flag(section, "ordered")
         section.require(not order or set(labels) <= set(order), "order", "hold every label")
         dtype = dtype if _can_hold(dtype, labels) else "object"
-        return CategoricalVariable(name, labels, dtype, order, _flag(section, "numeric"))
+        return CategoricalVariable(
+            name, labels, dtype, order, _flag(section, "numeric"), notation, _flag(section, "target")
+        )
     section.require(_kind_of(dtype) in tuple("iufMm"), "dtype", "be a type of numbers, dates or durations")
     low = section.number("low", float, high=FINITE)
     high, whole = section.number("high", float, low), section.value("whole", bool)
     calendars = {"M": ("", "local") if "," in dtype else ("",), "m": ("",)}.get(_kind_of(dtype) or "", ("", "digits"))
     calendar = section.choice("calendar", calendars) if section.has("calendar") else ""
-    source = with_scale(ContinuousVariable(name, low, high, whole, dtype, _flag(section, "empty"), calendar), section)
+    source = ContinuousVariable(name, low, high, whole, dtype, _flag(section, "empty"), calendar, notation=notation)
+    source = with_scale(source, section)
     return source if kind == "continuous" else _binned(section, source)
+
+
+def _notation(section: Section) -> Notation:
+    choices = {"kind": KINDS, "decimal": (".", ","), "order": tuple(ORDERS)}
+    stated: dict[str, Any] = {key: section.choice(key, own) for key, own in choices.items() if section.has(key)}
+    stated |= {key: section.items(key, str) for key in ("missing", "not_missing") if section.has(key)}
+    stated |= {"unit": section.value("unit", str)} if section.has("unit") else {}
+    stated |= {"last_year": section.number("last_year", int, 1000, 8999)} if section.has("last_year") else {}
+    return Notation.of(stated | {"merges_case": _flag(section, "merges_case")})
 
 
 def _flag(section: Section, key: str) -> bool:
@@ -93,8 +111,8 @@ def _binned(section: Section, source: ContinuousVariable) -> BinnedVariable:
         is_whole = ascending(section, "shares", own) and (own[0], own[-1]) == (0, 1) and len(own) == len(knots)
         section.require(is_whole, "shares", "rise from 0 to 1, with one for each quantile")
     lines = {"shares": tuple(map(tuple, shares)), "quantiles": tuple(map(tuple, quantiles))}
-    bins: dict[str, Any] = {"means": tuple(means), **lines}
-    return BinnedVariable(source.name, labels, source.dtype, source=source, **bins)
+    bins: dict[str, Any] = {"means": tuple(means), "is_target": _flag(section, "target"), **lines}
+    return BinnedVariable(source.name, labels, source.dtype, notation=source.notation, source=source, **bins)
 
 
 def _kind_of(dtype: str) -> str | None:

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from aitools_viz.core.data.frames import to_pandas
+from aitools_viz.core.data.names import respelled
+from aitools_viz.core.data.notation import notation_to_keep
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
 from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.reporting import notify, track
@@ -96,8 +99,9 @@ def from_sklearn(
 
 
 def _features_of(estimator: Any, X: Any, names: list[Any]) -> pd.DataFrame:
-    table = as_table(X)
+    table = as_table(X := to_pandas(X))
     if hasattr(estimator, "feature_names_in_") and isinstance(X, pd.DataFrame):
+        table = table.rename(columns=respelled(table.columns, names))
         if absent := [name for name in names if name not in table.columns]:
             raise ValueError(f"X lacks the columns {listing(absent)}, which the model was trained on. Add them.")
         return table[names]
@@ -114,7 +118,8 @@ def _encode_classes(
     if (codes < 0).any():
         unknown = listing(classes[codes < 0].unique().tolist())
         raise ValueError(f"y holds {unknown}, but the model's classes are {listing(target.labels)}. Give its own y.")
-    return replace(target, name=classes.name, dtype=str(classes.dtype)), codes.astype(np.int32), positions
+    target = replace(target, name=classes.name, dtype=str(classes.dtype), notation=notation_to_keep(classes))
+    return target, codes.astype(np.int32), positions
 
 
 def _convert(source: Any, schema: Schema, categories: Categories) -> Converted:

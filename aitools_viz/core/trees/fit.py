@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.data.schema import Schema, are_unnamed, as_table
+from aitools_viz.core.data.frames import to_pandas
+from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.prediction import Joined, join
@@ -42,19 +43,15 @@ class Fit:
 
     def read_rows(self, X: Any, model_name: str) -> np.ndarray:
         """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
-        names, table = self.schema.names, as_table(X)
+        names, table = self.schema.names, as_table(X := to_pandas(X))
+        if not isinstance(X, pd.DataFrame) and table.shape[1] != len(names):
+            raise ValueError(
+                f"X has {table.shape[1]} features, but {model_name} is expecting {len(names)} features "
+                f"as input: {listing(names)}."
+            )
+        table = self.schema.align(X, [self.target.name])
         given = set(table.columns.tolist())
-        absent = [name for name in names if name not in given]
-        if not isinstance(X, pd.DataFrame) or (are_unnamed(names) and len(absent) == len(names)):
-            if table.shape[1] != len(names):
-                raise ValueError(
-                    f"X has {table.shape[1]} features, but {model_name} is expecting {len(names)} features "
-                    f"as input: {listing(names)}."
-                )
-            table = table.set_axis(pd.Index(names, tupleize_cols=False), axis="columns")
-        elif len(absent) == len(names):
-            raise ValueError(f"X has none of the model's columns, which are {listing(names)}. Rename its columns.")
-        elif absent:
+        if absent := [name for name in names if name not in given]:
             notify(f"Columns that X lacks count as missing: {listing(absent)}.")
         return encode_features(self.schema, table)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import notify
@@ -75,7 +76,7 @@ def labelled_rows(table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series,
 def _as_series(y: Any) -> pd.Series:
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None. Give the class of each row.")
-    if not isinstance(y, pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
+    if not isinstance(y := to_pandas(y), pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
         y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if y.ndim == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Its one column is the class."
@@ -83,7 +84,7 @@ def _as_series(y: Any) -> pd.Series:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
     if y.ndim != 1:
         raise ValueError(f"y should be a 1d array with the class of each row, but has the shape {y.shape}.")
-    classes = pd.Series(y)
+    classes = y if isinstance(y, pd.Series) else pd.Series(y)
     return classes.rename("class") if classes.name is None else classes
 
 

@@ -1,6 +1,7 @@
 """A graph or a chart as a file."""
 
 import re
+from collections.abc import Hashable
 from io import BytesIO
 from typing import Any
 
@@ -25,12 +26,10 @@ def tile_file(tile: Tile, file_format: str) -> Download:
     return Download(file_name(tile.title, file_format), figure_bytes(figure, file_format))
 
 
-def model_file(model: Any, title: str, rows: bool = False) -> Download:
-    from aitools_viz import save
+def model_file(model: Any, title: str, rows: bool = False, target: Hashable | None = None) -> Download:
+    from aitools_viz.core.storage.files import saved_bytes
 
-    output = BytesIO()
-    save(model, output, rows=rows)
-    return Download(file_name(title, "avz"), output.getvalue())
+    return Download(file_name(title, "avz"), saved_bytes(model, rows, target))
 
 
 def graphml_file(model: Any, title: str) -> Download:

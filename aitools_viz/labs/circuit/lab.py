@@ -112,7 +112,7 @@ class CircuitLab(ApplyingLab, CircuitLabState):
         if self.learning and self.mode == "learn" and self.step < self.learning.last:
             # The code, the samples and the answers are those of the finished circuit too.
             files[f"The model at step {self.step:,}"] = files["The model"]
-            files["The model"] = lambda: model_file(self.density, self.title)
+            files["The model"] = lambda: model_file(self.density, self.title, target=self._predicted_name())
         return files | ({} if self._refusal() else self.sample_downloads())
 
     @remembered("graph")

@@ -16,6 +16,8 @@ from aitools_viz.core.questions.applying import (
     file_with_answers,
     filled,
     matched,
+    notations_of,
+    target_of,
     variables_of,
 )
 from aitools_viz.core.questions.density import DensityModel
@@ -36,7 +38,6 @@ USE_TAB = "Use it"
 _TRIED_ROWS = 1000
 """The tab follows every step of the model, so only a download works through a larger table."""
 _MOST_DOUBTS = 10
-_SHARED_OPTIONS = ("missing", "not_missing", "day_first", "last_year")
 
 
 class ApplyingLab(Lab):
@@ -73,10 +74,7 @@ class ApplyingLab(Lab):
     def use_on(self, name: str, content: bytes) -> None:
         if is_model_file(content):
             raise ValueError(f"{name} is a model. Drop a table here, or open the model at the top right.")
-        first = self._first_options()
-        options = {key: first[key] for key in _SHARED_OPTIONS if key in first}
-        # Merging would change this file's cells. Its labels are matched to the model's in any case instead.
-        self.second = Reading.of(name, content, options | ({"merge_case": False} if "merge_case" in first else {}))
+        self.second = Reading.of(name, content, {}, notations_of(self.applied))
 
     @action
     def read_second_with(self, options: Mapping[str, Any]) -> None:
@@ -97,7 +95,7 @@ class ApplyingLab(Lab):
         title = f"{self._own_rows()[0] if self.second is None else _stem(self.second)} predictions"
         if self.second is None or self.second.format != file_format:
             return table_file(self._answered(model, rows, False, target), title, file_format)
-        content = file_with_answers(model, self.second.file(), target, self._ignores_case())
+        content = file_with_answers(model, self.second.file(), target)
         return Download(file_name(title, _ending(self.second)), content)
 
     def filled_download(
@@ -106,19 +104,14 @@ class ApplyingLab(Lab):
         """The user's own file if it has that format, and otherwise its `rows` written anew."""
         title = f"{'whole table' if reading is None or reading.content is None else _stem(reading)} filled"
         if reading is None or reading.format != file_format:
-            return table_file(filled(model, rows, self._ignores_case()), title, file_format)
+            return table_file(filled(model, rows), title, file_format)
         file = reading.file()
-        return Download(
-            file_name(title, _ending(reading)), filled_file(file, filled(model, file.table, self._ignores_case()))
-        )
+        return Download(file_name(title, _ending(reading)), filled_file(file, filled(model, file.table)))
 
     def _reading(self) -> Reading | None:
         """Of the file whose rows are answered for, if they are a whole file's."""
         is_own = self._is_filling() and self.data is not None
         return self.second or (self.data.reading if is_own and self.data else None)
-
-    def _first_options(self) -> Mapping[str, Any]:
-        return {} if self.data is None or self.data.reading is None else self.data.reading.options
 
     def _second_rows(self) -> pd.DataFrame | None:
         if self.second is not None:
@@ -147,17 +140,12 @@ class ApplyingLab(Lab):
         names = self._predictable()
         if self.predicted in names:
             return names[self.predicted]
-        if self.data is not None and self.data.target in names.values():
-            return self.data.target
-        return next(reversed(names.values()), None)
-
-    def _ignores_case(self) -> bool:
-        return bool(self._first_options().get("merge_case"))
+        return target_of(self.applied)
 
     def _answered(self, model: Model, rows: pd.DataFrame, is_filling: bool, target: Hashable | None) -> pd.DataFrame:
         if is_filling and isinstance(model, DensityModel):
-            return filled(model, rows, self._ignores_case())
-        return pd.concat([rows, answers(model, rows, target, self._ignores_case())], axis="columns")
+            return filled(model, rows)
+        return pd.concat([rows, answers(model, rows, target)], axis="columns")
 
     @remembered()
     def _tried(
@@ -187,7 +175,7 @@ class ApplyingLab(Lab):
     def _accuracy(
         self, model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None, is_part: bool
     ) -> Markup | None:
-        known, schema = matched(model, rows, self._ignores_case())[0], variables_of(model)
+        known, schema = matched(model, rows)[0], variables_of(model)
         if target is None or target not in known.columns or not (has_label := known[target].notna()).any():
             return None
         variable = schema[schema.position(target)]

@@ -179,7 +179,9 @@ class SearchLab(ApplyingLab, SearchLabState):
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
         rows = self.keeps_table and self.has_table
-        files = super().downloads() | {"The model": lambda: model_file(self.model, self.title, rows)}
+        files = super().downloads() | {
+            "The model": lambda: model_file(self.model, self.title, rows, self._predicted_name())
+        }
         if models.can_answer(self.model):
             files |= self.sample_downloads()
         else:
@@ -187,7 +189,7 @@ class SearchLab(ApplyingLab, SearchLabState):
         if (search := self.search) is None:
             return files
         return files | {
-            "The search": lambda: model_file(search, "whole search", rows),
+            "The search": lambda: model_file(search, "whole search", rows, self._predicted_name()),
             "Its table, CSV": lambda: table_file(table_of(self.rows), "search table", "csv"),
             "Its table, LaTeX": self._latex_file,
         }

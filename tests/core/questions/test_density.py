@@ -125,8 +125,8 @@ def test_nothing_is_made_up_for_an_empty_column(learner, dtype):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_holes_in_a_misnamed_column_are_not_passed_over_in_silence(learner):
     table = visits()
-    with pytest.warns(av.DataWarning, match="does not know 'Paid', so the holes there stay"):
-        LEARNERS[learner](table).impute(table.mask(np.eye(120, 4, dtype=bool)).rename(columns={"paid": "Paid"}))
+    with pytest.warns(av.DataWarning, match="does not know 'payed', so the holes there stay"):
+        LEARNERS[learner](table).impute(table.mask(np.eye(120, 4, dtype=bool)).rename(columns={"paid": "payed"}))
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

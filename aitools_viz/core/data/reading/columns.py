@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from aitools_viz.core.data.cells import dates, holes, numerals
 from aitools_viz.core.data.cells.column import Column
 from aitools_viz.core.data.cells.formulas import FORMULA_START, GUARDED
-from aitools_viz.core.data.notation import Notation, Notations
+from aitools_viz.core.data.notation import MOST_GUESSED, Notation, Notations
 from aitools_viz.core.data.reading.options import Fix, Options, TableError, advise
 from aitools_viz.core.data.reading.sorting import Sorted, as_text, settle_strays, sort_column
 from aitools_viz.core.reporting import track
@@ -28,7 +28,6 @@ _ORDER_FIXES = {
     "ymd": Fix("Year first", {"year_first": True}),
 }
 _FIRST = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
-_MOST_GUESSED = 10_000
 
 Converted = tuple[pd.Series, Notation]
 
@@ -195,7 +194,7 @@ class _Parser:
             self._units[column.name] = own.unit
         shown = self._marks[column.name] == [mark] or is_guess or column.matches(".*[.,].*").any()
         decimal = mark if shown else self.options.decimal or _only(self._proven_marks) or earlier.decimal
-        guessed = column.words(column.matches(".*[.,].*"))[:_MOST_GUESSED] if is_guess else ()
+        guessed = column.words(np.isin(values, values[column.matches(".*[.,].*")]))[:MOST_GUESSED] if is_guess else ()
         return column.spread(numbers), Notation("numbers", decimal=decimal, unit=own.unit, guessed=tuple(guessed))
 
     def _with_one_mark(self, column: Column) -> Column:
