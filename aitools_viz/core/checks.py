@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from pandas.api import types
 
+from aitools_viz.core.memory import require_room
 from aitools_viz.core.wording import listing
+
+_BYTES_A_DRAWN_CELL = 24
 
 
 def choice(name: str, value: Any, options: Sequence[str]) -> int:
@@ -22,6 +25,16 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     if not types.is_integer(value) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return min(int(value), 2**31 - 1)
+
+
+def draw_count(n: Any, columns: int) -> int:
+    """The number of rows to draw, of so many columns each."""
+    if not types.is_integer(n) or n < 0:
+        raise ValueError(f"The number of draws must be a whole number of at least 0, not {n!r}.")
+    count = min(int(n), 10**18)
+    rows = f"{'over ' * (n > count)}{count:,} rows"
+    require_room(_BYTES_A_DRAWN_CELL * columns * count, f"Drawing {rows}", "Draw fewer at a time.")
+    return int(n)
 
 
 def non_negative(name: str, value: Any, most: float = math.inf) -> float:

@@ -54,3 +54,12 @@ def rounded(value: float, digits: int = 3) -> str:
         digits = math.ceil(-math.log10(1 - value))
     text = f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
     return "−" + text[1:] if text.startswith("-") else text
+
+
+def bytes_text(size: float) -> str:
+    """
+    >>> bytes_text(2_340_000_000), bytes_text(87_000_000), bytes_text(4e13)
+    ('2.3 GB', '87 MB', '40,000 GB')
+    """
+    amount, unit = (size / 1e9, "GB") if size >= 1e9 else (size / 1e6, "MB")
+    return f"{amount:,.{int(amount < 10)}f} {unit}"

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api import types
 from scipy import stats
 
-from aitools_viz.core.checks import generator, shares_of_one, whole_number
+from aitools_viz.core.checks import draw_count, generator, shares_of_one, whole_number
 from aitools_viz.core.circuits import nodes
 from aitools_viz.core.wording import listing
 
@@ -39,7 +39,7 @@ class Continuous:
 
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
         """An array of n draws."""
-        return self._frozen.rvs(whole_number("The number of draws", n, least=0), generator(random_state))
+        return self._frozen.rvs(draw_count(n, 1), generator(random_state))
 
 
 class Discrete:
@@ -71,7 +71,7 @@ class Discrete:
 
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
         """An array of n labels."""
-        return self.quantile(generator(random_state).random(whole_number("The number of draws", n, least=0)))
+        return self.quantile(generator(random_state).random(draw_count(n, 1)))
 
 
 class Counts:
@@ -90,7 +90,7 @@ class Counts:
     def sample(self, n: int = 1, random_state: Any = None) -> np.ndarray:
         """n rows, each with a count per label."""
         rng = generator(random_state)
-        return rng.multinomial(self._trials, self._probabilities, whole_number("The number of draws", n, least=0))
+        return rng.multinomial(self._trials, self._probabilities, draw_count(n, len(self._probabilities)))
 
 
 class distributions:

@@ -20,12 +20,13 @@ from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.questions.conditionals import widths_of
-from aitools_viz.core.threads import in_blocks
+from aitools_viz.core.threads import by_holes, in_blocks
 from aitools_viz.core.wording import listing
 
 _MOST_STATES = 2**20
 """How many states are added up one by one, where the structure does not give the normalising constant."""
 _NODES_A_BLOCK = 2**16
+_LABELS_A_BLOCK = 2**21
 
 _COMPARISONS = {
     kinds.EQUAL: np.equal,
@@ -106,7 +107,7 @@ class Engine:
         floats = ("pending", "value", "flow", "share")
         return Work(*(np.zeros(size, np.float64 if name in floats else np.int32) for name in Work._fields))
 
-    def in_blocks(self, job: Callable[[slice], None], n: int, task: str, size: int = 1024) -> None:
+    def in_blocks(self, job: Callable[[slice], None], n: int, task: str, size: int) -> None:
         """Run a job on each block of n rows, on threads."""
         in_blocks(job, n, size, task, self.n_jobs)
 
@@ -146,10 +147,10 @@ class Engine:
         self.require_summable(rows)
         values = np.empty(len(rows))
 
-        def job(block: slice) -> None:
+        def job(block: Any) -> None:
             values[block] = logsumexp(self.log_terms(rows[block], self.open_box, self.workspace()), axis=1)
 
-        self.in_blocks(job, len(rows), "Scoring rows")
+        by_holes(job, rows, 1024, "Scoring rows", self.n_jobs)
         return values
 
     @cached_property
@@ -229,8 +230,12 @@ class Engine:
             own = by_root[block]
             rows[own] = self.draw(roots[own], rows[own], box, seeds[own], shares[own], self.workspace())[0]
 
-        self.in_blocks(job, n, "Drawing rows", 8192)
+        self.in_blocks(job, n, "Drawing rows", self._draws_a_block(8192))
         return rows
+
+    def _draws_a_block(self, most: int) -> int:
+        """A draw lays out the probability of every label."""
+        return max(min(most, _LABELS_A_BLOCK // max(int(self.schema.sizes.max()), 1)), 1)
 
     def draw(
         self, roots: np.ndarray, rows: np.ndarray, box: Box, seeds: np.ndarray, shares: np.ndarray, work: Work
@@ -252,16 +257,17 @@ class Engine:
         """The rows with their holes drawn together. One of probability 0 keeps them."""
         self.require_summable(rows)
         drawn, (seeds, shares) = rows.copy(), randomness(rng, len(rows), len(self.schema) + 1)
+        positions = np.arange(len(rows))
 
-        def job(block: slice) -> None:
+        def job(block: Any) -> None:
             work = self.workspace()
             weights = self._root_shares(rows[block], work)
-            own = block.start + np.flatnonzero(weights.any(axis=1))
-            below = weights[own - block.start].cumsum(axis=1)
+            is_possible = weights.any(axis=1)
+            own, below = positions[block][is_possible], weights[is_possible].cumsum(axis=1)
             roots = self.roots[(below < shares[own, -1:] * below[:, -1:]).sum(axis=1)]
             drawn[own] = self.draw(roots, rows[own], self.open_box, seeds[own], shares[own], work)[0]
 
-        self.in_blocks(job, len(rows), "Filling holes", 256)
+        by_holes(job, rows, self._draws_a_block(256), "Filling holes", self.n_jobs)
         return drawn
 
     def conditionals(self, rows: np.ndarray, positions: Sequence[int], voters: np.ndarray | None = None) -> np.ndarray:
@@ -274,17 +280,15 @@ class Engine:
         out = np.zeros((len(rows), widths.sum()))
         leaves = self._summaries if self.is_continuous[list(positions)].any() else np.empty((0, 0))
 
-        def job(block: slice) -> None:
-            work = self.workspace()
+        def job(block: Any) -> None:
+            work, sums = self.workspace(), out[block]
             weights = self._root_shares(rows[block], work) if voters is None else voters[block].astype(float)
             given = self.lift(rows[block])
-            kernels.expect(
-                self.program, self.roots, weights, given, self.open_box, work, leaves, starts(widths), out[block]
-            )
+            kernels.expect(self.program, self.roots, weights, given, self.open_box, work, leaves, starts(widths), sums)
             with np.errstate(invalid="ignore"):
-                out[block] /= weights.sum(axis=1, keepdims=True)
+                out[block] = sums / weights.sum(axis=1, keepdims=True)
 
-        self.in_blocks(job, len(rows), "Weighing the rows", 256)
+        by_holes(job, rows, 256, "Weighing the rows", self.n_jobs)
         return out
 
     def _root_shares(self, rows: np.ndarray, work: Work) -> np.ndarray:

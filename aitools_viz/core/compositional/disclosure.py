@@ -8,10 +8,11 @@ import numpy as np
 
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.estimation import fit_tables, needs_rows
-from aitools_viz.core.compositional.factors import TooLargeError, number_rows
+from aitools_viz.core.compositional.factors import number_rows
 from aitools_viz.core.compositional.marginals import Fit, Marginals
 from aitools_viz.core.compositional.scores import free_parameters
 from aitools_viz.core.compositional.structure import Set, Sets, parents, separators, subsets
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted
 

@@ -9,11 +9,12 @@ import numpy as np
 from aitools_viz.core.checks import non_negative
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import decomposable_cover
-from aitools_viz.core.compositional.factors import Factor, TooLargeError, check_effort, composed_marginals
+from aitools_viz.core.compositional.factors import Factor, check_effort, composed_marginals
 from aitools_viz.core.compositional.junction import JunctionTree
 from aitools_viz.core.compositional.marginals import Fit, Marginals, NeedsTableError
 from aitools_viz.core.compositional.structure import Sets, has_rip, nontrivial
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
 PSEUDO_COUNT = 1.0

@@ -17,9 +17,9 @@ from numba import njit
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import cliques, graph_of
 from aitools_viz.core.compositional.constraints import Constraints, unsatisfiable
-from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.scores import deviance, penalty, score
 from aitools_viz.core.compositional.structure import Set, Sets, subsets
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
 MOST_VARIABLES = 14

@@ -13,10 +13,10 @@ from aitools_viz.core.compositional.chordal import cliques
 from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.constraints import Constraints, unsatisfiable
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
-from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.scores import deviance, penalty, score
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.compositional.structure import subsets
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted
 

@@ -10,13 +10,10 @@ from typing import cast
 import numpy as np
 
 from aitools_viz.core.compositional.structure import Set, Sets, ancestral, parents, separators, without
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
 _MOST_CELLS = 5_000_000
-
-
-class TooLargeError(ValueError):
-    """The work would not fit in memory, or would not finish."""
 
 
 def _too_many_cells() -> TooLargeError:

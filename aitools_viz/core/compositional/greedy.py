@@ -14,12 +14,12 @@ from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.distribution import UndefinedCompositionError
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.exact import QUICK_VARIABLES, best_structure
-from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.moves import RULES, Move, apply_move, candidates, toggle
 from aitools_viz.core.compositional.scores import TIE, as_float, deviance, score
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.compositional.structure import Sets, has_rip
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted, rounded
 

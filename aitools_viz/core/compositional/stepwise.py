@@ -11,10 +11,10 @@ from aitools_viz.core.compositional.climbing import MOST_VARIABLES, Climber
 from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
-from aitools_viz.core.compositional.factors import TooLargeError
 from aitools_viz.core.compositional.moves import edge_move
 from aitools_viz.core.compositional.scores import score
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
 

@@ -9,15 +9,21 @@ from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.chains import Chain, mean_of
 from aitools_viz.core.generative.joint import Joint
+from aitools_viz.core.memory import require_room
 from aitools_viz.core.threads import in_threads
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
 
+_BYTES_A_NODE = 80
+"""In the circuit's arrays, and in those that its engine adds."""
 _TESTS = np.zeros(4)
 _TESTS[[THRESHOLD, SINGLE, SUBSET]] = kinds.LESS, kinds.EQUAL, kinds.SUBSET
 
 
 def forest_arrays(joint: Joint, n_jobs: int | None) -> CircuitArrays:
     """The trees end to end, under one sum of equal weights."""
+    size = joint.leaf_count * (_BYTES_A_NODE * (len(joint.schema) + 2) + 8 * int(joint.parameter_start[-1]))
+    advice = "Grow fewer trees, or raise min_samples_leaf."
+    require_room(size, f"The circuit of {joint.leaf_count:,} leaves, which this question needs,", advice)
     return mean_of(in_threads(partial(tree_arrays, joint), range(len(joint.trees)), "Building the circuit", n_jobs))
 
 

@@ -6,7 +6,7 @@ weighed by its mass and its density at the row's cells.
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -16,8 +16,8 @@ from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.values import summaries
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.generative.joint import Joint
-from aitools_viz.core.threads import in_blocks, in_threads
-from aitools_viz.core.trees.prediction import join
+from aitools_viz.core.threads import by_holes, in_blocks, in_threads
+from aitools_viz.core.trees.prediction import blank_shares, join
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
 
 _ROWS_A_BLOCK = 512
@@ -97,13 +97,15 @@ class Evaluator:
         With `voters`, rows by trees, it is the average of those trees' own. Otherwise it is the mixture's, and NaN for
         a row of probability 0.
         """
-        forest, values, out = self._forest, np.ascontiguousarray(values), np.zeros((len(rows), values.shape[1]))
+        forest, values, out = self._forest, np.ascontiguousarray(values), blank_shares(len(rows), values.shape[1])
 
-        def job(block: slice) -> None:
-            own = np.ones((len(rows[block]), len(forest.roots) - 1), bool) if voters is None else voters[block].copy()
-            _add_trees(forest, self._prepared(rows[block], own), values, voters is None, out[block])
+        def job(block: Any) -> None:
+            sums = out[block]
+            own = np.ones((len(sums), len(forest.roots) - 1), bool) if voters is None else voters[block].copy()
+            _add_trees(forest, self._prepared(rows[block], own), values, voters is None, sums)
+            out[block] = sums
 
-        in_blocks(job, len(rows), _ROWS_A_BLOCK, task, self.n_jobs)
+        by_holes(job, rows, _ROWS_A_BLOCK, task, self.n_jobs)
         return out if voters is None else out / voters.sum(axis=1, keepdims=True)
 
     def _own(self, j: int) -> np.ndarray:

@@ -18,20 +18,19 @@ from aitools_viz.core.data.outline import NUMBERS, with_scales
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.generative.answers import Answers
 from aitools_viz.core.generative.conversion import tree_arrays
-from aitools_viz.core.generative.joint import Joint
+from aitools_viz.core.generative.joint import Joint, leaf_bytes
 from aitools_viz.core.generative.leaves import with_leaves
+from aitools_viz.core.memory import require_room
 from aitools_viz.core.questions.density import DensityModel
-from aitools_viz.core.reporting import notify
 from aitools_viz.core.threads import check_jobs
 from aitools_viz.core.trees.conversion import with_training
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, encode_rows, fit_of, set_fit
 from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.tree import Tree
+from aitools_viz.core.trees.footprint import smaller
 from aitools_viz.core.wording import listing
 
 LEAF_PARAMETERS = ("leaves", "shrinkage", "alpha", "bounds", "numbers")
 _CONVERSION_PARAMETERS = {*LEAF_PARAMETERS, "n_jobs", "categorical"}
-_WORRYING_BYTES = 1e9
 Model = TypeVar("Model", bound="GenerativeForest")
 
 
@@ -175,6 +174,9 @@ class GenerativeForest(RandomForest, DensityModel):
         choice("numbers", self.numbers, NUMBERS)
         Smoothing.of(self.shrinkage, self.alpha)
 
+    def _bytes_a_leaf(self) -> float:
+        return leaf_bytes(self._fit.schema, self._fit.target)
+
     def _convert(self, forest: TreeClassifier) -> Self:
         """Take over the trees of `forest`, but only once their leaves stand."""
         fit = fit_of(forest)
@@ -183,7 +185,9 @@ class GenerativeForest(RandomForest, DensityModel):
         if target.name in fit.schema.names:
             raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
         bare = bare_joint(fit, fit.schema.with_bounds(self.bounds), float(self.alpha))
-        _notify_of_limits(bare.schema, fit.trees)
+        bare.schema.notify_of_empty_columns()
+        advice = smaller(fit.schema, target, len(fit.trees), leaves_hold_labels=True)
+        require_room(bare.leaf_count * leaf_bytes(fit.schema, target), f"Fitting {bare.leaf_count:,} leaves", advice)
         rows = np.insert(training.X, bare.target, training.y, axis=1)
         bare = replace(bare, schema=with_scales(bare.schema, rows, self.numbers))
         smoothing, n_jobs = Smoothing.of(self.shrinkage, self.alpha), check_jobs(self.n_jobs)
@@ -229,16 +233,6 @@ def joint_of(model: GenerativeForest) -> Joint:
 def set_joint(model: Model, joint: Joint) -> Model:
     model._derived = Answers(joint, check_jobs(model.n_jobs))
     return model
-
-
-def _notify_of_limits(schema: Schema, trees: Sequence[Tree]) -> None:
-    schema.notify_of_empty_columns()
-    widest = schema[int(schema.sizes.argmax())]
-    if (size := 8 * widest.size * sum(len(tree) // 2 + 1 for tree in trees)) > _WORRYING_BYTES:
-        notify(
-            f"Every leaf holds a probability for each of the {widest.size:,} labels of {widest.name!r}, which takes "
-            f"{size / 1e9:,.1f} GB. Merge its rare labels or leave it out, or raise min_samples_leaf."
-        )
 
 
 def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:

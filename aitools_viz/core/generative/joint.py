@@ -10,6 +10,7 @@ import numpy as np
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.fitting import within_domain
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.trees.domains import Domains
 from aitools_viz.core.trees.tree import LEAF, Tree, without_rows
 
@@ -61,6 +62,10 @@ class Joint:
         """Where each variable's numbers start in a row of `parameters`."""
         return starts(np.where(self.schema.is_number, 4, self.schema.sizes))
 
+    @property
+    def leaf_count(self) -> int:
+        return sum(len(tree) // 2 + 1 for tree in self.trees)
+
     def class_shares(self, counts: np.ndarray) -> np.ndarray:
         smoothed = counts + self.alpha
         return smoothed / smoothed.sum(axis=-1, keepdims=True)
@@ -82,3 +87,8 @@ class Joint:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Joint, (self.schema, self.target, self.alpha, tuple(map(without_rows, self.trees)), self.leaves)
+
+
+def leaf_bytes(features: Schema, target: CategoricalVariable) -> int:
+    """What a leaf takes in its tree's table, and again as it is laid out for predicting and filling."""
+    return 8 * (14 * int(features.is_number.sum()) + 3 * int(features.sizes.sum()) + 3 * target.size)

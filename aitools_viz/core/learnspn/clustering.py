@@ -4,6 +4,7 @@ Numbers are standardised, and a label counts as a one-hot vector. k-means is a k
 holes, and since a generative forest calls it for thousands of blocks of a few dozen rows.
 """
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
 NAMED_CLUSTERINGS = ("kmeans", "gmm")
@@ -18,8 +20,9 @@ NAMED_CLUSTERINGS = ("kmeans", "gmm")
 Clustering = str | Callable[[np.ndarray, int, np.random.Generator], Any]
 
 _RESTARTS, _ROUNDS = 3, 30
-_QUICK = 500_000
-"""Cells that take too little time to report progress on."""
+_QUICK = 1_000_000
+"""Cells times clusters that take too little time to report progress on."""
+_MOST_DISTANCES, _FEW_CLUSTERS = 10**9, 100
 
 
 def cluster_rows(
@@ -41,10 +44,13 @@ def cluster_rows(
     _find_centres(values, slots, starts, weights, np.zeros(len(rows), np.int64), np.zeros(starts[-1] + 1), overall)
     means = overall[0, 0]
     if method == "kmeans":
+        # Each centre is added in a round of its own.
+        if k > (most := max(math.isqrt(_MOST_DISTANCES // rows.size), _FEW_CLUSTERS)):
+            raise TooLargeError(f"For {rows.size:,} cells n_clusters can be at most {most:,}. Lower it.")
         labels, distances = np.empty((_RESTARTS, len(rows)), np.int64), np.empty((_RESTARTS, len(rows)))
         centres = np.empty((3, k, len(means)))
         attempts = enumerate(rng.random((_RESTARTS, k)))
-        for attempt, draws in attempts if rows.size < _QUICK else track(attempts, "Clustering", _RESTARTS):
+        for attempt, draws in attempts if rows.size * k < _QUICK else track(attempts, "Clustering", _RESTARTS):
             _kmeans(values, slots, starts, weights, means, draws, centres, labels[attempt], distances[attempt])
         best = labels[(distances @ weights).argmin()]
         return (np.bincount(best) > 0).cumsum()[best] - 1

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from aitools_viz.core.checks import generator
+from aitools_viz.core.checks import draw_count, generator
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.evidence import Evidence, Given, ImpossibleEvidenceError
 from aitools_viz.core.data.filling import with_holes_filled
@@ -21,10 +20,11 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.questions.conditionals import blocks_of, expected, widths_of
 from aitools_viz.core.questions.posterior import Posterior
-from aitools_viz.core.reporting import notify
+from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted, listing
 
 _NUMBERS_A_BLOCK = 2**24
+_CELLS_A_DRAW = 2**21
 
 
 class DensityModel:
@@ -105,11 +105,12 @@ class DensityModel:
         >>> model.sample(3, evidence={"C": "y"}, random_state=0)["C"].tolist()
         ['y', 'y', 'y']
         """
-        if not types.is_integer(n) or n < 0:
-            raise ValueError(f"The number of rows to draw must be a whole number of at least 0, not {n!r}.")
-        encoded = Evidence.encode(self._schema, evidence)
-        rng = generator(random_state)
-        rows = _round_whole(self._schema, self._sample(int(n), encoded, rng), encoded)
+        n, encoded = draw_count(n, len(self._schema)), Evidence.encode(self._schema, evidence)
+        rng, size = generator(random_state), max(_CELLS_A_DRAW // len(self._schema), 1)
+        rows, starts = np.empty((n, len(self._schema))), range(0, max(n, 1), size)
+        for start in track(starts, "Drawing rows", len(starts)):
+            drawn = self._sample(min(size, n - start), encoded, rng)
+            rows[start : start + size] = _round_whole(self._schema, drawn, encoded)
         given = {} if evidence is None else {self._schema.position(name): value for name, value in evidence.items()}
         return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(j)) for j, v in enumerate(self._schema)})
 

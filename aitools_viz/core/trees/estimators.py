@@ -11,10 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from aitools_viz.core.checks import flag, whole_number
 from aitools_viz.core.data.schema import are_unnamed, as_table
+from aitools_viz.core.memory import TooLargeError, fits, require_room
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.threads import thread_count
 from aitools_viz.core.trees.evaluation import out_of_bag
 from aitools_viz.core.trees.fit import Fit
+from aitools_viz.core.trees.footprint import Footprint, distinct_rows, leaf_range, smaller
 from aitools_viz.core.trees.forest import Sampling, grow_trees, plant
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.impurity import importances
@@ -25,6 +27,9 @@ from aitools_viz.core.trees.ranks import rank_columns
 from aitools_viz.core.trees.training import labelled_rows, read_training
 from aitools_viz.core.trees.tree import Tree, depths
 from aitools_viz.core.wording import counted
+
+MOST_TREES = 100_000
+Ingredients = tuple[Columns, Rules, np.ndarray, Sampling, int]
 
 
 class TreeClassifier(ClassifierMixin, BaseEstimator):
@@ -61,6 +66,10 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share of the fall in impurity."""
         return importances(fit_of(self).trees, self.n_features_in_, self.criterion)
+
+    def _bytes_a_leaf(self) -> float:
+        """What a leaf of the prepared model will hold beside its class counts."""
+        return 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -111,7 +120,7 @@ class DecisionTree(TreeClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the tree. Rows without a class are left out."""
         prepared = prepare(self, X, y)
-        growth = root_of(prepared)
+        growth = plant(*_affordable(prepared), 0)
         growth.run()
         return set_fit(self, prepared._fit.with_trees([growth.freeze()]))
 
@@ -233,7 +242,7 @@ def prepare(model: Model, X: Any, y: Any) -> Model:
     return set_fit(copy(model), Fit(schema, target, (), training, resolve_seed(model.random_state)))
 
 
-def _ingredients(model: TreeClassifier) -> tuple[Columns, Rules, np.ndarray, Sampling, int]:
+def _ingredients(model: TreeClassifier) -> Ingredients:
     fit = fit_of(model)
     if fit.training is None or fit.seed is None:
         raise ValueError("This model does not hold the rows and the seed that it was grown from. Fit it again.")
@@ -250,8 +259,41 @@ def root_of(model: TreeClassifier, index: int = 0) -> Growth:
 
 def trees_for(forest: RandomForest) -> Iterator[Tree]:
     """Grow the trees of a prepared forest."""
-    count = whole_number("n_estimators", forest.n_estimators)
-    return grow_trees(*_ingredients(forest), count, forest.n_jobs)
+    return grow_trees(*_affordable(forest), _tree_count(forest), forest.n_jobs)
+
+
+def forest_bytes(model: TreeClassifier, ingredients: Ingredients | None = None) -> float:
+    """About how much memory a prepared tree or forest will take to fit and to predict.
+
+    Where the bounds on a tree's size do not tell whether there is room, one tree is grown to see.
+    """
+    fit = fit_of(model)
+    columns, rules, y, sampling, _ = ingredients = ingredients or _ingredients(model)
+    footprint = Footprint(_tree_count(model), distinct_rows(sampling, len(y)), fit.target.size, model._bytes_a_leaf())
+    fewest, most = leaf_range(columns, rules, y, sampling)
+    if fits(size := footprint.size(most, most * int(fit.schema.sizes.max()))):
+        return size
+    if not fits(size := footprint.size(fewest)):
+        return size
+    (first := plant(*ingredients, 0)).run()
+    return footprint.size((first.size + 1) / 2, first.used)
+
+
+def _affordable(model: TreeClassifier) -> Ingredients:
+    fit, count, ingredients = fit_of(model), _tree_count(model), _ingredients(model)
+    advice = smaller(fit.schema, fit.target, count, model._bytes_a_leaf() > 0)
+    require_room(forest_bytes(model, ingredients), f"Growing {counted(count, 'tree')}", advice)
+    return ingredients
+
+
+def _tree_count(model: TreeClassifier) -> int:
+    count = whole_number("n_estimators", model.n_estimators) if isinstance(model, RandomForest) else 1
+    if count > MOST_TREES:
+        raise TooLargeError(
+            f"n_estimators is {model.n_estimators:,}, and the limit is {MOST_TREES:,}. "
+            "A forest hardly improves after a few hundred trees."
+        )
+    return count
 
 
 def grow_forest(forest: RandomForest, X: Any, y: Any) -> Iterator[RandomForest]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.prediction import mean_shares
 from aitools_viz.core.trees.splits import split_at
@@ -28,6 +29,7 @@ class OutOfBag:
 def out_of_bag(trees: Sequence[Tree], training: TrainingSet) -> OutOfBag:
     """Classify each row by the trees whose sample lacks it."""
     y, classes = training.y, trees[0].counts.shape[1]
+    require_room(8 * classes * (3 * len(y) + classes), f"Scoring {classes:,} classes", "Use oob_score=False.")
     sums, voters = np.zeros((len(y), classes)), np.zeros(len(y))
     predicted, accuracies = np.full(len(y), -1), np.full(len(trees), np.nan)
     for index, tree in enumerate(track(trees, "Scoring out of bag", len(trees))):

@@ -5,6 +5,7 @@ from copy import copy
 
 import numpy as np
 
+from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees import kernels
 from aitools_viz.core.trees.kernels import CLASS_SHIFT, ROW_SHIFT, TODO, WEIGHT_MASK, Columns, Rules, Scratch
@@ -14,6 +15,7 @@ from aitools_viz.core.trees.tree import LEAF, SUBSET, Tree
 
 ALL_STEPS = 2**62
 _CELLS_A_CHUNK = 5_000_000
+_FEWER_CLASSES = "Merge the rare classes, or choose another class column."
 
 
 class Growth:
@@ -31,8 +33,10 @@ class Growth:
         levels = int(columns.about["levels"].max())
         groups = np.empty((4, len(rows) + 1), dtype=np.uint32)
         groups[kernels.NATURAL] = np.arange(len(rows) + 1)
+        cells = min(levels + 1, len(rows)) * classes
+        require_room(8 * cells, f"Comparing splits among {classes:,} classes", _FEWER_CLASSES)
         self.scratch = Scratch(
-            cells=np.empty(min(levels + 1, len(rows)) * classes, dtype=np.int64),
+            cells=np.empty(cells, dtype=np.int64),
             groups=groups,
             gains=np.empty(max(len(rows), 2**kernels.EXHAUSTIVE_LABELS)),
             bits=np.zeros((3, levels // 64 + 1), dtype=np.int64),
@@ -41,7 +45,7 @@ class Growth:
 
     def chunks(self, start: int = 0, last_step: int = ALL_STEPS, depth_first: bool = False) -> Iterator[int]:
         """Handle the waiting nodes from `start` on, by default in order, pausing now and then to yield the size."""
-        budget = _CELLS_A_CHUNK // self.rules.max_features + 1
+        budget = _CELLS_A_CHUNK // self.rules.max_features // (1 + self.counts.shape[1] // 16) + 1
         while start < self.size and self.steps < last_step:
             self._make_room()
             start, self.size, self.used, self.steps = kernels.grow(
@@ -167,7 +171,9 @@ class Growth:
 
     def _make_room(self) -> None:
         if self.size + 2 > len(self.nodes):
-            capacity = 2 * self.size + min(2 * len(self.entries), 4096)
+            capacity = 2 * self.size + min(2 * len(self.entries), 4096, 2 + 2**20 // self.counts.shape[1])
+            classes = self.counts.shape[1]
+            require_room(8 * capacity * classes, f"Growing on, with {classes:,} classes,", _FEWER_CLASSES)
             self.nodes, self.counts = _enlarged(self.nodes, capacity), _enlarged(self.counts, capacity)
         if self.used + self.max_labels > len(self.subsets):
             self.subsets = _enlarged(self.subsets, 2 * self.used + self.max_labels + 4096)

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aitools_viz.core.threads import in_blocks
+from aitools_viz.core.memory import require_room
+from aitools_viz.core.threads import by_holes
 from aitools_viz.core.trees.kernels import kernel
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, class_shares, node_weights
 
 _BATCH = 128
 _VISITS_A_BLOCK = 1_000_000
 _VISITS_WORTH_A_THREAD = 20_000
+_NODES_A_BLOCK = 20_000_000
 _CELLS_A_BLOCK = 250_000
 _CELLS_IN_CACHE = 65_536
 
@@ -137,21 +139,31 @@ def join(trees: Sequence[Tree]) -> Joined:
 def mean_shares(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int = 1) -> np.ndarray:
     """Rows by classes: the trees' class probabilities, averaged. Threads share out the rows, so no sum changes."""
     joined = trees if isinstance(trees, Joined) else join(trees)
-    out, sizes = np.zeros((len(X), joined.shares.shape[1])), np.diff(joined.roots)
+    out, sizes = blank_shares(len(X), joined.shares.shape[1]), np.diff(joined.roots)
     visits = len(X) * len(sizes)
     threads = max(1, min(threads, visits // _VISITS_WORTH_A_THREAD))
     # Blocks are also kept small in bytes, since each may be copied into the layout that the kernel reads.
     work = max(visits // _VISITS_A_BLOCK, X.size // _CELLS_A_BLOCK)
     blocks = threads * (1 + work // threads)
 
-    def fill(block: slice) -> None:
-        _add_shares(joined, int(sizes.max()), _for_kernels(X[block]), out[block])
+    def fill(block: Any) -> None:
+        sums = out[block]
+        _add_shares(joined, int(sizes.max()), _for_kernels(X[block]), sums)
+        out[block] = sums
 
-    if blocks == 1:
+    # At worst, a row of holes visits every node.
+    if blocks == 1 and (len(X) * joined.roots[-1].item() < _NODES_A_BLOCK or not np.isnan(X).any()):
         fill(slice(None))
     else:
-        in_blocks(fill, len(X), -(-len(X) // blocks), "Classifying rows", threads)
-    return out / len(sizes)
+        by_holes(fill, X, -(-len(X) // blocks), "Classifying rows", threads)
+    out /= len(sizes)
+    return out
+
+
+def blank_shares(rows: int, classes: int) -> np.ndarray:
+    work = f"The probabilities of {classes:,} labels for {rows:,} rows"
+    require_room(2 * 8 * rows * classes, work, "Give the rows in parts.")
+    return np.zeros((rows, classes))
 
 
 def reached_nodes(tree: Tree, X: np.ndarray, start: np.ndarray | int = 0) -> np.ndarray:

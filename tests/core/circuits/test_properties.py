@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 from collections import Counter
 from itertools import product
 
@@ -221,3 +222,16 @@ def test_the_check_before_a_query_agrees_with_the_verdicts():
             assert not circuit.is_smooth(), seed
         seen[not reasons] += 1
     assert min(seen[True], seen[False]) > 40
+
+
+def test_a_long_chain_of_shared_sums_is_searched_in_little_memory():
+    node = av.Equal("x0", 0)
+    for j in range(1, 5001):
+        node = av.Sum([av.Product([av.Equal(f"x{j}", side), node]) for side in (0, 1)], [0.5, 0.5])
+    circuit = av.Circuit(av.Sum([node, node], [0.5, 0.5]))
+    assert parity(3).is_deterministic()  # compiles the kernels
+    tracemalloc.start()
+    holds = circuit.is_deterministic()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert holds is False and peak < 20e6

@@ -352,12 +352,6 @@ def test_only_a_leaf_of_30_rows_is_learned(rows):
     assert (kinds.count("Sum") > 1) == (rows == 30)
 
 
-def test_a_column_that_would_make_the_model_huge_is_named(monkeypatch):
-    monkeypatch.setattr("aitools_viz.core.generative.forest._WORRYING_BYTES", 100)
-    with pytest.warns(av.DataWarning, match="labels of 'nest'.*min_samples_leaf"):
-        GenerativeForest(n_estimators=3, random_state=0).fit(*birds())
-
-
 def test_a_forest_of_an_array_takes_a_frame_by_position():
     table = av.load_dataset("iris")
     X = table.drop(columns="species")
