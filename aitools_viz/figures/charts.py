@@ -6,22 +6,37 @@ from matplotlib.axis import Axis as DrawnAxis
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
-from aitools_viz.figures.files import NotebookFigure, text_style
-from aitools_viz.figures.legends import MARKERS, draw_legend
+from aitools_viz.figures.files import NotebookFigure
+from aitools_viz.figures.fonts import drawn_width, text_style
+from aitools_viz.figures.legends import MARKERS, add_caption, draw_legend, legend_height
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
 
 _POINTS_A_PIXEL = 0.75
+_WIDTH = 6.4
 
 
-def chart_figure(chart: Chart) -> Figure:
-    figure = NotebookFigure(figsize=(6.4, 4), layout="constrained")
-    draw_chart(figure.add_subplot(), chart)
+def chart_figure(chart: Chart, caption: str = "") -> Figure:
+    ticks = (chart.y.ticks or {}).values()
+    room = 72 * _WIDTH - 50 - max((drawn_width(text, 10) for text in ticks), default=30)
+    height = max(3.7, 0.8 + 0.17 * len(ticks)) + legend_height(chart.legend, room) / 72
+    figure = NotebookFigure(figsize=(_WIDTH, height))
+    figure.set_layout_engine(ConstrainedLayoutEngine(rect=(0, 0, 1, add_caption(figure, caption))))
+    axes = figure.add_subplot()
+    _draw_layers(axes, chart)
+    draw_legend(axes, chart.legend, "above", room)
     return figure
 
 
-def draw_chart(axes: Axes, chart: Chart, legend_place: str = "above") -> None:
+def draw_chart(axes: Axes, chart: Chart) -> None:
+    """In the user's axes, where the room above is left for their title."""
+    _draw_layers(axes, chart)
+    draw_legend(axes, chart.legend, "inside", axes.bbox.width * 72 / axes.figure.dpi)
+
+
+def _draw_layers(axes: Axes, chart: Chart) -> None:
     _draw_boxes(axes, chart.columns(Boxes))
     for line in chart.lines():
         style = "--" if line.dashed else "-"
@@ -37,7 +52,6 @@ def draw_chart(axes: Axes, chart: Chart, legend_place: str = "above") -> None:
     x_limits, y_limits = chart.limits()
     axes.set(xlim=x_limits, ylim=y_limits)
     axes.spines[["top", "right"]].set_visible(False)
-    draw_legend(axes, chart.legend, legend_place)
 
 
 def _draw_boxes(axes: Axes, boxes: dict[str, np.ndarray]) -> None:
@@ -64,6 +78,7 @@ def _draw_points(axes: Axes, points: dict[str, np.ndarray]) -> None:
 
 def _style(drawn: DrawnAxis, axis: Axis) -> None:
     drawn.set_label_text(axis.label, **text_style())
+    drawn.set_tick_params(labelfontfamily=text_style()["fontfamily"])
     if axis.ticks is not None:
         drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()), **text_style())
     elif axis.percent:

@@ -1,31 +1,12 @@
-"""Fonts for figures, and figures as files."""
+"""Figures as files."""
 
 import threading
-from functools import cache
 from io import BytesIO
-from typing import Any
 
-from matplotlib import font_manager, rc_context
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-# Scenes are measured for Arial. The later fonts bring the mathematical signs, and Chinese, Japanese and Korean.
-_FONTS = (
-    "Arial",
-    "Liberation Sans",
-    "DejaVu Sans",
-    "Noto Sans CJK JP",
-    "Microsoft YaHei",
-    "PingFang SC",
-    "Hiragino Sans",
-)
 _settings_lock = threading.Lock()
-
-
-@cache
-def text_style() -> dict[str, Any]:
-    """Arguments for matplotlib's texts, under which a name such as $a_1$ shows as it was typed."""
-    installed = set(font_manager.get_font_names())
-    return {"parse_math": False, "usetex": False, "fontfamily": [font for font in _FONTS if font in installed]}
 
 
 def figure_bytes(figure: Figure, file_format: str, dpi: float = 200) -> bytes:

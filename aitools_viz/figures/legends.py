@@ -1,11 +1,13 @@
-"""A legend for a figure's axes."""
+"""What explains a figure: its legend and its caption. Lengths are in points."""
 
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from aitools_viz.figures.files import text_style
+from aitools_viz.figures.fonts import drawn_width, text_style, wrapped
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.palette import Key, fixed
 
 MARKERS = {
@@ -24,11 +26,22 @@ _PLACES: dict[str, dict[str, Any]] = {
     "below": {"loc": "upper center", "bbox_to_anchor": (0.5, 0)},
     "inside": {"loc": "best"},
 }
+_MOST_KEYS = 40
+_KEY_SIZE, _CAPTION_SIZE = 9, 10
+_KEY_HEIGHT, _CAPTION_HEIGHT = 15, 14
+_HANDLE_WIDTH, _MARGIN = 30, 8
 
 
-def draw_legend(axes: Axes, keys: list[Key], place: str) -> None:
+def legend_height(keys: list[Key], width: float) -> float:
+    shown, columns = _arranged(keys, width)
+    return _KEY_HEIGHT * -(-len(shown) // columns) + 2 * _MARGIN if keys else 0
+
+
+def draw_legend(axes: Axes, keys: list[Key], place: str, width: float) -> None:
+    """In as many columns as fit in `width`."""
     if not keys:
         return
+    keys, columns = _arranged(keys, width)
     handles = [
         Line2D(
             [], [], color=fixed(key.color), marker=MARKERS.get(key.marker, ""), linestyle=_LINES.get(key.marker, ""),
@@ -36,9 +49,38 @@ def draw_legend(axes: Axes, keys: list[Key], place: str) -> None:
         )
         for key in keys
     ]  # fmt: skip
-    columns = 1 if place == "inside" else max(1, 70 // (6 + max(len(key.label) for key in keys)))
-    spacing: dict[str, Any] = {"ncols": columns, "handletextpad": 0.3, "columnspacing": 1}
-    legend = axes.legend(handles, [" "] * len(keys), frameon=False, fontsize=9, **spacing, **_PLACES[place])
+    spacing: dict[str, Any] = {"handlelength": 2, "handletextpad": 0.3, "columnspacing": 1, "labelspacing": 0.4}
+    spacing |= {"ncols": 1 if place == "inside" else columns, "borderpad": 0.3, "borderaxespad": 0.3}
+    legend = axes.legend(handles, [" "] * len(keys), frameon=False, fontsize=_KEY_SIZE, **spacing, **_PLACES[place])
     # Set afterwards, since matplotlib gives a label that starts with an underscore a meaning.
     for text, key in zip(legend.get_texts(), keys, strict=True):
         text.set(text=key.label, **text_style())
+
+
+def add_caption(figure: Figure, caption: str) -> float:
+    """Make the figure taller by a caption at its top. Gives the share of its height that is left below that."""
+    width, height = figure.get_size_inches() * 72
+    if not (lines := wrapped(caption, width - 2 * _MARGIN, _CAPTION_SIZE)):
+        return 1
+    whole = height + _CAPTION_HEIGHT * len(lines) + _MARGIN
+    figure.set_figheight(whole / 72)
+    for index, line in enumerate(lines, start=1):
+        up = 1 - index * _CAPTION_HEIGHT / whole
+        figure.text(_MARGIN / width, up, line, size=_CAPTION_SIZE, color=fixed("ink"), **text_style())
+    return float(height / whole)
+
+
+def _arranged(keys: list[Key], width: float) -> tuple[list[Key], int]:
+    """The entries as they are shown, and the number of columns."""
+    if len(keys) > _MOST_KEYS:
+        keys = [*keys[: _MOST_KEYS - 1], Key(f"and {len(keys) - _MOST_KEYS + 1:,} more", "muted", "")]
+    labels, room = [key.label for key in keys], max(width - _HANDLE_WIDTH - _MARGIN, 40)
+
+    def fitted(label: str) -> str:
+        # `shorten` measures in Arial, and the user's font may be wider.
+        spread = max(1, drawn_width(label, _KEY_SIZE) / (text_width(label, _KEY_SIZE) or 1))
+        return shorten(label, room / spread, _KEY_SIZE, among=labels)
+
+    shown = [Key(fitted(key.label), key.color, key.marker) for key in keys]
+    widest = max((drawn_width(key.label, _KEY_SIZE) for key in shown), default=0)
+    return shown, max(1, int((width - _MARGIN) // (1.03 * widest + _HANDLE_WIDTH)))

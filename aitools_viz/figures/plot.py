@@ -46,14 +46,13 @@ def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, 
     """
     if not types.is_integer(max_leaves) or max_leaves < 2:
         raise ValueError(f"max_leaves must be a whole number of at least 2, not {max_leaves!r}.")
-    picture = _picture(own_model(model_or_search), Folding(columns=max_leaves, levels=max(6, max_leaves // 2)), tree)
+    picture = _picture(own_model(model_or_search), Folding(columns=max_leaves, levels=max(6, max_leaves)), tree)
     if ax is None:
         return chart_figure(picture) if isinstance(picture, Chart) else scene_figure(picture)
-    # The room above the user's axes is left for their title.
     if isinstance(picture, Chart):
-        draw_chart(ax, picture, "inside")
+        draw_chart(ax, picture)
     else:
-        draw_scene(ax, picture, "below")
+        draw_scene(ax, picture)
     figure = ax.figure.figure
     assert isinstance(figure, Figure)
     return figure

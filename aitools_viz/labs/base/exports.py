@@ -9,12 +9,14 @@ import pandas as pd
 
 from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
 from aitools_viz.graphs.chart import Chart
+from aitools_viz.graphs.search_tables import search_latex
 from aitools_viz.labs.base.views import Download, Picture, Tile
 
 FORMATS = ("svg", "png")
 
 
-def tile_file(tile: Tile, file_format: str) -> Download:
+def tile_file(tile: Tile, file_format: str, caption: str = "") -> Download:
+    """The tile as it is on the screen, under a caption such as the evidence."""
     # matplotlib takes a while to import, and most visits never need it.
     from aitools_viz.figures.charts import chart_figure
     from aitools_viz.figures.files import figure_bytes
@@ -22,7 +24,8 @@ def tile_file(tile: Tile, file_format: str) -> Download:
 
     if file_format not in FORMATS or not isinstance(tile.body, Picture | Chart):
         raise ValueError(f"{tile.title} cannot be saved as {file_format}.")
-    figure = chart_figure(tile.body) if isinstance(tile.body, Chart) else scene_figure(tile.body.scene)
+    body = tile.body
+    figure = chart_figure(body, caption) if isinstance(body, Chart) else scene_figure(body.scene, body.focus, caption)
     return Download(file_name(tile.title, file_format), figure_bytes(figure, file_format))
 
 
@@ -45,6 +48,11 @@ def graphml_file(model: Any, title: str) -> Download:
 def table_file(table: pd.DataFrame, title: str, file_format: str) -> Download:
     """`file_format` is "csv" or "xlsx"."""
     return Download(file_name(title, file_format), {"csv": to_csv, "xlsx": to_xlsx}[file_format](table))
+
+
+def search_latex_file(table: pd.DataFrame, decider: str) -> Download:
+    """`table` is as `Search.table`, and `decider` its column that says which row is best: "bic" or "aic"."""
+    return Download(file_name("search table", "tex"), search_latex(table, decider).encode())
 
 
 def file_name(title: str, extension: str) -> str:

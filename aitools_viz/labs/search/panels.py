@@ -7,10 +7,12 @@ from markupsafe import Markup
 
 from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.moves import Move
-from aitools_viz.core.compositional.scores import Scores, as_float
+from aitools_viz.core.compositional.scores import Scores
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.naming import Naming
+from aitools_viz.graphs.search_tables import criterion_text
+from aitools_viz.graphs.search_tables import size_text as size_text
 from aitools_viz.labs.html.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
 from aitools_viz.labs.search.path import Row, best_row
 
@@ -18,14 +20,6 @@ _MOST_ROWS = 80
 _MOST_CELLS = 64
 _WRITTEN_OUT_UP_TO = 10
 _LONGEST_STRUCTURE = 800
-
-
-def size_text(count: int) -> str:
-    return f"{count:,}" if abs(count) < 10**7 else rounded(as_float(count))
-
-
-def criterion_text(value: float) -> str:
-    return f"{value:,.{int(value < 1e5)}f}" if value < 1e7 else rounded(value)
 
 
 def move_text(move: Move, naming: Naming, width: float) -> Markup:

@@ -74,10 +74,10 @@ def test_xlsx_never_cuts_a_table_short(table):
 
 def test_latex_escapes_everything():
     table = pd.DataFrame({"$a_1$": ["[1] & 5%", r"\x{~^}#", None], "<b>": [-0.5, -1e-9, np.inf]})
-    assert to_latex(table, decimals=2).splitlines()[2:7] == [
-        r"\$a\_1\$ & \textless{}b\textgreater{} \\",
-        r"\hline",
-        r"{[}1{]} \& 5\% & $-$0.50 \\",
-        r"\textbackslash{}x\{\textasciitilde{}\textasciicircum{}\}\# & 0.00 \\",
-        r" & $\infty$ \\",
+    lines = to_latex(table, decimals=2).splitlines()
+    assert [line for line in lines if line.endswith(r" \cr")] == [
+        r"\$a\_1\$ & \textless{}b\textgreater{} \cr",
+        r"[1] \& 5\% & $-$0.50 \cr",
+        r"\textbackslash{}x\{\textasciitilde{}\textasciicircum{}\}\# & 0.00 \cr",
+        r" & $\infty$ \cr",
     ]

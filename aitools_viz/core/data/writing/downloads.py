@@ -4,7 +4,7 @@ import datetime
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -20,11 +20,12 @@ _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}", "`": r"\textasciigrave{}"}
-    # After the \\ that ends a row, a bracket or a star would be read as its argument.
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
+    | {"\n": " ", "\r": " "}
     | {"−": "$-$", "∞": r"$\infty$", "▷": r"$\triangleright$", "≤": r"$\leq$", "≥": r"$\geq$"}
-    | {"⊥": r"$\perp$"}
+    | {"⊥": r"$\perp$", "★": r"$\star$", "–": r"\textendash{}", "…": r"\dots{}", "\0": " "}
 )
+_LATEX_ROW_LENGTH = 600
+_LONG_WORD = re.compile(r"[^\s,)]{10,}")
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -107,31 +108,71 @@ def to_xlsx(table: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
-def to_latex(table: pd.DataFrame, decimals: int = 5) -> str:
-    r"""A `tabular` that needs no package. A column of fractions has the same number of decimals throughout.
+def to_latex(
+    table: pd.DataFrame, decimals: int = 5, *, numbers: Collection[Hashable] = (), notes: Sequence[str] = ()
+) -> str:
+    r"""A table that keeps to the line's width and runs on over pages, to compile or to `\input`. It needs no package.
 
-    >>> print(to_latex(pd.DataFrame({"a_1": ["50%"], "kl": [0.024321]})))
-    \begin{tabular}{lr}
-    \hline
-    a\_1 & kl \\
-    \hline
-    50\% & 0.02432 \\
-    \hline
-    \end{tabular}
+    A column of fractions has the same number of decimals throughout. `numbers` are columns of text that are set as
+    numbers are, flush right and unbroken. Each of the `notes` is a paragraph under the table.
+
+    >>> to_latex(pd.DataFrame({"a_1": ["50%"], "kl": [0.024321]})).splitlines()[-4]
+    '50\\% & 0.02432 \\cr'
     """
+    is_number = [dtype.kind in "iuf" or name in numbers for name, dtype in table.dtypes.items()]
+    # No row may be taller than a page.
+    longest = _LATEX_ROW_LENGTH // (is_number.count(False) or 1)
 
-    def cell(value: Any) -> str:
+    def plain(value: Any) -> str:
         if types.is_scalar(value) and pd.isna(value):
             return ""
         if types.is_float(value) or types.is_integer(value):
             text = f"{value:z.{decimals}f}" if types.is_float(value) else str(value)
-            value = text.replace("inf", "∞").replace("-", "−")
-        return re.sub("-(?=-)", "-{}", str(value).translate(_LATEX))
+            return text.replace("inf", "∞").replace("-", "−")
+        return text if len(text := str(value)) <= longest else text[:longest] + "…"
 
-    header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in [table.columns, *table.itertuples(index=False)])
-    alignment = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
-    rule = r"\hline"
-    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", rule, header, rule, *rows, rule, r"\end{tabular}"])
+    lines = [list(map(plain, row)) for row in [table.columns, *table.itertuples(index=False)]]
+    lengths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    header, *rows = (
+        " & ".join(_latex_text(text, not is_whole) for text, is_whole in zip(line, is_number, strict=True)) + r" \cr"
+        for line in lines
+    )
+    rule = r"\noalign{\hrule}"
+    return "\n".join([
+        r"% Compile this file, or \input it into a document. It needs no package.",
+        r"\expandafter\ifx\csname @nodocument\endcsname\relax \def\aftertable{}\else",
+        r"  \documentclass{article}\def\aftertable{\end{document}}\begin{document}\fi",
+        r"\par\begingroup\footnotesize\raggedright\offinterlineskip",
+        # A line may end after a set, or less gladly after a comma.
+        r"\catcode41=\active \def){\char41\allowbreak}\catcode44=\active \def,{\char44\penalty200\relax}",
+        # Unlike a tabular, TeX's own alignment breaks between pages.
+        r"\halign{" + "&\n  ".join(_latex_columns(lengths, is_number)) + r"\cr",
+        rule, header, rule, *rows, rule + r"}\normalbaselines",
+        *(rf"\smallskip {_latex_text(note, True)}\par" for note in notes),
+        r"\endgroup",
+        r"\aftertable",
+    ])  # fmt: skip
+
+
+def _latex_columns(lengths: list[int], is_number: list[bool]) -> Iterator[str]:
+    """Numbers take the width that they need, and texts share the rest of the line."""
+    taken = 0.8 * len(lengths) + sum(0.5 * n + 0.6 for n, own in zip(lengths, is_number, strict=True) if own)
+    weights = [0 if own else math.sqrt(n + 30) for n, own in zip(lengths, is_number, strict=True)]
+    for weight in weights:
+        width = rf"{math.floor(1000 * weight / (sum(weights) or 1)) / 1000}\dimexpr\linewidth-{taken:.1f}em\relax"
+        cell = rf"\vtop{{\hsize={width}\normalbaselines\strut#\strut}}" if weight else r"\hfil\strut#"
+        yield rf"\kern.4em{cell}\kern.4em"
+
+
+def _latex_text(text: str, wraps: bool) -> str:
+    """If it `wraps`, a line may end inside a long word."""
+    parts = _LONG_WORD.sub(_with_breaks, text.replace("\0", " ")).split("\0") if wraps else [text]
+    return r"\penalty900{}".join(re.sub("-(?=-)", "-{}", part.translate(_LATEX)) for part in parts)
+
+
+def _with_breaks(word: re.Match[str]) -> str:
+    """A null character after each underscore or slash, and after each few characters without one."""
+    return "\0".join(re.findall(r"[^_/]{0,7}[_/]|[^_/]{1,4}", word[0]))
 
 
 def _clock(duration: datetime.timedelta) -> str:
