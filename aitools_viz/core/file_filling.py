@@ -6,10 +6,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from aitools_viz.core.data.places import Place, binary, is_path, replacing
-from aitools_viz.core.data.profile import id_like_columns
 from aitools_viz.core.data.reading.files import TableFile, open_table
 from aitools_viz.core.data.reading.options import Options
 from aitools_viz.core.data.writing.rewriting import filled_file
@@ -48,14 +45,9 @@ def fill_file(source: Place, destination: Place, *, model: DensityModel | None =
     with replacing(destination) if is_path(destination) else nullcontext(binary(destination, "write", "wb")) as output:
         table = file.table
         if table.isna().any(axis=None):
-            table = filled(model or _filler(table), table)
+            table = filled(model or learn_spn(table, random_state=0), table)
         content = filled_file(file, table)
         output.write(gzip.compress(content, mtime=0) if is_zipped else content)
-
-
-def _filler(table: pd.DataFrame) -> DensityModel:
-    ids = id_like_columns(table)
-    return learn_spn(table.drop(columns=ids if len(ids) < table.shape[1] else []), random_state=0)
 
 
 def _are_one_file(*places: Any) -> bool:

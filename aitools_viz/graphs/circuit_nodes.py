@@ -77,7 +77,7 @@ class CircuitNodes:
         if kind == kinds.CATEGORICAL:
             return ", ".join(f"{variable.text(code)} {values[code]:.0%}" for code in np.argsort(-values)[:4])
         assert isinstance(variable, ContinuousVariable)
-        centre = brief(variable, values[0]) if variable.is_time and not has_ranks(variable) else rounded(values[0])
+        centre = brief(variable, values[0]) if variable.is_coded and not has_ranks(variable) else rounded(values[0])
         shape = [] if kind == kinds.UNIFORM else [f"μ = {centre}, σ = {rounded(values[1])}"]
         is_open = kind == kinds.NORMAL or np.isinf(values[-2:]).all()
         ends = [] if is_open else [f"on [{brief(variable, values[-2])}, {brief(variable, values[-1])})"]

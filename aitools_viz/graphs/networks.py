@@ -13,6 +13,7 @@ from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.compositional.structure import format_structure
+from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import track
@@ -93,8 +94,8 @@ def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int |
         )
         if (left := int(tree.left[node])) < 0:
             continue
-        variable = str(fit.schema[tree.variable[node]].name)
-        threshold = {"threshold": float(tree.value[node])} if tree.kind[node] == THRESHOLD else {}
+        variable = str((own := fit.schema[tree.variable[node]]).name)
+        threshold = {"threshold": own.threshold(float(tree.value[node]))} if isinstance(own, ContinuousVariable) else {}
         graph.add_node(name(node), variable=variable, **threshold)
         for child, side, text in zip(
             (left, left + 1), ("left", "right"), edge_texts(tree, fit.schema, node, None), strict=True
@@ -109,8 +110,9 @@ def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
     for node, kind in enumerate(track(arrays.kind.tolist(), "Writing the graph", len(arrays))):
         graph.add_node(node, kind=kinds.KINDS[kind].name, label=nodes.title(node))
         if arrays.variable[node] >= 0:
-            parameters = arrays.parameters_of(node)[int(kind == kinds.SUM_SPLIT) :].tolist()
-            graph.add_node(node, variable=str(nodes.variable(node).name), parameters=json.dumps(parameters))
+            variable = nodes.variable(node)
+            parameters = _raw_parameters(kind, arrays.parameters_of(node).tolist(), variable)
+            graph.add_node(node, variable=str(variable.name), parameters=json.dumps(parameters))
         if kinds.IS_DENSITY[kind]:
             graph.add_node(node, scale="ranks" if has_ranks(nodes.variable(node)) else "normal")
         for side, (child, weight) in enumerate(
@@ -121,6 +123,14 @@ def _circuit_graph(circuit: Circuit) -> nx.DiGraph:
             if kind == kinds.SUM_SPLIT:
                 graph.edges[node, child]["condition"] = f"{nodes.variable(node).name} {nodes.condition(node, not side)}"
     return graph
+
+
+def _raw_parameters(kind: int, parameters: list[float], variable: Variable) -> list[float]:
+    if kind == kinds.SUM_SPLIT:
+        kind, parameters = int(parameters[0]), parameters[1:]
+    if not isinstance(variable, ContinuousVariable):
+        return parameters
+    return [variable.threshold(p) if place in kinds.END_PLACES[kind] else p for place, p in enumerate(parameters)]
 
 
 def _structure_graph(model: CompositionalModel) -> nx.Graph:

@@ -24,14 +24,14 @@ def brief(variable: Variable, value: float) -> str:
     text = variable.text(value)
     if not isinstance(variable, ContinuousVariable):
         return text
-    if variable.is_time:
+    if variable.is_coded:
         return text[:16] if variable.is_date else text
     return rounded(value, 5) if len(text) > 8 else text.replace("-", "−")
 
 
 def roughly(variable: ContinuousVariable, value: float, span: float) -> str:
     """An encoded value, as precisely as it is worth reading among values that lie within `span`."""
-    return brief(variable, round(value) if span > 5 else value) if variable.is_time else rounded(value)
+    return brief(variable, round(value) if span > 5 else value) if variable.is_coded else rounded(value)
 
 
 def brief_label(text: str, width: float, size: float = 14, among: Iterable[object] = ()) -> str:
@@ -90,7 +90,7 @@ def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> A
     margin = 0.04 * (high - low) or 0.04 * abs(low) or 1.0
     places = np.linspace(low, high, 3)
     places = places.round() if high - low > 5 or variable.whole else places
-    times = {place: brief(variable, place) for place in places} if variable.is_time else None
+    times = {place: brief(variable, place) for place in places} if variable.is_coded else None
     return Axis(name, (low - margin, high + margin), times)
 
 

@@ -44,7 +44,7 @@ def calibrated(arrays: CircuitArrays, schema: Schema, n_jobs: int | None) -> Sch
 
     for j, variable in zip(positions, in_threads(job, positions, "Matching the columns' shares", n_jobs), strict=True):
         variables[j] = variable
-    return Schema(tuple(variables))
+    return replace(schema, variables=tuple(variables))
 
 
 def _calibrated(variable: ContinuousVariable, leaves: Pieces, shares: np.ndarray) -> ContinuousVariable:

@@ -16,6 +16,7 @@ from aitools_viz.core.compositional.factors import Factor, number_rows
 from aitools_viz.core.compositional.frequencies import recognised_counts
 from aitools_viz.core.compositional.structure import Set
 from aitools_viz.core.data.binning import bin_variable
+from aitools_viz.core.data.identifiers import without_ids
 from aitools_viz.core.data.outline import FEW_VALUES
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
@@ -122,15 +123,17 @@ def tabulate(
     labelled = categorical_names(table, categorical)
     _check_bins(bins, table)
     wanted = set(table.columns if columns is None else columns)
-    counts = counts_in(table, counts, {*labelled, *(bins if isinstance(bins, Mapping) else ()), *(columns or ())})
+    named = {*labelled, *(bins if isinstance(bins, Mapping) else ()), *(columns or ())}
+    counts = counts_in(table, counts, named)
     weights = _weights(table, counts)
     table = table[[name for name in table.columns if name in wanted and name != counts]]
+    table, left_out = without_ids(table, named, are_records=counts is None) if columns is None else (table, ())
     table, weights = _usable(table[weights > 0], weights[weights > 0], missing, may_drop_columns=columns is None)
     variables = [_variable(name, column, weights, bins, name in labelled) for name, column in table.items()]
     codes = np.empty((len(variables), len(table)), np.int32)
     for variable, (_, column), row in zip(variables, table.items(), codes, strict=True):
         row[:] = np.fmin(variable.encode(column), variable.size)
-    return distinct_cells(Schema(tuple(variables)), codes, weights)
+    return distinct_cells(Schema(tuple(variables), left_out), codes, weights)
 
 
 def counts_in(table: pd.DataFrame, counts: Hashable | None, variables: Collection[Hashable]) -> Hashable | None:

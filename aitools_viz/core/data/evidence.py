@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.schema import Schema, encode_range
 from aitools_viz.core.data.variables import ContinuousVariable
 
@@ -17,6 +18,21 @@ Given: TypeAlias = Mapping[Hashable, Any] | pd.Series | None
 
 class ImpossibleEvidenceError(ValueError):
     """The evidence has probability 0, so nothing can be conditioned on it."""
+
+
+def by_position(schema: Schema, given: Given) -> dict[int, Any]:
+    """Each value under its variable's position. A table's row may bring its ID along, which says nothing."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping | pd.Series):
+        raise ValueError(f"Evidence is a dict from variable names to values, not {type(given).__name__}.")
+    values: dict[int, Any] = {}
+    for name, value in given.items():
+        if not schema.ids or respelled([name], schema.columns).get(name, name) not in schema.ids:
+            if (j := schema.position(name)) in values:
+                raise ValueError(f"The evidence gives {schema[j].name!r} twice. Keep one.")
+            values[j] = value
+    return values
 
 
 @dataclass(frozen=True)
@@ -34,15 +50,10 @@ class Evidence:
     @classmethod
     def encode(cls, schema: Schema, given: Given) -> "Evidence":
         """Check and encode the user's evidence. A value of None or NaN leaves its variable unknown."""
-        if given is not None and not isinstance(given, Mapping | pd.Series):
-            raise ValueError(f"Evidence is a dict from variable names to values, not {type(given).__name__}.")
         low, high = np.full(len(schema), -np.inf), np.full(len(schema), np.inf)
         allowed: list[np.ndarray | None] = [None] * len(schema)
-        keys: dict[int, Hashable] = {}
-        for name, value in () if given is None else given.items():
-            if (first := keys.setdefault(j := schema.position(name), name)) != name:
-                raise ValueError(f"The evidence has both {first!r} and {name!r}, which are one variable. Keep one.")
-            variable = schema[j]
+        for j, value in by_position(schema, given).items():
+            variable, name = schema[j], schema[j].name
             if types.is_scalar(value) and pd.isna(value):
                 continue
             if isinstance(variable, ContinuousVariable):

@@ -137,7 +137,7 @@ def with_scales(schema: Schema, rows: np.ndarray, numbers: str) -> Schema:
             variables[j] = replace(variable, possible=_up_to_bounds(outline.possible_values(), variable))
         else:
             variables[j] = replace(variable, scale=outline.ranks(), possible=outline.possible_values())
-    return Schema(tuple(variables))
+    return replace(schema, variables=tuple(variables))
 
 
 def _up_to_bounds(possible: PossibleValues, variable: ContinuousVariable) -> PossibleValues:

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
+from aitools_viz.core.data.identifiers import IDS, id_like_columns
 from aitools_viz.core.data.notation import TARGET
 from aitools_viz.core.data.profile import KINDS, kind_of
 from aitools_viz.core.data.reading.options import MAX_CELLS
@@ -104,6 +105,9 @@ def prepare(table: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, list[s
             f"table = table.drop(columns=[{counts!r}]).reset_index(drop=True)",
         ]
     table.attrs[TARGET] = choices.target
+    # The user has chosen the columns, so no learner may leave one out.
+    lines += [f"table.attrs[{IDS!r}] = []"] * bool(id_like_columns(table))
+    table.attrs[IDS] = []
     return table, lines
 
 

@@ -11,6 +11,7 @@ from pandas.api import types
 from scipy import sparse
 
 from aitools_viz.core.data.frames import to_pandas
+from aitools_viz.core.data.identifiers import LeftOut, without_ids
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import Notation, Notations
 from aitools_viz.core.data.rereading import reread
@@ -49,12 +50,22 @@ class Schema:
     """The variables of a model, in the order of the columns of its encoded rows."""
 
     variables: tuple[Variable, ...]
+    left_out: LeftOut = ()
+    """The identifying columns of the model's table, which later tables may have too."""
 
     @classmethod
     def infer(cls, table: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> "Schema":
         """Read the variables off a table. `categorical` holds names or positions of columns to take as labels."""
         forced = categorical_names(table, categorical)
         return cls(tuple(infer_variable(name, table[name], name in forced) for name in table.columns.tolist()))
+
+    @classmethod
+    def to_learn(cls, table: pd.DataFrame, categorical: Iterable[Hashable] | None, bounds: Any = None) -> "Schema":
+        """As `infer`, without the columns that identify rows. One that either option names is meant as a variable."""
+        forced, names = categorical_names(table, categorical), table.columns.tolist()
+        bounded = {names[_locate(column, names)] for column in bounds} if isinstance(bounds, Mapping) else set()
+        table, left_out = without_ids(table, forced | bounded)
+        return replace(cls.infer(table, forced), left_out=left_out)
 
     def __len__(self) -> int:
         return len(self.variables)
@@ -70,9 +81,22 @@ class Schema:
         return [variable.name for variable in self.variables]
 
     @cached_property
+    def columns(self) -> list[Hashable]:
+        """The names of all the columns of the model's table."""
+        names = list(self.names)
+        for position, name in self.left_out:
+            names.insert(position, name)
+        return names
+
+    @cached_property
+    def ids(self) -> list[Hashable]:
+        return [name for _, name in self.left_out]
+
+    @cached_property
     def is_unnamed(self) -> bool:
         """Whether the variables are an array's columns, apart perhaps from one that came beside it, such as a class."""
-        return len({f"x{position}" for position in range(len(self))}.intersection(self.names)) >= max(len(self) - 1, 1)
+        width = len(self.columns)
+        return len({f"x{position}" for position in range(width)}.intersection(self.columns)) >= max(width - 1, 1)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -96,7 +120,11 @@ class Schema:
     def position(self, name: Hashable) -> int:
         """A variable's place, by its name in any letter case."""
         if name not in self.names and isinstance(name, str):
-            name = respelled([name], self.names).get(name, name)
+            name = respelled([name], self.columns).get(name, name)
+        if name in self.ids:
+            raise ValueError(
+                f"{name!r} identifies rows, and was left out. Learn with categorical=[{name!r}] to keep it."
+            )
         if name not in self.names:
             raise ValueError(f"There is no variable {name!r}. The variables are {listing(self.names)}.")
         return self.names.index(name)
@@ -116,7 +144,7 @@ class Schema:
             raise ValueError(f"bounds is a dict from columns to (low, high), not {bounds!r}.")
         variables = list(self.variables)
         for column, limits in (bounds or {}).items():
-            position = _locate(column, self.names)
+            position = self.position(self.columns[_locate(column, self.columns)])
             variable = variables[position]
             if not isinstance(variable, ContinuousVariable):
                 raise ValueError(f"{variable.name!r} is categorical, so it takes no bounds.")
@@ -124,7 +152,7 @@ class Schema:
             if low >= high:
                 raise ValueError(f"The bounds {limits!r} of {variable.name!r} leave no room: low must be below high.")
             variables[position] = replace(variable, low=low, high=high)
-        return Schema(tuple(variables))
+        return replace(self, variables=tuple(variables))
 
     def align(self, data: Any, reserved: Iterable[Hashable] = ()) -> pd.DataFrame:
         """`data` as a DataFrame with the variables' names, read as the model's own table was.
@@ -134,16 +162,16 @@ class Schema:
         """
         table = as_table(data := to_pandas(data))
         columns = table.columns.tolist()
-        renamed = respelled(columns, [*self.names, *reserved])
+        renamed = respelled(columns, [*self.columns, *reserved])
         names = [renamed.get(name, name) for name in columns]
         if not isinstance(data, pd.DataFrame) or set(self.names).isdisjoint(names):
-            if isinstance(data, pd.DataFrame) and not (self.is_unnamed and len(columns) == len(self)):
+            if isinstance(data, pd.DataFrame) and not (self.is_unnamed and len(columns) == len(self.columns)):
                 raise ValueError(
                     f"The table has none of the model's columns, which are {listing(self.names)}. Rename its columns."
                 )
-            if len(columns) != len(self):
+            if len(columns) not in (len(self), len(self.columns)):
                 raise ValueError(f"The array has {counted(len(columns), 'column')}, but the model has {len(self)}.")
-            names = self.names
+            names = self.names if len(columns) == len(self) else self.columns
         learned = self.notations
         table = reread(table, {own: learned[name] for own, name in zip(columns, names, strict=True) if name in learned})
         return table if names == columns else table.set_axis(pd.Index(names, tupleize_cols=False), axis="columns")

@@ -17,16 +17,18 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.data import days
+from aitools_viz.core.data import days, origins
 from aitools_viz.core.data.notation import TARGET, Notation, notation_to_keep
 from aitools_viz.core.data.possible import PossibleValues
 from aitools_viz.core.data.reading.labels import label_key
 from aitools_viz.core.data.scales import Scale
+from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing, time_text
 
 UNSEEN = -1.0
 """The code of a label that the variable does not have."""
 
+_MOST_WIDE_LABELS = 1000
 _LEADING_NUMBER = re.compile(r"\s*([-+]?[0-9]+(?:\.[0-9]+)?)")
 
 
@@ -140,6 +142,8 @@ class ContinuousVariable:
     possible: PossibleValues | None = None
     """What draws and filled cells keep to. None leaves them free."""
     notation: Notation = field(default=Notation(), compare=False)
+    origin: int = 0
+    """What is taken off whole numbers that have more digits than a float."""
 
     @property
     def size(self) -> int:
@@ -167,6 +171,11 @@ class ContinuousVariable:
         return self.is_date or self._is_duration or self.calendar == "digits"
 
     @property
+    def is_coded(self) -> bool:
+        """Whether the encoded values are other numbers than the user's own."""
+        return self.is_time or bool(self.origin)
+
+    @property
     def _is_duration(self) -> bool:
         return self.dtype.startswith("timedelta")
 
@@ -179,6 +188,8 @@ class ContinuousVariable:
         return "dates" if self.is_date else "durations" if self._is_duration else "numbers"
 
     def _floats(self, column: pd.Series) -> np.ndarray:
+        if self.origin:
+            return origins.distances(column, self.origin)
         if self.calendar == "digits":
             numbers = pd.to_numeric(column.mask(column.isna()) if column.dtype == object else column, errors="coerce")
             if column.dtype.kind == "M" or numbers.count() < column.count():
@@ -213,6 +224,8 @@ class ContinuousVariable:
 
     def decode(self, values: np.ndarray) -> pd.Series:
         values = np.full(len(values), np.nan) if self.empty else values
+        if self.origin:
+            return origins.integers(values, self.origin)
         if self.is_date:
             return days.moments_of(values, self._zone, self.calendar == "local")
         if self._is_duration:
@@ -241,12 +254,18 @@ class ContinuousVariable:
                 return number
         raise ValueError(f"{self.name!r} takes {self._holds}{' such as 2024-01-31' * self.is_date}, not {value!r}.")
 
+    def threshold(self, value: float) -> float:
+        """An encoded threshold among the numbers of the user's column. Dates and durations stay days."""
+        if self.origin and math.isfinite(value):
+            return self.origin + math.ceil(value)
+        return float(days.digits_of(np.ceil(value))) if self.calendar == "digits" else value
+
     def text(self, value: float) -> str:
         """An encoded value as the user would write it, with all its digits."""
         if math.isinf(value):
             return "∞" if value > 0 else "-∞"
-        if self.calendar == "digits":
-            return f"{days.digits_of(np.ceil(value)):.0f}"
+        if self.origin or self.calendar == "digits":
+            return str(int(self.threshold(value)))
         if self.is_time:
             to_the_second = round(value * 86_400) / 86_400
             return time_text(self.decode(np.array([to_the_second]))[0])
@@ -267,6 +286,8 @@ def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False)
 
 
 def _of_values(name: Hashable, column: pd.Series, categorical: bool) -> Variable:
+    if wide := origins.wide_integers(column):
+        return _of_wide_integers(name, column, wide, categorical)
     if column.dtype == object:
         column = column.where(column.notna(), np.nan).infer_objects()
     elif isinstance(column.dtype, pd.SparseDtype):
@@ -289,6 +310,19 @@ def _of_values(name: Hashable, column: pd.Series, categorical: bool) -> Variable
     dtype = "object" if isinstance(column.dtype, pd.ArrowDtype) and "(" in str(column.dtype) else str(column.dtype)
     order = tuple(column.cat.categories.tolist()) if getattr(column.dtype, "ordered", False) else ()
     return CategoricalVariable(name, _labels(name, column), dtype, order)
+
+
+def _of_wide_integers(name: Hashable, column: pd.Series, values: list[int], categorical: bool) -> Variable:
+    """Those that no origin keeps apart, such as hashes beside small numbers, are labels unless they are very many."""
+    origin, is_exact = (0, False) if categorical else origins.best_origin(values)
+    dtype = str(column.dtype)
+    if not is_exact and not categorical:
+        categorical = len(values) <= max(_MOST_WIDE_LABELS, column.count() / 2)
+        fate = "are taken as labels" if categorical else "count as equal where they differ only after 15 digits"
+        notify(f"The whole numbers in {name!r} span more than a float can tell apart, so they {fate}.")
+    if categorical:
+        return CategoricalVariable(name, tuple(values), dtype)
+    return ContinuousVariable(name, whole=True, dtype="int64" if dtype == "object" else dtype, origin=origin)
 
 
 def _with_calendar(variable: ContinuousVariable, column: pd.Series, seen: np.ndarray) -> ContinuousVariable:

@@ -182,7 +182,7 @@ class GenerativeForest(RandomForest, DensityModel):
         fit = fit_of(forest)
         training, target = fit.training, fit.target
         assert training is not None
-        if target.name in fit.schema.names:
+        if target.name in fit.schema.columns:
             raise ValueError(f"The class is called {target.name!r}, and so is a column of X. Drop it, or rename y.")
         bare = bare_joint(fit, fit.schema.with_bounds(self.bounds), float(self.alpha))
         bare.schema.notify_of_empty_columns()
@@ -222,7 +222,9 @@ class GenerativeForest(RandomForest, DensityModel):
 
 def bare_joint(fit: Fit, features: Schema, alpha: float) -> Joint:
     """The trees without their leaves. Users see the class after the features, and nothing else relies on that."""
-    return Joint(features.with_target(fit.target), len(features), alpha, fit.trees)
+    return Joint(
+        replace(features, left_out=fit.schema.left_out).with_target(fit.target), len(features), alpha, fit.trees
+    )
 
 
 def joint_of(model: GenerativeForest) -> Joint:

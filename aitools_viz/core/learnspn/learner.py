@@ -1,6 +1,7 @@
 """LearnSPN (Algorithm 7) on a user's table, all at once or step by step."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ def learn_spn(
     bounds
         For some columns (low, high), with None for an open end. Nothing else makes a number impossible.
     categorical
-        Names or positions of numeric columns to take as labels.
+        Names or positions of numeric columns to take as labels, and of identifying ones, which are otherwise left out.
 
     >>> import aitools_viz as av
     >>> spn = av.learn_spn(av.load_dataset("penguins"), random_state=0)
@@ -106,7 +107,7 @@ class SPNLearner:
         if table.empty:
             raise ValueError(f"The table has no {'columns' if len(table) else 'rows'}. LearnSPN needs at least one.")
         self.settings = settings or Settings()
-        schema = _schema_of(table, categorical).with_bounds(bounds)
+        schema = _schema_of(table, categorical, bounds).with_bounds(bounds)
         self.rows = schema.encode(table)
         self.schema = with_scales(schema, self.rows, numbers)
         self.steps: list[Step] = []
@@ -174,12 +175,11 @@ class SPNLearner:
         return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more"
 
 
-def _schema_of(table: Any, categorical: Iterable[Hashable] | None) -> Schema:
-    schema = Schema.infer(table, categorical)
+def _schema_of(table: Any, categorical: Iterable[Hashable] | None, bounds: Any) -> Schema:
+    schema = Schema.to_learn(table, categorical, bounds)
     schema.notify_of_empty_columns()
     # A categorical variable without labels could have no distribution.
-    return Schema(
-        tuple(
-            v if v.size or isinstance(v, ContinuousVariable) else ContinuousVariable(v.name, empty=True) for v in schema
-        )
+    variables = (
+        v if v.size or isinstance(v, ContinuousVariable) else ContinuousVariable(v.name, empty=True) for v in schema
     )
+    return replace(schema, variables=tuple(variables))

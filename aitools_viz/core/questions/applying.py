@@ -1,6 +1,7 @@
 """A model's answers for a second table: predictions, probabilities and outlier scores, or its holes filled."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -45,8 +46,8 @@ def matched(model: Model, table: pd.DataFrame) -> tuple[pd.DataFrame, list[Hasha
     A model whose variables have no names takes the columns in order.
     """
     schema = variables_of(model)
-    lacks_class = schema.is_unnamed and "x0" not in table.columns and table.shape[1] == len(schema) - 1
-    aligned = (Schema(schema.variables[:-1]) if lacks_class else schema).align(table)
+    lacks_class = schema.is_unnamed and "x0" not in table.columns and table.shape[1] == len(schema.columns) - 1
+    aligned = (replace(schema, variables=schema.variables[:-1]) if lacks_class else schema).align(table)
     own_names = dict(zip(aligned.columns, table.columns, strict=True))
     columns = {v.name: _as_known(v, aligned[v.name]) for v in schema if v.name in own_names}
     return pd.DataFrame(columns), [own_names[name] for name in columns]
@@ -57,10 +58,8 @@ def _as_known(variable: Variable, column: pd.Series) -> pd.Series:
     variable = variable.source if isinstance(variable, BinnedVariable) else variable
     if isinstance(variable, CategoricalVariable) or column.dtype.kind == "M" or column.isna().all():
         return column
-    if variable.is_date and column.dtype.kind in "iuf":
-        return with_kind(column.convert_dtypes().astype("string"), "date")[0]
-    is_text = pd.to_numeric(column.astype(object), errors="coerce").count() < column.count()
-    return with_kind(column, "date")[0] if variable.is_date or (variable.calendar and is_text) else column
+    is_written_out = variable.calendar == "digits" and pd.to_numeric(column, errors="coerce").count() < column.count()
+    return with_kind(column, "date")[0] if variable.is_date or is_written_out else column
 
 
 def answers(model: Model, table: pd.DataFrame, target: Hashable | None) -> pd.DataFrame:
@@ -125,6 +124,8 @@ def filled(model: DensityModel, table: pd.DataFrame) -> pd.DataFrame:
     result = table.copy()
     for name, (known, column) in zip(names, model.impute(given).items(), strict=True):
         if (is_hole := table[name].isna()).any():
+            if column.dtype.kind == "M" and table[name].dtype.kind in "iuf" and not is_hole.all():
+                column = pd.to_numeric(column.dt.strftime("%Y%m%d"))
             is_own = given[known].dtype == table[name].dtype != object
             result[name] = column if is_own else table[name].astype(object).mask(is_hole, column.astype(object))
     if unknown := [name for name in table.columns if name not in names and table[name].hasnans]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from aitools_viz.core.checks import draw_count, generator
 from aitools_viz.core.data.binning import BinnedVariable
-from aitools_viz.core.data.evidence import Evidence, Given, ImpossibleEvidenceError
+from aitools_viz.core.data.evidence import Evidence, Given, ImpossibleEvidenceError, by_position
 from aitools_viz.core.data.filling import with_holes_filled
 from aitools_viz.core.data.frames import like, to_pandas
 from aitools_viz.core.data.outline import OFF_MASS
@@ -74,7 +74,7 @@ class DensityModel:
         array([0.522, 1.   ])
         """
         table = self._schema.align(table)
-        if unknown := [name for name in table.columns if name not in self._schema.names]:
+        if unknown := [name for name in table.columns if name not in self._schema.columns]:
             notify(f"The model does not know the columns {listing(unknown)}, so they are ignored.")
         rows = self._schema.encode(table, keep_unseen=True)
         is_unseen = (rows == UNSEEN) & ~self._schema.is_number
@@ -111,7 +111,7 @@ class DensityModel:
         for start in track(starts, "Drawing rows", len(starts)):
             drawn = self._sample(min(size, n - start), encoded, rng)
             rows[start : start + size] = _round_whole(self._schema, drawn, encoded)
-        given = {} if evidence is None else {self._schema.position(name): value for name, value in evidence.items()}
+        given = by_position(self._schema, evidence)
         return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(j)) for j, v in enumerate(self._schema)})
 
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:

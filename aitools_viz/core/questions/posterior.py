@@ -59,11 +59,11 @@ class Posterior:
         if self._variable.is_time:
             mean, std = self._variable.text(self._encoded.mean), f"{rounded(self._encoded.std, 4)} days"
         else:
-            mean, std = rounded(self.mean, 4), rounded(self.std, 4)
+            mean, std = str(self.mean) if self._variable.origin else rounded(self.mean, 4), rounded(self.std, 4)
         return f"Posterior of {self._variable.name!r}: mean {mean}, std {std}"
 
     def _encode(self, x: Any) -> np.ndarray:
-        if self._variable.is_time:
+        if self._variable.is_coded:
             return self._variable.encode(pd.Series(np.ravel(x))).reshape(np.shape(x))
         try:
             return np.asarray(x, dtype=np.float64)
@@ -71,7 +71,7 @@ class Posterior:
             raise ValueError(f"{self._variable.name!r} takes numbers, not {x!r}.") from None
 
     def _decode(self, values: Any) -> Any:
-        if not self._variable.is_time:
+        if not self._variable.is_coded:
             return values
         times = pd.Index(self._variable.decode(np.ravel(np.where(np.isinf(values), np.nan, values))))
         return times if np.ndim(values) else times[0]

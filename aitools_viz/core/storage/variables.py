@@ -1,5 +1,7 @@
 """A model's variables in our format."""
 
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,15 @@ from aitools_viz.core.storage.archive import FINITE, Document, Section
 from aitools_viz.core.storage.scales import ascending, with_scale, write_scale
 from aitools_viz.core.storage.values import encode
 
+_IDENTIFIER = "identifier"
 _EVEN_SHARES = [index / 16 for index in range(17)]
 
 
 def write_schema(schema: Schema) -> list[Document]:
-    return [write_variable(variable) for variable in schema]
+    entries = [write_variable(variable) for variable in schema]
+    for position, name in schema.left_out:
+        entries.insert(position, {"type": _IDENTIFIER, "name": encode(name)})
+    return entries
 
 
 def write_variable(variable: Variable) -> Document:
@@ -36,6 +42,7 @@ def write_variable(variable: Variable) -> Document:
                 "whole": variable.whole,
                 "empty": variable.empty,
                 "calendar": variable.calendar,
+                "origin": encode(variable.origin),
                 **write_scale(variable),
             }
         labels, order = encode(list(variable.labels)), encode(list(variable.order))
@@ -49,14 +56,20 @@ def write_variable(variable: Variable) -> Document:
 
 
 def read_schema(parent: Section, key: str = "variables") -> Schema:
-    schema = Schema(tuple(map(read_variable, parent.sections(key))))
-    parent.require(len(set(schema.names)) == len(schema), key, "have different names")
+    variables, left_out = [], []
+    for position, section in enumerate(parent.sections(key)):
+        if section.value("type") == _IDENTIFIER:
+            left_out.append((position, _name(section)))
+        else:
+            variables.append(read_variable(section))
+    schema = Schema(tuple(variables), tuple(left_out))
+    parent.require(variables, key, "hold a variable")
+    parent.require(len(set(schema.columns)) == len(schema.columns), key, "have different names")
     return schema
 
 
 def read_variable(section: Section) -> Variable:
-    kind, name = section.choice("type", ("continuous", "categorical", "binned")), section.value("name")
-    section.require(types.is_hashable(name), "name", "be a name")
+    kind, name = section.choice("type", ("continuous", "categorical", "binned")), _name(section)
     dtype = section.value("dtype", str)
     notation = _notation(section.section("notation")) if section.has("notation") else Notation()
     if kind == "categorical":
@@ -73,8 +86,17 @@ def read_variable(section: Section) -> Variable:
     calendars = {"M": ("", "local") if "," in dtype else ("",), "m": ("",)}.get(_kind_of(dtype) or "", ("", "digits"))
     calendar = section.choice("calendar", calendars) if section.has("calendar") else ""
     source = ContinuousVariable(name, low, high, whole, dtype, _flag(section, "empty"), calendar, notation=notation)
-    source = with_scale(source, section)
+    origin = section.value("origin", int) if section.has("origin") else 0
+    section.require(
+        not (origin and source.is_time) and origin.bit_length() <= 1024, "origin", "suit a column of numbers"
+    )
+    source = with_scale(replace(source, origin=origin), section)
     return source if kind == "continuous" else _binned(section, source)
+
+
+def _name(section: Section) -> Hashable:
+    section.require(types.is_hashable(name := section.value("name")), "name", "be a name")
+    return name
 
 
 def _notation(section: Section) -> Notation:

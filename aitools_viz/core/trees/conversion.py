@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from aitools_viz.core.data.days import days_of_digits
 from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import notation_to_keep
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
-from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.trees.estimators import (
     DecisionTree,
@@ -87,7 +88,9 @@ def from_sklearn(
     if categories:
         labelled = categorical_names(table, categorical) | {table.columns[j] for j in categories}
         model.categorical = [name for name in table.columns if name in labelled]
-    schema = Schema.infer(table, model.categorical)
+    # scikit-learn's trees saw floats, which have already merged what an origin would keep apart.
+    variables = Schema.infer(table, model.categorical)
+    schema = Schema(tuple(replace(v, origin=0) if isinstance(v, ContinuousVariable) else v for v in variables))
     training = TrainingSet(schema.encode(table), codes, positions)
     if len(positions) < len(table):
         raise ValueError(_NOT_ITS_ROWS)
@@ -152,6 +155,9 @@ def _convert(source: Any, schema: Schema, categories: Categories) -> Converted:
                 flags.append((np.array(column.labels, dtype=np.float64) < value[nodes, np.newaxis]).ravel())
             kind[nodes], value[nodes] = SUBSET, used + column.size * np.arange(len(nodes))
             used += len(flags[-1])
+        elif column.calendar == "digits":
+            nodes = np.flatnonzero(variable == position)
+            value[nodes] = np.ceil(days_of_digits(np.ceil(value[nodes])))
     counts = source.value[origin, 0] * source.weighted_n_node_samples[origin, np.newaxis]
     counts = np.where(np.isclose(counts, counts.round(), rtol=1e-12, atol=0), counts.round(), counts)
     nothing, zeros = np.empty(0, dtype=np.int32), np.zeros(len(origin), dtype=np.int32)

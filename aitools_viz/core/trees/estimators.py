@@ -64,8 +64,10 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each feature's share of the fall in impurity."""
-        return importances(fit_of(self).trees, self.n_features_in_, self.criterion)
+        """Each column's share of the fall in impurity. One that was left out has 0."""
+        fit = fit_of(self)
+        places = [position - earlier for earlier, (position, _) in enumerate(fit.schema.left_out)]
+        return np.insert(importances(fit.trees, len(fit.schema), self.criterion), np.array(places, int), 0.0)
 
     def _bytes_a_leaf(self) -> float:
         """What a leaf of the prepared model will hold beside its class counts."""
@@ -84,7 +86,8 @@ class DecisionTree(TreeClassifier):
     "threshold-subset" by any subset of their labels, "threshold-single" by one label against the rest, "threshold" by
     a cut in label order, and "by-cardinality" by one label for any column of at most five values, else by a cut.
     A node whose misclassification rate is at most `min_misclassification` stays a leaf. `categorical` lists names or
-    positions of numeric columns to take as labels. The other parameters are scikit-learn's.
+    positions of numeric columns to take as labels. Columns that identify rows, such as names, are left out unless they
+    are listed there. The other parameters are scikit-learn's.
 
     >>> birds = pd.DataFrame({"wing": [11, 12, 30, 32], "nest": ["hole", "cup", "cup", "ledge"]})
     >>> tree = DecisionTree(random_state=0).fit(birds, ["tit", "tit", "crow", "crow"])
@@ -218,7 +221,7 @@ def set_fit(model: Model, fit: Fit) -> Model:
     """Make `model` a fitted one, forgetting any earlier fit."""
     for name in [name for name in vars(model) if name.endswith("_") and not name.startswith("_")]:
         delattr(model, name)
-    names = fit.schema.names
+    names = fit.schema.columns
     model._fit, model.seed_, model.n_features_in_ = fit, fit.seed, len(names)
     model.classes_ = np.array(pd.Index(fit.target.labels, tupleize_cols=False))
     if not are_unnamed(names) and all(isinstance(name, str) for name in names):
@@ -238,7 +241,9 @@ def as_single_tree(model: TreeClassifier, fit: Fit) -> DecisionTree:
 
 def prepare(model: Model, X: Any, y: Any) -> Model:
     """A copy that holds the encoded table and the seed but no tree, so that a fit that fails changes nothing."""
-    schema, target, training = read_training(X, y, model.categorical, model.split_family)
+    schema, target, training = read_training(
+        X, y, model.categorical, model.split_family, getattr(model, "bounds", None)
+    )
     return set_fit(copy(model), Fit(schema, target, (), training, resolve_seed(model.random_state)))
 
 

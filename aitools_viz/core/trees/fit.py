@@ -44,10 +44,10 @@ class Fit:
     def read_rows(self, X: Any, model_name: str) -> np.ndarray:
         """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
         names, table = self.schema.names, as_table(X := to_pandas(X))
-        if not isinstance(X, pd.DataFrame) and table.shape[1] != len(names):
+        if not isinstance(X, pd.DataFrame) and table.shape[1] != len(columns := self.schema.columns):
             raise ValueError(
-                f"X has {table.shape[1]} features, but {model_name} is expecting {len(names)} features "
-                f"as input: {listing(names)}."
+                f"X has {table.shape[1]} features, but {model_name} is expecting {len(columns)} features "
+                f"as input: {listing(columns)}."
             )
         table = self.schema.align(X, [self.target.name])
         given = set(table.columns.tolist())

@@ -70,7 +70,7 @@ def threshold_signs(variable: Variable, threshold: float) -> tuple[str, str, flo
     >>> threshold_signs(ContinuousVariable("x"), strict_thresholds(np.array([206.5]))[0])
     ('≤', '>', 206.5)
     """
-    if len(f"{threshold:.15g}") > 12 and abs(threshold) < 1e38 and not getattr(variable, "is_time", False):
+    if len(f"{threshold:.15g}") > 12 and abs(threshold) < 1e38 and not getattr(variable, "is_coded", False):
         theirs = np.array([np.nextafter(threshold, -np.inf)], dtype=np.float32)
         if strict_thresholds(theirs.astype(np.float64))[0] == threshold:
             return "≤", ">", float(str(theirs[0]))

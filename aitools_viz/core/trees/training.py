@@ -33,7 +33,7 @@ class TrainingSet:
 
 
 def read_training(
-    X: Any, y: Any, categorical: Iterable[Hashable] | None = None, split_family: str | None = None
+    X: Any, y: Any, categorical: Iterable[Hashable] | None = None, split_family: str | None = None, bounds: Any = None
 ) -> tuple[Schema, CategoricalVariable, TrainingSet]:
     """The features, the class variable and the encoded rows of a labelled table."""
     table = as_table(X)
@@ -43,9 +43,9 @@ def read_training(
         raise ValueError("X has no rows. Give at least one.")
     table, classes, positions = labelled_rows(table, y)
     target = _infer_target(classes)
-    schema = Schema.infer(table, categorical)
+    schema = Schema.to_learn(table, categorical, bounds)
     if split_family == "by-cardinality":
-        schema = Schema(tuple(_as_labels_if_few(variable, table[variable.name]) for variable in schema))
+        schema = replace(schema, variables=tuple(_as_labels_if_few(v, table[v.name]) for v in schema))
     if split_family == "threshold-subset" and (fine := [v.name for v in schema if _is_too_fine(v, table[v.name])]):
         notify(
             f"The columns {listing(fine)} have so few rows for each label, like an ID, that a subset of labels can fit "
@@ -123,7 +123,7 @@ def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     is_plain = all(
         variable.labels in ((0,), (0, 1))
         if isinstance(variable, CategoricalVariable)
-        else not (variable.is_date or variable.calendar or variable.empty)
+        else not (variable.is_coded or variable.empty)
         for variable in schema
     )
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))

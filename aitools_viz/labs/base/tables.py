@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
+from aitools_viz.core.data.identifiers import id_like_columns
 from aitools_viz.core.data.notation import Notations
 from aitools_viz.core.data.preparation import Choices, prepare, usual_class
-from aitools_viz.core.data.profile import id_like_columns
 from aitools_viz.core.data.reading.files import TableFile, open_table
 from aitools_viz.core.data.reading.options import Notice, Options, TableError
 from aitools_viz.core.reporting import collecting

@@ -228,7 +228,7 @@ class ForestLab(ApplyingLab, ForestLabState):
 
     @remembered("fitted", "step")
     def _importance_tile(self) -> Tile:
-        names, importances = list(map(str, self.fit.schema.names)), self.forest().feature_importances_
+        names, importances = list(map(str, self.fit.schema.columns)), self.forest().feature_importances_
         tips = [f"{name}: {share:.1%}" for name, share in zip(names, importances, strict=True)]
         return Tile(
             "Importances",

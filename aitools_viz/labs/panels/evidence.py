@@ -209,7 +209,7 @@ class EvidenceLab(Lab):
 def _parse(variable: ContinuousVariable, text: str) -> Any:
     ends = [end.strip().replace("−", "-") or None for end in _DOTS.split(text)]
     try:
-        values = ends if variable.is_time else [None if end is None else float(end) for end in ends]
+        values = ends if variable.is_coded else [None if end is None else float(end) for end in ends]
     except ValueError:
         values = []
     if len(values) not in (1, 2):

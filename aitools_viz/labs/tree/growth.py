@@ -27,7 +27,9 @@ def split_argument(split: Split, schema: Schema) -> tuple[Any, Any]:
     variable = schema[split.variable]
     if isinstance(variable, ContinuousVariable):
         assert split.kind == THRESHOLD
-        return variable.name, variable.text(split.value) if variable.is_date or variable.calendar else split.value
+        return variable.name, variable.text(
+            split.value
+        ) if variable.is_date or variable.calendar or variable.origin else split.value
     labels = variable.labels
     return variable.name, labels[int(split.value)] if split.kind == SINGLE else [labels[code] for code in split.codes]
 

@@ -1,9 +1,12 @@
+import io
+
 import numpy as np
 import pandas as pd
 
 from aitools_viz import load_dataset, read_table
 from aitools_viz.core.data.datasets import DATASETS
-from aitools_viz.core.data.profile import id_like_columns, profile_column
+from aitools_viz.core.data.identifiers import id_like_columns
+from aitools_viz.core.data.profile import profile_column
 from tests.core.data.columns import AWKWARD, CATEGORICAL
 
 
@@ -34,7 +37,9 @@ def test_id_like_columns():
     ids = {"x0": range(40), "user_id": shuffled, "OrderID": shuffled, "who": [f"p{i}" for i in shuffled]}
     others = {"paid": shuffled, "year": range(1980, 2020), "price index": shuffled / 7, "group_id": shuffled % 4}
     others["mass"] = [*map(str, shuffled[1:] / 2), "ten"]
-    assert id_like_columns(pd.DataFrame(ids | others)) == list(ids)
+    others |= {"NO": shuffled // 5, "index": shuffled // 5}
+    content = pd.DataFrame(ids | others).to_csv(index=False).encode()
+    assert id_like_columns(read_table(io.BytesIO(content), text=["mass"])) == list(ids)
     assert not any(id_like_columns(load_dataset(name)) for name in DATASETS)
 
 
