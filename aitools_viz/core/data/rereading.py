@@ -6,6 +6,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from aitools_viz.core.data.cells import numerals
+from aitools_viz.core.data.cells.column import Column
 from aitools_viz.core.data.notation import MOST_GUESSED, Notation, Notations, attach, notations_in
 from aitools_viz.core.data.reading.columns import parse_columns
 from aitools_viz.core.data.reading.options import Options
@@ -60,7 +61,7 @@ def _parsed(column: pd.Series, learned: Notation) -> pd.Series:
         return column
     cells = pa.array(column.astype(object).where(is_seen, "").tolist(), pa.string())
     with collecting():
-        table, _ = parse_columns({"": cells}, lambda row: f"row {row + 1}", ",", Options(), {"": learned})
+        table, _ = parse_columns([Column.of("", cells, lambda row: f"row {row + 1}")], ",", Options(), {"": learned})
     parsed = table[""].set_axis(column.index).rename(column.name)
     is_whole = parsed.dtype.kind != "O" and parsed.count() == is_seen.sum()
     return parsed if is_whole else column

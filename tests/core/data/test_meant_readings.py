@@ -39,6 +39,8 @@ def column(cells, name="v", **options):
         ("v", ["TRUE", "-"], [True, None]),
         *(("v", [*MEASURED, word], [1.5, 2.25, 0.5, 7.75, None]) for word in ["about 3", "<0.1", "-inf"]),
         ("v", ["$875.50", "-$3", "($1,200.00)", "4"], [875.5, -3, -1200, 4]),
+        ("v", ["$   1,200.50", "$   -", "$-"], [1200.5, 0, 0]),
+        ("v", ["3,50 €", "-   €"], [3.5, 0]),
         ("v", ["69%", "7.5 %"], [69, 7.5]),
         ("v", ["12 kg", "13kg", "-2 KG"], [12, 13, -2]),
         ("v", ["1.200,50 €", "3,00 €"], [1200.5, 3]),
@@ -80,6 +82,12 @@ def test_a_column_is_read_as_meant_and_its_notice_can_undo_that(name, cells, val
         ("v", ["15/01/24", "20/02/24"], ["2024-01-15", "2024-02-20"]),
         ("v", ["99-01-15", "98-02-20"], ["1999-01-15", "1998-02-20"]),
         ("v", ["2024-01-31", "45593"], ["2024-01-31", "2024-10-28"]),
+        ("v", ["3 Sept 2024", "4 Oct 2024", "Sept. 5, 2024"], ["2024-09-03", "2024-10-04", "2024-09-05"]),
+        ("v", ["Friday, January 5, 2024", "Wed 6 Mar 2024"], ["2024-01-05", "2024-03-06"]),
+        ("v", ["1st August 2024", "April 22nd, 2024"], ["2024-08-01", "2024-04-22"]),
+        ("v", ["01JAN2020", "15/Feb/2021"], ["2020-01-01", "2021-02-15"]),
+        ("v", ["2024年1月5日", "2024年12月15日"], ["2024-01-05", "2024-12-15"]),
+        ("v", ["SI", "NA", "NO"], ["SI", None, "NO"]),
         ("v", ["YES", "NA", "NO"], ["YES", None, "NO"]),
         *(
             ("v", labels, labels)
@@ -136,8 +144,14 @@ BIRDS = load_dataset("penguins").dropna().reset_index(drop=True).drop(columns="y
 TEXT = BIRDS.to_csv(index=False)
 
 
-def summary(label, how="sum"):
-    numbers = BIRDS.select_dtypes("number").agg(how).round(1)
+def grouped(label):
+    parts = [BIRDS[start:stop] for start, stop in [(0, 10), (10, 11), (11, None)]]
+    lines = [part.to_csv(index=False, header=part is parts[0]) + summary(label, rows=part) for part in parts]
+    return "".join(lines)
+
+
+def summary(label, how="sum", rows=BIRDS):
+    numbers = rows.select_dtypes("number").agg(how).round(1)
     cells = [numbers.get(name, "") for name in BIRDS]
     cells[cells.index("")] = label
     return ",".join(map(str, cells)) + "\n"
@@ -155,8 +169,13 @@ def summary(label, how="sum"):
         TEXT.replace("\n", "\n,,,,(g),,\n", 1),
         "where,bill,bill,body,body,who,who\n" + TEXT,
         BIRDS[:20].to_csv(index=False) + BIRDS[20:].to_csv(index=False),
+        "# counted by hand\n# on three islands, in 2007, 2008, 2009, by two, or three, people\n" + TEXT,
+        TEXT.replace("\n", "\n" + ",".join("-" * len(name) for name in BIRDS) + "\n", 1),
+        TEXT.replace("\n", "\n" + summary("Total"), 1),
+        grouped("Subtotal") + summary("Total"),
+        grouped("Dream Total") + summary("Grand Total") + summary("Mean", "mean"),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_rows_that_are_no_records_are_left_out(text):
     table, notices = read(text)
@@ -178,6 +197,10 @@ def test_a_total_can_be_kept():
         "film,year\nAlien,1979\nHeat,1995\nTotal Recall,1990\n",
         "cover,n\ntotal,1\npartial,2\ntotal,3\n",
         "name,mass,eggs\nAnn,1.5,2\nBo,2.5,3\nCy,,\n",
+        "cover,n\ntotal,5\npartial,2\npartial,3\ntotal,9\npartial,1\ntotal,7\npartial,4\n",
+        "firm,sales\nShell,300\nTotal,250\nBP,200\n",
+        "# of eggs,mass\n1,2.5\n3,4.5\n",
+        "name,test,exam\nAnn,absent,absent\nBo,2,3\nCy,1,4\n",
         "name,mass,eggs\nAnn,-,-\nBo,2.5,3\nCy,1.5,4\n",
     ],
 )
@@ -226,6 +249,9 @@ def test_row_names_and_a_single_column_of_decimal_commas():
         ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
         ("cp1252", ["São Paulo", "Genève", "Århus"]),
         ("cp1253", ["Αθήνα", "Πάτρα", "Ηράκλειο"]),
+        ("cp1257", ["Šiauliai", "Panevėžys", "Klaipėda"]),
+        ("mac-roman", ["Köln", "Düsseldorf", "Gießen"]),
+        ("cp850", ["Köln", "Düsseldorf", "Gießen"]),
         ("gbk", ["北京", "上海", "广州"]),
     ],
 )
@@ -234,12 +260,23 @@ def test_text_in_a_windows_encoding(encoding, labels):
     pd.testing.assert_frame_equal(read(table.to_csv(index=False).encode(encoding))[0], table)
 
 
+@pytest.mark.parametrize("word", ["Muñoz", "Hélène", "Århus", "£20 note", "½ pint"])
+def test_a_single_western_word_is_no_sign_of_another_encoding(word):
+    text = "name,mass,kind\n" + f"{word},1.5,wren\nAnn,2.5,robin\n" * 30
+    assert read(text.encode("cp1252"))[0]["name"][0] == word
+
+
 def test_an_int96_date_is_as_written():
     moments = [datetime.datetime(9999, 12, 31), datetime.datetime(1500, 1, 2, 3, 4, 5)]
     parquet.write_table(
         pa.table({"end": moments}), file := io.BytesIO(), use_deprecated_int96_timestamps=True, store_schema=False
     )
     assert read(file.getvalue())[0]["end"].tolist() == moments
+
+
+def test_a_sheets_text_follows_its_decimal_comma_and_its_numbers_do_not():
+    table = read(workbook(one=[["length", "mass", "ratio"], ["39,1", "3.751", 3.751], ["40,25", "4.125", 4.125]]))[0]
+    assert table.iloc[0].tolist() == [39.1, 3751, 3.751]
 
 
 def test_a_hidden_sheet_is_read_only_on_request():

@@ -8,8 +8,14 @@ from aitools_viz.core.data.cells import headings
 ISO = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 DIGITS = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_NAMED = rf"\d\d?[- ]{_MONTH}[- ](?:\d\d)?\d\d|{_MONTH} \d\d?,? \d{{4}}"
-DATE = rf"(?:{ISO}|{DIGITS}|{_NAMED})(?:(?:T|,? )\d\d?:\d\d[0-9:.]* ?(?:[AaPp][Mm]|Z|UTC|[-+][0-9:]+)?)?"
+WEEKDAY = r"(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+ORDINAL = "(?:st|nd|rd|th)"
+_NAMED = (
+    rf"(?:{WEEKDAY})?(?:\d\d?(?:{ORDINAL} |[- /]|\. ){_MONTH}(?:[- /]|, )(?:\d\d)?\d\d"
+    rf"|{_MONTH} \d\d?{ORDINAL}?,? \d{{4}})|\d\d{_MONTH}\d{{4}}"
+)
+_EASTERN = r"\d{4}年\d\d?月\d\d?日"
+DATE = rf"(?:{ISO}|{DIGITS}|{_NAMED}|{_EASTERN})(?:(?:T|,? )\d\d?:\d\d[0-9:.]* ?(?:[AaPp][Mm]|Z|UTC|[-+][0-9:]+)?)?"
 DURATION = r"(?:\d{1,4} days?,? )?\d{1,4}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 SERIAL = r"[1-6]\d{4}(?:[.,]\d+)?"
 """A spreadsheet's count of days, from 1927 to 2091."""
@@ -19,8 +25,16 @@ ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd
 
 _CLEAR = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%d %B %y", "%b %d %Y", "%B %d %Y"]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"]
-_SHORT_YEAR = rf"\d\d?[- /.](?:\d\d?|{_MONTH})[- /.]\d\d(?:\D|$)"
+_SHORT_YEAR = rf"(?:{WEEKDAY})?\d\d?{ORDINAL}?[- /.] ?(?:\d\d?|{_MONTH}),?[- /.]\d\d(?:[^\d:]|$)"
 _YEARS_AHEAD = 20
+_PLAINER = (
+    (f"^{WEEKDAY}|日", ""),
+    (rf"(\d){ORDINAL}", r"\1"),
+    (r"^(\d\d)([A-Za-z]{3,9})(\d)", r"\1 \2 \3"),
+    (r"(?i:sept)\b", "Sep"),
+    (r"[-/., 年月]+", " "),
+)
+"""Replacements that leave only the fields of a date, with a space between them."""
 
 
 def readings(texts: pd.Series, orders: list[str]) -> dict[str | None, pd.Series]:
@@ -58,7 +72,9 @@ def _may_be_year_first(texts: pd.Series, found: dict[str | None, pd.Series]) -> 
 def _filled(moments: pd.Series, texts: pd.Series, days: list[str]) -> pd.Series:
     """Fill the gaps of `moments` from the texts that are in one of the formats."""
     moments = moments.copy()
-    left = texts[moments.isna()].str.replace(r"[-/., ]+", " ", regex=True)
+    left = texts[moments.isna()]
+    for pattern, plain in _PLAINER:
+        left = left.str.replace(pattern, plain, regex=True)
     for form in (day + time for day in days for time in _TIMES):
         if left.empty:
             break

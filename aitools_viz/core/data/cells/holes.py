@@ -52,4 +52,5 @@ def are_regions(labels: Collection[str]) -> bool:
     >>> are_regions(["ZA", "BW"]), are_regions(["NY", "CA"]), are_regions(["NO"])
     (True, False, False)
     """
-    return set(labels) != {"NO"} and sum(f" {label} " in f" {_REGIONS} " for label in labels) > 0.9 * len(labels)
+    is_answer = set(labels) <= {"NO", "SI"}
+    return not is_answer and sum(f" {label} " in f" {_REGIONS} " for label in labels) > 0.9 * len(labels)

@@ -29,9 +29,11 @@ UNIT = (
 
 _SPACE = "[ \u00a0\u202f]"
 _AMOUNT = re.compile(
-    rf"(\(?)([-+−]?)(?:({CURRENCY}){_SPACE}?)?({ANY_NUMBER})(-?)"
+    rf"(\(?)([-+−]?)(?:({CURRENCY}){_SPACE}*)?({ANY_NUMBER})(-?)"
     rf"(?:{_SPACE}?({UNIT})|{_SPACE}((?:[^\W\d_]|°)(?:[^\W\d_]|[°/%.]){{0,11}}[23]?))?(\)?)"
 )
+_NIL = re.compile(rf"({CURRENCY}){_SPACE}*-|-{_SPACE}+({CURRENCY})")
+"""How a spreadsheet's accounting format shows 0."""
 OTHER_DIGITS = r".*[０-９٠-٩۰-۹०-९].*"
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 32, 0xFFE5: ord("¥"), 0x66B: ord(".")}
 _FEW_CODES = 20
@@ -53,7 +55,8 @@ def split_amount(text: str) -> tuple[str, str | None]:
     [('-5.50', '$'), ('3', 'year'), ('7', ''), ('2nd', None)]
     """
     if (found := _AMOUNT.fullmatch(text)) is None:
-        return text, None
+        nil = _NIL.fullmatch(text)
+        return ("0", nil[1] or nil[2]) if nil else (text, None)
     opening, sign, before, number, minus, unit, word, closing = found.groups("")
     if len(opening) != len(closing) or len(opening + sign + minus) + (number[0] in "-+−") > 1:
         return text, None

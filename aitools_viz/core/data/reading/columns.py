@@ -3,11 +3,10 @@
 Where a column can be read in two ways, the user's option decides, then the file's other columns, then an earlier file.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from aitools_viz.core.data.cells.column import Column
@@ -24,18 +23,17 @@ from aitools_viz.core.wording import listing
 
 
 def parse_columns(
-    cells: Mapping[str, pa.Array],
-    place: Callable[[int], str],
-    separator: str | None,
-    options: Options,
-    known: Notations,
+    columns: list[Column], separator: str | None, options: Options, known: Notations, typed: Collection[str] = ()
 ) -> tuple[pd.DataFrame, dict[str, Notation]]:
-    """The table, and how each column is written. `known` is that of the file from which a model was learned."""
+    """The table, and how each column is written. `known` is that of the file from which a model was learned.
+
+    The `typed` columns hold a worksheet's own numbers, which are written with a decimal point.
+    """
+    names = [column.name for column in columns]
     for option in ("text", "numeric"):
-        if unknown := [name for name in getattr(options, option) or () if name not in cells]:
-            raise TableError(f"{option} names {listing(unknown)}, but the columns are {listing(cells)}.")
-    columns = [Column.of(name, cells[name], place) for name in track(cells, "Checking columns", len(cells))]
-    parser = _Parser(Hints(options, known), separator, columns)
+        if unknown := [name for name in getattr(options, option) or () if name not in names]:
+            raise TableError(f"{option} names {listing(unknown)}, but the columns are {listing(names)}.")
+    parser = _Parser(Hints(options, known), separator, columns, typed)
     sorted_columns = [parser.sort(column) for column in track(columns, "Sorting columns", len(columns))]
     parsed, notations = {}, {}
     # Labels go last, since a word that is a hole among numbers is then one among labels too.
@@ -43,13 +41,13 @@ def parse_columns(
         parsed[own.text.name], notations[own.text.name] = parser.convert(own)
     parser.holes.report()
     parser.numbers.report()
-    return pd.DataFrame({name: parsed[name] for name in cells}), notations
+    return pd.DataFrame({name: parsed[name] for name in names}), notations
 
 
 class _Parser:
-    def __init__(self, hints: Hints, separator: str | None, columns: list[Column]) -> None:
+    def __init__(self, hints: Hints, separator: str | None, columns: list[Column], typed: Collection[str]) -> None:
         self.hints, self.options, self.separator = hints, hints.options, separator
-        self.holes, self.numbers = HoleFinder(hints, columns), NumberReader(hints, separator)
+        self.holes, self.numbers = HoleFinder(hints, columns), NumberReader(hints, separator, typed)
         self.dates = DateReader(hints)
         self._said: dict[str, Notation] = {}
 

@@ -20,9 +20,12 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": 
 # What spreadsheets and databases save text in. With fewer to choose from, the detector errs less.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1257))),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *("mac-roman", "cp850"),  # Excel's "CSV (Macintosh)" and "CSV (MS-DOS)"
     *("gb18030", "big5hkscs"),
 )
+_PRIOR = {"Windows-1252": 1.25}
+"""A few accents fit several encodings about equally, and most such files are Western."""
 _END = "\0"
 
 
@@ -30,9 +33,7 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     """The text of a file, and the name of its encoding."""
     if not content:
         raise TableError("The file is empty.")
-    import chardet  # This and CleverCSV would add a quarter of a second to every start.
-
-    used = encoding or chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+    used = encoding or _likeliest_encoding(content)
     if used is None:
         raise TableError("This is no text that can be read. Save the table as CSV, xlsx or Parquet.")
     try:
@@ -54,6 +55,13 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             Fix("Baltic", {"encoding": "cp1257"}),
         )
     return text, name
+
+
+def _likeliest_encoding(content: bytes) -> str | None:
+    import chardet  # This and CleverCSV would add a quarter of a second to every start.
+
+    found = chardet.detect_all(content, ignore_threshold=True, max_bytes=len(content), include_encodings=_ENCODINGS)
+    return max(found, key=lambda own: own["confidence"] * _PRIOR.get(str(own["encoding"]), 1))["encoding"]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from aitools_viz.core.data.cells.column import Column
 from aitools_viz.core.data.notation import Notation, Notations, attach
 from aitools_viz.core.data.places import Place
 from aitools_viz.core.data.reading.aitools_dataset import is_aitools_dataset, parse_aitools_dataset
@@ -23,6 +24,7 @@ from aitools_viz.core.data.reading.layout import Layout, find_table, settle_name
 from aitools_viz.core.data.reading.options import MAX_BYTES, Options, TableError, check_size
 from aitools_viz.core.data.reading.workbook import Sheet, split_workbook
 from aitools_viz.core.data.reading.xlsx import is_xlsx
+from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import listing
 
 _PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -121,8 +123,10 @@ def _parse(content: bytes, options: Options, known: Notations) -> tuple[TableFil
         grid, dialect = split_text(text, options)
         file = replace(file, format="csv", encoding=encoding, dialect=dialect)
     layout = find_table(grid, options)
-    cells = {name: layout.cells(name) for name in layout.positions}
-    table, notations = parse_columns(cells, lambda cell: grid.place(layout.rows[cell]), grid.separator, options, known)
+    names = track(layout.positions, "Checking columns", len(layout.positions))
+    columns = [Column.of(name, layout.cells(name), layout.place) for name in names]
+    typed = [name for name, position in layout.positions.items() if position in grid.typed]
+    table, notations = parse_columns(columns, grid.separator, options, known, typed)
     return replace(file, table=table, layout=layout), notations
 
 

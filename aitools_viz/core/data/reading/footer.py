@@ -11,10 +11,11 @@ from aitools_viz.core.data.reading.grid import Grid
 from aitools_viz.core.data.reading.options import Fix, advise
 from aitools_viz.core.wording import listing
 
-_SUMMARY = (
-    r"(?:grand |sub-?)?total(?:s|e|es|en|t)?|totaal|sum|sums|summe|summa|suma|somme|som|(?:ins)?gesamt\w*|razem|celkem"
-    r"|toplam|average|avg|mean|median|mittelwert|moyenne|gemiddelde|all|overall|итого|всего|合计|合計|总计|総計|합계|σ"
+TOTAL = (
+    r"(?:grand |sub-?)?total(?:s|e|es|en|t)?|(?:sub)?totaal|sum|sums|(?:zwischen)?summe|summa|suma|somme|som"
+    r"|(?:ins)?gesamt\w*|razem|celkem|toplam|итого|всего|合计|合計|总计|総計|小计|小計|합계|σ"
 )
+_SUMMARY = TOTAL + "|average|avg|mean|median|mittelwert|moyenne|gemiddelde|all|overall"
 _MOST_ROWS = 10
 _SAMPLE_ROWS = 200
 _TRIED_COLUMNS = 12

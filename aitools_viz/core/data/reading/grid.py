@@ -29,6 +29,8 @@ class Grid:
     separator: str | None
     merged: np.ndarray | None = None
     """For each cell, the index of the one whose value it shows."""
+    typed: frozenset[int] = frozenset()
+    """The positions at which a worksheet has fractions as numbers, whose point can be no thousands separator."""
 
     @classmethod
     def of(cls, rows: Iterable[Row], separator: str | None, expected_cells: int) -> "Grid":

@@ -27,7 +27,7 @@ class HoleFinder:
         if not (is_open and column.is_in(["NA"]).any() and _are_codes(column)):
             return notation
         codes = column.words(~column.is_in(notation.hole_words))
-        are_pairs = len(codes) > 1 and all(len(code) == 2 for code in codes)
+        are_pairs = len(codes) > 1 and all(len(code) == 2 for code in codes) and set(codes) != {"NO", "SI"}
         if holes.are_regions(codes) or (are_pairs and not self._uses_na and column.is_in([""]).any()):
             fix = self.options.adding("Read it as missing", "missing", ["NA"])
             advise(f"Column {column.name!r} holds codes such as {codes[0]!r}, so its 'NA' was kept as a label.", fix)

@@ -17,6 +17,7 @@ from aitools_viz.core.data.reading.delimited import SEPARATORS
 from aitools_viz.core.data.reading.footer import without_notes, without_totals
 from aitools_viz.core.data.reading.grid import Grid
 from aitools_viz.core.data.reading.options import Fix, Options, TableError, advise, check_size
+from aitools_viz.core.data.reading.subtotals import without_subtotals
 from aitools_viz.core.wording import counted, listing
 
 _SAMPLE_ROWS = 200
@@ -36,6 +37,9 @@ class Layout:
 
     def cells(self, name: str) -> pa.Array:
         return self.grid.column(self.positions[name], self.rows)
+
+    def place(self, cell: int) -> str:
+        return self.grid.place(self.rows[cell])
 
 
 def find_table(grid: Grid, options: Options) -> Layout:
@@ -63,7 +67,7 @@ def find_table(grid: Grid, options: Options) -> Layout:
             f"There is a header on {grid.place(top)}, but no rows below it.", Fix("Read it as data", {"header": False})
         )
     if options.skip_footer is None:
-        rows = without_totals(grid, rows)
+        rows = without_totals(grid, without_subtotals(grid, rows))
     width = int(max(grid.reach[top], grid.reach[rows].max()))
     found = dict(enumerate([*header, *[""] * width][:width]))
     check_size(len(rows), sum(map(bool, found.values())) or width)
@@ -85,6 +89,11 @@ def _has_row_names(grid: Grid, rows: np.ndarray) -> bool:
 def _below_header(grid: Grid, rows: np.ndarray, may_have_two: bool) -> tuple[int, np.ndarray]:
     """The row that holds the names, and the rows of data. A second header and repeats of the first are neither."""
     top, rows = int(rows[0]), rows[1:]
+    if may_have_two and len(rows) > 1 and _is_rule(grid.row(rows[0]), grid.row(top)):
+        advise(
+            f"Left out {grid.place(rows[0])}, which underlines the header.", Fix("Read it as data", {"header": True})
+        )
+        rows = rows[1:]
     if may_have_two and len(rows) > 1 and _is_second_header(grid, rows):
         upper, lower = (grid.row(row)[: grid.reach[rows[0]]] for row in (top, rows[0]))
         keep = Fix("Read it as data", {"header": True})
@@ -103,6 +112,12 @@ def _below_header(grid: Grid, rows: np.ndarray, may_have_two: bool) -> tuple[int
         advise(f"Left out the repeats of the header, by line: {places}.", Fix("Keep them", {"header": True}))
         rows = np.setdiff1d(rows, repeats)
     return top, rows
+
+
+def _is_rule(cells: list[str], header: list[str]) -> bool:
+    """Markdown and the shells of databases draw a line below the names."""
+    is_drawn = [re.fullmatch(r":?[-=+]{2,}:?|-", cell) is not None for cell in cells if cell]
+    return all(is_drawn) and max(map(len, cells)) > 2 and len(is_drawn) in (1, sum(map(bool, header)))
 
 
 def settle_names(found: list[str], options: Options, has_header: bool = True) -> list[str]:
@@ -139,6 +154,10 @@ def _title_rows(grid: Grid) -> int:
             break
         if grid.lines[row] > grid.lines[row - 1] + 1 and filled[row] >= full and not _has_values(rows[row]):
             top = row
+    # Of the lines that a program marks as comments, the last may name the columns.
+    comments = next((row for row, cells in enumerate(rows) if not re.match(r"#+(?:$|[ !])", cells[0])), 0)
+    if comments > 1 or (comments and filled[0] != full):
+        top = max(top, comments - (filled[comments - 1] == full and _has_values(rows[comments])))
     if top and _has_values(rows[top]) and (max(filled[:top]) > 1 or any(map(_has_values, rows[:top]))):
         return 0
     if top:
@@ -203,6 +222,8 @@ def _is_second_header(grid: Grid, rows: np.ndarray) -> bool:
         is_numeric = bool(known) and sum(map(looks_like_value, known)) >= 0.9 * len(known)
         (above_numbers if is_numeric else above_words).append(cell)
     is_unit = any(re.fullmatch(rf"{UNIT}|\(.+\)|\[.+\]", cell) for cell in above_numbers)
+    if not is_unit and above_words and len(set(above_numbers)) == 1:
+        return False  # a record such as "Ann, absent, absent"
     return len(above_numbers) > 1 or is_unit or (len(above_numbers) == 1 < len(first) and not above_words)
 
 

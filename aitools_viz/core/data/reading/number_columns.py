@@ -1,5 +1,6 @@
 """The columns of numbers in one file: their decimal mark, their unit, and the codes and dates that resemble them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +21,9 @@ _DECIMAL_FIXES = Fix("Decimal point", {"decimal": "."}), Fix("Decimal comma", {"
 class NumberReader:
     """Every column is surveyed before any is converted, since one may show the mark that another leaves open."""
 
-    def __init__(self, hints: Hints, separator: str | None) -> None:
+    def __init__(self, hints: Hints, separator: str | None, typed: Collection[str]) -> None:
         self.hints, self.options, self.separator = hints, hints.options, separator
+        self._typed_names = typed
         self._marks: dict[str, list[str]] = {}
         self._proven_marks: set[str] = set()
         self._units: dict[str, str] = {}
@@ -106,16 +108,15 @@ class NumberReader:
         if len(marks) == 1 or not (has_mark := column.matches(".*[.,].*")).any():
             return marks[0], False
         written = "," if column.matches(".*,.*").any() else "."
-        if separator is None and written == "." and "," not in proven:
-            return ".", False  # how a worksheet's true numbers arrive
+        if column.name in self._typed_names and written == ".":
+            return ".", False
         if proven == {written} or (proven == {"."} and separator == ","):
             return only(proven), False
-        if (earlier := self.hints.earlier(column).decimal) and proven in (set(), {earlier}) and separator is not None:
+        if (earlier := self.hints.earlier(column).decimal) and proven in (set(), {earlier}):
             return earlier, False
         if written == "." and "," not in proven and separator != ";":
             return ".", not proven
         mark = only(proven) or ("." if separator in (",", None) else written)
-        mark = "." if separator is None and written == "." else mark
         role = "decimal mark" if mark == written else "thousands separator"
         message = f"Column {column.name!r} has {column.cite(has_mark)}, whose {written!r} was read as a {role}."
         advise(message, *_DECIMAL_FIXES)

@@ -48,9 +48,10 @@ def split_workbook(content: bytes, options: Options) -> tuple[Grid, Sheet]:
     try:
         loaded = _choose(content, options.sheet)
         sheet, (top, left) = loaded.cells, loaded.cells.start or (0, 0)
+        rows = sheet.to_python()
         texts = (
             (loaded.rows[row] + 1, [_cell_text(cell, options.decimal) for cell in cells])
-            for row, cells in enumerate(sheet.to_python(), start=top)
+            for row, cells in enumerate(rows, start=top)
         )
         grid, ranges = Grid.of(texts, None, sheet.height * sheet.width), sheet.merged_cell_ranges
     except BaseException as error:
@@ -63,6 +64,8 @@ def split_workbook(content: bytes, options: Options) -> tuple[Grid, Sheet]:
             f"Sheet {sheet.name!r} has {counted(loaded.uncalculated, 'formula')} that no spreadsheet has calculated, "
             "read as missing. For the values, open the file in a spreadsheet and save it."
         )
+    typed = frozenset(j for cells in rows for j, cell in enumerate(cells) if type(cell) is float and cell % 1)
+    grid = replace(grid, typed=typed)
     columns = loaded.columns[left : left + sheet.width]
     return _with_merged(grid, np.array(columns), ranges or []), Sheet(sheet.name, columns)
 

@@ -128,7 +128,9 @@ def number_writer(texts: Sequence[str], mark: str) -> Callable[[float], tuple[st
 
 
 _MOMENT = re.compile(
-    r"(?P<a>\w+\.??)(?P<ab>[-/. ])(?P<b>\w+\.??)(?P<bc>,? |[-/.])(?P<c>\d+)"
+    rf"(?:(?P<weekday>(?={dates.WEEKDAY})[A-Za-z]+)(?P<pause>\.?,? ))?"
+    rf"(?P<a>\d++|[A-Za-z]++)(?P<a_th>{dates.ORDINAL})?(?P<ab>[-/. 年]*)"
+    rf"(?P<b>\d++|[A-Za-z]++)(?P<b_th>{dates.ORDINAL})?(?P<bc>[-/., 月]*)(?P<c>\d+)(?P<end>日?)"
     r"(?:(?P<gap>T|,? )(?P<hour>\d+):\d\d(?P<second>:\d\d)?(?:\.(?P<fraction>\d+))?"
     r"(?P<space> ?)(?:(?P<half>[AaPp][Mm])|(?P<zone>Z|UTC|[-+][\d:]+))?)?"
 )
@@ -177,7 +179,10 @@ def date_writer(texts: Sequence[str], order: str, mark: str = ".") -> Callable[[
         if moment.tzinfo is not None and form["zone"][:1] in ("+", "-"):
             local = moment.tz_convert(pd.Timestamp(f"2000-01-01 00:00{form['zone']}").tzinfo)
         a, b, c = (field(local, letter, form[key]) for letter, key in zip(order, "abc", strict=True))
-        text = f"{a}{form['ab']}{b}{form['bc']}{c}"
+        th = "th" if local.day in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(local.day % 10, "th")
+        text = f"{a}{th * bool(form['a_th'])}{form['ab']}{b}{th * bool(form['b_th'])}{form['bc']}{c}{form['end']}"
+        if form["weekday"]:
+            text = local.day_name()[: None if form["weekday"].lower().endswith("day") else 3] + form["pause"] + text
         if form["hour"]:
             hour = (local.hour - 1) % 12 + 1 if form["half"] else local.hour
             half = ("PM" if local.hour >= 12 else "AM") * bool(form["half"])
