@@ -38,6 +38,7 @@ def column(cells, name="v", **options):
         ("v", ["2024-01-31", "-"], ["2024-01-31", None]),
         ("v", ["TRUE", "-"], [True, None]),
         *(("v", [*MEASURED, word], [1.5, 2.25, 0.5, 7.75, None]) for word in ["about 3", "<0.1", "-inf"]),
+        ("v", [*map(str, range(30)), *["refused"] * 9], [*range(30), *[None] * 9]),
         ("v", ["$875.50", "-$3", "($1,200.00)", "4"], [875.5, -3, -1200, 4]),
         ("v", ["$   1,200.50", "$   -", "$-"], [1200.5, 0, 0]),
         ("v", ["3,50 €", "-   €"], [3.5, 0]),
@@ -260,10 +261,11 @@ def test_text_in_a_windows_encoding(encoding, labels):
     pd.testing.assert_frame_equal(read(table.to_csv(index=False).encode(encoding))[0], table)
 
 
-@pytest.mark.parametrize("word", ["Muñoz", "Hélène", "Århus", "£20 note", "½ pint"])
+@pytest.mark.parametrize("word", ["Muñoz", "Hélène", "Århus", "up to £20", "½ pint"])
 def test_a_single_western_word_is_no_sign_of_another_encoding(word):
     text = "name,mass,kind\n" + f"{word},1.5,wren\nAnn,2.5,robin\n" * 30
-    assert read(text.encode("cp1252"))[0]["name"][0] == word
+    numbers = "name,a,b\n" + "".join(f"{word if n > 9000 else 'none'},{n / 7:.5f},{n / 3:.5f}\n" for n in range(9999))
+    assert read(text.encode("cp1252"))[0]["name"][0] == read(numbers.encode("cp1252"))[0]["name"][9998] == word
 
 
 def test_an_int96_date_is_as_written():

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from aitools_viz.core.data.cells.holes import is_hole_word
@@ -24,8 +25,9 @@ _ENCODINGS = (
     *("mac-roman", "cp850"),  # Excel's "CSV (Macintosh)" and "CSV (MS-DOS)"
     *("gb18030", "big5hkscs"),
 )
-_PRIOR = {"Windows-1252": 1.25}
+_PRIOR = {"Windows-1252": 1.6}
 """A few accents fit several encodings about equally, and most such files are Western."""
+_TELLING_LINES = 5000
 _END = "\0"
 
 
@@ -53,6 +55,7 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             Fix("Central European", {"encoding": "cp1250"}),
             Fix("Cyrillic", {"encoding": "cp1251"}),
             Fix("Baltic", {"encoding": "cp1257"}),
+            Fix("Turkish", {"encoding": "cp1254"}),
         )
     return text, name
 
@@ -60,8 +63,17 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
 def _likeliest_encoding(content: bytes) -> str | None:
     import chardet  # This and CleverCSV would add a quarter of a second to every start.
 
-    found = chardet.detect_all(content, ignore_threshold=True, max_bytes=len(content), include_encodings=_ENCODINGS)
+    found = chardet.detect_all(_wording(content), ignore_threshold=True, include_encodings=_ENCODINGS)
     return max(found, key=lambda own: own["confidence"] * _PRIOR.get(str(own["encoding"]), 1))["encoding"]
+
+
+def _wording(content: bytes) -> bytes:
+    """The words that tell an encoding. Among a table's numbers, the detector would take French for Thai."""
+    if b"\0" in content or content.isascii():
+        return content
+    lines = (line for number, line in enumerate(io.BytesIO(content)) if not number or not line.isascii())
+    words = dict.fromkeys(re.split(rb'[\s,;"]+', b"".join(islice(lines, _TELLING_LINES))))
+    return b" ".join(sorted((word for word in words if word.isalpha() or not word.isascii()), key=bytes.isascii))
 
 
 @dataclass(frozen=True)

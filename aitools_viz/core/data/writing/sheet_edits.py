@@ -106,7 +106,7 @@ def _cell(new: Spelled, own: bytes, model: bytes, prefix: bytes, zero: pd.Timest
     elif is_typed and types.is_bool(value):
         kind, body = b"b", b"<v>%d</v>" % value
     elif is_typed and types.is_number(value) and math.isfinite(value):
-        kind, body = b"n", b"<v>%b</v>" % str(value).encode()
+        kind, body = b"n", b"<v>%b</v>" % str(value).removesuffix(".0").encode()
     else:
         kind, body = b"inlineStr", b'<is><t xml:space="preserve">%b</t></is>' % _escaped(new.text)
     cell = b'<c%b t="%b">%b</c>' % (b' s="%b"' % style if style else b"", kind, body)
