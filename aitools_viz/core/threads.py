@@ -14,7 +14,7 @@ from pandas.api import types
 
 from aitools_viz.core.reporting import track
 
-_SECONDS_A_BLOCK = 0.5
+_SECONDS_A_BLOCK = 0.8
 _STEPS_A_BLOCK, _FEWEST_ROWS = 32, 8
 _THREADS_A_PROCESSOR = 4
 """More would only take memory for their stacks."""

@@ -66,6 +66,12 @@ def test_other_ways_to_very_many_labels_are_refused():
         generative_of(few)
 
 
+def test_a_circuit_with_many_labels_in_many_leaves_is_refused():
+    table = pd.DataFrame({"a": NOISE["a"][:600], "kind": NOISE["a"][:600].round(2)})
+    with budget(100_000), pytest.raises(TooLargeError, match="labels of 'kind'"):
+        av.learn_spn(table, categorical=["kind"], random_state=0)
+
+
 def test_a_forest_that_fits_may_have_no_room_for_its_circuit():
     forest = av.GenerativeForest(n_estimators=20, random_state=0).fit(X, Y)
     with budget(10_000):
@@ -81,8 +87,9 @@ def test_too_many_trees_are_refused_on_any_machine(kind):
 
 
 def test_too_many_clusters_are_refused_and_too_many_jobs_are_fewer():
-    with pytest.raises(TooLargeError, match="n_clusters can be at most"):
-        av.learn_spn(NOISE.assign(b=NOISE["a"])[["a", "b"]], n_clusters=20_000)
+    for clustering in "kmeans", "gmm":
+        with pytest.raises(TooLargeError, match="n_clusters can be at most"):
+            av.learn_spn(NOISE.assign(b=NOISE["a"])[["a", "b"]], clustering=clustering, n_clusters=20_000)
     assert av.RandomForest(3, n_jobs=10**7, random_state=0).fit(X, Y).score(X, Y) > 0.9
 
 
@@ -115,8 +122,8 @@ def test_a_cap_on_the_process_counts():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]
 
 
-@pytest.mark.parametrize(("seconds_a_row", "largest"), [(1e-6, 512), (0.01, 48)])
-def test_blocks_are_as_large_as_half_a_second_allows(seconds_a_row, largest, monkeypatch):
+@pytest.mark.parametrize(("seconds_a_row", "largest"), [(1e-6, 512), (0.009, 80)])
+def test_blocks_are_as_large_as_the_time_allows(seconds_a_row, largest, monkeypatch):
     done = []
     monkeypatch.setattr(threads, "perf_counter", lambda: seconds_a_row * sum(map(len, done)))
     threads.in_blocks(lambda block: done.append(range(5001)[block]), 5001, 512, "Counting", 1)

@@ -8,9 +8,13 @@ from aitools_viz.core.checks import non_negative
 from aitools_viz.core.circuits import moments
 from aitools_viz.core.circuits.moments import ESTIMATE, HOLE, Cells, Nest
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
+from aitools_viz.core.memory import require_room
 
 FEWEST_ROWS = 3
 """No leaf's distribution comes from fewer distinct rows, or a saved model would hold them."""
+
+_BYTES_A_LABEL = 40
+"""A leaf's count of a label, its probability, and the copies that go into a circuit."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class ColumnFitter:
     """A fit is a row of numbers: (μ, σ) on the column's scale, or the probabilities of its labels."""
 
     def __init__(self, variable: Variable, values: np.ndarray) -> None:
+        self._name = variable.name
         is_hole, self._centre, self._spread = np.isnan(values), 0.0, 1.0
         if not isinstance(variable, ContinuousVariable):
             slots = np.nan_to_num(values, nan=HOLE).astype(np.int32)
@@ -66,6 +71,8 @@ class ColumnFitter:
         `above` is by default the whole column's. `allowed` is groups by labels: those that each may have.
         """
         cells, count, is_number = self._cells, len(nest.parent), self._cells.score.size > 0
+        work = f"Fitting {count:,} leaves to the {cells.labels:,} labels of {self._name!r}"
+        require_room(_BYTES_A_LABEL * count * cells.labels, work, "Merge the rare labels, or leave the column out.")
         sums = np.zeros((count, 4 + cells.labels + len(cells.atom_edges)))
         moments.gather(cells, nest, smoothing.fewest, sums)
         fits = np.empty((count + 1, len(self.whole)))

@@ -36,6 +36,9 @@ def cluster_rows(
     [True, True, False, False]
     """
     k = min(k, len(rows))
+    # The work grows with k², since each centre is added in a round of its own.
+    if not callable(method) and k > (most := max(math.isqrt(_MOST_DISTANCES // rows.size), _FEW_CLUSTERS)):
+        raise TooLargeError(f"For {rows.size:,} cells n_clusters can be at most {most:,}. Lower it.")
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.maximum(sizes, 1).cumsum(out=starts[1:])
     values, slots = np.empty(rows.shape), np.empty(rows.shape, np.int32)
@@ -44,9 +47,6 @@ def cluster_rows(
     _find_centres(values, slots, starts, weights, np.zeros(len(rows), np.int64), np.zeros(starts[-1] + 1), overall)
     means = overall[0, 0]
     if method == "kmeans":
-        # Each centre is added in a round of its own.
-        if k > (most := max(math.isqrt(_MOST_DISTANCES // rows.size), _FEW_CLUSTERS)):
-            raise TooLargeError(f"For {rows.size:,} cells n_clusters can be at most {most:,}. Lower it.")
         labels, distances = np.empty((_RESTARTS, len(rows)), np.int64), np.empty((_RESTARTS, len(rows)))
         centres = np.empty((3, k, len(means)))
         attempts = enumerate(rng.random((_RESTARTS, k)))
