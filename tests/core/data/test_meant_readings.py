@@ -117,6 +117,7 @@ def test_a_plain_column_gets_no_notice(name, cells, values):
         ["mW", "MW"],
         ["2", "4", "5more"],
         [*map(str, range(400, 480)), "V57", "V45", "E88"],
+        [*map(str, range(20, 80)), *["90+"] * 9],
         ["12 kg", "500 g"],
         ["24-01-15", "24-02-20"],
         ["24/01/15", "24/02/20"],
@@ -200,6 +201,8 @@ def test_a_total_can_be_kept():
         "name,mass,eggs\nAnn,1.5,2\nBo,2.5,3\nCy,,\n",
         "cover,n\ntotal,5\npartial,2\npartial,3\ntotal,9\npartial,1\ntotal,7\npartial,4\n",
         "firm,sales\nShell,300\nTotal,250\nBP,200\n",
+        "cover,n\npartial,2\nnone,0\npartial,3\ntotal,3\npartial,1\n",
+        "cover,n\npartial,3\nnone,1\npartial,2\ntotal,2\n",
         "# of eggs,mass\n1,2.5\n3,4.5\n",
         "name,test,exam\nAnn,absent,absent\nBo,2,3\nCy,1,4\n",
         "name,mass,eggs\nAnn,-,-\nBo,2.5,3\nCy,1.5,4\n",
@@ -236,6 +239,10 @@ def test_stray_quotes_join_no_rows(lines, notes):
 def test_an_address_keeps_its_line_break(first):
     table, notices = read(f'who,address\n{first},"12 Main St\nSpringfield, IL"\n', header=True)
     assert (table["address"].tolist(), notices) == (["12 Main St\nSpringfield, IL"], [])
+
+
+def test_the_output_of_a_databases_shell():
+    assert read(" a | b\n---+---\n 1 | 2\n 3 | 4\n(2 rows)\n")[0].to_dict("list") == {"a": [1, 3], "b": [2, 4]}
 
 
 def test_row_names_and_a_single_column_of_decimal_commas():

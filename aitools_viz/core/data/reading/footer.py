@@ -126,7 +126,9 @@ def _compare(grid: Grid, rows: np.ndarray, position: int, sample: list[str], may
         # The terms may have been rounded after they were added.
         slack = step * (0.5 if (terms % 1 == 0).all() else max(np.sqrt(len(terms)) / 2, 0.5))
         with np.errstate(over="ignore", invalid="ignore"):
-            candidates = [terms.sum(), terms.mean(), np.median(terms)] if may_be_mean else [terms.sum()]
+            # One digit agrees with a mean too often by chance.
+            is_telling = may_be_mean and abs(total) >= 10 * step
+            candidates = [terms.sum(), terms.mean(), np.median(terms)] if is_telling else [terms.sum()]
         is_dominated = not may_be_mean and abs(total) - np.abs(terms).max() <= 2 * slack
         if not is_dominated and any(abs(total - candidate) <= slack for candidate in candidates):
             return int(np.log10(abs(total) / (2 * slack) + 1)) + 1, is_greatest

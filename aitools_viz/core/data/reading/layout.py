@@ -51,6 +51,10 @@ def find_table(grid: Grid, options: Options) -> Layout:
         raise TableError("The file is empty." if not len(grid) else "skip_rows and skip_footer leave no rows.")
     if options.skip_footer is None:
         rows = without_notes(grid, rows)
+    if options.header is None and len(rows) > 2 and _is_rule(grid.row(rows[1]), grid.row(rows[0])):
+        keep = Fix("Read it as data", {"header": True})
+        advise(f"Left out {grid.place(rows[1])}, which underlines the header.", keep)
+        rows = np.delete(rows, 1)
     has_row_names = options.header is not False and options.ragged == "error" and _has_row_names(grid, rows)
     has_header = has_row_names or (_has_header(grid, rows) if options.header is None else options.header)
     if has_row_names:
@@ -89,11 +93,6 @@ def _has_row_names(grid: Grid, rows: np.ndarray) -> bool:
 def _below_header(grid: Grid, rows: np.ndarray, may_have_two: bool) -> tuple[int, np.ndarray]:
     """The row that holds the names, and the rows of data. A second header and repeats of the first are neither."""
     top, rows = int(rows[0]), rows[1:]
-    if may_have_two and len(rows) > 1 and _is_rule(grid.row(rows[0]), grid.row(top)):
-        advise(
-            f"Left out {grid.place(rows[0])}, which underlines the header.", Fix("Read it as data", {"header": True})
-        )
-        rows = rows[1:]
     if may_have_two and len(rows) > 1 and _is_second_header(grid, rows):
         upper, lower = (grid.row(row)[: grid.reach[rows[0]]] for row in (top, rows[0]))
         keep = Fix("Read it as data", {"header": True})

@@ -81,8 +81,8 @@ def settle_strays(column: Column, is_stray: np.ndarray, kind: str, is_expected: 
     story = column.cite(is_stray) + (f" and {counted(len(words) - 1, 'other value')}" if len(words) > 1 else "")
     is_rare = column.share(is_stray) <= _STRAY_SHARE or column.counts[is_stray].sum() == 1
     values = column.without(is_stray)
-    # However often "refused" or "<0.1" occurs, many different numbers are no labels.
-    is_rare |= len(words) <= _FEW_WORDS and len(values) > _MANY_VALUES
+    # However often "refused" occurs, many different numbers are no labels.
+    is_rare |= len(words) <= _FEW_WORDS and len(values) > _MANY_VALUES and not re.search(r"\d", "".join(words))
     # Among a few whole numbers, "5more" or "X" is one more label. Among many, several such as "V57" show codes.
     are_measured = len(values) > _FEW_VALUES or (len(values) > 3 and not values.all_match("[-+]?[0-9]+"))
     are_codes = kind == "numbers" and sum(bool(re.fullmatch(r"[A-Z]+\d[\w.]*|\d+[A-Z]\w*", w)) for w in words) > 2

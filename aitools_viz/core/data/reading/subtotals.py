@@ -15,7 +15,7 @@ _LABEL = rf"(?i:(?:{TOTAL})(?:[^\pL].*)?|.*[^\pL](?:{TOTAL}|ergebnis):?)"
 _LABEL_COLUMNS, _TRIED_COLUMNS, _SAMPLE_ROWS = 3, 12, 20
 _MOST_GROUPS = 50
 """How many subtotals a total of a higher level may span, unless it spans them all."""
-_CONVINCING_SHARE = 0.8
+_CONVINCING_SHARE, _CONVINCING_DIGITS = 0.8, 2
 
 
 def without_subtotals(grid: Grid, rows: np.ndarray) -> np.ndarray:
@@ -34,12 +34,16 @@ def without_subtotals(grid: Grid, rows: np.ndarray) -> np.ndarray:
         if any(re.search(r"\d", cell) for cell in grid.column(position, sample).to_pylist())
     )
     tried, agreeing = np.zeros(len(found)), np.zeros((len(found), 2 * _MOST_GROUPS + 1))
+    digits = 0
     for _, position in zip(range(_TRIED_COLUMNS), numeric, strict=False):
         is_tried, agrees = max((_compare(grid, rows, found, position, mark) for mark in ".,"), key=lambda c: c[1].sum())
         tried += is_tried
         agreeing += agrees
+        # Small counts add up by chance, so it is the agreeing digits after each first one that convince.
+        matched = grid.column(position, sample).filter(agrees[:_SAMPLE_ROWS].any(axis=1)).to_pylist()
+        digits += sum(sum(map(str.isdigit, cell)) - 1 for cell in matched)
     is_sum = 2 * agreeing.max(axis=1) >= np.maximum(tried, 1)
-    if is_sum.mean() < _CONVINCING_SHARE:
+    if is_sum.mean() < _CONVINCING_SHARE or digits < _CONVINCING_DIGITS:
         return rows
     advise(
         f"Left out {counted(is_sum.sum(), 'row')} of sums, from {grid.place(rows[found[is_sum][0]])} on "
