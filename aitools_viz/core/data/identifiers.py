@@ -88,7 +88,12 @@ def _is_id_name(name: Hashable) -> bool:
 
 
 def _is_id_like(name: Hashable, column: pd.Series, are_records: bool) -> bool:
-    if len(pd.unique(head := column.array[:1000])) < 5 and pd.isna(head).mean() < 0.5:
+    # The first cells settle most columns of labels. Under a telling name, a few values are still suspect.
+    head, is_telling = (
+        column.array[:1000],
+        _is_id_name(name) or headings.speaks_of(name, headings.NAME | headings.PERSON),
+    )
+    if len(pd.unique(head)) < (5 if is_telling else max(5, len(head) / 50)) and pd.isna(head).mean() < 0.5:
         return False
     seen = column.dropna().infer_objects()
     seen = seen.astype(seen.cat.categories.dtype) if isinstance(seen.dtype, pd.CategoricalDtype) else seen

@@ -13,8 +13,8 @@ def wide_integers(column: pd.Series) -> list[int]:
     """A column's distinct values in order, if they are integers and a float cannot hold them all. Else none."""
     if column.dtype.kind not in "iu" and not (column.dtype == object and types.infer_dtype(column) == "integer"):
         return []
-    seen = column.dropna()
-    return sorted(map(int, seen.unique())) if len(seen) and max(-int(seen.min()), int(seen.max())) > EXACT else []
+    seen = (column if isinstance(column.dtype, np.dtype) and column.dtype != object else column.dropna()).to_numpy()
+    return sorted(map(int, set(seen))) if len(seen) and max(-int(seen.min()), int(seen.max())) > EXACT else []
 
 
 def best_origin(values: list[int]) -> tuple[int, bool]:

@@ -13,13 +13,22 @@ from aitools_viz.core.data.reading.options import Options
 from aitools_viz.core.reporting import collecting, notify
 from aitools_viz.core.wording import listing
 
+_NOTHING = Notation()
+_VALUES = ("numbers", "dates")
+
 
 def reread(table: pd.DataFrame, learned: Notations) -> pd.DataFrame:
     """`table` with the decimal marks, dates and words for a hole of `learned`, where it left those open."""
+    if not learned:
+        return table
     own, changed = notations_in(table), {}
-    for name, notation in learned.items():
-        column = table[name]
-        if (new := _reread(column, own.get(name, Notation()), notation)) is not column:
+    for name, dtype in zip(table.columns.tolist(), table.dtypes.tolist(), strict=True):
+        theirs, ours = own.get(name, _NOTHING), learned.get(name, _NOTHING)
+        may_be_values = dtype.kind == "O" and ours.kind in _VALUES
+        # Most columns need no look at their cells, which keeps a wide table quick.
+        if not (may_be_values or ours.missing or ours.unit or theirs.guessed):
+            continue
+        if (new := _reread(column := table[name], theirs, ours)) is not column:
             changed[name] = new
     if not changed:
         return table
@@ -40,8 +49,8 @@ def _reread(column: pd.Series, own: Notation, learned: Notation) -> pd.Series:
         column = _with_other_mark(column, own, learned.decimal)
     if (is_hole := learned.finds_holes(column)).any():
         column = column.mask(is_hole)
-    is_text = column.dtype.kind == "O" and types.infer_dtype(column) == "string"
-    return _parsed(column, learned) if is_text and learned.kind in ("numbers", "dates") else column
+    is_text = column.dtype.kind == "O" and learned.kind in _VALUES and types.infer_dtype(column) == "string"
+    return _parsed(column, learned) if is_text else column
 
 
 def _with_other_mark(column: pd.Series, own: Notation, mark: str) -> pd.Series:

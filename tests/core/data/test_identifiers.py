@@ -17,6 +17,8 @@ from aitools_viz.core.questions.applying import answers, variables_of
 from tests.core.data.test_rereading import reloaded
 
 CLEAN = av.load_dataset("penguins").dropna()[["island", "body_mass_g", "sex", "species"]].reset_index(drop=True)
+pytestmark = pytest.mark.filterwarnings("ignore:.*records can be read off")
+
 NAMES = [f"Ann Zy{a}{b}" for a in "abcdefghijklm" for b in "abcdefghijklm"]
 TABLE = CLEAN.assign(name=(NAMES * 2)[: len(CLEAN)], bird_id=np.arange(len(CLEAN)) * 7).iloc[:, [4, 0, 1, 5, 2, 3]]
 
