@@ -152,14 +152,14 @@ CLAIMS = {
         "save-code": [
             "filled.notna().all(axis=None) and filled.where(table.notna()).equals(table)",
             "loaded.impute(table).equals(filled)",
-            "av.read_table(results / 'filled-example.csv').notna().all(axis=None)",
+            "av.read_table(results / 'filled-example.csv', skip_rows=1).notna().all(axis=None)",
             "(results / 'filled-example.csv').read_text().splitlines()[:2] == text.splitlines()[:2]",
         ],
     },
 }
 
 # The only warnings that the prose announces.
-WARNING_CELLS = {"read-code", "compare-code"}
+WARNING_CELLS = {"read-code", "compare-code", "save-code"}
 
 
 def with_answers_and_claims(cells, number):

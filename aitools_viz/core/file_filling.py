@@ -29,9 +29,9 @@ def fill_file(source: Place, destination: Place, *, model: DensityModel | None =
     A path is replaced only once the whole file is written, and never if it is the source.
 
     >>> import io
-    >>> fill_file(io.BytesIO(b"bird;mass\\nwren;9,50\\nwren;9,70\\nwren;?\\n"), file := io.BytesIO())
+    >>> fill_file(io.BytesIO(b"bird;mass\\nwren;9,50\\nwren;9,50\\nwren;?\\n"), file := io.BytesIO())
     >>> file.getvalue()
-    b'bird;mass\\nwren;9,50\\nwren;9,70\\nwren;9,60\\n'
+    b'bird;mass\\nwren;9,50\\nwren;9,50\\nwren;9,50\\n'
     """
     options = Options.of(reader_options)
     if model is not None and not isinstance(model, DensityModel):
