@@ -80,6 +80,6 @@ def _style(drawn: DrawnAxis, axis: Axis) -> None:
     drawn.set_label_text(axis.label, **text_style())
     drawn.set_tick_params(labelfontfamily=text_style()["fontfamily"])
     if axis.ticks is not None:
-        drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()), **text_style())
+        drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()), rotation=90 * axis.upright, **text_style())
     elif axis.percent:
         drawn.set_major_formatter(PercentFormatter(1))

@@ -10,6 +10,8 @@ _FONTS = (
     *("Arial", "Liberation Sans", "DejaVu Sans"),
     *("Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Hiragino Sans", "WenQuanYi Micro Hei", "Malgun Gothic"),
 )
+# Small letters are drawn on whole pixels, which makes a line up to this much wider.
+_HINTING = 1.08
 
 
 def text_style() -> dict[str, Any]:
@@ -18,9 +20,9 @@ def text_style() -> dict[str, Any]:
 
 
 def drawn_width(text: str, size: float, bold: bool = False) -> float:
-    """The width of one line in the fonts of `text_style`, in the unit of `size`."""
+    """The most that one line takes in the fonts of `text_style`, in the unit of `size`."""
     font = font_manager.FontProperties(family=_families(), weight="bold" if bold else "normal", size=size)
-    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+    return _HINTING * float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
 def wrapped(text: str, width: float, size: float) -> list[str]:

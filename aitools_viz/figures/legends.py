@@ -83,4 +83,4 @@ def _arranged(keys: list[Key], width: float) -> tuple[list[Key], int]:
 
     shown = [Key(fitted(key.label), key.color, key.marker) for key in keys]
     widest = max((drawn_width(key.label, _KEY_SIZE) for key in shown), default=0)
-    return shown, max(1, int((width - _MARGIN) // (1.03 * widest + _HANDLE_WIDTH)))
+    return shown, max(1, int((width - _MARGIN) // (widest + _HANDLE_WIDTH)))

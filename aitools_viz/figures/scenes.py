@@ -145,7 +145,7 @@ class _Painter:
     def _write(self) -> None:
         """The boxes were measured for Arial. In a wider font all texts shrink a little, and the widest more."""
         fits = [
-            (text_width(text.text, text.size, text.bold) + 4) / (drawn_width(text.text, text.size, text.bold) or 1)
+            (text_width(text.text, text.size, text.bold) + 8) / (drawn_width(text.text, text.size, text.bold) or 1)
             for text, _ in self._texts
         ]
         shared, style = min(1, sorted(fits)[len(fits) // 4]) if fits else 1, text_style()

@@ -17,12 +17,16 @@ _REACH_PIXELS = 7
 
 @dataclass(frozen=True)
 class Axis:
-    """Without `limits` the axis fits the data. `ticks` maps positions to their texts, as for categories."""
+    """Without `limits` the axis fits the data. `ticks` maps positions to their texts, as for categories.
+
+    On an x axis that is `upright` the ticks' texts read upwards, so that many names fit.
+    """
 
     label: str = ""
     limits: tuple[float, float] | None = None
     ticks: Mapping[float, str] | None = None
     percent: bool = False
+    upright: bool = False
 
 
 @dataclass(frozen=True)

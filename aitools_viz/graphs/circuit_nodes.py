@@ -10,6 +10,7 @@ from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.mixture import Mixture
+from aitools_viz.core.data.thresholds import threshold_signs
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.splits import Split
@@ -80,7 +81,9 @@ class CircuitNodes:
         centre = brief(variable, values[0]) if variable.is_coded and not has_ranks(variable) else rounded(values[0])
         shape = [] if kind == kinds.UNIFORM else [f"μ = {centre}, σ = {rounded(values[1])}"]
         is_open = kind == kinds.NORMAL or np.isinf(values[-2:]).all()
-        ends = [] if is_open else [f"on [{brief(variable, values[-2])}, {brief(variable, values[-1])})"]
+        (_, above, low), (below, _, high) = (threshold_signs(variable, end) for end in values[-2:])
+        interval = f"{'[' if above == '≥' else '('}{brief(variable, low)}, {brief(variable, high)}"
+        ends = [] if is_open else [f"on {interval}{')' if below == '<' else ']'}"]
         if not has_ranks(variable):
             return ", ".join(shape + ends)
         atoms, shares = variable.scale.atoms, self.mixture(node).pmf(variable.scale.atoms)

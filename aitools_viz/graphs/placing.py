@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from aitools_viz.graphs.marks import Point
 
@@ -32,8 +34,11 @@ def on_a_ring(graph: nx.Graph) -> dict[int, Point]:
     return {j: (x, y) for j, (x, y) in zip(order, points.tolist(), strict=True)}
 
 
-def spread_out(graph: nx.Graph, rooms: np.ndarray, aspect: float) -> dict[int, Point]:
-    """Neighbours lie near each other, and each variable has a box to itself, whose width and height are in `rooms`."""
+def spread_out(graph: nx.Graph, cell: Point, aspect: float, spare: float) -> dict[int, Point]:
+    """Neighbours lie near each other, each in a `cell` of its own, of this width and height.
+
+    The cells are laid like bricks, `spare` times as many as there are variables, in a block of about that `aspect`.
+    """
     lengths = dict(nx.shortest_path_length(graph))
     apart = 1 + max(max(own.values()) for own in lengths.values()) / 2
     distances = {a: {b: lengths[a].get(b, apart) for b in graph} for a in graph}
@@ -41,18 +46,43 @@ def spread_out(graph: nx.Graph, rooms: np.ndarray, aspect: float) -> dict[int, P
     # The longer axis goes across, as the screen's does.
     points -= points.mean(axis=0)
     points = points @ np.linalg.svd(points)[2].T
-    reach = 0.7 * np.sqrt(rooms.prod(axis=1).sum() * np.array([aspect, 1 / aspect]))
-    points *= reach / np.maximum(np.abs(points).max(axis=0), 1e-9)
-    points += np.random.default_rng(0).normal(0, 0.1, points.shape)
-    needed = (rooms[:, None] + rooms) / 2
-    for _ in range(500):
-        gaps = points[:, None] - points
-        # In this norm two boxes touch at a distance of 1. They are pushed a little further, so that the loop ends.
-        closeness = np.abs(gaps / needed).max(axis=2) + 2 * np.eye(len(points))
-        if closeness.min() >= 1:
+    cells = _bricks(int(np.ceil(spare * len(graph))), cell, aspect)
+    points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9) * cells.max(axis=0)
+    taken = linear_sum_assignment(cdist(points, cells, "sqeuclidean"))[1]
+    taken = _untangled(taken, cells, nx.to_numpy_array(graph))
+    return {j: (x, y) for j, (x, y) in zip(graph, cells[taken].tolist(), strict=True)}
+
+
+def _bricks(count: int, cell: Point, aspect: float) -> np.ndarray:
+    """The centres of at least `count` cells. Every other row has one fewer, and is moved by half a cell."""
+    width, height = cell
+
+    def rows(columns: int) -> int:
+        return int(np.ceil(count / (columns - 0.5)))
+
+    columns = min(range(2, count + 2), key=lambda columns: max(columns * width / aspect, rows(columns) * height))
+    return np.array([
+        ((column + row % 2 / 2) * width, row * height)
+        for row in range(rows(columns))
+        for column in range(columns - row % 2)
+    ])  # fmt: skip
+
+
+def _untangled(taken: np.ndarray, cells: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """Swap the contents of two cells, for as long as that shortens the edges."""
+    count, lengths = len(taken), cdist(cells, cells) ** 1.5
+    # The empty cells hold variables without edges.
+    order, linked = np.r_[taken, np.setdiff1d(np.arange(len(cells)), taken)], np.pad(linked, (0, len(cells) - count))
+    for _ in range(4 * count):
+        apart = lengths[np.ix_(order, order)]
+        costs = linked @ apart
+        moved = costs - costs.diagonal()[:, None]
+        changes = moved + moved.T + 2 * linked * apart
+        if changes.min() > -1e-6:
             break
-        points += (gaps * (np.maximum(1.02 - closeness, 0) / closeness / 2)[..., None]).sum(axis=1)
-    return {j: (x, y) for j, (x, y) in zip(graph, points.tolist(), strict=True)}
+        a, b = np.unravel_index(changes.argmin(), changes.shape)
+        order[[a, b]] = order[[b, a]]
+    return order[:count]
 
 
 def clear_route(start: Point, end: Point, others: np.ndarray, clearance: float) -> list[Point]:

@@ -13,7 +13,7 @@ from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.palette import class_color
 
 MOST_POINTS = 1500
-_MOST_TICKS = 10
+_MOST_TICKS, _MOST_UPRIGHT = 10, 32
 _BIN = re.compile(r"[<≥] \S+|\[\S+, \S+\)")
 
 
@@ -59,6 +59,13 @@ def label_ticks(texts: list[str], room: float, most: int = _MOST_TICKS) -> dict[
     """Ticks at 0, 1, …, of which every so many are left out when there are more than `most`."""
     stride = -(-len(texts) // most) or 1
     return {position: brief_label(texts[position], room, 13, texts) for position in range(0, len(texts), stride)}
+
+
+def names_axis(names: list[str]) -> Axis:
+    """An x axis for many variables, at 0, 1, …. Each has its name, unless they are more than a small chart holds."""
+    stride = -(-len(names) // _MOST_UPRIGHT)
+    ticks = {float(place): shorten(names[place], 90, 13, among=names) for place in range(0, len(names), stride)}
+    return Axis("" if stride == 1 else f"{len(names):,} variables", (-0.5, len(names) - 0.5), ticks, upright=True)
 
 
 def _slots(variable: Variable) -> np.ndarray:

@@ -16,16 +16,16 @@ from aitools_viz.graphs.plots import brief_label
 from aitools_viz.graphs.scene import Edge, Node, Region, Scene, bounds_of
 
 MOST_VARIABLES = 60
-_ON_A_RING = 10
-_MOST_CAPTIONS = 18
-_DIAMETER = 34
+ON_A_RING = 10
+_MOST_CAPTIONS = 40
+_DIAMETER, _SMALL_DIAMETER = 34, 21
 _CAPTION_WIDTH = 126
 
 
 class StructureGraph:
     """The places suit the structure `guide`, and stay the same for every structure that is drawn.
 
-    Of a wide table it shows the variables around `centre`. Unless it `is_roomy`, many variables go without captions.
+    Of a wide table it shows the variables around `centre`. Over 40 have captions only if it `is_roomy`.
     """
 
     def __init__(self, naming: Naming, guide: Sets, centre: Set = (), is_roomy: bool = False) -> None:
@@ -35,17 +35,22 @@ class StructureGraph:
         graph.add_edges_from(pair for members in guide for pair in combinations(members, 2))
         if len(graph) > MOST_VARIABLES:
             graph = nearest_part(graph, centre, MOST_VARIABLES if is_roomy else MOST_VARIABLES // 2)
-        self.is_ring = len(graph) <= _ON_A_RING
-        self.has_captions = is_roomy or len(graph) <= _MOST_CAPTIONS
-        width, slack, aspect = (170, 1.15, 1.35) if is_roomy else (_CAPTION_WIDTH, 1.0, 1.8)
+        self.is_ring = len(graph) <= ON_A_RING
+        is_named = not self.is_ring and (is_roomy or len(graph) <= _MOST_CAPTIONS)
+        # The more names share a small picture, the less room has each.
+        width = 190 if is_roomy else min(160, 2700 / len(graph)) if len(graph) < 30 else 90
         self._below = {
-            j: shorten(naming.caption(j), width, 13, among=naming.schema.names)
-            if self.has_captions and not self.is_ring
-            else ""
-            for j in graph
+            j: shorten(naming.caption(j), width, among=naming.schema.names) if is_named else "" for j in graph
         }
-        rooms = [(max(text_width(text, 13) + 8, 52), 58 if text else 52) for text in self._below.values()]
-        self.places = on_a_ring(graph) if self.is_ring else spread_out(graph, slack * np.array(rooms), aspect)
+        is_whole = len(graph) == len(naming.schema)
+        uncut = sum(text == naming.caption(j) for j, text in self._below.items())
+        # Otherwise the page needs a list of what the letters stand for.
+        self.has_captions = self.is_ring or is_roomy or (is_whole and uncut >= 0.75 * len(graph))
+        widest = max(map(text_width, self._below.values()))
+        self._diameter = _SMALL_DIAMETER if widest else _DIAMETER
+        cell = max(widest + 2, 62 if is_roomy else 54), 66 if is_roomy else 44 if widest else 48
+        aspect, spare = (1.35, 1.7) if is_roomy else (1.7, 1.3)
+        self.places = on_a_ring(graph) if self.is_ring else spread_out(graph, cell, aspect, spare)
         self._routes: dict[tuple[int, int], list[Point]] = {}
 
     @property
@@ -66,31 +71,35 @@ class StructureGraph:
         for (a, b), edge in shown.items():
             edge.points = self._route(a, b)
         colors = set_colors(sets)
+        # Many shadings would drown the edges and the names.
+        strength = min(1, (20 if self.is_ring else 6) / len(sets)) ** 0.5
         regions = [
             Region(
                 set_id(members),
-                self._shading(members, colors[members], index, min(1, 20 / len(sets)) ** 0.5),
+                self._shading(members, colors[members], index, strength),
                 naming.tooltip(members),
             )
             for index, members in enumerate(sorted(dict.fromkeys(sets), key=len, reverse=True))
             if all(j in places for j in members)
         ]
-        left, top, right, bottom = bounds_of(nodes, margin=18)
+        left, top, right, bottom = bounds_of(nodes, margin=self._diameter / 2 + 1)
         if self.is_ring:
             regions.append(Region("captions", [mark for j in places for mark in self._caption(j, (bars or {}).get(j))]))
             side = _CAPTION_WIDTH if any(map(naming.caption, places)) else 90
             side += 24 if bars else 0
             left, right = left - side, right + side
         elif any(self._below.values()):
-            halves = [(places[j][0], text_width(text, 13) / 2 + 6) for j, text in self._below.items()]
+            halves = [(places[j][0], text_width(text) / 2 + 2) for j, text in self._below.items()]
             left, right = min(left, *(x - half for x, half in halves)), max(right, *(x + half for x, half in halves))
+            # For the last captions, and for bars beside a variable.
+            right, bottom = max(right, *(node.x + node.width / 2 + 28 for node in nodes)), bottom + 6
         return Scene(nodes, list(shown.values()), (left, top, right, bottom), str(id(self)), regions)
 
     def _route(self, a: int, b: int) -> list[Point]:
         if (a, b) not in self._routes:
             ends = [self.places[a], self.places[b]]
             others = np.array([place for j, place in self.places.items() if j not in (a, b)])
-            self._routes[a, b] = ends if self.is_ring else clear_route(ends[0], ends[1], others, _DIAMETER / 2 + 7)
+            self._routes[a, b] = ends if self.is_ring else clear_route(ends[0], ends[1], others, self._diameter / 2 + 7)
         return self._routes[a, b]
 
     def _node(self, position: int, shares: np.ndarray | None) -> Node:
@@ -100,18 +109,18 @@ class StructureGraph:
             [] if shares is None else [f"{variable.text(code)}: {shares[code]:.1%}" for code in np.argsort(-shares)[:6]]
         )
         tooltip = "\n".join([f"{letter}: {caption}" if caption else letter, *lines])
-        is_inside = shares is not None and not self.is_ring
-        marks: list[Mark] = [
-            Text(0, -7 if is_inside else 0, letter, 17 if len(letter) < 3 and not is_inside else 13, bold=True)
-        ]
-        if shares is not None and is_inside:
-            marks += _bars(shares, -11, 1, 22, 10)
+        diameter, is_small = self._diameter, self._diameter == _SMALL_DIAMETER
+        is_inside = shares is not None and not self.is_ring and not is_small
+        size = 12 if is_small else 17 if len(letter) < 3 and not is_inside else 13
+        width = max(diameter, text_width(letter, size, True) + (4 if is_small else 8))
+        marks: list[Mark] = [Text(0, -7 if is_inside else 0, letter, size, bold=True)]
+        if shares is not None and not self.is_ring:
+            marks += _bars(shares, -11, 1, 22, 10) if is_inside else _bars(shares, width / 2 + 2, -8, 24, 15)
         if text := self._below[position]:
-            room = text_width(text, 13) + 4
-            marks += [Box(-room / 2, 19, room, 15, "paper", radius=4, opacity=0.85), Text(0, 26, text, 13)]
+            room, top = text_width(text) - 2, diameter / 2 + 1
+            marks += [Box(-room / 2, top, room, 14, "paper", radius=4, opacity=0.75), Text(0, top + 7, text)]
         x, y = self.places[position]
-        width = max(_DIAMETER, text_width(letter, 13, True) + 8)
-        return Node(position, width, _DIAMETER, marks, tooltip, _DIAMETER / 2, stroke="ink", x=x, y=y)
+        return Node(position, width, diameter, marks, tooltip, diameter / 2, stroke="ink", x=x, y=y)
 
     def _caption(self, position: int, shares: np.ndarray | None) -> list[Mark]:
         x, y = self.places[position]
@@ -136,7 +145,7 @@ class StructureGraph:
     def _shading(self, members: Set, color: str, index: int, strength: float) -> list[Mark]:
         turns = np.linspace(0, 2 * np.pi, 20, endpoint=False)
         # Sets that share a variable get different margins, so that each outline shows.
-        circle = (30 - 3 * (index % 3)) * np.column_stack([np.cos(turns), np.sin(turns)])
+        circle = self._diameter / _DIAMETER * (30 - 3 * (index % 3)) * np.column_stack([np.cos(turns), np.sin(turns)])
         points = np.vstack([circle + self.places[j] for j in members])
         outline = points[ConvexHull(points).vertices].tolist()
         outline.append(outline[0])

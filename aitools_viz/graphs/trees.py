@@ -1,14 +1,15 @@
 """The visible part of a decision tree as a scene, and a whole tree as a thumbnail."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.thresholds import threshold_signs
 from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at, threshold_signs
+from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.folding import Folding
@@ -24,6 +25,7 @@ _HEIGHT = 50
 _MOST_LEVELS = 24
 _COUNTED_CLASSES = 4
 _LABEL_WIDTH, _BOTH_LABELS_WIDTH = 180, 230
+_SHORTEST_LABEL = 50
 
 
 def brief_split(split: Split, schema: Schema, domain: Domain | None, width: float) -> tuple[str, str]:
@@ -31,13 +33,34 @@ def brief_split(split: Split, schema: Schema, domain: Domain | None, width: floa
     if split.kind == THRESHOLD:
         below, above, value = threshold_signs(variable := schema[split.variable], split.value)
         return f"{below} {brief(variable, value)}", f"{above} {brief(variable, value)}"
-    # In very little room, the number of labels says more than a piece of the first.
-    limits = (4, 3, 2, 1) if width >= 130 else (4, 3, 2, 1, 0)
     left, right = (
-        shorten(next((text for text in side if text_width(text) <= width), side[-1]), width)
-        for side in zip(*(split.texts(schema, domain, limit) for limit in limits), strict=True)
+        next((text for text in _wordings(split, schema, domain, side, width) if text_width(text) <= width), None)
+        or shorten(split.texts(schema, domain, 0)[side], width)
+        for side in (0, 1)
     )
     return left, right
+
+
+def _wordings(split: Split, schema: Schema, domain: Domain | None, side: int, width: float) -> Iterator[str]:
+    """Ever shorter ways to say one side of a split by labels. Only a label is ever cut, and never the set."""
+    variable, whole = schema[split.variable], split.texts(schema, domain)
+    yield whole[side]
+    if whole[1 - side][0] == "=":
+        yield "≠" + whole[1 - side][1:]
+    labels = [variable.text(code) for code in range(variable.size)]
+
+    def cut(limit: int, room: float) -> str:
+        return split.texts(schema, domain, limit, lambda label: shorten(label, room, among=labels))[side]
+
+    if whole[side][0] in "=≠":
+        yield cut(1, width - text_width("≠ "))
+    yield from (split.texts(schema, domain, limit)[side] for limit in (3, 2))
+    # In less room, the number of labels says more than pieces of them.
+    for limit in (2, 1):
+        bare = split.texts(schema, domain, limit, lambda _: "")[side]
+        if not bare.endswith(" and 1 more}") or limit > 1:
+            rooms = np.arange(width - text_width(bare), _SHORTEST_LABEL, -8)
+            yield from (cut(limit, room) for room in rooms)
 
 
 class TreeGraph:
@@ -145,12 +168,10 @@ class TreeGraph:
         counts, is_leaf = self.tree.counts[node], self.tree.kind[node] == LEAF
         winner = int(counts.argmax())
         name = self.labels[winner] if is_leaf else str(self.schema[self.tree.variable[node]].name)
-        title = shorten(
-            f"{GLYPHS[class_marker(winner)]} {name}" if is_leaf else name,
-            140,
-            bold=not is_leaf,
-            among=self.schema.names,
-        )
+        if is_leaf:
+            title = f"{GLYPHS[class_marker(winner)]} {shorten(name, 126, among=self.labels)}"
+        else:
+            title = shorten(name, 140, bold=True, among=self.schema.names)
         numbers = " · ".join(f"{count:,.0f}" for count in counts)
         if len(counts) > _COUNTED_CLASSES or text_width(numbers, 13) > 130:
             numbers = (

@@ -84,3 +84,10 @@ def test_a_title_on_given_axes_is_clear_of_the_legend():
             .get_window_extent()
             .overlaps(axes.get_legend().get_window_extent())
         )
+
+
+def test_a_chain_with_fewer_leaves_than_allowed_is_drawn_whole():
+    tree = DecisionTreeClassifier().fit(np.arange(15.0)[:, None], np.arange(15) % 2)
+    assert (tree.get_n_leaves(), tree.get_depth()) == (15, 14)
+    for most in 15, 20:
+        assert sum(text.get_text()[0] in "●▲" for text in av.plot(tree, max_leaves=most).axes[0].texts) == 15

@@ -23,6 +23,7 @@ from aitools_viz.core.circuits.boxes import (
 )
 from aitools_viz.core.circuits.kinds import IS_INNER, IS_LEAF, PRODUCT, SUM_SPLIT
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.thresholds import range_text
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import listing, rounded
@@ -200,9 +201,8 @@ def _describe(box: np.ndarray, boxes: Boxes, schema: Schema) -> str:
             if not own.all():
                 conditions.append(f"{variable.name} = {variable.text(int(own.argmax()))}")
         elif -own[0] > variable.low or own[1] < variable.high:
-            low = f"{variable.text(-own[0])} ≤ " if -own[0] > variable.low else ""
-            high = f" < {variable.text(own[1])}" if own[1] < variable.high else ""
-            conditions.append(f"{low}{variable.name}{high}")
+            low, high = -own[0] if -own[0] > variable.low else -np.inf, own[1] if own[1] < variable.high else np.inf
+            conditions.append(range_text(variable, low, high))
     more = f" and {len(conditions) - 3} more conditions hold" if len(conditions) > 4 else ""
     return (
         f"where, for example, {', '.join(conditions[:3] if more else conditions)}{more}"

@@ -14,6 +14,7 @@ from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import notation_to_keep
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
+from aitools_viz.core.data.thresholds import strict_thresholds
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.trees.estimators import (
@@ -38,7 +39,6 @@ from aitools_viz.core.trees.sklearn_categories import (
     sole_children,
     variable_of,
 )
-from aitools_viz.core.trees.splits import strict_thresholds
 from aitools_viz.core.trees.training import TrainingSet, labelled_rows
 from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, node_weights, same_tree
 from aitools_viz.core.wording import counted, listing

@@ -1,6 +1,7 @@
 """Splits and the domains that they carve out, as values and as text."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from pandas.api import types
 
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.thresholds import range_text, threshold_signs
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, path_to
 
@@ -38,43 +40,23 @@ class Split:
             return (low, min(high, self.value)) if left else (max(low, self.value), high)
         return domain & (self.goes_left(np.arange(len(domain))) == left)
 
-    def texts(self, schema: Schema, domain: Domain | None = None, limit: int | None = 4) -> tuple[str, str]:
+    def texts(
+        self, schema: Schema, domain: Domain | None = None, limit: int | None = 4, spell: Callable[[str], str] = str
+    ) -> tuple[str, str]:
         """The conditions of the left and the right side without the variable's name, such as "< 43.4" and "≥ 43.4".
 
-        They name only the labels in `domain`, and at most `limit` of them.
+        They name only the labels in `domain`, and at most `limit` of them, each as `spell` writes it.
         """
         variable = schema[self.variable]
         if self.kind != SUBSET:
             below, above, value = (
                 threshold_signs(variable, self.value) if self.kind == THRESHOLD else ("=", "≠", self.value)
             )
-            return f"{below} {variable.text(value)}", f"{above} {variable.text(value)}"
+            text = spell(variable.text(value))
+            return f"{below} {text}", f"{above} {text}"
         within = np.ones(variable.size, dtype=bool) if domain is None else domain
         left, right = (np.asarray(self.narrow(within, side)) for side in (True, False))
-        return _labels_text(variable, left, right, limit), _labels_text(variable, right, left, limit)
-
-
-def strict_thresholds(thresholds: np.ndarray) -> np.ndarray:
-    """For each t the least float64 v with float32(v) > t, so that x < v is scikit-learn's float32(x) <= t."""
-    below = thresholds.astype(np.float32)
-    below = np.where(below > thresholds, np.nextafter(below, np.float32(-np.inf)), below)
-    middle = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-    return np.where(middle.astype(np.float32) > below, middle, np.nextafter(middle, np.inf))
-
-
-def threshold_signs(variable: Variable, threshold: float) -> tuple[str, str, float]:
-    """The signs of a threshold's two sides, and the number to write after them.
-
-    One from scikit-learn is written as it was there, and not as the long number that stands for it here.
-
-    >>> threshold_signs(ContinuousVariable("x"), strict_thresholds(np.array([206.5]))[0])
-    ('≤', '>', 206.5)
-    """
-    if len(f"{threshold:.15g}") > 12 and abs(threshold) < 1e38 and not getattr(variable, "is_coded", False):
-        theirs = np.array([np.nextafter(threshold, -np.inf)], dtype=np.float32)
-        if strict_thresholds(theirs.astype(np.float64))[0] == threshold:
-            return "≤", ">", float(str(theirs[0]))
-    return "<", "≥", threshold
+        return _labels_text(variable, left, right, limit, spell), _labels_text(variable, right, left, limit, spell)
 
 
 def make_split(schema: Schema, name: Any, value: Any) -> Split:
@@ -135,20 +117,18 @@ def rule(tree: Tree, schema: Schema, node: int, limit: int | None = None) -> lis
 def _condition(variable: Variable, allowed: Domain, limit: int | None) -> str:
     if not isinstance(allowed, tuple):
         return f"{variable.name} {_labels_text(variable, allowed, ~allowed, limit)}"
-    (_, above, low), (below, _, high) = (threshold_signs(variable, end) for end in allowed)
-    if math.isinf(high):
-        return f"{variable.name} {above} {variable.text(low)}"
-    start = "" if math.isinf(low) else f"{variable.text(low)} {'≤' if above == '≥' else '<'} "
-    return f"{start}{variable.name} {below} {variable.text(high)}"
+    return range_text(variable, *allowed)
 
 
-def _labels_text(variable: Variable, inside: np.ndarray, outside: np.ndarray, limit: int | None) -> str:
+def _labels_text(
+    variable: Variable, inside: np.ndarray, outside: np.ndarray, limit: int | None, spell: Callable[[str], str] = str
+) -> str:
     is_negated = inside.sum() > max(3, outside.sum())
     codes = np.flatnonzero(outside if is_negated else inside)
     if len(codes) == 1:
-        return f"{'≠' if is_negated else '='} {variable.text(codes[0])}"
+        return f"{'≠' if is_negated else '='} {spell(variable.text(codes[0]))}"
     if limit == 0:
         return f"{'∉' if is_negated else '∈'} {len(codes):,} labels"
-    shown = [variable.text(code) for code in codes[:limit]]
+    shown = [spell(variable.text(code)) for code in codes[:limit]]
     rest = f" and {len(codes) - len(shown):,} more" if len(codes) > len(shown) else ""
     return f"{'∉' if is_negated else '∈'} {{{', '.join(shown)}{rest}}}"

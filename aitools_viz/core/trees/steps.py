@@ -58,6 +58,8 @@ class Step:
     holes: tuple[int, ...] = ()
     """The rows without a value that were sent left and right, counted as often as they were sampled."""
     forced: bool = False
+    best_variable: int | None = None
+    """The variable of the best split, where that gained too little."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,6 +157,8 @@ def describe(growth: Growth, schema: Schema, node: int) -> Step:
         facts["sampled"], best = _search(growth, node)
         if stop is Stop.LOW_GAIN:
             facts |= {"measured": float(best / growth.counts[0].sum()), "limit": rules.min_decrease}
+            allowed = [own for own in weigh(growth, node, only_sampled=True) if own.split is not None]
+            facts["best_variable"] = max(allowed, key=lambda own: own.gain or 0).variable
     elif status == kernels.SPLIT:
         weighed = weigh(growth, node, only_sampled=True)
         facts["sampled"] = tuple(candidates.variable for candidates in weighed)

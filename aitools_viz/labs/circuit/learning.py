@@ -11,12 +11,13 @@ from aitools_viz.core.learnspn.independence import TEST_NAMES
 from aitools_viz.core.learnspn.learner import SPNLearner
 from aitools_viz.core.learnspn.structure import Action, Step
 from aitools_viz.core.wording import counted, listing, rounded
-from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Points
+from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Line, Points
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.marks import Text
 from aitools_viz.graphs.palette import Key, class_marker
-from aitools_viz.graphs.plots import axis_of, label_ticks, spread, thinned
+from aitools_viz.graphs.plots import axis_of, label_ticks, names_axis, spread, thinned
 from aitools_viz.graphs.scene import Node, Scene
 from aitools_viz.labs.circuit.walks import Walk
 from aitools_viz.labs.html.markup import join, pseudocode
@@ -24,7 +25,9 @@ from aitools_viz.labs.html.markup import join, pseudocode
 # Not the class colours, since a cluster is no class.
 _PART_COLORS = ("accent", "#c9a6ff", "ink", "#d98cb3", "muted")
 _THINNEST_BLOCK = 1 / 300
-_MOST_TESTED = 40
+_MOST_TESTED = 32
+_MOST_LINES = 11
+"""With more variables, their names stand side by side under a chart."""
 
 
 class Learning(Walk):
@@ -106,7 +109,7 @@ class Learning(Walk):
         """Each variable's rows are in an order of their own, in which every block is one stretch."""
         chosen, rows = self.record_of(node), len(self.learner.rows)
         parts = {child.id: index for index, child in enumerate(chosen.children)} if self.is_made(node, step) else {}
-        layers: list[Layer] = []
+        layers: list[Boxes] = []
         waiting = [(self.records[0], 0, "")]
         while waiting:
             record, start, color = waiting.pop()
@@ -132,7 +135,15 @@ class Learning(Walk):
                 Boxes(start, start + len(block.rows), bottom, top, fill, 0.85, outline, 1.5, tip, block_node, "select")
             )
         legend = [Key("this cut" if parts else "this block", "accent"), Key("done", "line"), Key("waiting", "rule")]
-        return Chart(Axis("rows, regrouped", (0, rows)), self._variable_axis(np.argsort(self._place)), layers, legend)
+        names = [str(self.learner.schema.names[j]) for j in np.argsort(self._place)]
+        if len(names) <= _MOST_LINES:
+            lines = Axis("", (len(names) - 0.5, -0.5), label_ticks(names, 120, _MOST_LINES))
+            return Chart(Axis("rows, regrouped", (0, rows)), lines, layers, legend)
+        turned = [
+            replace(own, left=own.bottom, right=own.top, bottom=own.left, top=own.right, thickness=0.7)
+            for own in layers
+        ]
+        return Chart(names_axis(names), Axis("rows", (rows, 0), {}), turned, legend)
 
     def tests_chart(self, record: Step) -> Chart:
         assert record.pairs is not None
@@ -145,6 +156,14 @@ class Learning(Walk):
             f"{names[variables[a]]} and {names[variables[b]]}\n{TEST_NAMES[test]}: p = {rounded(p, 2)}"
             for a, b, p, test in zip(down, across, p_values, tests, strict=True)
         ]
+        legend = [Key(f"p < {rounded(self._level)}: linked", "accent")]
+        own = [str(names[j]) for j in variables]
+        if len(order) > _MOST_LINES + 1:
+            left_out = len(record.block.variables) - len(order)
+            axis = replace(names_axis(own), label=f"and {left_out:,} more" if left_out else "")
+            return Chart(
+                axis, Axis("", (0, len(order)), {}), _pyramid(own, across, down, p_values, is_linked, tips), legend
+            )
         colors = np.where(is_linked, "accent", "panel")
         layers: list[Layer] = [
             Boxes(across - 0.5, across + 0.5, down - 0.5, down + 0.5, colors, 0.85, thickness=1.5, tip=tips)
@@ -153,19 +172,9 @@ class Learning(Walk):
             texts = ["<.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}".lstrip("0") for p in p_values]
             layers.append(Labels(across, down, texts, np.where(is_linked, "paper", "ink")))
         # The names stand on the diagonal, where they serve both a row and a column.
-        if len(order) <= 12:
-            places = np.arange(len(order))
-            layers.append(
-                Labels(
-                    places - 0.42,
-                    places,
-                    list(label_ticks([str(names[j]) for j in variables], 130, 12).values()),
-                    anchor="left",
-                )
-            )
-        legend = [Key(f"p < {rounded(self._level)}: linked", "accent")]
-        room = len(order) * (1.18 if len(order) <= 12 else 1)
-        return Chart(Axis("", (-0.6, room), {}), Axis("", (len(order) - 0.3, -0.5), {}), layers, legend)
+        places = np.arange(len(order))
+        layers.append(Labels(places - 0.42, places, list(label_ticks(own, 130, len(own)).values()), anchor="left"))
+        return Chart(Axis("", (-0.6, len(order) * 1.18), {}), Axis("", (len(order) - 0.3, -0.5), {}), layers, legend)
 
     def clusters_chart(self, record: Step) -> Chart:
         """The clusters on the two variables that tell them apart best."""
@@ -197,15 +206,29 @@ class Learning(Walk):
                 keys[-1 - level, child.variables] = group
         return np.argsort(np.lexsort(keys))
 
-    def _variable_axis(self, variables: np.ndarray) -> Axis:
-        names = [str(self.learner.schema.names[j]) for j in variables]
-        is_named = len(names) <= 11
-        return Axis(
-            "" if is_named else f"{len(names)} variables",
-            (len(names) - 0.5, -0.5),
-            label_ticks(names, 120, 11) if is_named else {},
-        )
-
     def describe(self, record: Step) -> str:
         names = listing((self.learner.schema.names[j] for j in record.block.variables), 5)
         return f"{counted(len(record.block.rows), 'row')} of {names}"
+
+
+def _pyramid(
+    names: list[str],
+    first: np.ndarray,
+    second: np.ndarray,
+    p_values: np.ndarray,
+    is_linked: np.ndarray,
+    tips: list[str],
+) -> list[Layer]:
+    """A pair lies where the diagonals from its two names meet. Those of the weakest link are drawn."""
+    x, y = (first + second) / 2, second - first
+    shown = np.where(is_linked, p_values, -p_values - 1).argmax()
+    a, b = first[shown], second[shown]
+    pair = [shorten(names[j], 110, 13, among=names) for j in (a, b)]
+    texts = ["weakest link:" if is_linked.any() else "closest pair:", f"{pair[0]} and", pair[1]]
+    lines = len(names) * np.array([0.93, 0.79, 0.65])
+    return [
+        Boxes(x - 0.5, x + 0.5, y - 0.5, y + 0.5, np.where(is_linked, "accent", "rule"), 0.85, tip=tips),
+        Line([a, x[shown], b], [0, y[shown], 0], "#e69f00", 2),
+        Labels(-0.3, lines, texts, ["muted", "ink", "ink"], "left"),
+        Labels(len(names) - 0.7, lines[0], f"p = {rounded(p_values[shown], 2)}", "ink", "right"),
+    ]

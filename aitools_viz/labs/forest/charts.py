@@ -6,7 +6,7 @@ import numpy as np
 
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Line, Points
 from aitools_viz.graphs.palette import Key, class_color
-from aitools_viz.graphs.plots import label_ticks
+from aitools_viz.graphs.plots import brief_label, label_ticks
 
 _MOST_BARS = 9
 
@@ -47,10 +47,11 @@ def ranking_chart(names: Sequence[str], values: np.ndarray, axis: Axis, tips: Se
     """A bar for each of the largest values."""
     order = np.argsort(-values, kind="stable")[:_MOST_BARS]
     places = np.arange(len(order))
+    ticks = {float(place): brief_label(names[index], 185, 13, names) for place, index in enumerate(order)}
     bars = Boxes(0, values[order], places - 0.38, places + 0.38, "accent", 0.8, tip=[tips[index] for index in order])
     return Chart(
         axis,
-        Axis("", (len(order) - 0.5, -0.5), label_ticks([names[index] for index in order], 185, _MOST_BARS)),
+        Axis("", (len(order) - 0.5, -0.5), ticks),
         [bars],
     )
 

@@ -111,7 +111,7 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
         start = state.start_reason or start
         is_empty = len(rows) == 1 and max(map(len, row.sets)) == 1 < len(row.sets) and state.criterion == "bic"
         return join(f"The search starts from {start}: {fit}", ending, " AIC asks less of a link." * is_empty)
-    a, b = (f"{naming.short[j]} ({caption})" if (caption := naming.caption(j)) else naming.short[j] for j in move.pair)
+    a, b = (_named(naming, j) for j in move.pair)
     who = "You cut" if row.is_own else "Join" if move.adds else "Cut"
     given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
     relation = ("dependent" if move.adds else "independent") + (f" given {given}" if given else "")
@@ -120,10 +120,15 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
     change = "falls" if move.change < -5e-6 else "rises"
     surprise = f", though the split looked as cheap as {move.cost:.5f}" if abs(move.change) - move.cost > 1e-5 else ""
     return join(
-        f"{who} ", bold(clipped(a, 230)), " and " if move.adds else " from ", bold(clipped(b, 230)),
+        f"{who} ", bold(a), " and " if move.adds else " from ", bold(b),
         f": now {relation}. KL {change} by {abs(move.change):.5f} to ", bold(f"{row.scores.kl:.5f}"),
         f"{surprise}, and df is {size_text(row.scores.df)}.", ending,
     )  # fmt: skip
+
+
+def _named(naming: Naming, position: int) -> Markup:
+    letter, caption = naming.short[position], naming.caption(position)
+    return join(letter, " (", clipped(caption, 205, naming.schema.names), ")") if caption else join(letter)
 
 
 def score_facts(scores: Scores) -> Markup:

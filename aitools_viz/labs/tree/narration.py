@@ -31,7 +31,7 @@ def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool) -> Markup
         return join("The tree starts as one node that holds all ", bold(rows), f", in {classes}.", ending)
     if record is not None and record.stop is not None:
         winner = graph.labels[int(frame.tree.counts[node].argmax())]
-        return join(f"Node {node} becomes a leaf for ", bold(winner), f": {_stop_reason(record)}.", ending)
+        return join(f"Node {node} becomes a leaf for ", bold(winner), f": {_stop_reason(record, graph)}.", ending)
     condition = bold(_condition(graph, node, 320))
     sizes = [graph.totals[child] for child in graph.children(node)]
     if record is None:
@@ -72,8 +72,11 @@ def algorithm(frame: Frame, graph: TreeGraph) -> Markup:
 
 
 def _condition(graph: TreeGraph, node: int, width: float) -> str:
-    name = shorten(str(graph.schema[graph.tree.variable[node]].name), width, among=graph.schema.names)
-    return f"{name} {graph.conditions(node, width)[0]}"
+    return f"{_name(graph, graph.tree.variable[node], width)} {graph.conditions(node, width)[0]}"
+
+
+def _name(graph: TreeGraph, position: int, width: float) -> str:
+    return shorten(str(graph.schema[position].name), width, among=graph.schema.names)
 
 
 def _as_set(nodes: Sequence[int]) -> str:
@@ -81,15 +84,16 @@ def _as_set(nodes: Sequence[int]) -> str:
     return "{" + ", ".join(map(str, nodes[:shown])) + (f", +{len(nodes) - shown:,}" if len(nodes) > shown else "") + "}"
 
 
-def _stop_reason(record: Step) -> str:
+def _stop_reason(record: Step, graph: TreeGraph) -> str:
     measured, limit, rows = record.measured or 0, record.limit or 0, counted(sum(record.counts), "row")
     assert record.stop is not None
+    best = "" if record.best_variable is None else f", on {_name(graph, record.best_variable, 320)},"
     return {
         Stop.PURE: f"all its {rows} are of that class" if sum(record.counts) > 1 else "it holds a single row",
         Stop.MAX_DEPTH: f"it is at depth {measured:.0f}, the most allowed",
         Stop.FEW_ROWS: f"it has {counted(measured, 'row')}, and a split needs {limit:.0f}",
         Stop.LOW_MISCLASSIFICATION: f"it gets {measured:.1%} of its rows wrong, within the {limit:.1%} allowed",
         Stop.NO_SPLIT: f"no allowed split separates its {rows}",
-        Stop.LOW_GAIN: f"its best split gains {rounded(measured)}, less than the {rounded(limit)} required",
+        Stop.LOW_GAIN: f"its best split{best} gains {rounded(measured)}, less than the {rounded(limit)} required",
         Stop.PRUNED: "it was pruned",
     }[record.stop]

@@ -133,6 +133,11 @@ def test_a_stop_comes_with_its_numbers(classes, parameters, expected):
     assert (step.stop, step.measured, step.limit) == expected
 
 
+def test_a_split_that_gains_too_little_is_known_by_its_variable():
+    table = pd.DataFrame({"same": 2, "weak": [2, 3, 2, 3], "best": [2, 2, 2, 3]})
+    assert av.grow_tree(table, list("aaab"), min_impurity_decrease=0.4).step().best_variable == 2
+
+
 def test_candidates_hold_the_whole_curve_and_mark_ties():
     table = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6], "same": 2, "copy": [1, 2, 3, 4, 5, 6]})
     grower = av.grow_tree(table, list("aabbaa"), min_samples_leaf=2)
