@@ -117,7 +117,9 @@ class _Painter:
         x, y = origin
         for mark in marks:
             if isinstance(mark, Text):
-                self._texts.append((replace(mark, x=x + mark.x, y=y + mark.y), opacity))
+                # The browser fades a part as a whole, which leaves white letters white.
+                own = 1 if mark.color == "paper" else opacity
+                self._texts.append((replace(mark, x=x + mark.x, y=y + mark.y), own))
             elif isinstance(mark, Box):
                 self._box(mark, origin, self._paint(mark.fill, mark.stroke, 1, opacity * mark.opacity))
             else:
