@@ -41,7 +41,7 @@ def _redraw_ms(page: Page, act: Callable[[int], None]) -> float:
     """The median time until the inspector, which comes in one message with the graph, has been painted."""
     times = []
     for turn in range(_REPEATS + 1):
-        page.wait_for_timeout(350)
+        page.wait_for_timeout(550)  # longer than a double click
         _settle(page)
         shown(page, ".inspector .av-card").evaluate(_STOPWATCH)
         act(turn)
@@ -75,17 +75,26 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
     def click_label(_: int) -> None:
         shown(page, ".inspector table.bars tr").first.click()
 
+    def toggle_set(turn: int) -> None:
+        shown(page, ".stage-1 .node").first.click()
+
+    def click_part(turn: int) -> None:
+        shown(page, ".stage-0 .node").nth(1 - turn % 2).click()
+
     cases = [
-        ("Tree: a step", "page=Tree", step, 150),
-        ("Tree: a click on a node", "page=Tree&node=0", click_node, 150),
-        ("Forest: a step", "page=Forest", step, 150),
-        ("Forest: a click on a node", "page=Forest", click_node, 150),
-        ("Forest: evidence", "page=Forest&panel=evidence", click_label, 200),
-        ("Circuit: a step", "page=Circuit", step, None),
-        ("Circuit: evidence", "page=Circuit&mode=query", click_label, 200),
-        ("Search: a step", "page=Search", step, None),
+        ("Tree: a step", "page=Tree", step),
+        ("Tree: a click on a node", "page=Tree&node=0", click_node),
+        ("Forest: a step", "page=Forest", step),
+        ("Forest: a click on a node", "page=Forest", click_node),
+        ("Forest: evidence", "page=Forest&panel=evidence", click_label),
+        ("Circuit: a step", "page=Circuit", step),
+        ("Circuit: a click on a node", "page=Circuit", click_part),
+        ("Circuit: evidence", "page=Circuit&mode=query", click_label),
+        ("Search: a step", "page=Search", step),
+        ("Search: a click on a set", "page=Search", toggle_set),
+        ("Search: evidence", "page=Search&panel=evidence", click_label),
     ]
-    for name, query, act, limit in cases:
+    for name, query, act in cases:
         medians = {}
         for table in DATASETS:
             page.goto(f"{address}?{query}&table={table}")
@@ -96,22 +105,24 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
             f"{name}, slowest built-in table",
             medians[slowest],
             "ms",
-            at_most=limit,
+            at_most=100,
             note=f"{slowest}; fastest {min(medians.values()):.0f}",
         )
 
 
 def _large_circuit(data: Path) -> Result:
+    from aitools_viz.labs.base.memory import Memory
     from aitools_viz.labs.base.screen import screen
-    from aitools_viz.labs.workspace.subjects import lab_for
+    from aitools_viz.labs.base.views import Given
+    from aitools_viz.labs.circuit.lab import CircuitLab
 
     table = pd.read_csv(data / "classification" / "electricity.csv.gz")
     forest = av.GenerativeForest(min_samples_leaf=5, random_state=0).fit(table.iloc[:, :-1], table.iloc[:, -1])
     circuit = forest.to_circuit()
     for subject in av.learn_spn(table.head(100)), circuit:
-        lab, start = lab_for(subject), time.perf_counter()
-        lab.open(subject)
-        next(screen(lab, in_app=True))
+        Memory().use()
+        start = time.perf_counter()
+        next(screen(CircuitLab(Given("Circuit", subject)).settled(), in_app=True))
     return Result(
         "Opening a large circuit in the lab",
         time.perf_counter() - start,

@@ -130,6 +130,7 @@ def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
         ticks = {at + 1e-9: PlainText(text=text) for at, text in (axis.ticks or {}).items()}  # Bokeh keeps old keys.
         drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
         drawn.major_label_overrides = ticks
+    drawn.major_label_orientation = "vertical" if axis.upright else "horizontal"
     if before is None or axis.percent != before.percent:
         drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else CustomJSTickFormatter(code=_TICK)
 

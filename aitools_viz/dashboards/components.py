@@ -74,3 +74,19 @@ class GraphView(Module):
 
     _esm = module("graph")
     _stylesheets: ClassVar[list[str]] = [stylesheet("graph") + _FILLS_ITS_HOST]
+
+
+class ShellView(Module):
+    """Keeps the address, answers the browser's Back, and watches the connection: `echo` follows each `ping`."""
+
+    key = param.String()
+    ping = param.Integer()
+    echo = param.Integer()
+
+    _esm = module("shell")
+    _stylesheets: ClassVar[list[str]] = [stylesheet("shell")]
+
+    def __init__(self, act: Act, key: str) -> None:
+        super().__init__(act)
+        self.key = key
+        self.param.watch(lambda change: setattr(self, "echo", change.new), "ping")

@@ -10,8 +10,8 @@ from panel.viewable import Viewable
 
 from aitools_viz.dashboards.app import create_app
 from aitools_viz.dashboards.warming import warm_up_on_first_use
+from aitools_viz.labs.workspace.address import TOKEN
 from aitools_viz.labs.workspace.opening import Opened, first_page
-from aitools_viz.labs.workspace.tab import TOKEN
 
 HOST = "127.0.0.1"
 _LOCKED = (
@@ -41,7 +41,6 @@ def start_server(port: int, opened: Opened | None, access: Access | None = None)
     """Listen on the port, which 0 leaves to the system. Raises OSError when it is taken."""
 
     def app() -> Viewable:
-        state.onload(_end_with_the_tab)
         if access is None:
             return create_app(first_page(opened), opened)
         if access.admits(state.session_args.get(TOKEN, [b""])[0]):
@@ -61,12 +60,6 @@ def start_server(port: int, opened: Opened | None, access: Access | None = None)
     warm_up_on_first_use()
     server.start()
     return server
-
-
-def _end_with_the_tab() -> None:
-    """Once a tab has connected, closing it stops its work and frees its memory at the next check."""
-    document: Any = state.curdoc
-    document.session_context.session.request_expiration()
 
 
 def stop_server(server: Server) -> None:

@@ -36,15 +36,16 @@ def _start_compiler() -> None:
 def _compile() -> None:
     """What needs no tree comes first, because the server is compiling the trees' kernels meanwhile."""
     import aitools_viz as av
+    from aitools_viz.labs.base.memory import Memory
     from aitools_viz.labs.base.screen import screen
     from aitools_viz.labs.base.tables import Data
-    from aitools_viz.labs.workspace.subjects import make_lab
+    from aitools_viz.labs.workspace.subjects import lab_class
 
     av.Circuit(av.Sum([av.Normal("x", 0, 1), av.Normal("x", 1, 1)], [0.5, 0.5])).query("x").pdf(0)
+    Memory().use()
     for page in "Circuit", "Search", "Forest":
-        lab = make_lab(page)
-        lab.open(Data.of_builtin("penguins"))
-        list(screen(lab, in_app=True))
+        lab = lab_class(page)(Data.of_builtin("penguins"))
+        list(screen(lab.with_values({"panel": "evidence"} if page == "Forest" else {}).settled(), in_app=True))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ def _read(name: str) -> str:
 
 
 def module(name: str) -> str:
-    """A self-contained ES module: "graph", "card" or "stepper"."""
+    """A self-contained ES module: "graph", "card", "stepper" or "shell"."""
     return _read("bridge.js") + _read(f"{name}.js")
 
 

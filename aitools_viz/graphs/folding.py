@@ -18,11 +18,6 @@ class Folding:
     columns: int = 8
     levels: int = 5
 
-    def toggled(self, node: Hashable, is_open: bool) -> "Folding":
-        if is_open:
-            return replace(self, opened=self.opened - {node}, closed=self.closed | {node})
-        return replace(self, opened=self.opened | {node}, closed=self.closed - {node})
-
     def revealing(self, nodes: Iterable[Hashable]) -> "Folding":
         """With these nodes open, whatever the user closed."""
         wanted = frozenset(nodes)

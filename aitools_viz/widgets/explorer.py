@@ -6,9 +6,11 @@ from typing import Any
 
 import ipywidgets
 
-from aitools_viz.labs.base.runner import Runner
 from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
-from aitools_viz.labs.workspace.subjects import lab_for
+from aitools_viz.labs.base.views import Given
+from aitools_viz.labs.workspace.session import Session, history_buttons
+from aitools_viz.labs.workspace.state import Workspace
+from aitools_viz.labs.workspace.subjects import page_for
 from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
 
 _HEIGHT = "430px"
@@ -47,11 +49,13 @@ class Explorer(ipywidgets.VBox):
     """What `explore` returns. `model` is the model on the screen, as the clicks have left it."""
 
     def __init__(self, subject: Any) -> None:
-        lab = lab_for(subject)
-        lab.open(subject)
-        self._runner = Runner(lambda: lab, self._show, in_app=False)
-        act = self._runner.act
-        self._stepper, self._status = StepperWidget(act), CardWidget(self._act_on_status)
+        page = page_for(subject)
+        self._session = Session(Workspace.on(Given(page, subject), page), self._show, in_app=False)
+        # What cannot be shown raises here, in the user's cell.
+        self._session.ask(Workspace.settled)
+        act = self._session.act
+        self._stepper, self._status = StepperWidget(act, flex="1 1 0", min_width="0"), CardWidget(act)
+        self._history = CardWidget(act, flex="0 0 auto")
         self._cards = {
             "sentence": CardWidget(act),
             "inspector": CardWidget(act, flex=_SIDE, height=_HEIGHT, min_width="0"),
@@ -66,30 +70,30 @@ class Explorer(ipywidgets.VBox):
             ipywidgets.HBox([self._boxes[name], side], layout={"flex_flow": "row wrap"})
             for name, side in {"stage": inspector, "lower": algorithm}.items()
         ]
-        super().__init__([self._stepper, sentence, self._status, *rows], layout={"width": "100%"})
+        top = ipywidgets.HBox([self._stepper, self._history], layout={"align_items": "center", "grid_gap": "12px"})
+        super().__init__([top, sentence, self._status, *rows], layout={"width": "100%"})
         self.add_class("av-explorer")
-        self._runner.run(lambda _: None)
-        self._runner.wait()
+        self._session.change(lambda space: space)
+        self._session.ask(lambda _: None)
 
     @property
     def model(self) -> Any:
         """The model on the screen, once the last click has been worked out."""
-        return self._runner.wait().model
+        return self._session.ask(lambda space: space.lab.model)
 
     def close(self) -> None:
-        if hasattr(self, "_runner"):
-            self._runner.close()
+        if hasattr(self, "_session"):
+            self._session.close()
         super().close()
 
     def __repr__(self) -> str:
         return "An aitools-viz explorer. It needs a running notebook."
 
-    def _act_on_status(self, name: str, _page: str) -> None:
-        {"cancel": self._runner.cancel, "dismiss": self._runner.dismiss}[name]()
-
     def _show(self, parts: Parts) -> None:
         if "status" in parts:
-            self._status.content = str(parts["status"].markup(""))
+            self._status.content = str(parts["status"].markup())
+        if "history" in parts:
+            self._history.content = str(history_buttons(parts["history"]))
         if "stepper" in parts:
             self._stepper.content = parts["stepper"]
         for name, card in self._cards.items():

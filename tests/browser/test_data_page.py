@@ -49,7 +49,7 @@ def test_files_of_every_sort(app, page, tmp_path):
     av.save(av.learn_compositional(av.load_dataset("reinis")), model := io.BytesIO())
     upload(page, "model.avz", model.getvalue(), mime_type="")
     expect(shown(page, ".settings .av-card")).to_contain_text("This model was opened")
-    expect(page).to_have_url(f"{app}?page=Search")
+    expect(page).to_have_url(f"{app}?page=Search&table=3")
 
 
 def test_from_an_upload_to_predictions_with_awkward_names(app, page):
@@ -95,7 +95,7 @@ def test_a_file_on_the_command_line_is_shown_only_with_its_token(new_page, tmp_p
             expect(shown(stranger, ".status")).to_contain_text("token")
             assert stranger.get_by_text("private.csv").count() == 0
         (owner := new_page()).goto(f"{address}&page=Data")
-        expect(owner).to_have_url(f"{bare}?page=Data&{token}")
+        expect(owner).to_have_url(f"{bare}?page=Data&table=1&{token}")
         owner.reload()
         expect(shown(owner, "p.sentence")).to_contain_text("private.csv has 20 rows")
         owner.get_by_label("Table", exact=True).select_option(label="iris")

@@ -12,7 +12,9 @@ from aitools_viz.core import comparison
 from aitools_viz.dashboards.server import HOST, start_server, stop_server
 from aitools_viz.labs.base.lab import Lab
 from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.workspace.tab import Workspace
+from aitools_viz.labs.workspace import tab as tabs_module
+from aitools_viz.labs.workspace.session import Session
+from aitools_viz.labs.workspace.state import Workspace
 from tests.browser.driving import press, shown
 from tests.browser.test_data_page import upload
 
@@ -37,7 +39,9 @@ def own_app():
 
 def held_by_tabs():
     gc.collect()
-    return weakref.WeakSet(one for one in gc.get_objects() if issubclass(type(one), Workspace | Lab | Data | Reading))
+    found = [one for one in gc.get_objects() if issubclass(type(one), Session | Workspace | Lab | Data | Reading)]
+    shared = {id(part) for one in found if isinstance(one, Data) and one.builtin for part in (one, one.reading)}
+    return weakref.WeakValueDictionary({id(one): one for one in found if id(one) not in shared})
 
 
 def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monkeypatch):
@@ -49,6 +53,7 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
             compare(*arguments)
 
     monkeypatch.setattr(comparison, "compare_families", compare_without_end)
+    monkeypatch.setattr(tabs_module, "KEPT_SECONDS", 1)
     before = held_by_tabs()
     tabs = [new_page() for _ in range(10)]
     for n, tab in enumerate(tabs):
@@ -71,18 +76,13 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
     press(busy, "Compare them")
     expect(busy.locator(".message.busy")).to_be_visible()
 
-    held = held_by_tabs() - before
-    assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held) == 10
+    held = weakref.WeakValueDictionary({key: one for key, one in held_by_tabs().items() if key not in before})
+    assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held.values()) == 10
     for tab in tabs:
         tab.close()
     deadline = time.monotonic() + 30
-
-    def is_kept(one):
-        # Now and then the server still refers to a closed tab's workspace, which must then be empty.
-        return not isinstance(one, Workspace) or one.runners or one.data
-
-    while (any(map(is_kept, held)) or len(held) > 2 or jobs[-1].is_alive()) and time.monotonic() < deadline:
+    while (held or jobs[-1].is_alive()) and time.monotonic() < deadline:
         time.sleep(1)
         gc.collect()
-    assert list(filter(is_kept, held)) == [] and len(held) <= 2
+    assert [type(one) for one in held.values()] == []
     assert len(jobs) == 2 and not jobs[-1].is_alive()

@@ -29,7 +29,7 @@ ACCENT, WASH, BAD = (THEME[name] for name in ("accent", "wash", "bad"))
 
 
 def svg(body, **options):
-    return tile_file(Tile("A title", body), "svg", **options).content.decode()
+    return tile_file(Tile("A title", body, legend=options.pop("legend", ())), "svg", **options).content.decode()
 
 
 def texts(drawing):

@@ -11,6 +11,7 @@ from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of
+from aitools_viz.labs.panels.unfolding import Folds
 from tests.labs.support import overlaps
 
 
@@ -39,8 +40,8 @@ def test_the_heaviest_nodes_open_and_a_click_changes_nothing_else():
 
     folding = Folding(columns=4, levels=9)
     assert opened(folding) == [1, 3, 7]
-    assert opened(folding.toggled(2, is_open=False)) == [1, 2, 3, 7]
-    assert opened(folding.toggled(3, is_open=True)) == [1]
+    assert opened(Folds().toggled(2, is_open=False).within(folding)) == [1, 2, 3, 7]
+    assert opened(Folds().toggled(3, is_open=True).within(folding)) == [1]
 
 
 @given(st.text(min_size=1, max_size=80), st.integers(40, 300))

@@ -2,20 +2,126 @@
 
 import json
 import re
-from functools import cache
+import time
+from functools import partial
 from html import unescape
 
+from aitools_viz.labs.base.lab import Panel, has_action
+from aitools_viz.labs.base.memory import Memory
 from aitools_viz.labs.base.screen import screen
+from aitools_viz.labs.base.status import Status
 from aitools_viz.labs.base.tables import Data
-from aitools_viz.labs.workspace.subjects import make_lab
+from aitools_viz.labs.base.views import Download, Given, Visit
+from aitools_viz.labs.panels import evidence
+from aitools_viz.labs.workspace.state import Workspace
+from aitools_viz.labs.workspace.tab import Tab
 
-builtin = cache(Data.of_builtin)
+builtin = Data.of_builtin
 
 
-def opened(page, source="penguins", **state):
-    lab = make_lab(page)
-    lab.open(builtin(source) if isinstance(source, str) else source, state or None)
-    return lab
+class Driven:
+    """A workspace on the test's own thread. Its actions move it on, and all else is that of the lab in sight."""
+
+    def __init__(self, space):
+        self.memory = Memory()
+        self.memory.use()
+        self.space = space.settled()
+
+    def __getattr__(self, name):
+        self.memory.use()
+        lab = self.space.lab
+        holders = [self.space, lab, *(part for part in vars(lab).values() if isinstance(part, Panel))]
+        return partial(self.act, name) if any(has_action(own, name) for own in holders) else getattr(lab, name)
+
+    def act(self, name, *arguments):
+        """Gives the download, or else the lab's source."""
+        self.memory.use()
+        if isinstance(result := self.space.act(name, *arguments), Download):
+            return result
+        self.space = result.settled(self.space)
+        return self.space.lab.source
+
+    def edit(self, name, *arguments):
+        """An action that counts only on the state that it was made on."""
+        return self.act(name, self.stamp(self.at), *arguments)
+
+    def evidence(self):
+        self.memory.use()
+        return evidence.given(self.space.lab)
+
+
+class Browser:
+    """A tab with the test as its browser. It has the last of each part that was shown."""
+
+    def __init__(self, query="", page="Tree", opened=None, key=None, waits=True):
+        self.parts = {"status": Status()}
+        self.tab = Tab(self.parts.update, query, page)
+        self.tab.start(opened)
+        self.tab.act("greet", key)
+        if waits:
+            self.wait()
+
+    def __getitem__(self, name):
+        return self.parts[name]
+
+    def wait(self):
+        self.ask(id)
+        return self
+
+    def ask(self, question):
+        return self.tab.session.ask(lambda space: question(space.lab))
+
+    def act(self, *action):
+        self.burst(action)
+
+    def burst(self, *actions):
+        for action in actions:
+            self.tab.act(*action)
+        self.wait()
+
+    def until(self, holds):
+        deadline = time.monotonic() + 60
+        while not holds():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    @property
+    def history(self):
+        return self.tab.session.history
+
+    @property
+    def lab(self):
+        return self.history.now.lab
+
+    @property
+    def query(self):
+        return self["address"]["query"]
+
+    @property
+    def messages(self):
+        return text(self["status"].markup())
+
+    def screen(self):
+        """All that is to be seen of the lab."""
+        names = (
+            "in_sight",
+            "stepper",
+            "sentence",
+            "inspector",
+            "algorithm",
+            "settings",
+            "tabs",
+            "tour",
+            "stage",
+            "lower",
+        )
+        seen = {name: self[name] if isinstance(self[name], str) else repr(self[name]) for name in names}
+        return {name: re.sub(r'"key":"\d+"|,"failed":\w+', "", own) for name, own in seen.items()}
+
+
+def opened(page, source="penguins", **values):
+    source = builtin(source) if isinstance(source, str) else source if isinstance(source, Data) else Given(page, source)
+    return Driven(Workspace.on(source, page).visited(Visit(page, None, values)))
 
 
 def data_of(table, target):

@@ -9,8 +9,9 @@ import pytest
 import aitools_viz as av
 from aitools_viz.core.questions.applying import answers, filled
 from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.workspace.subjects import lab_for, make_lab
+from aitools_viz.labs.workspace.subjects import page_for
 from tests.core.data import test_rereading
+from tests.labs.support import opened
 from tests.labs.test_data import NAMES, lab_with, words
 
 PENGUINS = av.load_dataset("penguins")
@@ -19,8 +20,7 @@ DENSITY_PAGES = ["Forest", "Circuit", "Search"]
 
 
 def using(page, table=SECOND, data=None, **state):
-    lab = make_lab(page)
-    lab.open(data or Data.of_builtin("penguins"), {"tab": "Use it", **state})
+    lab = opened(page, data or "penguins", tab="Use it", **state)
     if table is not None:
         lab.use_on("new.csv", table if isinstance(table, bytes) else table.to_csv(index=False).encode())
     return lab
@@ -101,7 +101,7 @@ def test_a_table_that_does_not_fit_says_why_and_can_be_mended():
     assert "none of the model's columns" in words(using("Tree", b"a,b\n1,2\n"))
     lab = using("Tree", b"flipper_length_mm,island\n190,Dream\n220,Atlantis\nlong,Biscoe\n")
     assert "must hold numbers" in words(lab) and "Read as missing" in words(lab)
-    lab.read_second_with(lab.second.notices[0].fixes[0].options)
+    lab.read_second_with(lab.using.second.notices[0].fixes[0].options)
     assert "'Atlantis' in 'island'" in words(lab) and "lacks count as missing" in words(lab)
     lab.use_on("empty.csv", b"")
     assert "The file is empty" in words(lab)
@@ -138,18 +138,16 @@ def test_an_impossible_row_has_no_prediction():
 @pytest.mark.parametrize("name", ["penguins.dt", "penguins-subset.rf", "penguins-subset.gef"])
 def test_a_model_without_names_takes_the_columns_in_order(shared_data, name):
     model = av.load(shared_data / "aitools-format" / name)
-    lab = lab_for(model)
-    lab.open(model, {"tab": "Use it"})
+    lab = opened(page_for(model), model, tab="Use it")
     assert "Drop a table with the model's columns" in words(lab)
     lab.use_on("penguins.data", (shared_data / "aitools-format/penguins.data").read_bytes())
     result = downloaded(lab)
-    assert (result.filter(like="predicted").iloc[:, 0] == result[lab.second.table.columns[-1]]).mean() > 0.9
+    assert (result.filter(like="predicted").iloc[:, 0] == result[lab.using.second.table.columns[-1]]).mean() > 0.9
 
 
 def reopened(lab):
     model = av.load(io.BytesIO(lab.downloads()["The model"]().content))
-    (other := lab_for(model)).open(model, {"tab": "Use it"})
-    return other
+    return opened(page_for(model), model, tab="Use it")
 
 
 @pytest.mark.parametrize("page", ["Tree", *DENSITY_PAGES])

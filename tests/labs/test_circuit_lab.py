@@ -6,7 +6,6 @@ import aitools_viz as av
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.graphs.chart import Boxes
-from aitools_viz.labs.circuit.sources import CHOICES
 from aitools_viz.labs.circuit.walks import from_log
 from tests.labs.support import builtin, drawn, opened, overlaps, run_code, scene, text
 
@@ -43,13 +42,13 @@ def test_values_appear_one_at_a_time_and_end_in_the_likelihood():
 
 
 def test_a_sample_fills_in_within_the_evidence():
-    lab = opened("Circuit", circuit="weather", mode="sample", evidence='{"2":"40.."}', step=0)
+    lab = opened("Circuit", circuit="weather", mode="sample", evidence={"wind": "40.."}, step=0)
     sizes = []
     for step in range(lab.steps().last + 1):
         lab.go(step)
         sizes.append(3 - text(lab.lower()[0].body).count("…"))
     assert sizes == sorted(sizes) and (sizes[0], sizes[-1]) == (0, 3)
-    assert float(lab.walk().cells(lab.step)[2]) >= 40
+    assert float(lab.walk().cells(lab.at)[2]) >= 40
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -69,7 +68,7 @@ def test_a_circuit_that_cannot_answer_says_why():
     assert "smooth" in text(opened("Circuit", circuit="not smooth", panel="evidence").inspector())
 
 
-@pytest.mark.parametrize("choice", CHOICES.values())
+@pytest.mark.parametrize("choice", ["learnspn", "tree", "compositional", *EXAMPLES])
 def test_the_code_builds_the_same_circuit(choice):
     lab = opened("Circuit", "iris", circuit=choice, mode="query")
     ours, theirs = arrays_of(lab.model), arrays_of(run_code(lab))

@@ -8,13 +8,11 @@ import pytest
 
 import aitools_viz as av
 from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.base.views import Visit
 from aitools_viz.labs.circuit import state as circuit
 from aitools_viz.labs.data.lab import DataLab
 from aitools_viz.labs.workspace.opening import first_page, open_argument
-from aitools_viz.labs.workspace.subjects import make_lab
 from tests.core.data.files import workbook
-from tests.labs.support import drawn, text
+from tests.labs.support import drawn, opened, text
 
 pytestmark = pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
 
@@ -34,8 +32,7 @@ def words(lab):
 
 
 def lab_with(content=None, name="own.csv"):
-    lab = DataLab()
-    lab.pick("penguins")
+    lab = opened("Data")
     if content is not None:
         lab.upload(name, content if isinstance(content, bytes) else content.to_csv(index=False).encode())
     return lab
@@ -59,9 +56,8 @@ def test_a_built_in_table_is_described():
 
 @pytest.mark.parametrize("stop", DataLab.tour)
 def test_each_stop_of_the_tour_opens(stop):
-    lab = DataLab()
-    lab.open(Data.of_builtin(stop.table), stop.state)
-    assert lab.state() == stop.state and stop.table in words(lab)
+    lab = opened("Data", stop.table, **stop.values)
+    assert lab.values() == stop.values and stop.table in words(lab)
 
 
 def test_an_altered_table_is_not_the_built_in_one_until_it_is_put_back(tmp_path, monkeypatch):
@@ -103,7 +99,7 @@ def test_leaving_out_the_class_takes_the_next_and_the_last_column_stays():
     data = lab.use(1, False)
     assert "It has no class." in words(lab)
     with pytest.raises(ValueError, match="On the Data page"):
-        make_lab("Tree").open(data)
+        opened("Tree", data)
     with pytest.raises(ValueError, match="no column to learn from"):
         lab.use(0, False)
     assert lab.set_kind(0, "categorical").choices.target == "mass"
@@ -112,8 +108,7 @@ def test_leaving_out_the_class_takes_the_next_and_the_last_column_stays():
 @pytest.mark.parametrize("name", ["Circuit", "Search"])
 def test_the_density_labs_need_no_class(name):
     numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
-    lab = make_lab(name)
-    lab.open(lab_with(numbers).source, {"panel": "evidence", "tab": "Use it"})
+    lab = opened(name, lab_with(numbers).source, panel="evidence", tab="Use it")
     assert "outlier score" in words(lab)
 
 
@@ -125,7 +120,7 @@ def test_a_test_share_out_of_range_is_refused(percent):
 
 def test_a_broken_file_waits_for_its_fix(tmp_path, monkeypatch):
     lab = lab_with()
-    assert lab.upload("ragged.csv", RAGGED) == [Visit("Data")]
+    lab.upload("ragged.csv", RAGGED)
     assert lab.source.builtin == "penguins"
     assert all(said in words(lab) for said in ("cannot be read yet", "Line 62 has 3 cells", "2,y,z", "Leave such rows"))
     data = lab.read_with(lab.unread.problem.fixes[0].options)
@@ -161,8 +156,7 @@ def test_options_keep_the_choices_that_still_fit(tmp_path, monkeypatch):
 def test_files_as_found(shared_data, name, shape, target, said):
     data = open_argument(str(shared_data / "as-found" / f"{name}.csv"))
     assert (data.table.shape, data.target, first_page(data)) == (shape, target, "Data")
-    lab = DataLab()
-    lab.open(data)
+    lab = opened("Data", data)
     assert said in words(lab)
     exec(data.code(), scope := {})
     pd.testing.assert_frame_equal(scope["table"], data.table)
@@ -190,8 +184,7 @@ def test_the_command_line_takes_models_and_mendable_files(tmp_path):
 
 def test_a_wide_table_is_shown_a_page_at_a_time():
     genes = pd.DataFrame(np.random.default_rng(0).integers(0, 9, (4, 2000))).add_prefix("gene")
-    lab = DataLab()
-    lab.open(Data.of(Reading("genes.csv", genes, b"")))
+    lab = opened("Data", Data.of(Reading("genes.csv", genes, b"")))
     assert "1 to 25 of 2,000" in words(lab) and page(lab).count("Kind of") == 25
     lab.set("column", 1999)
     assert "1,976 to 2,000 of 2,000" in words(lab)
@@ -204,10 +197,9 @@ def test_a_wide_table_is_shown_a_page_at_a_time():
 
 def test_a_lab_on_a_sample_says_so_and_its_code_follows(monkeypatch):
     monkeypatch.setattr(circuit, "_MOST_LEARNSPN_ROWS", 200)
-    lab = make_lab("Circuit")
-    lab.open(Data.of_builtin("penguins"), {"mode": "query"})
+    lab = opened("Circuit", lab_with(av.load_dataset("penguins")).source, mode="query")
     assert "a sample of 200 of the 344 rows" in words(lab)
-    exec(lab.code(), scope := {})
+    exec(lab.code().replace("av.read_table('own.csv')", "av.load_dataset('penguins')"), scope := {})
     assert len(scope["train"]) == 150
     assert np.array_equal(scope["model"].log_likelihood(scope["train"]), lab.model.log_likelihood(scope["train"]))
     lab.set("circuit", "tree")
@@ -218,24 +210,24 @@ def test_the_comparison_is_on_request_and_of_the_table_as_it_is():
     lab = lab_with()
     lab.set("tab", "Compare models")
     assert "Compare them" in words(lab)
-    lab.compare()
-    assert all(f"{-score.log_likelihood:.3f}" in words(lab) for score in lab.scores)
+    lab.set("compared", True)
+    assert all(f"{-score.log_likelihood:.3f}" in words(lab) for score in lab.scores())
     assert lab.export(3, "svg").content.count(b"<svg") == 1
     lab.set_test_share(0)
     assert "Compare them" in words(lab)
     with pytest.raises(ValueError, match="Raise the test share"):
-        lab.compare()
+        lab.scores()
 
 
 def test_a_class_of_the_test_rows_alone_does_not_shift_the_colours():
     table = pd.DataFrame({"x": np.arange(40.0) % 7, "kind": ["b", "c"] * 20})
     table.loc[table.sample(frac=0.25, random_state=0).index[0], "kind"] = "a"
-    lab = make_lab("Data")
+    lab = opened("Data")
     lab.upload("t.csv", table.to_csv(index=False).encode())
     assert "● b▲ c■ a" in text(lab.inspector())
 
 
 def test_an_empty_column_is_left_out_with_a_notice():
-    lab = make_lab("Data")
+    lab = opened("Data")
     lab.upload("t.csv", b"notes,mass,kind\n" + b",1.5,a\n,2.5,b\n" * 5)
     assert list(lab.source.table) == ["mass", "kind"] and "Left out 'notes'" in text(lab.inspector())

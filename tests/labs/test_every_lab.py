@@ -10,10 +10,11 @@ import pytest
 import aitools_viz as av
 from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.graphs.chart import Chart
+from aitools_viz.labs.base.fields import entries
 from aitools_viz.labs.base.screen import Slot
 from aitools_viz.labs.base.views import Picture
-from aitools_viz.labs.workspace.subjects import make_lab
-from tests.labs.support import builtin, data_of, drawn, opened, overlaps, run_code, text
+from aitools_viz.labs.workspace.subjects import lab_class
+from tests.labs.support import data_of, drawn, opened, overlaps, run_code, text
 
 LABS = ["Tree", "Forest", "Circuit", "Search"]
 NAMES = ["<b>x</b>", "$a_1$", "年龄", "a, b", "=1+1", 'it\'s "so"']
@@ -35,8 +36,8 @@ def awkward_table():
 
 def pages(lab):
     """The page under each tab, with each panel and view."""
-    for name in {"panel", "view", "mode"} & set(lab.param):
-        for value in filter(None, lab.param[name].objects):
+    for name in sorted({"panel", "view", "mode"} & set(fields := entries(lab.space.lab))):
+        for value in filter(None, fields[name].about.options):
             lab.set(name, value)
             yield drawn(lab)
     for tab in lab.lower_tabs():
@@ -64,16 +65,16 @@ def test_each_builtin_table_opens_on_a_worked_example_in_which_nothing_overlaps(
 
 @pytest.mark.parametrize("name", LABS)
 def test_each_stop_of_the_tour_sets_its_state_and_can_be_linked_to(name):
-    tour = make_lab(name).tour
+    tour = lab_class(name).tour
     assert 5 <= len(tour) <= 8
     for index, stop in enumerate(tour):
-        visit = make_lab(name).tour_to(index)
-        lab = opened(name, visit.table, **visit.state)
+        lab = opened(name)
+        lab.tour_to(index)
         page = drawn(lab)
         assert stop.text in text(page["tour"])
         assert "&lt;span" not in markup_of(page)
-        assert lab.open_tab() == stop.state.get("tab", lab.open_tab())
-        again = drawn(opened(name, stop.table, **lab.state()))
+        assert lab.open_tab() == stop.values.get("tab", lab.open_tab())
+        again = drawn(opened(name, stop.table, **lab.values()))
         assert [again[part] for part in ("sentence", "inspector", "stepper")] == [
             page[part] for part in ("sentence", "inspector", "stepper")
         ]
@@ -135,24 +136,31 @@ def test_every_file_on_offer_is_made_and_the_model_opens_again(name):
     ("name", "state"),
     [
         ("Tree", {"max_depth": 0}),
-        ("Tree", {"node": 999}),
-        ("Tree", {"edits": "[[0]]"}),
-        ("Tree", {"typed": '{"0":9}'}),
+        ("Tree", {"edits": [[0]]}),
+        ("Tree", {"typed": {"island": "Atlantis"}}),
         ("Tree", {"no_such_setting": 1}),
-        ("Forest", {"tree": 50}),
-        ("Forest", {"evidence": "[1]"}),
-        ("Forest", {"evidence": '{"1":"abc"}'}),
-        ("Circuit", {"circuit": "weather", "mode": "learn"}),
-        ("Circuit", {"x": 99}),
-        ("Search", {"turns": "[[99,0]]"}),
+        ("Forest", {"evidence": [1]}),
+        ("Forest", {"evidence": {"year": "abc"}}),
+        ("Search", {"turns": [[99, "no", "edge"]]}),
         ("Search", {"structure": "(A,Q)"}),
         ("Search", {"required": "A-Z"}),
-        ("Search", {"part": "0>99"}),
     ],
 )
-def test_a_bad_address_opens_the_usual_page_with_a_notice(name, state):
-    lab = make_lab(name)
-    with pytest.warns(av.DataWarning) as notices:
-        lab.follow(builtin("penguins"), state)
-    assert any("address were left out" in str(notice.message) for notice in notices)
-    assert lab.state() == opened(name).state()
+def test_a_bad_part_of_an_address_is_left_out_with_a_notice(name, state):
+    with pytest.warns(av.DataWarning, match=r"left out|(is|are) gone"):
+        lab = opened(name, **state, tab="Code")
+    assert lab.values() == {"tab": "Code"}
+
+
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [
+        ("Tree", {"node": 999, "x": 99, "variable": 99, "row": 999}),
+        ("Forest", {"tree": 50, "node": 999, "part": 9999, "view": "expanded"}),
+        ("Circuit", {"circuit": "weather", "mode": "learn", "node": 99}),
+        ("Search", {"part": "0>99", "reached": 99}),
+    ],
+)
+def test_a_place_that_the_model_lacks_gives_way_to_the_usual_one(name, state):
+    usual = {own: state[own] for own in state.keys() & {"circuit", "view"}}
+    assert drawn(opened(name, **state))["inspector"] == drawn(opened(name, **usual))["inspector"]

@@ -6,24 +6,26 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
+from aitools_viz.core.generative import forest as generative
+from aitools_viz.core.generative.forest import joint_of
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
+from aitools_viz.labs.base.glimpses import onlooker
 from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.forest import state
-from tests.labs.support import actions, builtin, data_of, drawn, opened, overlaps, run_code, scene, text
+from tests.labs.support import builtin, data_of, drawn, opened, overlaps, run_code, scene, text
 
 PENGUINS = builtin("penguins")
 X, Y = PENGUINS.split(PENGUINS.train)
 
 
-def test_trees_appear_as_they_grow(monkeypatch):
-    monkeypatch.setattr(state, "_REDRAW_SECONDS", 0)
-    lab, seen = opened("Forest"), []
-    lab.redraw = lambda: seen.append(len(actions(drawn(lab)["lower"][0].body, "open_tree")))
+def test_trees_appear_as_they_grow():
+    lab, seen = opened("Forest", data_of(PENGUINS.table, "species")), []
+    token = onlooker.set(lambda glimpse: seen.append(glimpse()[0].body.count("<svg")))
     lab.set("n_estimators", 6)
+    onlooker.reset(token)
     assert seen == [1, 2, 3, 4, 5, 6]
     lab.open_tree(4)
     assert same_tree(
@@ -54,7 +56,7 @@ def test_the_three_views_keep_the_selection_and_say_what_it_became(leaves):
         for view in "generative", "expanded":
             lab.set("view", view)
             picture = lab.stage()[0].body
-            assert lab.generative().origin[picture.focus.selected] == lab.node == node
+            assert lab.generative().origin[picture.focus.selected] == lab.selected == node
             assert picture.focus.selected in [own.id for own in picture.scene.nodes]
             assert became in text(lab.sentence()) and overlaps(picture.scene) == []
     indicator = next(own.id for own in scene(lab).nodes if "Indicator" in own.tooltip)
@@ -69,7 +71,7 @@ def test_evidence_gives_the_models_posteriors_and_lights_the_branches():
     lab.toggle_label(0, 1)
     lab.enter_value(3, " ..200")
     evidence = {"island": "Dream", "flipper_length_mm": (None, 200.0)}
-    assert lab.given() == evidence
+    assert lab.evidence() == evidence
     assert f"{lab.model.query('species', evidence)['Chinstrap']:.1%}" in text(lab.inspector())
     tree, lit = lab.graph().tree, lab.stage()[0].body.focus.lit
     assert (tree.variable[0], tree.value[0]) == (3, 207) and lit[1] == pytest.approx(1) and 2 not in lit
@@ -143,7 +145,7 @@ def test_the_votes_select_the_leaf_that_the_row_ends_in():
     lab = opened("Forest", n_estimators=3, tab="Votes")
     for index in range(3):
         lab.open_tree(index)
-        assert f"to leaf {lab.node} " in text(lab.sentence())
+        assert f"to leaf {lab.selected} " in text(lab.sentence())
     assert opened("Forest", n_estimators=3, node=1, tab="Votes").node == 1
 
 
@@ -154,7 +156,7 @@ def test_a_year_or_a_month_as_evidence_means_all_of_it(typed, last):
     table = pd.DataFrame({"day": pd.date_range("2022-06-01", periods=800), "kind": ["a", "b"] * 400})
     lab = opened("Forest", data_of(table, "kind"), n_estimators=2)
     lab.enter_value(0, typed)
-    assert lab.density.query("day", lab.given()).quantile(1) == pd.Timestamp(last)
+    assert lab.density.query("day", lab.evidence()).quantile(1) == pd.Timestamp(last)
 
 
 def test_a_duration_is_shown_and_typed_as_one():
@@ -162,4 +164,40 @@ def test_a_duration_is_shown_and_typed_as_one():
     lab = opened("Forest", data_of(table, "kind"), n_estimators=2)
     assert scene(lab).edges[0].label.startswith("< 01:0")
     lab.enter_value(0, "..00:30:00")
-    assert lab.density.query("took", lab.given()).quantile(1) == pd.Timedelta(minutes=30)
+    assert lab.density.query("took", lab.evidence()).quantile(1) == pd.Timedelta(minutes=30)
+
+
+def test_leaves_are_fitted_only_for_a_view_that_needs_them_and_a_step_back_shares_them(monkeypatch):
+    fits, with_leaves = [], generative.with_leaves
+    monkeypatch.setattr(generative, "with_leaves", lambda *given: fits.append(1) or with_leaves(*given))
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.exponential(size=6000), "b": rng.random(6000), "y": rng.choice(list("pq"), 6000)})
+    lab = opened("Forest", data_of(table, "y"), n_estimators=18)
+    for step in 17, 16:
+        lab.go(step)
+        drawn(lab)
+    assert not fits
+    lab.enter_value(0, "..1")
+    lab.go(15)
+    assert len(fits) == 1 and joint_of(lab.model).leaves[15] is joint_of(lab.whole()).leaves[15]
+    assert np.array_equal(run_code(lab, TABLE=table).log_likelihood(table[:50]), lab.model.log_likelihood(table[:50]))
+
+
+@pytest.mark.parametrize("typed", ["nan", "NaN..5", "inf", "1..2..3", "1e999"])
+def test_what_is_no_number_is_no_evidence(typed):
+    lab = opened("Forest", n_estimators=2, evidence={"body_mass_g": "4000"})
+    with pytest.raises(ValueError, match="is no value of “body_mass_g”"):
+        lab.enter_value(4, typed)
+    assert lab.evidence() == {"body_mass_g": 4000}
+
+
+def test_evidence_outlives_the_settings_and_goes_in_words_with_its_column():
+    lab = opened("Forest", n_estimators=2, evidence={"island": ["Dream"], "body_mass_g": "..4000"})
+    lab.set("max_depth", 2)
+    assert lab.evidence() == {"island": "Dream", "body_mass_g": (None, 4000)}
+    assert "Given island = Dream and body_mass_g ≤ 4000" in lab.export(0, "svg").content.decode()
+    lab.turn_to("Data")
+    lab.use(0, False)
+    with pytest.warns(av.DataWarning, match="The evidence island = Dream is gone"):
+        lab.turn_to("Forest")
+    assert lab.evidence() == {"body_mass_g": (None, 4000)}

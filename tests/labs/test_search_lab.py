@@ -35,12 +35,12 @@ def test_the_table_grows_to_the_best_row_while_the_variables_stay_put():
 
 def test_a_click_on_an_edge_takes_the_users_own_path():
     lab = opened("Search", "reinis", step=0)
-    lab.select("1>2")
+    lab.edit("select", "1>2")
     expected = av.CompositionalModel(REINIS, "(A,B,D,E,F)(A,C,D,E,F)")
     assert (str(lab.model), lab.scores().kl) == (str(expected), pytest.approx(expected.kl))
     assert "You cut B" in text(lab.sentence()) and lab.steps().last == 15
     lab.go(4)
-    lab.take(2)
+    lab.edit("take", 2)
     assert run_code(lab).kl == pytest.approx(lab.scores().kl)
     assert lab.download("Its table, CSV").content.decode().count("\n") == 17
     lab.set("tab", "KL against df")
@@ -49,15 +49,15 @@ def test_a_click_on_an_edge_takes_the_users_own_path():
 
 def test_an_edge_that_may_not_go_shows_its_cycle():
     lab = opened("Search", "reinis", step=1)
-    lab.select("0>2")
-    assert lab.step == 1 and "cycle A–B–C–D–A has no chord" in text(lab.sentence())
+    lab.edit("select", "0>2")
+    assert lab.at == 1 and "cycle A–B–C–D–A has no chord" in text(lab.sentence())
     focus = lab.stage()[0].body.focus
     assert {"0>1", "1>2", "2>3", "0>3"} <= set(focus.lit) and focus.faulty == ["0>2"]
 
 
 def test_a_sets_table_holds_its_frequencies():
     lab = opened("Search", "reinis")
-    lab.select("set:1,2")
+    lab.edit("select", "set:1,2")
     shares = REINIS.value_counts(["B", "C"], normalize=True)
     assert all(f"{b}{c}{share:.3f}" in text(lab.inspector()) for (b, c), share in shares.items())
 
@@ -91,11 +91,12 @@ def test_the_jump_is_explained_from_the_numbers():
 def test_evidence_moves_the_bars_in_the_graph_and_the_circuit_agrees():
     lab = opened("Search", "reinis", panel="evidence")
     lab.toggle_label(2, 1)
-    share = lab.model.query("B", lab.given()).max()
+    share = lab.model.query("B", lab.evidence()).max()
     captions = [mark.text for mark in scene(lab).regions[-1].marks if hasattr(mark, "text")]
     assert f"n: {share:.0%}" in captions
-    effect = lab.open_circuit()
-    assert effect.page == "Circuit" and effect.model.query("B", lab.given()).max() == pytest.approx(share)
+    given = lab.evidence()
+    lab.open_circuit()
+    assert lab.title == "Circuit" and lab.model.query("B", given).max() == pytest.approx(share)
 
 
 def test_a_very_wide_table_is_shown_around_the_last_move():
@@ -123,12 +124,12 @@ def test_an_added_edge_is_not_shown_as_an_independence_and_the_criterion_is_the_
     listing = text(lab.lower()[0].body)
     assert "join B–C" in listing
     assert "⊥" not in listing
-    assert "KL, to the end" not in text(lab.settings())
+    assert "KL, to the end" not in text(lab.controls())
 
 
 def test_holes_are_counted_beside_the_settings_and_letters_stand_in_the_evidence_panel():
     lab = opened("Search", panel="evidence")
-    assert "Holes in 11 rows, kept" in text(lab.settings())
+    assert "Holes in 11 rows, kept" in text(lab.controls())
     assert "A: island" in text(lab.inspector())
 
 
@@ -136,7 +137,7 @@ def test_a_sparse_table_opens_on_the_best_end_and_a_dense_one_on_the_papers_sear
     lab = opened("Search", "penguins")
     assert not lab.model.implies("island", "species") and not lab.model.implies("sex", "body_mass_g")
     assert lab.model.bic == pytest.approx(av.learn_compositional(lab.data.table).bic)
-    assert opened("Search", "asia").is_greedy and not opened("Search", "wine").is_greedy
+    assert opened("Search", "asia").found()[0] == "greedy" != opened("Search", "wine").found()[0]
 
 
 @pytest.mark.parametrize(("table", "enlarged"), [("wine", None), ("breast_cancer", None), ("breast_cancer", 0)])
@@ -183,7 +184,7 @@ def test_the_table_shows_the_criterion_that_marks_its_best_row():
 
 
 def test_synthetic_rows_say_when_they_obey_the_evidence():
-    lab = opened("Search", "reinis", evidence='{"0":[1]}')
+    lab = opened("Search", "reinis", evidence={"A": ["y"]})
     assert lab.download("1,841 synthetic rows given the evidence, CSV").name == "synthetic-rows-given-the-evidence.csv"
 
 
@@ -197,14 +198,15 @@ def reloaded(lab, label):
 def test_a_search_that_was_saved_without_its_table_shows_every_row(table, options):
     original = opened("Search", table, **options)
     lab = opened("Search", reloaded(original, "The search"))
-    assert "saved without its table" in text(lab.settings()) and lab.download_options() is None
+    assert "saved without its table" in text(lab.controls()) and lab.download_options() is None
     for step in 0, 1, lab.last:
         for own in lab, original:
             own.go(step)
         assert text(lab.sentence()).partition("KL")[2] == text(original.sentence()).partition("KL")[2]
         assert not actions(lab.inspector(), "take")
         for panel, tab in zip(["step", "evidence"] * 3, lab.tabs(), strict=False):
-            lab.param.update(panel=panel, tab=tab)
+            lab.set("panel", panel)
+            lab.set("tab", tab)
             drawn(lab)
         lab.set("panel", "step")
         assert all(make().content for label, make in lab.downloads().items() if "xlsx" not in label)
@@ -214,30 +216,30 @@ def test_what_needs_the_table_says_so_and_a_tick_keeps_it():
     original = opened("Search", "reinis", step=0)
     lab = opened("Search", reloaded(original, "The search"), step=0)
     assert "B ⊥ D" in text(lab.inspector())
-    for refused in lambda: lab.select("1>2"), lambda: lab.take(0), lab.open_circuit:
+    for refused in lambda: lab.edit("select", "1>2"), lambda: lab.edit("take", 0), lab.open_circuit:
         with pytest.raises(ValueError, match="needs the table"):
             refused()
-    lab.select("set:0,1,2,3,4,5")
+    lab.edit("select", "set:0,1,2,3,4,5")
     assert "needs the table" in text(lab.inspector())
-    lab.select(2)
+    lab.edit("select", 2)
     assert "needs the table" in text(lab.inspector())
     with pytest.raises(ValueError, match="structure of your own needs the table"):
         lab.type_structure("(A,B,C)(D,E,F)")
     original.set("keeps_table", True)
     lab = opened("Search", reloaded(original, "The search"), step=0)
-    lab.select("1>2")
+    lab.edit("select", "1>2")
     assert "You cut B" in text(lab.sentence())
 
 
 def test_a_table_of_frequencies_is_read_as_one_until_the_tick_goes(tmp_path):
     (path := tmp_path / "counts.csv").write_text(REINIS.value_counts().to_csv())
     lab = opened("Search", Data.of(Reading.of(str(path), path.read_bytes(), {})))
-    assert "the 1,841 records in column “count”" in text(lab.settings())
+    assert "the 1,841 records in column “count”" in text(lab.controls())
     assert str(run_code(lab)) == str(lab.model) == "(A,C,E)(A,D,E)(B,C)(F)"
-    assert len(lab._real_rows()) == 1000
+    assert len(lab.real_rows()) == 1000
     lab.read_as_counts(False)
     assert "count" in lab.model.variables and "count" in run_code(lab).variables
-    assert "frequencies" in text(lab.settings()) and "frequencies" not in text(opened("Search", "reinis").settings())
+    assert "frequencies" in text(lab.controls()) and "frequencies" not in text(opened("Search", "reinis").controls())
 
 
 def test_the_first_row_says_where_a_sparse_table_starts():
@@ -250,7 +252,7 @@ def test_the_first_row_says_where_a_sparse_table_starts():
 
 def test_a_table_that_may_be_one_of_frequencies_has_the_tick_unset():
     lab = opened("Search", data_of(REINIS.value_counts().rename("men").reset_index(), 0))
-    assert "men" in lab.model.variables and "Read as frequencies" in text(lab.settings())
+    assert "men" in lab.model.variables and "Read as frequencies" in text(lab.controls())
     lab.read_as_counts(True)
     assert str(lab.model) == "(A,C,E)(A,D,E)(B,C)(F)" and "counts='men'" in lab.code()
 
@@ -259,3 +261,48 @@ def test_a_table_that_may_be_one_of_frequencies_has_the_tick_unset():
 def test_without_the_table_no_edge_is_wrongly_said_to_have_to_stay(search):
     lab = opened("Search", pickle.loads(pickle.dumps(search(REINIS))))
     assert "must stay" not in str(scene(lab)) and "splits needs the table" in drawn(lab)["inspector"]
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 2}, {"rule": "published"}, {"method": "independence"}])
+@pytest.mark.parametrize("keeps_table", [False, True])
+def test_a_downloaded_search_has_the_users_own_path(options, keeps_table):
+    lab = opened("Search", "reinis", step=2, keeps_table=keeps_table, **options)
+    usual = reloaded(lab, "The search").table["structure"].tolist()
+    lab.edit("take", len(lab.splits()) - 1)
+    search, shown = reloaded(lab, "The search"), []
+    for step in range(lab.last + 1):
+        lab.go(step)
+        shown.append(str(lab.model))
+    assert search.table["structure"].tolist() == shown != usual
+    assert pd.read_csv(io.BytesIO(lab.download("Its table, CSV").content))["structure"].tolist() == shown
+    assert search.best.bic == pytest.approx(av.CompositionalModel(REINIS, str(search.best)).bic)
+
+
+def test_a_cut_outlives_an_earlier_cut_and_a_setting_or_goes_in_words():
+    lab = opened("Search", "reinis", step=0)
+    lab.edit("select", "1>2")
+    lab.edit("select", "1>3")
+    lab.go(0)
+    with pytest.warns(av.DataWarning, match="Your cut of B from C is gone"):
+        lab.edit("select", "0>1")
+    lab.set("criterion", "aic")
+    assert [row.move.pair for row in lab.rows if row.is_own] == [(0, 1), (1, 3)]
+    with pytest.warns(av.DataWarning, match="Your cut of B from D is gone"):
+        lab.set("required", "B-D")
+    assert [row.move.pair for row in lab.rows if row.is_own] == [(0, 1)]
+
+
+def test_two_clicks_on_one_screen_cut_one_edge():
+    lab = opened("Search", "reinis", step=0)
+    click = lab.stage()[0].body.on_click
+    for edge in "1>2", "1>3":
+        lab.act(*click, edge)
+    assert (lab.at, len(lab.turns)) == (1, 1)
+
+
+def test_a_typo_is_refused_and_leaves_the_structure_and_the_edges():
+    lab = opened("Search", "reinis", structure="(A,B,C)(D,E,F)", required="A-B")
+    for typo in ("type_structure", "(A,Q)"), ("set", "required", "A-Z"):
+        with pytest.raises(ValueError, match=r"Q|Z"):
+            lab.act(*typo)
+    assert (str(lab.model), lab.searching.required) == ("(A,B,C)(D,E,F)", "A-B")

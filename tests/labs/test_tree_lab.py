@@ -36,7 +36,7 @@ def test_the_sentence_and_the_algorithm_carry_the_real_numbers():
     assert "becomes a leaf for setosa" in text(lab.sentence())
 
 
-def test_a_forced_split_a_pruning_and_their_undoing():
+def test_a_forced_split_and_a_pruning():
     lab = opened("Tree", step=13, node=0)
     original = tree_of(lab)
     lab.force(*actions(lab.inspector(), "force")[-1])
@@ -47,16 +47,12 @@ def test_a_forced_split_a_pruning_and_their_undoing():
     assert forced.variable[0] != original.variable[0] and len(forced) > 7
 
     lab.select(1)
-    lab.prune()
+    lab.edit("prune", 1)
     assert tree_of(lab).left[1] == -1
     assert same_tree(tree_of(run_code(lab)), tree_of(lab))
     for step in range(lab.steps().last + 1):
         lab.go(step)
         assert overlaps(scene(lab)) == []
-    lab.undo()
-    assert same_tree(tree_of(lab), forced)
-    lab.undo()
-    assert same_tree(tree_of(lab), original)
 
 
 def test_a_click_on_the_gain_curve_forces_that_threshold():
@@ -77,29 +73,100 @@ def test_the_regions_are_the_predictions_and_select_their_leaves():
     assert pd.crosstab(predicted, boxes["color"]).astype(bool).sum().tolist() == [1, 1]
     for index in range(0, len(centres), 17):
         lab.select_region(boxes["key"][index])
-        assert model.classes_[tree_of(model).counts[lab.node].argmax()] == predicted[index]
+        assert model.classes_[tree_of(model).counts[lab.selected].argmax()] == predicted[index]
     is_bright = lab.lower()[0].body.columns(Points)["opacity"] > 0.5
-    assert is_bright.sum() == tree_of(model).counts[lab.node].sum()
+    assert is_bright.sum() == tree_of(model).counts[lab.selected].sum()
     lab.pick_row(5)
-    assert 5 in tree_of(model).rows[tree_of(model).first[lab.node] : tree_of(model).last[lab.node]]
+    assert 5 in tree_of(model).rows[tree_of(model).first[lab.selected] : tree_of(model).last[lab.selected]]
 
 
-def test_the_accuracies_are_those_of_the_tree_on_the_screen():
-    lab = opened("Tree", "moons", max_depth=None, step=9)
-    scores = [lab.model.score(*lab.data.split(rows)) for rows in (lab.data.train, lab.data.test)]
-    assert [key.label for key in lab.lower()[1].body.legend] == [f"training {scores[0]:.1%}", f"test {scores[1]:.1%}"]
+def test_the_accuracy_curve_is_that_of_the_tree_at_every_step_whatever_was_edited():
+    lab = opened("Tree", "moons", max_depth=4, step=9)
+    lab.edit("prune", 1)
+    lab.go(14)
+    lab.select(2)
+    lab.force(*actions(lab.inspector(), "force")[-1])
+    curves = []
+    for step in range(lab.steps().last + 1):
+        lab.go(step)
+        scores, chart = (
+            [lab.model.score(*lab.data.split(rows)) for rows in (lab.data.train, lab.data.test)],
+            lab.lower()[1].body,
+        )
+        assert [key.label for key in chart.legend] == [f"training {scores[0]:.1%}", f"test {scores[1]:.1%}"]
+        line = chart.lines()[-1]
+        assert line.y[np.searchsorted(line.x, step, "right") - 1] == pytest.approx(scores[1])
+        curves.append(line.y.tolist())
+    assert all(curve == curves[0] for curve in curves)
+
+
+def forced_on(lab, node, name):
+    lab.select(node)
+    position = lab.fit.schema.position(name)
+    lab.force(next(choice for (choice,) in actions(lab.inspector(), "force") if choice[2] == position))
+
+
+def variable_at(lab, path):
+    tree, node = tree_of(lab), 0
+    for side in path:
+        node = tree.left[node] + (side == "R")
+    return lab.fit.schema.names[tree.variable[node]] if tree.left[node] >= 0 else None
+
+
+def test_a_forced_split_outlives_an_earlier_pruning_other_settings_and_other_columns():
+    lab = opened("Tree", step=5)
+    forced_on(lab, 2, "body_mass_g")
+    lab.go(2)
+    lab.edit("prune", 1)
+    for change in ("go", 999), ("set", "criterion", "entropy"), ("set", "max_depth", None):
+        lab.act(*change)
+        assert (variable_at(lab, "L"), variable_at(lab, "R")) == (None, "body_mass_g")
+        assert same_tree(tree_of(run_code(lab)), tree_of(lab))
+    lab.turn_to("Data")
+    lab.use(0, False)
+    lab.turn_to("Tree")
+    lab.go(999)
+    assert "island" not in lab.fit.schema.names and variable_at(lab, "R") == "body_mass_g"
+
+
+def test_an_edit_that_no_longer_applies_is_named():
+    lab = opened("Tree", step=5)
+    forced_on(lab, 3, "body_mass_g")
+    lab.go(1)
+    with pytest.warns(av.DataWarning, match=r"Your split on body_mass_g \(left, then left\) is gone"):
+        lab.edit("prune", 1)
+    assert len(lab.edits) == 1
+
+
+def test_an_edit_counts_only_on_the_tree_that_it_was_made_on():
+    lab = opened("Tree", step=13, node=1)
+    (prune,), choice = actions(lab.inspector(), "prune"), actions(lab.inspector(), "force")[1]
+    lab.prune(*prune)
+    once = lab.space
+    lab.prune(*prune)
+    lab.force(*choice)
+    assert lab.space == once and len(lab.edits) == 1
+
+
+def test_a_view_moves_nothing():
+    lab = opened("Tree", step=3)
+    early = lab.frame()
+    gains = [own.gain for own in early.candidates(3)]
+    lab.go(13)
+    drawn(lab)
+    assert len(early.grower.history) == 3 and [own.gain for own in early.candidates(3)] == gains
 
 
 def test_a_row_with_a_hole_takes_weighted_paths():
     lab = opened("Tree", step=13, tab="A row's path")
     assert set(lab.stage()[0].body.focus.lit.values()) == {1.0}
-    lab.type_value(3, "")
+    lab.type_value("flipper_length_mm", "")
     lit, counts = lab.stage()[0].body.focus.lit, tree_of(lab).counts.sum(axis=1)
     assert (lit[1], lit[2]) == pytest.approx(counts[1:3] / counts[0])
     row = PENGUINS.test.iloc[:1].assign(flipper_length_mm=np.nan)
     assert f"{lab.model.predict_proba(row).max():.1%}" in text(lab.lower()[1].body)
     with pytest.raises(ValueError, match="flipper_length_mm"):
-        lab.type_value(3, "long")
+        lab.type_value("flipper_length_mm", "long")
 
 
 def test_a_leafs_rule_selects_its_rows():
@@ -107,7 +174,7 @@ def test_a_leafs_rule_selects_its_rows():
     lab.select(len(tree_of(lab)) - 1)
     rule = text(str(lab.inspector()).split('data-copy="')[1].split('"')[0])
     condition = rule.removeprefix("if ").split(" then ")[0].replace("≥", ">=").replace("≤", "<=")
-    assert len(lab.data.train.query(condition)) == tree_of(lab).counts[lab.node].sum()
+    assert len(lab.data.train.query(condition)) == tree_of(lab).counts[lab.selected].sum()
 
 
 def test_a_tree_of_ten_thousand_nodes_is_collapsed_and_accounts_for_all_of_them():
@@ -121,7 +188,7 @@ def test_a_tree_of_ten_thousand_nodes_is_collapsed_and_accounts_for_all_of_them(
     lab.fold(closed, False)
     assert len(scene(lab).nodes) == len(nodes) + 2
     lab.select(len(tree_of(lab)) - 1)
-    assert lab.node in [node.id for node in scene(lab).nodes] and len(scene(lab).nodes) < 80
+    assert lab.selected in [node.id for node in scene(lab).nodes] and len(scene(lab).nodes) < 80
 
 
 def test_fitted_trees_and_growers_replay_and_are_left_unchanged():

@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
 from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
+from tests.labs.support import actions
 
 IRIS = av.load_dataset("iris")
 X, Y = IRIS.drop(columns="species"), IRIS["species"]
@@ -69,7 +70,9 @@ def test_clicks_change_neither_the_given_model_nor_another_explorer():
     tree = av.DecisionTree(max_depth=3, random_state=0).fit(X, Y)
     nodes, first, second = size(tree), av.explore(tree), av.explore(tree)
     send(first, "select", 2)
-    assert size(send(first, "prune")) == 3
+    (prune,) = actions("".join(card.content for card in parts(first, CardWidget)), "prune")
+    assert size(send(first, "prune", *prune)) == 3
+    assert [size(send(first, way)) for way in ("undo", "undo", "redo")] == [nodes, nodes, 3]
     assert size(tree) == size(second.model) == nodes > 3
 
 
@@ -83,7 +86,7 @@ def test_a_refused_action_is_explained_and_changes_nothing():
     explorer = av.explore(av.learn_spn(IRIS, random_state=0))
     model = explorer.model
     assert send(explorer, "enter_value", 0, "<b>wide</b>") is model
-    assert "'<b>wide</b>' is no value of" in text(explorer)
+    assert "“<b>wide</b>” is no value of" in text(explorer)
 
 
 @pytest.mark.parametrize("subject", [IRIS, av.DecisionTree(), RandomForestClassifier(), av.GenerativeForest()])

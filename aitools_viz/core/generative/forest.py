@@ -19,7 +19,7 @@ from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.generative.answers import Answers
 from aitools_viz.core.generative.conversion import tree_arrays
 from aitools_viz.core.generative.joint import Joint, leaf_bytes
-from aitools_viz.core.generative.leaves import with_leaves
+from aitools_viz.core.generative.leaves import shaping_trees, with_leaves
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.threads import check_jobs
@@ -240,6 +240,16 @@ def set_joint(model: Model, joint: Joint) -> Model:
 def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:
     """`from_forest` for a forest of ours that still holds its training rows. The Forest page needs it."""
     return GenerativeForest(**forest.get_params() | parameters)._convert(forest)
+
+
+def first_trees(model: GenerativeForest, count: int) -> GenerativeForest:
+    """What `fit` gives with fewer trees. Wherever that has the same leaves, they are shared and not fitted again."""
+    fit, joint = fit_of(model), joint_of(model)
+    first = GenerativeForest(**model.get_params() | {"n_estimators": count, "oob_score": False})
+    set_fit(first, fit.with_trees(fit.trees[:count]))
+    if fit.training is not None and count < shaping_trees(fit.trees, bool(np.isnan(fit.training.X).any())):
+        return first._convert(first)
+    return set_joint(first, replace(joint, trees=joint.trees[:count], leaves=joint.leaves[:count]))
 
 
 def tree_circuit(model: GenerativeForest, index: int) -> Circuit:

@@ -48,9 +48,18 @@ def with_leaves(
     joint = fitted(len(trees), learn)
     if not any(map(has_ranks, joint.schema)):
         return joint
-    count = 1 + int(np.cumsum([len(tree) // 2 + 1 for tree in trees]).searchsorted(_CALIBRATING_LEAVES))
+    count = _calibrating_trees(trees)
     first = replace(joint, trees=trees[:count], leaves=joint.leaves[:count])
     return replace(joint, schema=calibrated(forest_arrays(first, n_jobs), joint.schema, n_jobs))
+
+
+def shaping_trees(trees: Sequence[Tree], has_holes: bool) -> int:
+    """How many of the first trees have a say in the others' leaves and scales."""
+    return max(_calibrating_trees(trees), FIRST_TREES * has_holes)
+
+
+def _calibrating_trees(trees: Sequence[Tree]) -> int:
+    return 1 + int(np.cumsum([len(tree) // 2 + 1 for tree in trees]).searchsorted(_CALIBRATING_LEAVES))
 
 
 class _Fitter:

@@ -228,3 +228,8 @@ def replay(model: TreeClassifier, index: int = 0) -> Grower:
 def steps_of_splits(grower: Grower) -> np.ndarray:
     """After how many steps each split of the present tree was there, in the order in which they were made."""
     return grower._now.nodes["step"][split_order(grower._frozen())] + 1
+
+
+def ends_of_eras(grower: Grower) -> list[int]:
+    """After how many steps the tree was about to lose nodes, and last all its steps."""
+    return [*(first for first, _ in grower._eras[1:]), len(grower.history)]

@@ -1,10 +1,10 @@
 // What every module needs from its host, which is anywidget in a notebook and Panel in the app.
 
-// Both hosts may merge quick changes of a value into one, so the outbox keeps the last few actions, numbered.
+// Both hosts may merge quick changes of a value into one, so the outbox keeps the last actions, numbered.
 function send(model, ...action) {
   const sent = JSON.parse(model.get("outbox"));
   const number = (sent.at(-1)?.[0] ?? 0) + 1;
-  model.set("outbox", JSON.stringify([...sent.slice(-7), [number, ...action]]));
+  model.set("outbox", JSON.stringify([...sent.slice(-63), [number, ...action]]));
   model.save_changes();
 }
 
@@ -18,5 +18,9 @@ function follow(model, name, draw, signal) {
 
 function html(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+function isTyping(element) {
+  return Boolean(element.matches?.("input:not([type=checkbox], [type=range]), textarea")) && !element.isSent;
 }
 

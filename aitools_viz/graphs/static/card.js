@@ -2,29 +2,33 @@
 // a click on [data-action], and a new value of [data-change]. A click on [data-copy] copies its text.
 
 // Patches the page in place, so that focus, scrolling and open sections outlive an update.
-function patch(parent, wanted) {
+function patch(parent, wanted, hasFailed) {
   const children = [...wanted.childNodes];
   while (parent.childNodes.length > children.length) parent.lastChild.remove();
   children.forEach((next, index) => {
     const current = parent.childNodes[index];
     if (!current) parent.append(next);
     else if (current.nodeName !== next.nodeName) current.replaceWith(next);
-    else if (current.nodeType === Node.ELEMENT_NODE) patchElement(current, next);
+    else if (current.nodeType === Node.ELEMENT_NODE) patchElement(current, next, hasFailed);
     else if (current.nodeValue !== next.nodeValue) current.nodeValue = next.nodeValue;
   });
 }
 
-function patchElement(current, next) {
+function patchElement(current, next, hasFailed) {
   const { value, checked } = next;
-  const isTyping = current.isEdited && current.dataset.change === next.dataset.change;
+  const isSame = current.dataset.change === next.dataset.change;
+  // Text that was refused stays to be mended. A number or a choice goes back to the one in use.
+  const isRefused = hasFailed && isSame && current.type === "text" && current.value !== value;
+  const isKept = isRefused || (isSame && current.isEdited);
   for (const name of current.getAttributeNames()) {
     if (name !== "open" && !next.hasAttribute(name)) current.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) {
     if (name !== "open" && current.getAttribute(name) !== value) current.setAttribute(name, value);
   }
-  patch(current, next);
-  if (current.matches("input, select") && !isTyping) Object.assign(current, { value, checked });
+  patch(current, next, hasFailed);
+  if (current.matches("input, select") && !isKept) Object.assign(current, { value, checked });
+  if (isRefused) Object.assign(current, { ariaInvalid: "true", isSent: false });
 }
 
 function valueOf(input) {
@@ -49,14 +53,18 @@ function render({ model, el }) {
   let revealed = new Set();
   const show = (content) => {
     const before = root.firstChild;
-    patch(root, Object.assign(document.createElement("template"), { innerHTML: content }).content);
+    const wanted = Object.assign(document.createElement("template"), { innerHTML: content }).content;
+    patch(root, wanted, wanted.lastChild?.nodeType === Node.COMMENT_NODE);
     // Another kind of content starts at its top.
     if (root.firstChild !== before) root.scrollTo(0, 0);
     const current = new Set(root.querySelectorAll(".current:not(li)"));
     for (const element of current) if (!revealed.has(element)) reveal(element, root);
     revealed = current;
   };
-  root.onclick = async ({ target }) => {
+  root.onclick = async ({ target, detail }) => {
+    target.isSent = false;
+    // An edit moves what lies under the pointer, so the second click of a double click is not one.
+    if (detail > 1 && target.closest(".once, [data-once]")) return;
     const source = target.closest("[data-action], [data-copy], input, select");
     if (source?.dataset.action) send(model, ...JSON.parse(source.dataset.action));
     if (source?.dataset.copy === undefined) return;
@@ -65,26 +73,34 @@ function render({ model, el }) {
     setTimeout(() => source.classList.remove("copied"), 1200);
   };
   root.oninput = ({ target }) => {
-    target.isEdited = true;
+    Object.assign(target, { isEdited: true, isSent: false });
   };
   root.onchange = ({ target }) => {
-    target.isEdited = false;
+    Object.assign(target, { isEdited: false, isSent: true });
     if (target.dataset.change) send(model, ...JSON.parse(target.dataset.change), valueOf(target));
   };
+  root.addEventListener("focusin", ({ target }) => (target.isSent = false));
   root.onkeydown = (event) => {
     if (event.key === "Enter" && event.target.matches("[data-action]:not(button)")) event.target.click();
     // A notebook must not take what is typed here for its own shortcuts.
     if (event.key === "Enter" || event.target.matches("input, select")) event.stopPropagation();
   };
   const onShortcut = (event) => {
-    const isTyping = event.composedPath()[0].matches?.("input, select, textarea");
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-    const target = [...root.querySelectorAll("[aria-keyshortcuts]")].find((own) => own.ariaKeyShortcuts === event.key);
+    const path = event.composedPath();
+    const isCommand = event.ctrlKey || event.metaKey;
+    if (event.altKey || (isCommand ? isTyping(path[0]) : path[0].matches?.("input, select, textarea"))) return;
+    // The app has one lab in sight. In a notebook the keys belong to the explorer in focus.
+    if (!model.get("in_app") && !path.includes(root.closest(".av-explorer"))) return;
+    const keys = isCommand ? `Control+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}` : event.key;
+    const target = [...root.querySelectorAll("[aria-keyshortcuts]")].find((own) =>
+      own.ariaKeyShortcuts.split(" ").includes(keys),
+    );
     if (!target?.checkVisibility()) return;
     event.preventDefault();
+    event.stopPropagation();
     target.click();
   };
-  if (model.get("in_app")) window.addEventListener("keydown", onShortcut, { signal: life.signal });
+  window.addEventListener("keydown", onShortcut, { capture: true, signal: life.signal });
   root.dataset.lmSuppressShortcuts = "true";
   follow(model, "content", show, life.signal);
   // A card that was filled before it had a size could not scroll yet.

@@ -160,9 +160,9 @@ function render({ model, el }) {
     if (!item) return;
     if (wantsFold && item.fold?.length) {
       lastFolded = item.id;
-      send(model, scene.on_fold, item.id, item.open);
-    } else if (scene.on_click && (item.size || item.tip)) {
-      send(model, scene.on_click, item.id);
+      send(model, ...scene.on_fold, item.id, item.open);
+    } else if (item.size || item.tip) {
+      send(model, ...scene.on_click, item.id);
     }
   };
   const local = (event) => {
@@ -193,16 +193,22 @@ function render({ model, el }) {
     tip.hidden = true;
     move({ x: drag.x + dx, y: drag.y + dy, isUsers: true }, false);
   };
+  let pressed = null;
   canvas.onpointerup = () => {
-    if (drag && !drag.hasMoved) activate(drag.target, Boolean(drag.target.closest(".fold")));
+    pressed = drag && !drag.hasMoved ? drag.target : null;
     drag = null;
+  };
+  // The second click of a double click would land on whatever the first had brought there.
+  canvas.onclick = (event) => {
+    if (pressed && event.detail < 2) activate(pressed, Boolean(pressed.closest(".fold")));
+    pressed = null;
   };
   canvas.onpointerleave = () => {
     tip.hidden = true;
     drag = null;
   };
   canvas.onkeydown = (event) => {
-    if (!["Enter", "+", "-"].includes(event.key)) return;
+    if (!["Enter", "+", "-"].includes(event.key) || event.repeat) return;
     event.stopPropagation();
     activate(event.target, event.key !== "Enter");
   };

@@ -1,6 +1,7 @@
-// Rewind, step, play and a slider. It asks the lab to "go" to a step, and shows the step that the lab is at.
+// Rewind, step, play and a slider. It shows the step that the lab is at.
 
 const PLAY_PAUSE_MS = 900;
+const LAST = 1e9;
 const ICONS = {
   first: "M3 3h2v10H3zM13 3v10L6 8z",
   back: "M11.5 3v10L4 8z",
@@ -13,34 +14,28 @@ function render({ model, el }) {
   const root = html(el, "div", { className: "av av-stepper" });
   root.dataset.lmSuppressShortcuts = "true";
   let state = { step: 0, last: 0, label: "" };
-  // Quick presses count from the step last asked for, which the lab may not have reached yet.
-  let wanted = null;
   let isPlaying = false;
+  let isSliding = false;
   let timer;
 
-  const go = (step) => {
-    const target = Math.max(0, Math.min(state.last, step));
-    if (target === (wanted ?? state.step)) return;
-    wanted = target === state.step ? null : target;
-    send(model, "go", target);
-  };
   const setPlaying = (value) => {
     isPlaying = value;
     clearTimeout(timer);
     play.textContent = isPlaying ? "Pause" : "Play";
   };
-  const jump = (step) => {
+  // The lab counts the presses, since it may be ahead of what it has drawn.
+  const move = (...action) => {
     setPlaying(false);
-    go(step);
+    send(model, ...action);
   };
   const moves = {
-    Home: () => jump(0),
-    ArrowLeft: () => jump((wanted ?? state.step) - 1),
-    ArrowRight: () => jump((wanted ?? state.step) + 1),
-    End: () => jump(state.last),
+    Home: () => move("go", 0),
+    ArrowLeft: () => move("step_by", -1),
+    ArrowRight: () => move("step_by", 1),
+    End: () => move("go", LAST),
     p: () => {
       setPlaying(!isPlaying && state.last > 0);
-      if (isPlaying) go(state.step === state.last ? 0 : state.step + 1);
+      if (isPlaying) send(model, ...(state.step === state.last ? ["go", 0] : ["step_by", 1]));
     },
   };
   const button = (icon, name, key, onclick) => {
@@ -53,23 +48,24 @@ function render({ model, el }) {
   const forwards = [next, button("last", "To the end", "End", moves.End)];
   const label = html(root, "span", { className: "label" });
   const slider = html(root, "input", { type: "range", min: 0, ariaLabel: "Go to a step" });
-  slider.oninput = () => jump(Number(slider.value));
+  slider.oninput = () => move("go", Number(slider.value));
+  slider.onpointerdown = () => (isSliding = true);
+  slider.onpointerup = slider.onpointercancel = () => (isSliding = false);
 
   const show = (content) => {
     root.hidden = !content;
     if (!content) return setPlaying(false);
-    const { last } = state;
     state = JSON.parse(content);
-    if (state.failed || state.last !== last || wanted === state.step) wanted = null;
     label.textContent = state.label;
-    Object.assign(slider, { max: state.last, value: wanted ?? state.step });
+    Object.assign(slider, { max: state.last, value: isSliding ? slider.value : state.step });
     // Not `disabled`, which would drop the keyboard's focus.
     for (const control of backwards) control.ariaDisabled = state.step === 0;
     for (const control of forwards) control.ariaDisabled = state.step === state.last;
     play.ariaDisabled = state.last === 0;
     clearTimeout(timer);
-    if (state.failed || (state.step === state.last && wanted === null)) setPlaying(false);
-    if (isPlaying) timer = setTimeout(() => (root.checkVisibility() ? go(state.step + 1) : setPlaying(false)), PLAY_PAUSE_MS);
+    if (state.failed || state.step === state.last) setPlaying(false);
+    const onward = () => (root.checkVisibility() ? send(model, "step_by", 1) : setPlaying(false));
+    if (isPlaying) timer = setTimeout(onward, PLAY_PAUSE_MS);
   };
   // What was clicked in an explorer may be unable to take the focus, or be gone after the next step.
   const holdFocus = (event) => {
@@ -80,8 +76,9 @@ function render({ model, el }) {
   };
   const onKey = (event) => {
     const path = event.composedPath();
-    const isTyping = path[0].matches?.("input:not([type=checkbox]), select, textarea");
-    if (!moves[event.key] || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    // A menu keeps ↑ and ↓ and its letters. A box gives the keys back once its value is entered.
+    const isOwn = path[0].matches?.("select") ? event.key === "p" : isTyping(path[0]) || (path[0].isSent && event.key === "p");
+    if (!moves[event.key] || isOwn || event.ctrlKey || event.metaKey || event.altKey) return;
     // The app has one lab in sight. A notebook may have many, so there the keys belong to the one in focus.
     const isOurs = model.get("in_app") ? root.checkVisibility() : path.includes(root.closest(".av-explorer"));
     if (!isOurs || root.hidden) return;

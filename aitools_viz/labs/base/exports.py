@@ -1,7 +1,7 @@
 """A graph or a chart as a file."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
@@ -10,18 +10,14 @@ import pandas as pd
 
 from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
 from aitools_viz.graphs.chart import Chart
-from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.search_tables import search_latex
 from aitools_viz.labs.base.views import Download, Picture, Tile
 
 FORMATS = ("svg", "png")
 
 
-def tile_file(tile: Tile, file_format: str, caption: str = "", legend: Sequence[Key] = ()) -> Download:
-    """The tile as it is on the screen, under a caption such as the evidence.
-
-    `legend` is for a chart without one, whose colours another tile explains on the screen.
-    """
+def tile_file(tile: Tile, file_format: str, caption: str = "") -> Download:
+    """The tile as it is on the screen, under a caption such as the evidence."""
     # matplotlib takes a while to import, and most visits never need it.
     from aitools_viz.figures.charts import chart_figure
     from aitools_viz.figures.files import figure_bytes
@@ -30,7 +26,7 @@ def tile_file(tile: Tile, file_format: str, caption: str = "", legend: Sequence[
     if file_format not in FORMATS or not isinstance(tile.body, Picture | Chart):
         raise ValueError(f"{tile.title} cannot be saved as {file_format}.")
     if isinstance(body := tile.body, Chart):
-        figure = chart_figure(replace(body, legend=body.legend or list(legend)), caption)
+        figure = chart_figure(replace(body, legend=body.legend or list(tile.legend)), caption)
     else:
         figure = scene_figure(body.scene, body.focus, caption)
     return Download(file_name(tile.title, file_format), figure_bytes(figure, file_format))

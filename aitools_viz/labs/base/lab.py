@@ -1,124 +1,106 @@
-"""What all labs have in common. A lab is plain, synchronous Python: state, actions that change it, and views of it."""
+"""What all labs have in common. A lab is a frozen state. An action gives the next one, and a view changes nothing."""
 
+import zlib
 from collections.abc import Callable, Mapping
-from functools import cache, partial, wraps
-from typing import Any, ClassVar, TypeVar, cast
-from weakref import proxy
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar
 
-import param
 from markupsafe import Markup
 
 from aitools_viz.core.reporting import notify
+from aitools_viz.labs.base import fields
 from aitools_viz.labs.base.exports import graphml_file, model_file, tile_file
+from aitools_viz.labs.base.fields import place
+from aitools_viz.labs.base.memory import Watched
 from aitools_viz.labs.base.tables import Data
-from aitools_viz.labs.base.views import Download, Open, Steps, Stop, Tile, Visit
-from aitools_viz.labs.html.controls import field, section
-from aitools_viz.labs.html.markup import copy_button, join, tag
+from aitools_viz.labs.base.views import Download, Given, Steps, Stop, Tabs, Tile, Visit
+from aitools_viz.labs.html.markup import copy_button, tag
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 CODE_TAB = "Code"
+END = 10**9
+"""A step that stands for the last."""
 
 
 def action(method: Method) -> Method:
-    """Let the browser call this method. It may return a Download, a Visit, an Open or new Data, or a list of them."""
+    """Let the browser call this method. It gives the next state, or a Download, a Visit or a Given for the host."""
     method.is_action = True  # type: ignore[attr-defined]
     return method
 
 
-def remembered(*names: str) -> Callable[[Method], Method]:
-    """Keep a method's last result until its arguments, or the lab's attributes of these names, change."""
-
-    def decorate(method: Method) -> Method:
-        @wraps(method)
-        def recall(lab: "Lab", *arguments: Any) -> Any:
-            inputs = (*(getattr(lab, name) for name in names), *arguments)
-            before, result = lab.memory.get(method.__qualname__, (None, None))
-            if before is None or not all(map(_is_same, before, inputs)):
-                result = method(lab, *arguments)
-                lab.memory[method.__qualname__] = inputs, result
-            return result
-
-        return recall  # type: ignore[return-value]
-
-    return decorate
+def has_action(state: object, name: str) -> bool:
+    return getattr(getattr(type(state), name, None), "is_action", False)
 
 
-def remembered_for_each(*names: str) -> Callable[[Method], Method]:
-    """Keep a method's result for each of its arguments, until the lab's attributes of these names change."""
+class Discard(str):
+    """A notice that some of the user's work is gone, which comes with Undo."""
 
-    def decorate(method: Method) -> Method:
-        @remembered(*names)
-        @wraps(method)
-        def cached(lab: "Lab") -> Callable[..., Any]:
-            # A proxy, so that a closed tab's lab is freed at once and does not wait for the cycle collector.
-            return cache(partial(method, proxy(lab)))
-
-        return wraps(method)(lambda lab, *arguments: cached(lab)(*arguments))  # type: ignore[return-value]
-
-    return decorate
+    field = ""
+    reason = ""
 
 
-def position(**options: Any) -> int:
-    """A parameter for a place in the model, such as a step. It has no default: `rebuild` sets it before it is read."""
-    return cast(int, param.Integer(default=None, bounds=(0, None), **options))
+def discard(what: str, reason: str, field: str = "") -> None:
+    """An action that has just set `field` is refused with the `reason` instead."""
+    notice = Discard(f"{what} {reason}")
+    notice.field, notice.reason = field, reason
+    notify(notice)
 
 
-def _is_same(before: Any, now: Any) -> bool:
-    return before is now or (isinstance(now, int | float | str) and type(before) is type(now) and before == now)
+@dataclass(frozen=True)
+class Settings:
+    """Fields that a model is learned from."""
 
 
-class Lab(param.Parameterized):
-    """A lab's parameters are JSON scalars, and together they are the state that an address or a tour's stop holds.
+@dataclass(frozen=True)
+class Panel:
+    """A part that several labs hold. Its actions take the lab first, and give the next panel."""
 
-    A failed or cancelled action is undone by putting the lab's attributes back. So an action replaces their values,
-    and changes one in place only where that cannot fail half way.
-    """
+    def settled(self, lab: Any) -> Self:
+        return self
+
+
+@dataclass(frozen=True)
+class Lab(Watched):
+    """A position that is None stands for the usual one, so that a state can be made before its model is."""
+
+    source: Data | Given
+    tab: str = place("", "The tab")
+    enlarged: int | None = place(None, "The enlarged tile", high=3)
+    stop: int | None = place(None, "The tour's stop")
 
     title: ClassVar[str]
-    main_settings: ClassVar[tuple[str, ...]] = ()
-    """The parameters that the model is built from, with `more_settings`. They outlive a change of table."""
-    more_settings: ClassVar[tuple[str, ...]] = ()
-    applied_first: ClassVar[tuple[str, ...]] = ()
-    """The parameters that reset others when they change, in the order in which a state must set them."""
     tour: ClassVar[tuple[Stop, ...]] = ()
     stage_share: ClassVar[float] = 1.55
     """The height of the stage, that of the tabs below it being 1."""
 
-    tab = param.String(default="")
-    enlarged = param.Integer(default=None, bounds=(0, 3), doc="The slot of the tile that fills the page.")
-    stop = param.Integer(default=None, bounds=(0, None), doc="The stop of the tour that is on.")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.source: Any = None
-        self.memory: dict[str, tuple[Any, Any]] = {}
-        self.redraw: Callable[[], None] = lambda: None
-        """Shows the lab as it is now, for an action that wants to be seen at work."""
-
     @property
     def data(self) -> Data | None:
         """The table, or None when the lab shows a model that it was given."""
-        return self.source.at_most(self.most_rows) if isinstance(self.source, Data) else None
+        return self.source if isinstance(self.source, Data) else None
 
     @property
-    def most_rows(self) -> int | None:
-        """Of a table with more rows, `data` is a sample. The page says so, and the code follows."""
-        return None
+    def given(self) -> Any:
+        return self.source.model if isinstance(self.source, Given) else None
 
     @property
     def model(self) -> Any:
         """The model on the screen."""
         raise NotImplementedError
 
-    def rebuild(self) -> None:
-        """Make the model from `source`, which is Data or a model, and the settings."""
-        raise NotImplementedError
+    def after(self, before: Self) -> Self:
+        """What follows from an action's changes. It must not need the model."""
+        return self
 
-    def changed(self, name: str) -> None:
-        """Follow up on a new value of a parameter that is no setting."""
+    def fitted_to_model(self) -> Self:
+        """Without the places that the model lacks, and with a `discard` for work that no longer applies."""
+        return self
+
+    def on(self, data: Data) -> Self:
+        """With all its work, on another version of its table."""
+        return replace(self, source=data)
 
     def steps(self) -> Steps | None:
-        """A lab with steps has the parameter `step`."""
+        """A lab with steps has the field `step`."""
         return None
 
     def sentence(self) -> Markup:
@@ -129,8 +111,7 @@ class Lab(param.Parameterized):
         """One or two large tiles."""
         raise NotImplementedError
 
-    def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
-        """What can stand below the stage: for each tab, a maker of its one or two tiles."""
+    def tabs(self) -> Tabs:
         return {}
 
     def companion(self) -> Tile | None:
@@ -144,11 +125,13 @@ class Lab(param.Parameterized):
         """What stays in sight below the inspector."""
         return Markup("")
 
-    def settings(self) -> Markup:
-        if self.data is None:
-            return Markup("")
-        more = section("More", [field(self, name) for name in self.more_settings]) if self.more_settings else None
-        return join([field(self, name) for name in self.main_settings], more)
+    def controls(self) -> Markup:
+        """The settings, on the left."""
+        raise NotImplementedError
+
+    def caption(self) -> str:
+        """What a picture needs beside it, once it has left the page."""
+        return ""
 
     def code(self) -> str:
         """Python that rebuilds the model on the screen from the table, as `model`. Empty when there is none."""
@@ -165,39 +148,65 @@ class Lab(param.Parameterized):
         """Controls that stand above the files on offer."""
         return None
 
-    def open(self, source: Any, state: Mapping[str, Any] | None = None) -> None:
-        """Show a table or a model: in the given state, or else afresh with the settings as they are."""
-        settings = {*self.main_settings, *self.more_settings}
-        kept = {"name"} if state is not None else {"name", "tab", *settings}
-        self.param.update({name: self.param[name].default for name in self.param if name not in kept})
-        for name, value in (state or {}).items():
-            if name in settings:
-                self._assign(name, value)
-        self.source, self.memory = source, {}
-        self.rebuild()
-        for name in dict.fromkeys([*self.applied_first, *(state or {})]):
-            if state and name in state and name not in settings:
-                self.set(name, state[name])
+    def act(self, name: str, *arguments: Any) -> Self | Download | Visit | Given:
+        """Run an action of the lab or of one of its panels."""
+        holder = next((own for own, part in self._parts(Panel).items() if has_action(part, name)), None)
+        if holder is not None:
+            result = getattr(getattr(self, holder), name)(self, *arguments)
+            result = replace(self, **{holder: result}) if isinstance(result, Panel) else result  # type: ignore[arg-type]
+        elif has_action(self, name):
+            result = getattr(self, name)(*arguments)
+        else:
+            raise ValueError(f"The {self.title} page has no action “{name}”.")
+        return result.after(self) if isinstance(result, type(self)) else result
 
-    def follow(self, source: Any, state: Mapping[str, Any] | None) -> None:
-        """Open `source` unless it is open already. A state that does not fit it is left out, with a notice."""
-        if state is not None:
+    def settled(self) -> Self:
+        """The state as its model allows it. This is where the model is learned."""
+        lab = self.fitted_to_model()
+        panels: dict[str, Any] = {name: panel.settled(lab) for name, panel in lab._parts(Panel).items()}
+        return replace(lab, **panels)
+
+    def inputs(self) -> dict[str, Any]:
+        return {"source": self.source, **self._parts(Settings)}
+
+    def sharing(self) -> tuple[bool, bool]:
+        is_builtin = isinstance(self.source, Data) and self.source.builtin is not None
+        return is_builtin, self.inputs() == type(self)(self.source).inputs()
+
+    def afresh(self, source: Data | Given) -> Self:
+        """On another table, with the same settings."""
+        lab = type(self)(source, self.tab)
+        for name, about in fields.differences(lab, self):
+            lab = fields.with_value(lab, name, fields.value_of(self, name)) if about.kind == "setting" else lab
+        return lab
+
+    def work(self) -> dict[str, Any]:
+        """What the user has done to this table, by its name in a sentence."""
+        changed = fields.differences(type(self)(self.source), self)
+        return {about.label.lower(): fields.value_of(self, name) for name, about in changed if about.kind == "work"}
+
+    def values(self) -> dict[str, Any]:
+        """What an address needs to come back here: the fields that are not as usual, as JSON."""
+        changed = fields.differences(type(self)(self.source), self)
+        return {name: fields.plain(fields.value_of(self, name)) for name, about in changed if not about.is_private}
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """The other way. A value that cannot be is left out, with a notice."""
+        lab = self
+        for name, value in values.items():
             try:
-                self.open(source, state)
+                lab = lab.set(name, value)
             except ValueError as problem:
-                notify(f"The settings in the address were left out. {problem}")
-                self.open(source, {})
-        elif source is not self.source:
-            self.open(source)
+                notify(f"A part of the address was left out. {problem}")
+        return lab
 
-    def state(self) -> dict[str, Any]:
-        """What `open` needs to come back here: the parameters that are not at their defaults."""
-        values = self.param.values()
-        return {
-            name: values[name] for name in self.param if name != "name" and values[name] != self.param[name].default
-        }
+    def stamp(self, step: int) -> int:
+        """Stands for the model at a step. An edit carries it, and counts only while it is the same."""
+        changed = fields.differences(type(self)(self.source), self)
+        own = [fields.value_of(self, name) for name, about in changed if about.kind != "place" and not about.is_private]
+        return zlib.crc32(ascii([self.source.name, step, own]).encode())
 
-    def lower_tabs(self) -> dict[str, Callable[[], list[Tile]]]:
+    def lower_tabs(self) -> Tabs:
         return self.tabs() | ({CODE_TAB: self._code_tiles} if self.data is not None and self.code() else {})
 
     def open_tab(self) -> str:
@@ -208,68 +217,52 @@ class Lab(param.Parameterized):
         return self.lower_tabs().get(self.open_tab(), list)()
 
     @action
-    def set(self, name: str, value: Any) -> None:
-        self._assign(name, value)
-        if name in self.main_settings or name in self.more_settings:
-            if self.source is not None:
-                self.rebuild()
-        else:
-            self.changed(name)
+    def set(self, name: str, value: Any) -> Self:
+        entry = fields.entries(self).get(name)
+        if entry is None or entry.about.is_private:
+            raise ValueError(f"The {self.title} page has no setting “{name}”.")
+        return fields.with_value(self, name, fields.checked(entry, value))
 
     @action
-    def go(self, step: int) -> None:
-        self.set("step", int(step))
+    def go(self, step: int) -> Self:
+        return self.set("step", int(step))
 
     @action
-    def show_code(self) -> None:
-        self.tab, self.enlarged = CODE_TAB, None
+    def step_by(self, steps: int) -> Self:
+        """Counted here, so that quick presses all count, whatever the browser has been shown."""
+        now = self.steps()
+        return self if now is None else self.go(min(max(now.step + steps, 0), now.last))
+
+    @action
+    def show_code(self) -> Self:
+        return replace(self, tab=CODE_TAB, enlarged=None)
 
     @action
     def tour_to(self, stop: int) -> Visit:
-        return Visit(self.title, self.tour[stop].table, {**self.tour[stop].state, "stop": stop})
-
-    @action
-    def start_again(self) -> Visit:
-        return Visit(self.title)
-
-    @action
-    def back_to_table(self) -> Open:
-        return Open(self.title, None)
+        return Visit(self.title, self.tour[stop].table, {**self.tour[stop].values, "stop": stop})
 
     @action
     def download(self, label: str) -> Download:
-        return self.downloads()[label]()
+        if label not in (files := self.downloads()):
+            raise ValueError(f"“{label}” is no longer on offer.")
+        return files[label]()
 
     @action
     def export(self, slot: int, file_format: str) -> Download:
         """The stage's tiles are in slots 0 and 1, and the open tab's in 2 and 3."""
-        return tile_file(self.stage()[slot] if slot < 2 else self.lower()[slot - 2], file_format)
+        tiles = self.stage() if slot < 2 else self.lower()
+        if slot % 2 >= len(tiles):
+            raise ValueError("That picture is no longer on the page.")
+        return tile_file(tiles[slot % 2], file_format, self.caption())
 
-    def _assign(self, name: str, value: Any) -> None:
-        if name == "name" or name not in self.param:
-            raise ValueError(f"The {self.title} page has no setting {name!r}.")
-        try:
-            setattr(self, name, value)
-        except ValueError:
-            raise ValueError(
-                f"{self.param[name].label} must be {_permitted(self.param[name])}, not {value!r}."
-            ) from None
-
-    def _check_below(self, name: str, limit: int) -> None:
-        """For a parameter that is a position among things that depend on the model."""
-        if (value := getattr(self, name)) is not None and value >= limit:
-            raise ValueError(f"{self.param[name].label} must be below {limit:,} here, not {value:,}.")
+    def _parts(self, kind: type) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, kind)}
 
     def _code_tiles(self) -> list[Tile]:
         code = self.code()
         return [Tile("Python that rebuilds this", tag("pre.padded", code), copy_button("Copy", code))]
 
 
-def _permitted(parameter: param.Parameter) -> str:
-    if isinstance(parameter, param.Selector):
-        return "one of " + ", ".join(map(repr, parameter.objects))
-    if not isinstance(parameter, param.Number):
-        return "true or false" if isinstance(parameter, param.Boolean) else "text"
-    low, high = parameter.bounds or (None, None)
-    kind = "a whole number" if isinstance(parameter, param.Integer) else "a number"
-    return kind + ("" if low is None else f" from {low:,}") + ("" if high is None else f" up to {high:,}")
+def below(position: int | None, limit: int) -> int | None:
+    """A position, if there is such a one."""
+    return position if position is not None and position < limit else None

@@ -8,10 +8,12 @@ from typing import Any
 from markupsafe import Markup
 
 from aitools_viz.graphs.chart import Chart
+from aitools_viz.labs.base.controls import form
 from aitools_viz.labs.base.exports import FORMATS
+from aitools_viz.labs.base.fields import entries
 from aitools_viz.labs.base.lab import CODE_TAB, Lab
 from aitools_viz.labs.base.views import Dropzone, Picture, Tile
-from aitools_viz.labs.html.controls import field, pressed_row, section
+from aitools_viz.labs.html.controls import pressed_row, section
 from aitools_viz.labs.html.markup import bold, button, join, key, note, tag, to_json
 
 _LEGEND_ENTRIES = 15
@@ -43,27 +45,35 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False) -> Iterator[Parts]:
     yield {
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
-        "stage": _slots(lab.stage(), 0, enlarged, in_app),
+        "stage": slots(lab.stage(), 0, enlarged, in_app),
         "inspector": str(tag("div.padded", lab.inspector())),
         "algorithm": str(tag("div.padded", lines)) if (lines := lab.algorithm()) else "",
         **(_surroundings(lab) if in_app else {}),
     }
     if in_app:
-        yield {"lower": [] if enlarged in (0, 1) else _slots(lab.lower(), 2, enlarged, in_app)}
+        yield {"lower": [] if enlarged in (0, 1) else slots(lab.lower(), 2, enlarged, in_app)}
     else:
-        yield {"lower": _slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
+        yield {"lower": slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
 
 
 def unstarted(lab: Lab) -> Parts:
-    """The page of a lab whose first job failed or was cancelled: its settings, and a way to try again."""
-    fields = [field(lab, name) for name in (*lab.main_settings, *lab.more_settings)]
-    again = button("Start again", "start_again", style="primary")
-    sentence = tag("p.sentence", "Nothing has been learned yet. You can change the settings first. ", again)
-    return {"settings": str(tag("div.padded", fields)), "sentence": str(sentence), "stage": [], "lower": []}
+    """The page of a lab whose model was refused or cancelled: its settings, and ways to try again."""
+    names = [name for name, entry in entries(lab).items() if entry.about.kind == "setting" and lab.data is not None]
+    again = button("Try again", "turn_to", lab.title, style="primary")
+    usual = button("Start afresh", "start_afresh", style="") if lab.values() else None
+    back = button("Back to the table", "back_to_table", style="") if lab.data is None else None
+    words = "Nothing has been learned yet. " + "You can change the settings first. " * bool(names)
+    return dict.fromkeys(["stepper", "inspector", "algorithm", "tour", "tabs"], "") | {
+        "settings": str(tag("div.padded", form(lab, names))),
+        "sentence": str(tag("p.sentence", words, again, " ", usual, " ", back)),
+        "stage_share": lab.stage_share,
+        "stage": [],
+        "lower": [],
+    }
 
 
 def card_content(markup: str, has_failed: bool) -> str:
-    """After a failure a card is drawn again though nothing changed, to take back the value that was entered."""
+    """After a failure a card is drawn again though nothing changed, to take back or mark the value entered."""
     return f"{markup}<!--{time.monotonic_ns()}-->" if has_failed else markup
 
 
@@ -71,16 +81,14 @@ def _surroundings(lab: Lab) -> Parts:
     names = [] if lab.enlarged is not None else list(lab.lower_tabs())
     tabs = pressed_row(("set", "tab"), {name: name for name in names}, lab.open_tab(), "tabs") if names else ""
     return {
-        "settings": str(tag("div.padded", _sample_note(lab), lab.settings(), _ways_out(lab))),
+        "settings": str(tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))),
         "tour": str(_tour(lab)),
         "tabs": str(tabs),
         "stage_share": lab.stage_share,
-        "source": lab.source,
-        "state": lab.state() if lab.data is not None else None,
     }
 
 
-def _slots(tiles: list[Tile], first: int, enlarged: int | None, in_app: bool) -> list[Slot | None]:
+def slots(tiles: list[Tile], first: int, enlarged: int | None, in_app: bool) -> list[Slot | None]:
     is_stale = enlarged is not None and first + len(tiles) <= enlarged < first + 2
     return [
         Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile), tile.share)
@@ -128,7 +136,7 @@ def _sample_note(lab: Lab) -> Markup | None:
 
 def _ways_out(lab: Lab) -> Markup:
     buttons = []
-    if lab.source is not None and lab.data is None:
+    if lab.data is None:
         back = button("Back to the table", "back_to_table", style="")
         buttons += [note("This model was opened, not learned here."), back]
     if lab.tour:

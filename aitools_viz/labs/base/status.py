@@ -17,17 +17,16 @@ class Status:
     is_compiling: bool = False
     error: str = ""
     notices: tuple[str, ...] = ()
+    offers_undo: bool = False
 
-    def markup(self, page: str) -> Markup:
-        """Its buttons call `cancel(page)` and `dismiss(page)`."""
-        close = button("✕", "dismiss", page, style="quiet", aria_label="Dismiss")
+    def markup(self) -> Markup:
+        close = button("✕", "dismiss", style="quiet", aria_label="Dismiss")
         notices = [tag("div", notice) for notice in self.notices]
+        undo = button("Undo", "undo", style="primary", data_once=True) if self.offers_undo else None
         return join(
-            tag("div.message.busy", self._progress(), button("Cancel", "cancel", page), role="status")
-            if self.task
-            else None,
+            tag("div.message.busy", self._progress(), button("Cancel", "cancel"), role="status") if self.task else None,
             tag("div.message.error", tag("div", self.error), close, role="alert") if self.error else None,
-            tag("div.message", tag("div", notices), close, role="status") if notices else None,
+            tag("div.message", tag("div", notices), undo, close, role="status") if notices else None,
         )
 
     def _progress(self) -> Markup:

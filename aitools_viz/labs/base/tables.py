@@ -93,7 +93,7 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Never changed in place, since labs read it on their own threads.
+    """Never changed in place, since the states of a history share it, and so do tabs if it is built in.
 
     Every column of `table` already has the type that gives it its kind. `loading` is Python that makes `table`.
     `builtin` is the name of the built-in table that this is, if it is one and unaltered. Where no column can be the
@@ -120,7 +120,9 @@ class Data:
         choices = choices or reading.usual_choices
         table, lines = prepare(reading.table, choices)
         is_builtin, is_usual = reading.content is None, choices == reading.usual_choices
-        return cls(
+        if is_builtin and is_usual and reading.path in _builtins:
+            return _builtins[reading.path]
+        data = cls(
             f"{reading.name}, altered" if is_builtin and not is_usual else reading.name,
             table,
             table.columns[-1] if choices.target is None else choices.target,
@@ -131,10 +133,32 @@ class Data:
             reading,
             choices,
         )
+        return data if data.builtin is None else _builtins.setdefault(data.builtin, data)
 
     @classmethod
     def of_builtin(cls, name: str) -> "Data":
-        return cls.of(Reading(name, load_dataset(name)))
+        """The same object for every tab, so that they can share what is learned from it."""
+        return _builtins.get(name) or cls.of(Reading(name, load_dataset(name)))
+
+    def is_version_of(self, other: object) -> bool:
+        """Whether both are the same file or built-in table, whatever was chosen about it."""
+        if not isinstance(other, Data) or self.reading is None or other.reading is None:
+            return other is self
+        return self.reading.path == other.reading.path and self.reading.content is other.reading.content
+
+    def title_of(self, column: Hashable) -> str:
+        return f"{column}: {self.meanings[column]}" if column in self.meanings else str(column)
+
+    def sizes(self) -> dict[int, int]:
+        """The bytes of its large parts by their ids, since versions of a table share some."""
+        return {id(part): size for part, size in self._parts}
+
+    @cached_property
+    def _parts(self) -> list[tuple[object, int]]:
+        if self.builtin is not None or self.reading is None:
+            return []
+        content, tables = self.reading.content or b"", (self.table, self.reading.table)
+        return [(content, len(content)), *((table, int(table.memory_usage().sum())) for table in tables)]
 
     @property
     def has_doubts(self) -> bool:
@@ -183,3 +207,6 @@ class Data:
         if labelled:
             lines += [f"X, y = train.drop(columns=[{self.target!r}]), train[{self.target!r}]"]
         return "\n".join(lines) + "\n"
+
+
+_builtins: dict[str, Data] = {}

@@ -1,23 +1,25 @@
 """What a lab hands to its host: things to show, and things for the host to do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from markupsafe import Markup
 
 from aitools_viz.graphs.chart import Chart
+from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.scene import Focus, Scene
+from aitools_viz.labs.html.markup import Action
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A graph. A click calls the action `on_click(id)`, and a fold button `on_fold(id, is_open)`."""
+    """A graph. A click calls `on_click` with the part's id, and a fold button `on_fold` with (id, is_open)."""
 
     scene: Scene
     focus: Focus = field(default_factory=Focus)
-    on_click: str = "select"
-    on_fold: str = "fold"
+    on_click: Action = ("select",)
+    on_fold: Action = ("fold",)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Tile:
     controls: Markup | None = None
     share: float = 1
     shows_title: bool = True
+    legend: Sequence[Key] = ()
+    """What a download adds, for colours that the page explains elsewhere."""
+
+
+Tabs = dict[str, Callable[[], list[Tile]]]
+"""What can stand below the stage: for each tab, a maker of its one or two tiles."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +58,11 @@ class Steps:
 
 @dataclass(frozen=True)
 class Stop:
-    """A stop of a guided tour: what to look at, on which built-in table, and with which of the lab's parameters."""
+    """A stop of a guided tour: what to look at, on which built-in table, and with which values of the lab's fields."""
 
     text: str
     table: str
-    state: Mapping[str, Any]
+    values: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -67,18 +75,20 @@ class Download:
 
 @dataclass(frozen=True)
 class Visit:
-    """Asks the host to show a page, on a built-in table and in a given state if these are not None."""
+    """Asks the host to show a page, on a table and with these values of its lab's fields, unless they are None.
+
+    The table is a built-in one's name, or the number of one of the tab's own.
+    """
 
     page: str
-    table: str | None = None
-    state: Mapping[str, Any] | None = None
+    table: str | int | None = None
+    values: Mapping[str, Any] | None = None
 
 
-@dataclass(frozen=True)
-class Open:
-    """Asks the host to show a model on a page, in place of one learned from the table. None goes back to the table."""
+@dataclass(frozen=True, eq=False)
+class Given:
+    """A model that a page shows in place of one learned from the table."""
 
     page: str
     model: Any
-    name: str = ""
-    """Of the model's file."""
+    name: str = "A converted model"

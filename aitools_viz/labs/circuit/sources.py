@@ -1,45 +1,83 @@
 """The circuits that the lab offers, and the Python that makes each."""
 
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.learnspn import structure
+from aitools_viz.core.learnspn.learner import SPNLearner
 from aitools_viz.core.questions.density import schema_of
+from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import keywords
+from aitools_viz.labs.base.fields import setting
+from aitools_viz.labs.base.lab import Settings
 from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.panels.samples import numbers_setting
 
-LEARNSPN_SETTINGS = ("min_rows", "n_clusters", "clustering", "test", "significance")
-CHOICES = {"LearnSPN": "learnspn", "An expanded tree": "tree", "A compositional model": "compositional"} | {
-    example.title: name for name, example in EXAMPLES.items()
-}
+_CHOICES = {"learnspn": "LearnSPN", "tree": "An expanded tree", "compositional": "A compositional model"}
 
 
-def make(choice: str, data: Data, max_depth: int | None, seed: int) -> Circuit:
-    """Any but the LearnSPN circuit, whose steps the lab keeps."""
-    # Through the package, which imports a model only when it is used.
-    import aitools_viz as av
+@dataclass(frozen=True)
+class CircuitSettings(Settings):
+    circuit: str = setting(
+        "learnspn", "Circuit", options=_CHOICES | {name: own.title for name, own in EXAMPLES.items()}
+    )
+    min_rows: int = setting(60, "Fewest rows to cut", low=1)
+    n_clusters: int = setting(2, "Clusters, K", low=2, high=20)
+    clustering: str = setting("kmeans", "Clustering", options={"kmeans": "k-means", "gmm": "Gaussian mixture"})
+    test: str = setting(
+        "auto", "Test", options={"auto": "By column type", "kendall": "Kendall", "chi-square": "Chi-square"}
+    )
+    significance: float | None = setting(
+        None, "Significance", low=1e-300, high=1, doc="Empty for 0.1 divided by the other columns' number."
+    )
+    numbers: str = numbers_setting()
+    random_state: int = setting(0, "Seed", high=2**31 - 1)
+    max_depth: int | None = setting(2, "Greatest depth", low=1)
 
-    if choice == "tree":
-        forest = av.GenerativeForest(**_one_tree(max_depth, seed))
-        return forest.fit(*data.split(data.train)).to_circuit().expand()
-    return av.learn_compositional(data.train).to_circuit() if choice == "compositional" else EXAMPLES[choice].circuit
+    def learner(self, data: Data) -> SPNLearner:
+        """LearnSPN, run to its end."""
+        settings = structure.Settings(**self._learnspn())
+        learner = SPNLearner(data.train, settings, random_state=self.random_state, numbers=self.numbers)
+        for _ in track(learner, "Learning the circuit"):
+            pass
+        return learner
 
+    def other(self, data: Data) -> Circuit:
+        """Any but the LearnSPN circuit, whose steps the lab keeps."""
+        # Through the package, which imports a model only when it is used.
+        import aitools_viz as av
 
-def code(choice: str, data: Data, settings: Mapping[str, Any], max_depth: int | None, seed: int) -> str:
-    if choice == "learnspn":
-        return data.code() + f"model = av.learn_spn(train, {keywords({**settings, 'random_state': seed})})"
-    if choice == "tree":
-        forest = f"forest = av.GenerativeForest({keywords(_one_tree(max_depth, seed))})"
-        return data.code(labelled=True) + f"{forest}\nmodel = forest.fit(X, y).to_circuit().expand()"
-    if choice == "compositional":
-        return data.code() + "model = av.learn_compositional(train).to_circuit()"
-    circuit = EXAMPLES[choice].circuit
-    nodes = [f"n{node} = av.{_constructor(circuit, node)}" for node in range(len(arrays_of(circuit)))]
-    return "\n".join(["import aitools_viz as av", "", *nodes, f"model = av.Circuit(n{arrays_of(circuit).root})"])
+        if self.circuit == "tree":
+            return av.GenerativeForest(**self._one_tree()).fit(*data.split(data.train)).to_circuit().expand()
+        if self.circuit == "compositional":
+            return av.learn_compositional(data.train).to_circuit()
+        return EXAMPLES[self.circuit].circuit
+
+    def code(self, data: Data) -> str:
+        if self.circuit == "learnspn":
+            more = {"numbers": self.numbers, "random_state": self.random_state}
+            return data.code() + f"model = av.learn_spn(train, {keywords(self._learnspn() | more)})"
+        if self.circuit == "tree":
+            forest = f"forest = av.GenerativeForest({keywords(self._one_tree())})"
+            return data.code(labelled=True) + f"{forest}\nmodel = forest.fit(X, y).to_circuit().expand()"
+        if self.circuit == "compositional":
+            return data.code() + "model = av.learn_compositional(train).to_circuit()"
+        circuit = EXAMPLES[self.circuit].circuit
+        nodes = [f"n{node} = av.{_constructor(circuit, node)}" for node in range(len(arrays_of(circuit)))]
+        return "\n".join(["import aitools_viz as av", "", *nodes, f"model = av.Circuit(n{arrays_of(circuit).root})"])
+
+    def _learnspn(self) -> dict[str, Any]:
+        tests = {"test": self.test, "significance": self.significance}
+        return {"min_rows": self.min_rows, "n_clusters": self.n_clusters, "clustering": self.clustering, **tests}
+
+    def _one_tree(self) -> dict[str, Any]:
+        own = {"max_depth": self.max_depth, "random_state": self.random_state}
+        return {"n_estimators": 1, "bootstrap": False, "max_features": None, **own}
 
 
 def _constructor(circuit: Circuit, node: int) -> str:
@@ -58,7 +96,3 @@ def _constructor(circuit: Circuit, node: int) -> str:
     else:
         given = [variable.labels[int(values[0])]]
     return f"{kinds.KINDS[kind].name}({', '.join(map(repr, [variable.name, *given]))})"
-
-
-def _one_tree(max_depth: int | None, seed: int) -> dict[str, Any]:
-    return {"n_estimators": 1, "bootstrap": False, "max_features": None, "max_depth": max_depth, "random_state": seed}

@@ -1,26 +1,31 @@
-"""The Circuit lab's state: the circuit, the walk through it, and the properties that were checked."""
+"""The Circuit lab's state: the circuit, the walk through it, and the property that is asked about."""
 
 from collections.abc import Hashable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import param
+import pandas as pd
 
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.circuits.properties import PROPERTIES, Verdict
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.learnspn.learner import SPNLearner
-from aitools_viz.core.learnspn.structure import Settings
-from aitools_viz.core.reporting import track
-from aitools_viz.graphs.circuits import CIRCUIT_FOLDING, CircuitGraph, Part
-from aitools_viz.labs.base.lab import action, position, remembered
-from aitools_viz.labs.circuit import sources
+from aitools_viz.core.questions.density import schema_of
+from aitools_viz.graphs.circuits import CircuitGraph, Part
+from aitools_viz.labs.base.fields import place
+from aitools_viz.labs.base.lab import END, Lab, action, below
+from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.circuit.learning import Learning
+from aitools_viz.labs.circuit.sources import CircuitSettings
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk
-from aitools_viz.labs.panels.samples import SamplingLab, numbers_setting
-from aitools_viz.labs.panels.unfolding import UnfoldingLab
+from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
+from aitools_viz.labs.panels.evidence import EvidencePanel, given
+from aitools_viz.labs.panels.samples import Axes
+from aitools_viz.labs.panels.unfolding import Folds
 
 _CHECKED_AT_ONCE = 100_000
 """A larger circuit has each property checked when its badge is clicked, so that it opens quickly."""
@@ -28,143 +33,183 @@ _MOST_LEARNSPN_ROWS = 20_000
 MODES = {"learn": "Learn", "evaluate": "Evaluate", "sample": "Sample", "query": "Query"}
 
 
-class CircuitLabState(SamplingLab, UnfoldingLab):
+@dataclass(frozen=True, eq=False)
+class Made:
+    circuit: Circuit
+    graph: CircuitGraph
+    learning: Learning | None = None
+
+
+@dataclass(frozen=True)
+class CircuitState(Lab):
     title = "Circuit"
-    main_settings = ("circuit", "min_rows", "n_clusters", "clustering")
-    more_settings = ("test", "significance", "numbers", "random_state", "max_depth")
-    applied_first = ("evidence", "mode", "draw", "step", "badge")
 
-    circuit: Any = param.Selector(objects=sources.CHOICES, label="Circuit")
-    min_rows = param.Integer(default=60, bounds=(1, None), label="Fewest rows to cut")
-    n_clusters = param.Integer(default=Settings.n_clusters, bounds=(2, 20), label="Clusters, K")
-    clustering: Any = param.Selector(objects={"k-means": "kmeans", "Gaussian mixture": "gmm"}, label="Clustering")
-    test: Any = param.Selector(
-        objects={"By column type": "auto", "Kendall": "kendall", "Chi-square": "chi-square"}, label="Test"
-    )
-    significance = param.Number(
-        default=None,
-        bounds=(1e-300, 1),
-        label="Significance",
-        doc="Empty for 0.1 divided by the other columns' number.",
-    )
-    numbers: Any = numbers_setting()
-    random_state = param.Integer(default=0, bounds=(0, 2**31 - 1), label="Seed")
-    max_depth = param.Integer(default=2, bounds=(1, None), allow_None=True, label="Greatest depth")
+    settings: CircuitSettings = CircuitSettings()
+    mode: str | None = place(None, "The mode", options={None: "", **MODES})
+    step: int | None = place(None, "The step")
+    draw: int = place(0, "The row")
+    node: int | None = place(None, "The selected node")
+    folds: Folds = place(Folds(), "The folds")
+    badge: str | None = place(None, "The property", options={None: "", **{name: name for name in PROPERTIES}})
+    checked: frozenset[str] = place(frozenset(), "The checked properties")
+    panel: str | None = place(None, "The panel", options={None: "", "node": "Node", "evidence": "Evidence"})
+    picture: str = place("clusters", "The picture", options={"clusters": "Clusters", "tests": "Tests"})
+    conditioning: EvidencePanel = EvidencePanel()
+    axes: Axes = Axes()
+    using: UsePanel = UsePanel()
 
-    mode: Any = param.Selector(objects=[None, *MODES])
-    step = position()
-    draw = param.Integer(default=0, bounds=(0, None), doc="Which row is evaluated, or sampled.")
-    badge: Any = param.Selector(objects=[None, *PROPERTIES])
-    panel: Any = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
-    picture: Any = param.Selector(objects={"Clusters": "clusters", "Tests": "tests"})
-
-    def rebuild(self) -> None:
-        self.learning: Learning | None = None
-        target = self.target_name
-        if self.data is None:
-            self._circuit = self.source
-        elif self.circuit == "learnspn":
-            settings = {name: getattr(self, name) for name in sources.LEARNSPN_SETTINGS}
-            learner = SPNLearner(
-                self.data.train, Settings(**settings), random_state=self.random_state, numbers=self.numbers
-            )
-            for _ in track(learner, "Learning the circuit"):
-                pass
-            self._circuit, block_nodes = learner.snapshot()
-        else:
-            self._circuit = sources.make(self.circuit, self.data, self.max_depth, self.random_state)
-        self.graph = CircuitGraph(self._circuit, target)
-        if self.data is not None and self.circuit == "learnspn":
-            self.learning = Learning(self.graph, learner, block_nodes)
-        is_opening, self.folding = self.mode is None, CIRCUIT_FOLDING
-        self.evidence, self.badge, self.x, self.y = "{}", None, None, None
-        self.verdicts: dict[str, Verdict] = {}
-        is_small = len(arrays_of(self._circuit)) <= _CHECKED_AT_ONCE
-        for name in PROPERTIES if is_small else ():
-            self._check(name)
-        self.set("mode", "learn" if self.learning else "evaluate" if is_small else "query")
-        if self.learning and is_opening:
-            self.go(2)
-        self.panel = "node"
-
-    def changed(self, name: str) -> None:
-        super().changed(name)
-        if name == "mode":
-            if self.mode is None or (self.mode == "learn" and self.learning is None):
-                raise ValueError("Only a LearnSPN circuit has steps of learning.")
-            self.panel = "evidence" if self.mode == "query" else "node"
-            self.set("step", None)
-        elif name == "evidence" and self.mode == "learn":
-            self.set("mode", "query")
-        elif name in ("step", "draw", "evidence"):
-            walk = self.walk()
-            self.step = 0 if walk is None else walk.last if self.step is None else min(self.step, walk.last)
-            is_done = walk is None or self.step == walk.last
-            self.node = arrays_of(self._circuit).root if walk is None or is_done else walk.node_at(self.step)
-        elif name == "node":
-            self._check_below(name, len(arrays_of(self._circuit)))
-        elif name == "badge" and self.badge is not None and (culprit := self._check(self.badge).node) is not None:
-            if self.mode == "learn":
-                self.set("step", None)
-            self.node, self.panel = culprit, "node"
+    can_answer = True
 
     @property
-    def model(self) -> Circuit:
-        if self.learning and self.mode == "learn":
-            return self.learning.learner.snapshot(self.step)[0]
-        return self._circuit
+    def data(self) -> Data | None:
+        """Of a large table LearnSPN takes a sample. The page says so, and the code follows."""
+        data = super().data
+        return data.at_most(_MOST_LEARNSPN_ROWS) if data and self.settings.circuit == "learnspn" else data
 
-    @property
-    def most_rows(self) -> int | None:
-        return _MOST_LEARNSPN_ROWS if self.circuit == "learnspn" else None
+    @derived(shared=True)
+    def made(self) -> Made:
+        if self.data is None or self.settings.circuit != "learnspn":
+            circuit = self.given if self.data is None else self.settings.other(self.data)
+            return Made(circuit, CircuitGraph(circuit, self.target_name))
+        learner = self.settings.learner(self.data)
+        circuit, block_nodes = learner.snapshot()
+        graph = CircuitGraph(circuit, self.target_name)
+        return Made(circuit, graph, Learning(graph, learner, block_nodes))
 
     @property
     def density(self) -> Circuit:
-        return self._circuit
+        return self.made().circuit
+
+    applied = density
+
+    @property
+    def model(self) -> Circuit:
+        return walk.learner.snapshot(self.at)[0] if isinstance(walk := self.walk(), Learning) else self.density
+
+    @property
+    def schema(self) -> Schema:
+        return schema_of(self.density)
+
+    @property
+    def target_name(self) -> Hashable:
+        return None if self.data is None else self.data.target
+
+    def variable_title(self, position: int) -> str:
+        name = self.schema[position].name
+        return str(name) if self.data is None else self.data.title_of(name)
+
+    def real_rows(self) -> pd.DataFrame | None:
+        return None if self.data is None or self.settings.circuit in EXAMPLES else self.data.train
+
+    def tried_rows(self) -> tuple[str, pd.DataFrame] | None:
+        return None if self.settings.circuit in EXAMPLES else held_out_rows(self.data)
+
+    @property
+    def shown_mode(self) -> str:
+        if self.mode is not None:
+            return self.mode
+        if self.made().learning is not None:
+            return "query" if self.conditioning else "learn"
+        return "evaluate" if self._is_small() else "query"
+
+    @property
+    def shown_panel(self) -> str:
+        return self.panel or ("evidence" if self.mode == "query" and self.badge is None else "node")
+
+    @derived()
+    def walk(self) -> Walk | None:
+        made, mode = self.made(), self.shown_mode
+        if mode == "evaluate":
+            return Evaluation(made.graph, made.circuit, given(self) or self._example_row())
+        if mode == "sample":
+            return Sampling(made.graph, made.circuit, given(self), self.draw)
+        return made.learning if mode == "learn" else None
+
+    @property
+    def at(self) -> int:
+        """Learning opens part way, unless a property's culprit needs the whole circuit."""
+        if (walk := self.walk()) is None:
+            return 0
+        is_opening = isinstance(walk, Learning) and self.mode is None and self.badge is None
+        return min((2 if is_opening else END) if self.step is None else self.step, walk.last)
+
+    @property
+    def culprit(self) -> int | None:
+        return None if self.badge is None else self._verdict(self.badge).node
 
     @property
     def selected(self) -> int:
-        return arrays_of(self._circuit).root if self.node is None else self.node
+        if (chosen := self.culprit if self.node is None else self.node) is not None:
+            return chosen
+        walk = self.walk()
+        return arrays_of(self.density).root if walk is None or self.at == walk.last else walk.node_at(self.at)
 
-    @property
-    def is_of_table(self) -> bool:
-        return self.data is not None and self.circuit not in EXAMPLES
-
-    @remembered("graph", "mode", "evidence", "draw")
-    def walk(self) -> Walk | None:
-        if self.mode == "evaluate":
-            return Evaluation(self.graph, self._circuit, self.given() or self._example_row())
-        if self.mode == "sample":
-            return Sampling(self.graph, self._circuit, self.given(), self.draw)
-        return self.learning if self.mode == "learn" else None
-
-    @action
-    def select(self, part: Part) -> None:
-        super().select(part)
-        self.panel = "node"
-
-    def ancestors(self, node: int) -> list[Part]:
-        return self.graph.ancestors(node)
+    def verdicts(self) -> dict[str, Verdict]:
+        wanted = {*self.checked, self.badge}
+        return {name: self._verdict(name) for name in PROPERTIES if self._is_small() or name in wanted}
 
     def wanted_open(self) -> list[Part]:
         walk, node = self.walk(), self.selected
-        is_at_work = walk is not None and node == walk.node_at(self.step) and node not in self.folding.closed
-        return [*self.ancestors(node), *([node] if is_at_work else [])]
+        is_at_work = walk is not None and node == walk.node_at(self.at) and node not in self.folds.closed
+        return [*self.made().graph.ancestors(node), *([node] if is_at_work else [])]
 
-    def _check(self, name: str) -> Verdict:
-        if name not in self.verdicts:
-            self.verdicts = self.verdicts | {name: PROPERTIES[name].check(arrays_of(self._circuit), self.schema)}
-        return self.verdicts[name]
+    def after(self, before: Self) -> Self:
+        lab = self
+        if self.settings != before.settings:
+            lab = replace(lab, step=END, node=None, folds=Folds(), badge=None, checked=frozenset())
+            return replace(lab, mode=None, panel=None) if self.settings.circuit != before.settings.circuit else lab
+        if self.mode != before.mode:
+            return replace(lab, step=None, node=None, panel=None, badge=None)
+        if self.conditioning != before.conditioning and before.shown_mode == "learn":
+            return replace(lab, mode="query", step=None, node=None)
+        if self.badge not in (None, before.badge):
+            step = None if before.shown_mode == "learn" else self.step
+            return replace(lab, step=step, node=None, panel="node", checked=self.checked | {str(self.badge)})
+        return replace(lab, node=None) if (self.draw, self.conditioning) != (before.draw, before.conditioning) else lab
+
+    def fitted_to_model(self) -> Self:
+        lab = replace(self, mode=None) if self.mode == "learn" and self.made().learning is None else self
+        # The walk needs evidence that fits.
+        lab = replace(
+            lab, conditioning=lab.conditioning.settled(lab), node=below(lab.node, len(arrays_of(lab.density)))
+        )
+        return replace(lab, step=None if lab.step is None or lab.walk() is None else lab.at)
+
+    @action
+    def go(self, step: int) -> Self:
+        return replace(super().go(step), node=None, badge=None)
+
+    @action
+    def another_row(self) -> Self:
+        return replace(self, draw=self.draw + 1)
+
+    @action
+    def select(self, part: Part) -> Self:
+        if isinstance(part, str):
+            return self
+        return replace(self, node=int(part), panel="node", folds=self.folds.revealing(self.wanted_open()))
+
+    @action
+    def fold(self, part: Part, is_open: bool) -> Self:
+        wanted = self.wanted_open()
+        lab = replace(self, node=part) if is_open and part in wanted and isinstance(part, int) else self
+        return replace(lab, folds=self.folds.revealing(wanted).toggled(part, is_open))
+
+    def _is_small(self) -> bool:
+        return len(arrays_of(self.density)) <= _CHECKED_AT_ONCE
+
+    @derived(keep=len(PROPERTIES))
+    def _verdict(self, name: str) -> Verdict:
+        return PROPERTIES[name].check(arrays_of(self.density), self.schema)
 
     def _example_row(self) -> dict[Hashable, Any]:
-        schema = self.schema
-        if self.data is not None and self.is_of_table:
-            return self.data.train.iloc[self.draw % len(self.data.train)].reindex(schema.names).dropna().to_dict()
+        if (rows := self.real_rows()) is not None:
+            return rows.iloc[self.draw % len(rows)].reindex(self.schema.names).dropna().to_dict()
         with suppress(ValueError):
-            return self._circuit.sample(1, random_state=self.draw).iloc[0].dropna().to_dict()
+            return self.density.sample(1, random_state=self.draw).iloc[0].dropna().to_dict()
         # A circuit that cannot be sampled is still worth evaluating.
         rng = np.random.default_rng(self.draw)
         return {
             v.name: max(v.low, 0.0) if isinstance(v, ContinuousVariable) else v.labels[rng.integers(v.size)]
-            for v in schema
+            for v in self.schema
         }

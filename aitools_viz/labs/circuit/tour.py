@@ -31,7 +31,7 @@ TOUR = (
         "With a strong wind as evidence, the stormy winter branch carries nearly all the answer. On the right, each "
         "variable's posterior lies over its prior.",
         "penguins",
-        {"circuit": "weather", "mode": "query", "evidence": '{"2":"40.."}'},
+        {"circuit": "weather", "mode": "query", "evidence": {"wind": "40.."}},
     ),
     Stop(
         "Exact answers rest on the structure. This sum's children have different variables, so it is not smooth, "

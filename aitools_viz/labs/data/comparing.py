@@ -33,7 +33,12 @@ def comparison_tiles(data: Data, scores: Sequence["Score"] | None) -> list[Tile]
             f"A generative forest, a LearnSPN circuit and a compositional model are learned {rows} Numbers are cut "
             "into five bins first, so that all three give probabilities to the very same cells.",
         )
-        return [Tile("Three families", tag("div.padded", about, button("Compare them", "compare", style="primary")))]
+        return [
+            Tile(
+                "Three families",
+                tag("div.padded", about, button("Compare them", "set", "compared", True, style="primary")),
+            )
+        ]
     best = max(score.log_likelihood for score in scores)
     lines = [
         [

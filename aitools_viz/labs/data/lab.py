@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from markupsafe import Markup
@@ -15,17 +16,20 @@ from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
 from aitools_viz.core.wording import counted, listing
 from aitools_viz.graphs.lettering import shorten
 from aitools_viz.labs.base.exports import table_file
-from aitools_viz.labs.base.lab import remembered, remembered_for_each
+from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Reading
-from aitools_viz.labs.base.views import Download, Tile
+from aitools_viz.labs.base.views import Download, Tabs, Tile
 from aitools_viz.labs.data.columns import MOST_CLASSES, Column, column_details, column_list
-from aitools_viz.labs.data.comparing import COMPARE_TAB, comparison_tiles
+from aitools_viz.labs.data.comparing import COMPARE_TAB, compared_rows, comparison_tiles
 from aitools_viz.labs.data.options import file_lines, option_fields
-from aitools_viz.labs.data.state import COLUMNS_A_PAGE, MOST_TEST_PERCENT, DataLabState
+from aitools_viz.labs.data.state import COLUMNS_A_PAGE, MOST_TEST_PERCENT, DataState
 from aitools_viz.labs.data.tour import TOUR
 from aitools_viz.labs.html.controls import entry, menu, section
 from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, tag
 from aitools_viz.labs.html.previews import doubt, preview
+
+if TYPE_CHECKING:
+    from aitools_viz.core.comparison import Score
 
 _MOST_LISTED = 200
 """Of a wider table, the menus list only the page of columns that is in sight."""
@@ -33,7 +37,7 @@ _BARS = 15
 _MOST_DOUBTS = 20
 
 
-class DataLab(DataLabState):
+class DataLab(DataState):
     tour = TOUR
 
     def sentence(self) -> Markup:
@@ -51,7 +55,7 @@ class DataLab(DataLabState):
         target = bold(clipped(data.target, 250))
         return join(bold(clipped(self.reading.name, 300)), f" has {size}The class is ", target, f", with {labels}.")
 
-    def settings(self) -> Markup:
+    def controls(self) -> Markup:
         if self.unread is not None:
             return join(option_fields(self.unread))
         names, choices, data = self.reading.table.columns, self.choices, self.source
@@ -80,11 +84,13 @@ class DataLab(DataLabState):
         found, shown = self.found(), self._shown()
         controls = [entry(("set", "find"), self.find, "Find a column", placeholder="Find…")]
         if len(found) > COLUMNS_A_PAGE:
-            first = self.leaf * COLUMNS_A_PAGE
+            first = self.shown_leaf * COLUMNS_A_PAGE
             is_last = first + len(shown) == len(found)
             controls += [
-                button("‹", "set", "leaf", self.leaf - 1, aria_label="Previous columns", disabled=not self.leaf),
-                button("›", "set", "leaf", self.leaf + 1, aria_label="Next columns", disabled=is_last),
+                button(
+                    "‹", "set", "leaf", self.shown_leaf - 1, aria_label="Previous columns", disabled=not self.shown_leaf
+                ),
+                button("›", "set", "leaf", self.shown_leaf + 1, aria_label="Next columns", disabled=is_last),
                 tag("span.muted", f"{first + 1:,} to {first + len(shown):,} of {len(found):,}"),
             ]
         columns = [self._column(position) for position in shown]
@@ -110,10 +116,13 @@ class DataLab(DataLabState):
         about = DATASETS[self.reading.path]
         return join(tag("h4", about.title), tag("p", about.description), note("Source: ", about.credit, "."))
 
-    def tabs(self) -> dict[str, Callable[[], list[Tile]]]:
+    def tabs(self) -> Tabs:
         if self.unread is not None:
             return {}
-        tabs = {"Preview": self._preview_tiles, COMPARE_TAB: lambda: comparison_tiles(self.source, self.scores)}
+        tabs: Tabs = {
+            "Preview": self._preview_tiles,
+            COMPARE_TAB: lambda: comparison_tiles(self.source, self.scores() if self.compared else None),
+        }
         if self.reading.content is not None and not is_packed(self.reading.content):
             tabs["The file"] = lambda: [Tile("Its first lines", self._lines(self.reading))]
         return tabs
@@ -127,8 +136,16 @@ class DataLab(DataLabState):
         save = partial(table_file, self.source.table, f"{Path(self.reading.name).stem} prepared")
         return {f"The table, {name}": partial(save, name.lower()) for name in ("CSV", "xlsx")}
 
+    @derived(shared=True)
+    def scores(self) -> list["Score"]:
+        # Imported here, since it brings in every model.
+        from aitools_viz.core.comparison import compare_families
+
+        rows = compared_rows(self.source)
+        return compare_families(rows.train, rows.test, rows.target)
+
     def _shown(self) -> list[int]:
-        return self.found()[self.leaf * COLUMNS_A_PAGE :][:COLUMNS_A_PAGE]
+        return self.found()[self.shown_leaf * COLUMNS_A_PAGE :][:COLUMNS_A_PAGE]
 
     def _selected(self) -> int:
         if self.column is not None:
@@ -142,14 +159,14 @@ class DataLab(DataLabState):
         role = roles.get(name, "left out" if name in choices.left_out else "")
         return Column(position, name, self.source.meanings.get(name, ""), role, self._profile(name))
 
-    @remembered_for_each("source")
+    @derived(keep=2 * _MOST_LISTED)
     def _profile(self, name: Hashable) -> ColumnProfile:
         """Only the columns in sight are profiled, which keeps a wide table quick."""
         is_used = name in self.source.table.columns
         column = (self.source if is_used else self.reading).table[name]
         return profile_column(column, self._classes()[1] if is_used else None, _BARS)
 
-    @remembered("source")
+    @derived()
     def _classes(self) -> tuple[list[str], np.ndarray | None]:
         """The labels in the order that gives them their colours, and each row's code. A hole comes after them."""
         column = self.source.table[self.source.target]
@@ -165,11 +182,11 @@ class DataLab(DataLabState):
         codes = np.nan_to_num(variable.encode(column), nan=variable.size).astype(int)
         return [variable.text(code) for code in range(variable.size)], codes
 
-    @remembered("source")
+    @derived()
     def _holes(self) -> int:
         return int(self.source.table.isna().to_numpy().sum())
 
-    @remembered("source", "leaf", "find")
+    @derived()
     def _candidates(self) -> tuple[dict[int | None, str], dict[int | None, str]]:
         """The columns that can be the class, and those that can be counts, by position."""
         choices, names = self.choices, self.reading.table.columns
@@ -185,12 +202,12 @@ class DataLab(DataLabState):
             counts |= {position: text} if can_count else {}
         return classes, counts
 
-    @remembered_for_each("reading")
+    @derived(keep=2 * _MOST_LISTED)
     def _fitness(self, name: Hashable, kind: str | None) -> tuple[bool, bool]:
         column = self.reading.table[name]
         return can_be_class(with_kind(column, kind)[0]), can_be_counts(column)
 
-    @remembered()
+    @derived()
     def _lines(self, reading: Reading) -> Markup:
         return file_lines(reading)
 

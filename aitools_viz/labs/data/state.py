@@ -1,168 +1,132 @@
-"""The Data lab's state: the table that the other labs share, and the actions that choose and prepare it."""
+"""The Data lab's state: the table that the other labs share, and the actions that prepare it."""
 
 from collections.abc import Hashable, Mapping
-from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import param
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from aitools_viz.core.data.preparation import Choices, usual_class
 from aitools_viz.core.data.profile import kind_of
-from aitools_viz.labs.base.lab import Lab, action, remembered
+from aitools_viz.labs.base.fields import place
+from aitools_viz.labs.base.lab import Lab, action, below, discard
+from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.base.views import Open, Visit
-from aitools_viz.labs.data.comparing import compared_rows
 from aitools_viz.labs.data.options import option_value
-from aitools_viz.labs.workspace.opening import Opened, open_file, table_in
-
-if TYPE_CHECKING:
-    from aitools_viz.core.comparison import Score
+from aitools_viz.labs.workspace.opening import table_in
 
 COLUMNS_A_PAGE = 25
 MOST_TEST_PERCENT = 90
 
 
-class DataLabState(Lab):
-    """An action that changes the table returns the new Data, which the workspace hands to the other labs."""
+@dataclass(frozen=True)
+class DataState(Lab):
+    """When an action gives it another `source`, the workspace hands that to the other labs."""
 
     title = "Data"
 
-    column = param.Integer(default=None, bounds=(0, None), label="The selected column")
-    leaf = param.Integer(default=0, bounds=(0, None), label="The page of columns")
-    find = param.String(default="", label="Find a column")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.unread: Reading | None = None
-        """A file that cannot be read yet. It fills the page, while the other pages keep their table."""
-        self.scores: list[Score] | None = None
+    source: Data
+    column: int | None = place(None, "The selected column")
+    leaf: int | None = place(None, "The page of columns")
+    find: str = place("", "Find a column")
+    compared: bool = place(False, "The comparison")
+    unread: Reading | None = place(None, "The unread file", is_private=True)
+    """A file that cannot be read yet. It fills the page, while the other pages keep their table."""
 
     @property
     def reading(self) -> Reading:
+        assert self.source.reading is not None
         return self.source.reading
 
     @property
     def choices(self) -> Choices:
+        assert self.source.choices is not None
         return self.source.choices
 
-    def rebuild(self) -> None:
-        self.unread = self.scores = None
+    @derived()
+    def found(self) -> list[int]:
+        wanted = self.find.strip().casefold()
+        return [j for j, name in enumerate(self.reading.table.columns) if wanted in str(name).casefold()]
 
-    def follow(self, source: Any, state: Mapping[str, Any] | None) -> None:
-        # The workspace learns of each table from this lab, so it may be a few clicks behind.
-        super().follow(self.source or source, state)
-
-    def changed(self, name: str) -> None:
-        if name == "column":
-            self._check_below(name, self.reading.table.shape[1])
-            if self.column in (found := self.found()):
-                self.leaf = found.index(self.column) // COLUMNS_A_PAGE
-        elif name == "find":
-            self.leaf = 0
-        elif name == "leaf":
-            self._check_below(name, max(len(self.found()) - 1, 0) // COLUMNS_A_PAGE + 1)
-
-    def take(self, opened: Opened) -> Data | Open | Visit:
-        if isinstance(opened, Reading):
-            self.unread, self.enlarged = opened, None
-            return Visit(self.title)
-        if isinstance(opened, Data):
-            self.open(opened)
-        return opened
-
-    @action
-    def pick(self, name: str) -> Data | Open | Visit:
-        return self.take(Data.of_builtin(name))
-
-    @action
-    def upload(self, name: str, content: bytes) -> list[Data | Open | Visit]:
-        effect = self.take(open_file(name, content))
-        return [Visit(self.title), effect] if isinstance(effect, Data) and effect.has_doubts else [effect]
-
-    @action
-    def forget(self) -> None:
-        self.unread = None
-
-    @action
-    def set_option(self, name: str, value: Any) -> Data | Open | Visit:
-        return self.read_with({name: option_value(name, value)})
-
-    @action
-    def read_with(self, options: Mapping[str, Any]) -> Data | Open | Visit:
-        """Read the file again. The choices about its columns are kept where they still fit."""
-        before, reading = self.reading, (self.unread or self.reading).again(options)
-        if isinstance(usual := table_in(reading), Reading):
-            return self.take(usual)
-        is_same = reading.content is before.content and reading.table.columns.equals(before.table.columns)
-        if is_same and self.choices != before.usual_choices:
-            with suppress(ValueError):
-                return self._show(Data.of(reading, self.choices))
-        return self._show(usual) if is_same else self.take(usual)
-
-    @action
-    def use(self, position: int, is_used: bool) -> Data:
-        name, choices = self.name_at(position), self.choices
-        left_out = choices.left_out - {name} if is_used else choices.left_out | {name}
-        return self._choose(position, left_out=left_out, counts=None if name == choices.counts else choices.counts)
-
-    @action
-    def set_kind(self, position: int, kind: str) -> Data:
-        name = self.name_at(position)
-        if name == self.choices.target and kind != "categorical":
-            raise ValueError(f"The class is always categorical. Choose another class before you change {name!r}.")
-        kinds = {**self.choices.kinds, name: kind}
-        if kind == kind_of(self.reading.table[name]):
-            del kinds[name]
-        return self._choose(position, kinds=kinds)
-
-    @action
-    def set_class(self, position: int) -> Data:
-        name, choices = self.name_at(position), self.choices
-        counts = None if name == choices.counts else choices.counts
-        return self._show(
-            Data.of(self.reading, replace(choices, target=name, left_out=choices.left_out - {name}, counts=counts))
-        )
-
-    @action
-    def set_counts(self, position: int | None) -> Data:
-        name = None if position is None else self.name_at(position)
-        return self._choose(position, counts=name, left_out=self.choices.left_out - {name})
-
-    @action
-    def set_test_share(self, percent: float | None) -> Data:
-        if percent is None or not 0 <= percent <= MOST_TEST_PERCENT:
-            raise ValueError(f"The test share must be from 0 to {MOST_TEST_PERCENT} percent.")
-        return self._choose(None, test_share=round(percent / 100, 6))
-
-    @action
-    def compare(self) -> None:
-        # Imported here, since it brings in every model.
-        from aitools_viz.core.comparison import compare_families
-
-        rows = compared_rows(self.source)
-        self.scores = compare_families(rows.train, rows.test, rows.target)
-
-    def _show(self, data: Data) -> Data:
-        """Unlike `open`, this keeps the view."""
-        self.source = data
-        self.rebuild()
-        return data
-
-    def _choose(self, position: int | None, **changes: Any) -> Data:
-        choices = replace(self.choices, **changes)
-        if choices.target is None or choices.target in (*choices.left_out, choices.counts):
-            choices = replace(choices, target=usual_class(self.reading.table, choices))
-        if position is not None:
-            self.column = position
-        return self._show(Data.of(self.reading, choices))
+    @property
+    def shown_leaf(self) -> int:
+        """That of the selected column, until the user turns to another."""
+        found = self.found()
+        usual = found.index(self.column) // COLUMNS_A_PAGE if self.column in found else 0
+        return usual if self.leaf is None else min(self.leaf, max(len(found) - 1, 0) // COLUMNS_A_PAGE)
 
     def name_at(self, position: int | None) -> Hashable:
         if position is None or not 0 <= position < self.reading.table.shape[1]:
             raise ValueError("The table has no such column. Choose one from the list.")
         return self.reading.table.columns[position]
 
-    @remembered("reading", "find")
-    def found(self) -> list[int]:
-        wanted = self.find.strip().casefold()
-        return [j for j, name in enumerate(self.reading.table.columns) if wanted in str(name).casefold()]
+    def after(self, before: Self) -> Self:
+        return replace(self, leaf=None) if (self.column, self.find) != (before.column, before.find) else self
+
+    def on(self, data: Data) -> Self:
+        return replace(self, source=data, compared=False, unread=None)
+
+    def fitted_to_model(self) -> Self:
+        return replace(self, column=below(self.column, self.reading.table.shape[1]))
+
+    @action
+    def forget(self) -> Self:
+        return replace(self, unread=None)
+
+    @action
+    def set_option(self, name: str, value: Any) -> Self:
+        return self.read_with({name: option_value(name, value)})
+
+    @action
+    def read_with(self, options: Mapping[str, Any]) -> Self:
+        """Read the file again. The choices about its columns are kept where they still fit."""
+        before, reading = self.reading, (self.unread or self.reading).again(options)
+        if isinstance(usual := table_in(reading), Reading):
+            return replace(self, unread=usual, enlarged=None)
+        if reading.content is not before.content or self.choices == before.usual_choices:
+            return self.on(usual)
+        try:
+            if not reading.table.columns.equals(before.table.columns):
+                raise ValueError("The file now has other columns.")
+            return self.on(Data.of(reading, self.choices))
+        except ValueError as problem:
+            discard("Your choices of class, kinds and columns are gone.", str(problem))
+            return self.on(usual)
+
+    @action
+    def use(self, position: int, is_used: bool) -> Self:
+        name, choices = self.name_at(position), self.choices
+        left_out = choices.left_out - {name} if is_used else choices.left_out | {name}
+        counts = None if name == choices.counts else choices.counts
+        return self._choose(position, replace(choices, left_out=left_out, counts=counts))
+
+    @action
+    def set_kind(self, position: int, kind: str) -> Self:
+        name = self.name_at(position)
+        if name == self.choices.target and kind != "categorical":
+            raise ValueError(f"The class is always categorical. Choose another class before you change “{name}”.")
+        kinds = {**self.choices.kinds, name: kind}
+        if kind == kind_of(self.reading.table[name]):
+            del kinds[name]
+        return self._choose(position, replace(self.choices, kinds=kinds))
+
+    @action
+    def set_class(self, position: int) -> Self:
+        name, choices = self.name_at(position), self.choices
+        counts = None if name == choices.counts else choices.counts
+        return self._choose(None, replace(choices, target=name, left_out=choices.left_out - {name}, counts=counts))
+
+    @action
+    def set_counts(self, position: int | None) -> Self:
+        name = None if position is None else self.name_at(position)
+        return self._choose(position, replace(self.choices, counts=name, left_out=self.choices.left_out - {name}))
+
+    @action
+    def set_test_share(self, percent: float | None) -> Self:
+        if percent is None or not 0 <= percent <= MOST_TEST_PERCENT:
+            raise ValueError(f"The test share must be from 0 to {MOST_TEST_PERCENT} percent.")
+        return self._choose(None, replace(self.choices, test_share=round(percent / 100, 6)))
+
+    def _choose(self, position: int | None, choices: Choices) -> Self:
+        if choices.target is None or choices.target in (*choices.left_out, choices.counts):
+            choices = replace(choices, target=usual_class(self.reading.table, choices))
+        lab = self if choices == self.choices else self.on(Data.of(self.reading, choices))
+        return lab if position is None else replace(lab, column=position)

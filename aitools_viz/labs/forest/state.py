@@ -1,201 +1,244 @@
 """The Forest lab's state: the forest, how many of its trees have joined, and the tree that is open."""
 
-import time
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any, Self
 
-import param
+import numpy as np
+import pandas as pd
 
-from aitools_viz.core.generative.forest import LEAF_PARAMETERS, GenerativeForest, generative_of, tree_circuit
-from aitools_viz.core.trees.estimators import RandomForest, grow_forest, set_fit
+from aitools_viz.core.circuits.tracing import Flows
+from aitools_viz.core.generative.forest import GenerativeForest, first_trees, generative_of, tree_circuit
+from aitools_viz.core.trees.estimators import RandomForest, fit_of, grow_forest, set_fit
+from aitools_viz.core.trees.fit import Fit
+from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
 from aitools_viz.graphs.circuits import Part
-from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.subjects import own_model
-from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
-from aitools_viz.labs.base.lab import action, position, remembered
+from aitools_viz.graphs.trees import TreeGraph
+from aitools_viz.labs.base import glimpses
+from aitools_viz.labs.base.fields import place, setting
+from aitools_viz.labs.base.lab import Lab, Settings, action, below, discard
+from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.forest.thumbnails import growing_tiles
 from aitools_viz.labs.forest.views import GenerativeView
-from aitools_viz.labs.panels.rows import RowLab
-from aitools_viz.labs.panels.samples import SamplingLab, numbers_setting
-from aitools_viz.labs.panels.unfolding import UnfoldingLab
+from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
+from aitools_viz.labs.panels.evidence import EvidencePanel, given
+from aitools_viz.labs.panels.rows import RowPanel
+from aitools_viz.labs.panels.samples import Axes, numbers_setting
+from aitools_viz.labs.panels.unfolding import Folds
 from aitools_viz.labs.tree.settings import TreeSettings
 
-_REDRAW_SECONDS = 0.35
-_ONLY_AS_ASKED = Folding(columns=1, levels=1)
-_GENERATIVE_SETTINGS = ("leaves", "shrinkage", "numbers")
+VOTES_TAB = "Votes"
+_VIEWS = {None: "", "tree": "Decision tree", "generative": "Generative tree", "expanded": "Expanded circuit"}
 
 
-class ForestLabState(TreeSettings, SamplingLab, RowLab, UnfoldingLab):
-    title = "Forest"
-    main_settings = ("n_estimators", "max_depth", "min_samples_leaf", "leaves")
-    more_settings = (
-        *("max_features", "criterion", "split_family", "bootstrap", "stratify", "max_samples"),
-        *("shrinkage", "numbers", "random_state"),
-    )
-    applied_first = ("step", "tree", "view", "row", "typed", "tab", "node")
-
-    n_estimators = param.Integer(default=50, bounds=(1, 2000), label="Trees")
-    min_samples_leaf = param.Integer(default=3)
-    max_features: Any = param.Selector(default="sqrt")
-    bootstrap = param.Boolean(default=True, label="With replacement")
-    stratify = param.Boolean(default=False, label="Class by class")
-    max_samples = param.Number(default=1.0, bounds=(0.01, 1), step=0.1, label="Share of rows drawn")
-    leaves: Any = param.Selector(objects={"Factorised": "factorized", "LearnSPN": "learnspn"}, label="Leaves")
-    shrinkage = param.Number(
-        default=2.0, bounds=(0, None), label="Shrinkage", doc="How many rows' worth of its parent go into a leaf's fit."
-    )
-    numbers: Any = numbers_setting()
-
-    step = position(doc="The last tree that has joined.")
-    tree = position(label="The open tree")
-    view: Any = param.Selector(
-        objects={"Decision tree": "tree", "Generative tree": "generative", "Expanded circuit": "expanded"}
-    )
-    panel: Any = param.Selector(objects={"Node": "node", "Evidence": "evidence"})
-    outlier = param.Integer(default=0, bounds=(0, None))
-    scored: Any = param.Selector(objects={"Test rows": "test", "Training rows": "train"})
-
-    fitted: RandomForest
-    """With all its trees."""
-    part: int | None
-    """The node of the circuit that was clicked, if one was."""
+@dataclass(frozen=True)
+class Growing(TreeSettings):
+    n_estimators: int = setting(50, "Trees", low=1, high=2000)
+    bootstrap: bool = setting(True, "With replacement")
+    stratify: bool = setting(False, "Class by class")
+    max_samples: float = setting(1.0, "Share of rows drawn", low=0.01, high=1, step=0.1)
 
     def parameters(self) -> dict[str, Any]:
-        # A whole number would be a count of rows.
-        return super().parameters() | {"max_samples": None if self.max_samples == 1 else float(self.max_samples)}
+        return super().parameters() | {"max_samples": None if self.max_samples == 1 else self.max_samples}
 
-    def rebuild(self) -> None:
-        self.evidence, self.is_growing, self.tree = "{}", self.data is not None, 0
+
+@dataclass(frozen=True)
+class Fitting(Settings):
+    leaves: str = setting("factorized", "Leaves", options={"factorized": "Factorised", "learnspn": "LearnSPN"})
+    shrinkage: float = setting(2.0, "Shrinkage", doc="How many rows' worth of its parent go into a leaf's fit.")
+    numbers: str = numbers_setting()
+
+
+@dataclass(frozen=True)
+class ForestState(Lab):
+    title = "Forest"
+
+    growing: Growing = Growing(max_depth=None, min_samples_leaf=3, max_features="sqrt")
+    fitting: Fitting = Fitting()
+    step: int | None = place(None, "The last tree that has joined")
+    tree: int | None = place(None, "The open tree")
+    view: str | None = place(None, "The view", options=_VIEWS)
+    panel: str = place("node", "The panel", options={"node": "Node", "evidence": "Evidence"})
+    node: int | None = place(None, "The selected node")
+    part: int | None = place(None, "The selected node of the circuit")
+    folds: Folds = place(Folds(), "The folds")
+    part_folds: Folds = place(Folds(), "The folds of the circuit")
+    outlier: int = place(0, "The selected outlier")
+    scored: str = place("test", "The scored rows", options={"test": "Test rows", "train": "Training rows"})
+    conditioning: EvidencePanel = EvidencePanel()
+    axes: Axes = Axes()
+    picking: RowPanel = RowPanel()
+    using: UsePanel = UsePanel()
+
+    @derived(shared=True)
+    def grown(self) -> RandomForest:
+        """With all its trees."""
         if self.data is None:
-            self.fitted = own_model(self.source)
-            self.view = "generative" if isinstance(self.fitted, GenerativeForest) else "tree"
-        else:
-            self._grow()
-        self.is_growing, self.step = False, self.last
-        self.set("tree", 0)
+            return own_model(self.given)
+        for forest in grow_forest(RandomForest(**self.growing.parameters()), *self.data.split(self.data.train)):
+            glimpses.offer(partial(growing_tiles, fit_of(forest)))
+        return forest
 
-    def changed(self, name: str) -> None:
-        if (
-            name in ("evidence", "view", "panel")
-            and not self.is_generative
-            and getattr(self, name) != self.param[name].default
-        ):
-            raise ValueError("This forest came without its rows, so it has no generative model. Use from_forest.")
-        super().changed(name)
-        if name == "step":
-            self.step = self.last if self.step is None else min(self.step, self.last)
-            self.set("tree", self.step)
-        elif name == "tree":
-            self._check_below(name, self.step + 1)
-            self.tree = self.tree or 0
-            self.folding, self.node = TREE_FOLDING, 0
-            self.circuit_folding, self.part = _ONLY_AS_ASKED, None
-        elif name == "view":
-            self.folding = TREE_FOLDING
-            self.circuit_folding, self.part = _ONLY_AS_ASKED, None
-        elif name == "node":
-            self._check_below(name, len(self.fit.trees[self.tree]))
-            self.part = None
+    @derived(shared=True)
+    def whole(self) -> GenerativeForest:
+        """With all its trees and their leaves, which are fitted only for a view that needs them."""
+        forest = self.grown()
+        return forest if isinstance(forest, GenerativeForest) else generative_of(forest, **asdict(self.fitting))
+
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.grown())
 
     @property
     def last(self) -> int:
         return len(self.fit.trees) - 1
 
     @property
-    def is_generative(self) -> bool:
+    def at(self) -> int:
+        return self.last if self.step is None else min(self.step, self.last)
+
+    @property
+    def index(self) -> int:
+        """Of the open tree: the one that has just joined, until the user opens another."""
+        return (0 if self.step is None else self.at) if self.tree is None else self.tree
+
+    @property
+    def shown_view(self) -> str:
+        return self.view or ("generative" if isinstance(self.given, GenerativeForest) else "tree")
+
+    @property
+    def can_answer(self) -> bool:
         """Whether there is, or can be, a generative forest."""
-        return not self.is_growing and (isinstance(self.fitted, GenerativeForest) or self.fit.training is not None)
+        return isinstance(self.grown(), GenerativeForest) or self.fit.training is not None
+
+    @derived()
+    def forest(self) -> RandomForest:
+        """The trees that have joined."""
+        grown = self.grown()
+        if self.at == self.last:
+            return grown
+        parameters = {name: getattr(grown, name) for name in RandomForest().get_params()}
+        forest = RandomForest(**parameters).set_params(n_estimators=self.at + 1, oob_score=False)
+        return set_fit(forest, self.fit.with_trees(self.fit.trees[: self.at + 1]))
+
+    @property
+    @derived()
+    def density(self) -> GenerativeForest:
+        return self.whole() if self.at == self.last else first_trees(self.whole(), self.at + 1)
 
     @property
     def model(self) -> RandomForest:
-        is_plain = not self.is_generative or (self.data is None and not isinstance(self.fitted, GenerativeForest))
-        return self.forest() if is_plain else self.density
+        return self.density if self.data is not None or isinstance(self.given, GenerativeForest) else self.forest()
+
+    applied = model
 
     @property
-    def density(self) -> GenerativeForest:
-        return self._whole() if self.step == self.last or self.fit.training is None else self._first_trees()
-
-    @property
-    def target_name(self) -> Any:
+    def target_name(self) -> Hashable:
         return self.fit.target.name
 
-    @remembered("fitted", "step")
-    def forest(self) -> RandomForest:
-        """The trees that have joined."""
-        if self.step == self.last:
-            return self.fitted
-        forest = RandomForest(**{name: getattr(self.fitted, name) for name in RandomForest().get_params()})
-        forest.set_params(n_estimators=self.step + 1, oob_score=False)
-        return set_fit(forest, self.fit.with_trees(self.fit.trees[: self.step + 1]))
+    def variable_title(self, position: int) -> str:
+        name = self.density.variables[position]
+        return str(name) if self.data is None else self.data.title_of(name)
 
-    def graph_of(self, index: int) -> TreeGraph:
+    def real_rows(self) -> pd.DataFrame | None:
+        return None if self.data is None else self.data.train
+
+    def tried_rows(self) -> tuple[str, pd.DataFrame] | None:
+        return held_out_rows(self.data)
+
+    def graph(self) -> TreeGraph:
+        return self._graph(self.index)
+
+    @derived()
+    def _graph(self, index: int) -> TreeGraph:
         return TreeGraph(self.fit.trees[index], self.fit)
 
-    @remembered("fitted", "tree")
-    def graph(self) -> TreeGraph:
-        return self.graph_of(self.tree)
-
-    @remembered("fitted", "tree", "view")
     def generative(self) -> GenerativeView:
-        return GenerativeView(
-            self.graph(), tree_circuit(self._whole(), self.tree), self.target_name, self.view == "expanded"
-        )
+        return self._generative(self.index, self.shown_view == "expanded")
+
+    @derived()
+    def _generative(self, index: int, is_expanded: bool) -> GenerativeView:
+        return GenerativeView(self._graph(index), tree_circuit(self.whole(), index), self.target_name, is_expanded)
+
+    @property
+    def selected(self) -> int:
+        """Under the votes, the row's leaf: a deep path runs out of the picture, which follows the selection."""
+        if self.node is None and self.tab == VOTES_TAB:
+            return likeliest_leaf(self.graph().tree, self.picking.values(self))
+        return self.node or 0
+
+    @derived()
+    def flows(self) -> Flows | None:
+        return self.generative().flows(given(self)) if self.conditioning else None
+
+    def shares(self) -> dict[int, float]:
+        """How much of the chosen row, or else of the answer to the evidence, reaches each node of the open tree."""
+        if self.tab == VOTES_TAB:
+            return weighted_paths(self.graph().tree, self.picking.values(self))
+        if (found := self.flows()) is None:
+            return {}
+        shares = found.nodes[self.generative().tops]
+        return {node: float(shares[node]) for node in np.flatnonzero(shares >= 1e-3).tolist()}
+
+    def wanted_open(self) -> list[int]:
+        # The wider the view, the fewer of the branches that carry the answer open by themselves.
+        least = {"tree": 0.3 if self.tab == VOTES_TAB else 0.5, "generative": 0.5, "expanded": 1.01}[self.shown_view]
+        carrying = [node for node, share in self.shares().items() if share >= least]
+        return [*self.graph().ancestors(self.selected), *carrying[:30]]
+
+    def after(self, before: Self) -> Self:
+        lab = replace(self, step=None, tree=None) if self.growing != before.growing else self
+        is_other_tree = (lab.growing, lab.step, lab.tree) != (before.growing, before.step, before.tree)
+        if is_other_tree or (lab.tab == VOTES_TAB and (lab.tab, lab.picking) != (before.tab, before.picking)):
+            lab = replace(lab, node=None, part=None)
+        if is_other_tree or (lab.view, lab.fitting) != (before.view, before.fitting):
+            lab = replace(lab, part=None, folds=Folds(), part_folds=Folds())
+        return lab
+
+    def fitted_to_model(self) -> Self:
+        lab = replace(self, step=None if self.step is None else self.at, tree=below(self.tree, self.at + 1))
+        if not self.can_answer:
+            if self.conditioning:
+                discard("The evidence is gone.", "This forest came without its rows, so it takes none.", "evidence")
+            lab = replace(lab, view=None, panel="node", conditioning=EvidencePanel())
+        has_part = lab.part is not None and lab.shown_view != "tree" and lab.part < len(lab.generative().origin)
+        return replace(lab, node=below(lab.node, len(lab.graph().tree)), part=lab.part if has_part else None)
 
     @action
-    def select(self, part: Part) -> None:
-        super().select(part)
-        self.panel = "node"
-
-    def ancestors(self, node: int) -> list[int]:
-        return self.graph().ancestors(node)
-
-    def shown_folding(self) -> Folding:
-        """A split takes more room in a circuit, so fewer open by themselves."""
-        folding = super().shown_folding()
-        less = {"tree": (0, 0), "generative": (2, 0), "expanded": (5, 1)}[self.view]
-        return replace(folding, columns=folding.columns - less[0], levels=folding.levels - less[1])
+    def go(self, step: int) -> Self:
+        return replace(super().go(step), tree=None)
 
     @action
-    def open_tree(self, index: int) -> None:
-        self.set("tree", int(index))
+    def open_tree(self, index: int) -> Self:
+        return replace(self, tree=int(index))
 
     @action
-    def select_part(self, part: Part) -> None:
+    def select(self, node: Part) -> Self:
+        if isinstance(node, str):
+            return self
+        return replace(self, node=int(node), part=None, panel="node", folds=self.folds.revealing(self.wanted_open()))
+
+    @action
+    def fold(self, node: int, is_open: bool) -> Self:
+        wanted = self.wanted_open()
+        lab = replace(self, node=node, part=None) if is_open and node in wanted else self
+        return replace(lab, folds=self.folds.revealing(wanted).toggled(node, is_open))
+
+    @action
+    def select_part(self, part: Part) -> Self:
         """Select a node of the circuit, and with it the node of the tree that it came from."""
-        if not isinstance(part, str):
-            self.select(int(self.generative().origin[part]))
-            self.part = part
+        node = self._origin(part)
+        return self if node is None else replace(self.select(node), part=int(part))
 
     @action
-    def fold_part(self, part: Part, is_open: bool) -> None:
-        view = self.generative()
-        node = None if isinstance(part, str) else int(view.origin[part])
-        if node is not None and part == view.tops[node] and self.graph().children(node):
-            self.fold(node, is_open)
-        else:
-            self.circuit_folding = self.circuit_folding.toggled(part, is_open)
+    def fold_part(self, part: Part, is_open: bool) -> Self:
+        node = self._origin(part)
+        if node is not None and part == self.generative().tops[node] and self.graph().children(node):
+            return self.fold(node, is_open)
+        return replace(self, part_folds=self.part_folds.toggled(part, is_open))
 
-    def _grow(self) -> None:
-        assert self.data is not None
-        forest = RandomForest(
-            **{name: value for name, value in self.parameters().items() if name not in _GENERATIVE_SETTINGS}
-        )
-        view, panel, shown_at = self.view, self.panel, time.monotonic()
-        for so_far in grow_forest(forest, *self.data.split(self.data.train)):
-            self.fitted = so_far
-            if time.monotonic() - shown_at > _REDRAW_SECONDS:
-                self.step, self.view, self.panel = self.last, "tree", "node"
-                self.set("tree", 0)
-                self.redraw()
-                shown_at = time.monotonic()
-        self.view, self.panel = view, panel
-
-    @remembered("fitted")
-    def _whole(self) -> GenerativeForest:
-        if isinstance(self.fitted, GenerativeForest):
-            return self.fitted
-        return generative_of(self.fitted, **{name: getattr(self, name) for name in _GENERATIVE_SETTINGS})
-
-    @remembered("fitted", "step")
-    def _first_trees(self) -> GenerativeForest:
-        whole = self._whole()
-        return generative_of(self.forest(), **{name: getattr(whole, name) for name in LEAF_PARAMETERS})
+    def _origin(self, part: Part) -> int | None:
+        origin = self.generative().origin
+        return None if isinstance(part, str) or part >= len(origin) else int(origin[part])

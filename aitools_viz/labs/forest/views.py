@@ -74,9 +74,12 @@ class GenerativeView:
                 what = f"a LearnSPN circuit of {counted(self.graph.size_below(top) + 1, 'node')}"
             return f"Leaf {node} became {what}, fitted to its {counted(self.tree.totals[node], 'row')}."
         weights = " and ".join(rounded(weight, 2) for weight in arrays.weights_of(top))
+        name = shorten(str(self.tree.schema[self.tree.tree.variable[node]].name), 260, among=self.tree.schema.names)
         if self.is_expanded:
-            return f"Node {node} became a sum, weighted {weights}, over two products. An indicator guards each."
-        return f"Node {node} became a sum-split: it keeps its test, and weighs its sides {weights} by their rows."
+            return (
+                f"Node {node} became a sum, weighted {weights}, over two products. An indicator on {name} guards each."
+            )
+        return f"Node {node} became a sum-split: it still tests {name}, and weighs its sides {weights} by their rows."
 
     def fitted_distributions(self, node: int, training: TrainingSet | None) -> Markup:
         """Each variable's distribution within a node, over the node's own rows."""

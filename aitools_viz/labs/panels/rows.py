@@ -1,21 +1,22 @@
 """Picking or typing one row, for the labs that show what a classifier makes of it."""
 
-import json
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-import param
 from markupsafe import Markup
 
-from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.trees.estimators import TreeClassifier, fit_of
+from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.graphs.palette import class_color
-from aitools_viz.labs.base.lab import Lab, action, remembered
+from aitools_viz.labs.base.fields import place, work
+from aitools_viz.labs.base.lab import Panel, action, below, discard
+from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Tile
 from aitools_viz.labs.html.controls import entry, menu
-from aitools_viz.labs.html.markup import button, class_key, clipped, join, meter, note, table, tag, to_json
+from aitools_viz.labs.html.markup import button, class_key, clipped, join, meter, note, table, tag
 
 _MOST_FIELDS = 60
 
@@ -29,79 +30,88 @@ class Rows:
     training: int
 
 
-class RowLab(Lab):
-    row = param.Integer(default=None, bounds=(0, None), label="The row")
-    typed = param.String(default="{}", doc="JSON, by variable position: an encoded value, or null for a hole.")
+class Cell(NamedTuple):
+    variable: str
+    text: str | None
+    """None for a hole."""
 
-    fitted: TreeClassifier
-    """Has the variables and the training rows."""
 
+class Classifying(Protocol):
+    @property
+    def data(self) -> Data | None: ...
     @property
     def fit(self) -> Fit:
-        return fit_of(self.fitted)
+        """Has the variables and the training rows."""
 
-    @remembered("fitted")
-    def rows(self) -> Rows:
-        training, schema = self.fit.training, self.fit.schema
-        if training is None:
-            return Rows(np.empty((0, len(schema))), np.empty(0, int), 0)
-        if self.data is None:
-            return Rows(training.X, training.y, len(training.y))
-        X, y = self.data.split(self.data.test.dropna(subset=[self.data.target]))
-        classes = self.fit.target.encode(y).astype(int)
-        return Rows(np.vstack([training.X, schema.encode(X)]), np.concatenate([training.y, classes]), len(training.y))
 
-    @property
-    def row_number(self) -> int:
-        """The first test row, until the user picks another."""
-        rows = self.rows()
-        return self.row if self.row is not None else rows.training % max(len(rows.y), 1)
+@derived()
+def rows_of(lab: Classifying) -> Rows:
+    training, schema = lab.fit.training, lab.fit.schema
+    if training is None:
+        return Rows(np.empty((0, len(schema))), np.empty(0, int), 0)
+    if lab.data is None:
+        return Rows(training.X, training.y, len(training.y))
+    X, y = lab.data.split(lab.data.test.dropna(subset=[lab.data.target]))
+    classes = lab.fit.target.encode(y).astype(int)
+    return Rows(np.vstack([training.X, schema.encode(X)]), np.concatenate([training.y, classes]), len(training.y))
 
-    def chosen_row(self) -> np.ndarray:
-        X = self.rows().X
-        values = X[self.row_number].copy() if len(X) else np.full(X.shape[1], np.nan)
-        for position, value in json.loads(self.typed).items():
-            values[int(position)] = np.nan if value is None else value
-        return values
 
-    def changed(self, name: str) -> None:
-        super().changed(name)
-        if name == "row":
-            self._check_below(name, len(self.rows().y))
-            self.typed = "{}"
-        elif name == "typed":
+@dataclass(frozen=True)
+class RowPanel(Panel):
+    row: int | None = place(None, "The row")
+    typed: tuple[Cell, ...] = work((), "Typed cells")
+
+    def settled(self, lab: Classifying) -> Self:
+        variables, kept = {str(variable.name): variable for variable in lab.fit.schema}, []
+        for cell in self.typed:
             try:
-                values, sizes = self.chosen_row(), self.fit.schema.sizes
-            except (TypeError, IndexError, AttributeError):
-                raise ValueError(f"The typed values {self.typed} do not fit this table.") from None
-            if np.any((sizes > 0) & ((values < 0) | (values >= sizes))):
-                raise ValueError(f"The typed values {self.typed} name a label that this table does not have.")
+                _encoded(variables.get(cell.variable), cell)
+                kept.append(cell)
+            except ValueError as problem:
+                discard(f"The cell that you typed for “{cell.variable}” is gone.", str(problem), "typed")
+        return replace(self, row=self.row and below(self.row, len(rows_of(lab).y)), typed=tuple(kept))
 
     @action
-    def type_value(self, position: int, value: Any) -> None:
-        """`value` is a label's code, or the text of a number or date. Nothing makes a hole."""
-        variable = self.fit.schema[position]
-        if isinstance(variable, ContinuousVariable):
-            value = variable.number(value.replace("−", "-")) if value.strip() else None
-        self.set("typed", to_json(json.loads(self.typed) | {str(position): value}))
+    def choose_row(self, lab: Classifying, row: int) -> Self:
+        if self.typed:
+            discard("The cells that you typed are gone.", "They belonged to the last row.")
+        return replace(self, row=int(row), typed=())
 
-    def row_tile(self) -> Tile:
-        rows, number, values = self.rows(), self.row_number, self.chosen_row()
+    @action
+    def turn_row(self, lab: Classifying, by: int) -> Self:
+        return self.choose_row(lab, (self.number(lab) + by) % max(len(rows_of(lab).y), 1))
+
+    @action
+    def type_value(self, lab: Classifying, name: str, text: str | None) -> Self:
+        cells = dict(self.typed) | {name: text if text is not None and text.strip() else None}
+        return replace(self, typed=tuple(map(Cell._make, cells.items())))
+
+    def number(self, lab: Classifying) -> int:
+        """The first test row, until the user picks another."""
+        rows = rows_of(lab)
+        return self.row if self.row is not None else rows.training % max(len(rows.y), 1)
+
+    def values(self, lab: Classifying) -> np.ndarray:
+        X, cells = rows_of(lab).X, {cell.variable: cell for cell in self.typed}
+        values = X[self.number(lab)].copy() if len(X) else np.full(X.shape[1], np.nan)
+        for position, variable in enumerate(lab.fit.schema if cells else ()):
+            if str(variable.name) in cells:
+                values[position] = _encoded(variable, cells[str(variable.name)])
+        return values
+
+    def tile(self, lab: Classifying) -> Tile:
+        rows, number, values, schema = rows_of(lab), self.number(lab), self.values(lab), lab.fit.schema
         fields = []
-        for position, variable in list(enumerate(self.fit.schema))[:_MOST_FIELDS]:
-            name, value, send = str(variable.name), values[position], ("type_value", position)
+        for variable, value in list(zip(schema, values, strict=True))[:_MOST_FIELDS]:
+            name, text = str(variable.name), None if np.isnan(value) else variable.text(value)
             if isinstance(variable, ContinuousVariable):
-                widget = entry(send, "" if np.isnan(value) else variable.text(value), name, placeholder="missing")
+                widget = entry(("type_value", name), text, name, placeholder="missing")
             else:
-                labels = {None: "missing"} | {code: variable.text(code) for code in range(variable.size)}
-                widget = menu(send, labels, None if np.isnan(value) else int(value), name)
-            fields.append(
-                tag("label.field", tag("span", clipped(name, 125, self.fit.schema.names)), widget, style="margin:0")
-            )
-        left_out = (
-            note(f"Only the first {_MOST_FIELDS} variables can be typed.") if len(values) > _MOST_FIELDS else None
-        )
-        body = tag("div.padded", tag("div.grid", fields, style="--cell:120px"), left_out)
+                labels = {None: "missing"} | {own: own for own in map(variable.text, range(variable.size))}
+                widget = menu(("type_value", name), labels, text, name)
+            fields.append(tag("label.field", tag("span", clipped(name, 125, schema.names)), widget, style="margin:0"))
+        rest = note(f"Only the first {_MOST_FIELDS} variables can be typed.") if len(values) > _MOST_FIELDS else None
+        body = tag("div.padded", tag("div.grid", fields, style="--cell:120px"), rest)
         if not len(rows.y):
             return Tile("Type a row", body, share=1.3)
         kind, first, count = (
@@ -110,20 +120,16 @@ class RowLab(Lab):
             else ("Training", 0, rows.training)
         )
         turns = [
-            button(sign, "set", "row", (number + move) % len(rows.y), aria_label=label)
-            for sign, move, label in (("‹", -1, "Previous row"), ("›", 1, "Next row"))
+            button(sign, "turn_row", by, aria_label=label)
+            for sign, by, label in (("‹", -1, "Previous row"), ("›", 1, "Next row"))
         ]
-        state = (
-            button("Reset", "set", "typed", "{}")
-            if self.typed != "{}"
-            else tag("span.muted", "Empty a cell to make a hole.")
-        )
+        state = button("Reset", "set", "typed", []) if self.typed else tag("span.muted", "Empty a cell to make a hole.")
         return Tile(f"{kind} row {number - first + 1:,} of {count:,}", body, join(tag("span", turns), state), 1.3)
 
-    def verdict(self, shares: np.ndarray) -> Markup:
+    def verdict(self, lab: Classifying, shares: np.ndarray) -> Markup:
         """The class probabilities of the chosen row, with its true class while it is as in the table."""
-        target, rows = self.fit.target, self.rows()
-        truth = rows.y[self.row_number] if len(rows.y) and self.typed == "{}" else -1
+        target, rows = lab.fit.target, rows_of(lab)
+        truth = rows.y[self.number(lab)] if len(rows.y) and not self.typed else -1
         likeliest = [
             code
             for code in np.argsort(-shares, kind="stable")[:5]
@@ -138,3 +144,15 @@ class RowLab(Lab):
             for code in dict.fromkeys([*likeliest, *([truth] if truth >= 0 else [])])
         ]
         return table((), lines, numbers=[2])
+
+
+def _encoded(variable: Variable | None, cell: Cell) -> float:
+    if variable is None:
+        raise ValueError("The model has no such variable.")
+    if cell.text is None:
+        return math.nan
+    if isinstance(variable, ContinuousVariable):
+        return variable.number(cell.text.replace("−", "-"))
+    if cell.text not in (texts := list(map(variable.text, range(variable.size)))):
+        raise ValueError(f"“{cell.variable}” has no label “{cell.text}”.")
+    return texts.index(cell.text)

@@ -1,46 +1,25 @@
-"""A lab whose stage is a rooted graph that folds, with one node selected."""
+"""What the user opened and closed in a rooted graph."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-
-import param
+from typing import Any, NamedTuple
 
 from aitools_viz.graphs.folding import Folding
-from aitools_viz.labs.base.lab import Lab, action
 
 
-class UnfoldingLab(Lab):
-    node = param.Integer(default=None, bounds=(0, None), label="The selected node")
+class Folds(NamedTuple):
+    opened: frozenset[int | str] = frozenset()
+    closed: frozenset[int | str] = frozenset()
 
-    folding: Folding
-    """What the user opened and closed."""
+    def within(self, usual: Folding, wanted: Iterable[Hashable] = (), is_enlarged: bool = False) -> Folding:
+        """The folding to draw, in which the `wanted` nodes are open whatever the user closed."""
+        more = {"columns": usual.columns + 2, "levels": usual.levels + 3} if is_enlarged else {}
+        return replace(usual, opened=self.opened, closed=self.closed, **more).revealing(wanted)
 
-    def ancestors(self, node: int) -> Sequence[Hashable]:
-        raise NotImplementedError
+    def revealing(self, nodes: Iterable[Any]) -> "Folds":
+        """What stepping revealed stays open after a click, so that the click moves nothing."""
+        wanted = frozenset(nodes)
+        return Folds(self.opened | wanted, self.closed - wanted)
 
-    def wanted_open(self) -> Sequence[Hashable]:
-        """What must be open for the selection to show."""
-        return [] if self.node is None else self.ancestors(self.node)
-
-    def selectable(self, part: int | str) -> int | None:
-        """The node that a click on a part of the graph selects."""
-        return None if isinstance(part, str) else int(part)
-
-    def shown_folding(self) -> Folding:
-        folding = self.folding.revealing(self.wanted_open())
-        if self.enlarged is None:
-            return folding
-        return replace(folding, columns=folding.columns + 2, levels=folding.levels + 3)
-
-    @action
-    def select(self, part: int | str) -> None:
-        if (node := self.selectable(part)) is not None:
-            # What stepping revealed stays open, so that the click moves nothing.
-            self.folding = self.folding.revealing(self.wanted_open())
-            self.set("node", node)
-
-    @action
-    def fold(self, part: int | str, is_open: bool) -> None:
-        self.folding = self.folding.revealing(self.wanted_open()).toggled(part, is_open)
-        if is_open and part in self.wanted_open():
-            self.set("node", self.selectable(part))
+    def toggled(self, part: int | str, is_open: bool) -> "Folds":
+        return Folds(self.opened - {part}, self.closed | {part}) if is_open else self.revealing([part])

@@ -152,7 +152,7 @@ def move_formula(move: Move, naming: Naming) -> Markup:
 
 
 def candidate_table(
-    moves: Sequence[Move], taken: Move | None, ranks: Sequence[int | None], naming: Naming, decider: str
+    moves: Sequence[Move], taken: Move | None, ranks: Sequence[int | None], naming: Naming, decider: str, stamp: int
 ) -> Markup:
     """`ranks` has each move's place among the splits of the model on the screen, if it is one of them."""
     if not moves:
@@ -172,14 +172,14 @@ def candidate_table(
         ),
         None,
     )
-    actions = [None if rank is None else ("take", rank) for rank in ranks]
+    actions = [None if rank is None else ("take", stamp, rank) for rank in ranks]
     listed = table(
         ["Next: click to take one" if any(actions) else "Next", "Cost", decider.upper()],
         lines,
         numbers=[1, 2],
         actions=actions,
         marked=marked,
-        style="nowrap",
+        style="nowrap.once",
     )
     rest = note(f"and {len(moves) - len(lines):,} more") if len(moves) > len(lines) else None
     beam = note("#2 is the second best model kept in this row.") if any(move.parent for move in moves) else None

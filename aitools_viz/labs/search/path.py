@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-import pandas as pd
+from typing import NamedTuple
 
 from aitools_viz.core.compositional.greedy import GreedySearch, branch, ranked_moves
 from aitools_viz.core.compositional.moves import Move
@@ -50,20 +49,61 @@ class Row:
         return [move for move in ranked if not move.parent and not move.adds]
 
 
-def rows_of(state: SearchState, turns: Sequence[Sequence[int]] = ()) -> list[Row]:
-    """Each turn is a row and the rank of the split that the user took there. After it the search goes on greedily."""
-    rows = [Row(state, index) for index in range(len(state.steps))]
-    for row, rank in turns:
-        onward = branch(GreedySearch(rows[row].restart()), 0, rows[row].splits()[rank])
+class Turn(NamedTuple):
+    """The edge that the user cut in a row, by its variables' names, so that it outlives other settings."""
+
+    row: int
+    one: str
+    other: str
+    nth: int = 0
+    """Under the published rule an edge may lie in several sets. This counts their splits."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], row: int, rank: int) -> "Turn":
+        splits, names = rows[row].splits(), rows[row].state.schema.names
+        pair = splits[rank].pair
+        return cls(row, str(names[pair[0]]), str(names[pair[1]]), sum(move.pair == pair for move in splits[:rank]))
+
+    def move(self, row: Row) -> Move | None:
+        names, ends = row.state.schema.names, {self.one, self.other}
+        moves = [move for move in row.splits() if {str(names[j]) for j in move.pair} == ends]
+        return moves[self.nth % len(moves)] if moves else None
+
+    def words(self) -> str:
+        return f"Your cut of {self.one} from {self.other}"
+
+
+def rows_of(state: SearchState) -> list[Row]:
+    return [Row(state, index) for index in range(len(state.steps))]
+
+
+def take_turns(state: SearchState, turns: Sequence[Turn]) -> tuple[list[Row], list[Turn]]:
+    """The rows, and the turns that could not be taken. After each turn the search goes on greedily."""
+    rows, earliest, refused = rows_of(state), 0, []
+    for turn in turns:
+        row = max(min(turn.row, len(rows) - 1), earliest)
+        if not state.has_rows or (move := turn.move(rows[row])) is None:
+            refused.append(turn)
+            continue
+        onward = branch(GreedySearch(rows[row].restart()), 0, move)
         continued = state_of(onward.run() if len(state.schema) <= _CONTINUED_UP_TO else onward)
         rows[row + 1 :] = [Row(continued, index, index == 1) for index in range(1, len(continued.steps))]
-    return rows
+        earliest = row + 1
+    return rows, refused
 
 
-def table_of(rows: Sequence[Row]) -> pd.DataFrame:
-    """The rows as `Search.table` has them."""
-    tables = {state: Search(state).table for state in dict.fromkeys(row.state for row in rows)}
-    return pd.concat([tables[row.state].iloc[[row.index]] for row in rows], ignore_index=True)
+def search_of(rows: Sequence[Row]) -> Search:
+    """One search that has these rows, whoever chose them."""
+    first, last = rows[0].state, rows[-1].state
+    if first is last:
+        return Search(first)
+    steps = []
+    for row in rows:
+        step = row.state.steps[row.index]
+        steps.append(replace(step, beam=(replace(step.beam[0], sets=row.sets), *step.beam[1:])))
+    method = "greedy" if first.method == "greedy" else "stepwise"
+    ending = {"stop_reason": last.stop_reason, "rejected": last.rejected, "optimum": None}
+    return Search(replace(first, method=method, steps=tuple(steps), **ending))  # type: ignore[arg-type]
 
 
 def best_row(rows: Sequence[Row]) -> int:

@@ -1,14 +1,15 @@
 """The Search lab's state: a row of the search, or a path or structure of the user's own."""
 
-import json
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-import param
+import pandas as pd
 
 from aitools_viz.core.compositional import model as models
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.completion import scored_cells
+from aitools_viz.core.compositional.frequencies import counts_column
 from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
@@ -19,121 +20,152 @@ from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.structures import MOST_VARIABLES, StructureGraph
-from aitools_viz.labs.base.lab import action, position, remembered
-from aitools_viz.labs.base.views import Open, Visit
-from aitools_viz.labs.html.markup import to_json
-from aitools_viz.labs.panels.samples import SamplingLab
+from aitools_viz.labs.base.fields import place, work
+from aitools_viz.labs.base.lab import Lab, action, discard
+from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.base.views import Given, Visit
+from aitools_viz.labs.panels.applying import UsePanel
+from aitools_viz.labs.panels.evidence import EvidencePanel
+from aitools_viz.labs.panels.samples import REAL_ROWS, Axes
 from aitools_viz.labs.search.comparing import structure_of
-from aitools_viz.labs.search.path import Row, best_row, rows_of
-from aitools_viz.labs.search.settings import SearchSettings
+from aitools_viz.labs.search.path import Row, Turn, best_row, rows_of, take_turns
+from aitools_viz.labs.search.settings import Counts, Searching, Tabulating, edges_in
 
 
-class SearchLabState(SearchSettings, SamplingLab):
-    """What is on the screen, and the actions that change it. A model that was given alone has no rows."""
+@dataclass(frozen=True)
+class SearchState(Lab):
+    """A model that was given alone has no rows, and steps through its sets."""
 
     title = "Search"
-    applied_first = ("turns", "step", "reached", "structure", "part")
 
-    turns = param.String(default="[]", doc="JSON: for each turn of the user's path, its row and the split's rank.")
-    step = position()
-    reached = param.Integer(default=0, bounds=(0, None), doc="The last row of the table in sight.")
-    structure = param.String(default="", doc="A typed structure, which is shown in place of the row's.")
-    part = param.String(default="", doc="The set or the edge that was clicked.")
-    panel: Any = param.Selector(objects={"This step": "step", "Evidence": "evidence"})
-    exact = param.Boolean(default=False, doc="Whether the exact best has been asked for.")
-    keeps_table = param.Boolean(
-        default=False,
-        label="Keep the table in the file",
+    tabulating: Tabulating = Tabulating()
+    searching: Searching = Searching()
+    turns: tuple[Turn, ...] = work((), "Cut edges")
+    structure: str = work("", "Typed structure", doc="It is shown in place of the row's.")
+    step: int | None = place(None, "The row")
+    reached: int | None = place(None, "The last row in sight")
+    part: str = place("", "The selected set or edge")
+    panel: str = place("step", "The panel", options={"step": "This step", "evidence": "Evidence"})
+    exact: bool = place(False, "The exact best")
+    keeps_table: bool = place(
+        False,
+        "Keep the table in the file",
         doc="Needed to search on from a saved model or search. Whoever gets the file then has every distinct row.",
     )
+    conditioning: EvidencePanel = EvidencePanel()
+    axes: Axes = Axes()
+    using: UsePanel = UsePanel()
 
-    def rebuild(self) -> None:
-        source = self.source
-        self.search: Search | None = source if isinstance(source, Search) else None
-        if self.data is not None:
-            cells, self.notices = self._cells()
-            self.naming = Naming(cells.schema, self.data.meanings)
-            self.search = self.run_search(cells)
-        else:
-            self.naming = Naming(schema_of(source) if self.search is None else state_of(self.search).schema)
-        self.rows: list[Row] = [] if self.search is None else rows_of(state_of(self.search))
-        self.turns, self.evidence, self.exact, self.x, self.y = "[]", "{}", False, None, None
-        self._guide = self.rows[best_row(self.rows)].sets if self.rows else models.state_of(source).sets
-        self.set("step", best_row(self.rows) if self.rows else self.last)
-        self.reached = self.step if self.data is not None else self.last
+    @derived()
+    def possible_counts(self) -> Counts:
+        return None if self.data is None else counts_column(self.data.table)
 
-    @remembered("source", "bins", "missing", "reread")
-    def _cells(self) -> tuple[Cells, list[str]]:
-        """Completing a table with holes takes longer than searching it."""
+    def counts(self) -> Hashable | None:
+        """The column that is read as counts."""
+        name, is_clear = self.possible_counts() or (None, False)
+        return name if is_clear != self.tabulating.reread else None
+
+    def table_options(self) -> dict[str, Any]:
+        return self.tabulating.options(self.possible_counts())
+
+    @derived(shared=True)
+    def cells(self) -> tuple[Cells, list[str]]:
+        """With what there is to say about them. Completing a table with holes takes longer than searching it."""
         assert self.data is not None
         with collecting() as notices:
             return scored_cells(self.data.table, **self.table_options()), notices
 
-    def changed(self, name: str) -> None:
-        super().changed(name)
-        if name == "turns" and self.search is not None:
-            try:
-                self.rows = rows_of(state_of(self.search), json.loads(self.turns))
-            except (TypeError, IndexError):
-                raise ValueError(f"The path {self.turns} does not fit this search.") from None
-            self.reached = 0
-            self.set("step", self.step)
-        elif name in ("step", "reached"):
-            self.step = self.last if self.step is None else min(self.step, self.last)
-            self.reached, self.structure, self.part = min(max(self.reached, self.step), self.last), "", ""
-        elif name == "structure":
-            self.part = ""
-            self.sets()
-        elif name == "part" and self.part and not (self.chosen_set() or self.refusal()):
-            raise ValueError(f"{self.part!r} is no set or edge of this model.")
+    @property
+    @derived()
+    def naming(self) -> Naming:
+        if self.data is not None:
+            return Naming(self.cells()[0].schema, self.data.meanings)
+        return Naming(state_of(self.given).schema if isinstance(self.given, Search) else schema_of(self.given))
 
-    def open(self, source: Any, state: Mapping[str, Any] | None = None) -> None:
-        # A state that names a row shows the table as far as that row.
-        super().open(source, {"reached": 0, **state} if state and "step" in state else state)
+    @derived(shared=True)
+    def found(self) -> tuple[str, Search | None]:
+        """The method that was taken, and the search as it went by itself."""
+        if self.data is not None:
+            return self.searching.run(self.cells()[0], self.naming)
+        return "", self.given if isinstance(self.given, Search) else None
+
+    @derived()
+    def _path(self) -> tuple[list[Row], list[Turn]]:
+        search = self.found()[1]
+        return ([], list(self.turns)) if search is None else take_turns(state_of(search), self.turns)
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._path()[0]
+
+    @derived()
+    def _guide(self) -> Sets:
+        """The structure that places the variables."""
+        if (search := self.found()[1]) is None:
+            return models.state_of(self.given).sets
+        return (rows := rows_of(state_of(search)))[best_row(rows)].sets
 
     @property
     def last(self) -> int:
-        return len(self.rows or self._guide) - 1
+        return len(self.rows or self._guide()) - 1
+
+    @property
+    def at(self) -> int:
+        usual = best_row(self.rows) if self.step is None and self.rows else self.last
+        return usual if self.step is None else min(self.step, self.last)
+
+    @property
+    def rows_in_sight(self) -> int:
+        """The last row of the table that shows."""
+        usual = self.last if self.data is None and self.step is None else 0
+        return min(max(usual if self.reached is None else self.reached, self.at), self.last)
 
     @property
     def row(self) -> Row | None:
         """The row on the screen, unless a typed structure or a given model is."""
-        return self.rows[self.step] if self.rows and not self.structure else None
+        return self.rows[self.at] if self.rows and not self.structure else None
 
-    @property
-    def target_name(self) -> Hashable:
-        """No variable is the class here."""
-        return None
-
-    @remembered("rows", "step", "structure")
+    @derived()
     def sets(self) -> Sets:
         if self.structure and self.rows:
-            names = self.naming.schema.names
-            typed = structure_of(self.structure, self.naming)
+            names, typed = self.naming.schema.names, structure_of(self.structure, self.naming)
             self._require_table("Scoring a structure of your own")
             return read_sets(self.rows[0].state.cells, [[names[j] for j in members] for members in typed])
-        return self.row.sets if self.row else tuple(tuple(sorted(members)) for members in self._guide)
+        return self.row.sets if self.row else tuple(tuple(sorted(members)) for members in self._guide())
+
+    @derived()
+    def scores(self) -> Scores:
+        return self.row.scores if self.row else score(self.rows[0].state.cells, self.sets())
 
     @property
+    @derived()
     def model(self) -> CompositionalModel:
-        return self._model(self.sets()) if self.rows else self.source
+        return model_for(self.rows[0].state, self.sets(), self.scores()) if self.rows else self.given
+
+    density = applied = model
+    target_name = None
+
+    @property
+    def can_answer(self) -> bool:
+        return models.can_answer(self.model)
 
     @property
     def has_table(self) -> bool:
         return isinstance(models.state_of(self.model).source, Cells)
 
-    def scores(self) -> Scores:
-        return self.row.scores if self.row else score(self.rows[0].state.cells, self.sets())
+    def variable_title(self, position: int) -> str:
+        return ": ".join(filter(None, [self.naming.short[position], self.naming.caption(position)]))
 
-    def _require_table(self, what: str) -> None:
-        if not self.rows[0].state.has_rows:
-            raise NeedsTableError(what)
+    def real_rows(self) -> pd.DataFrame | None:
+        if self.data is None or (counts := self.counts()) is None:
+            return None if self.data is None else self.data.table
+        return self.data.table.sample(REAL_ROWS, replace=True, weights=counts, random_state=0)
 
-    @remembered("search")
-    def _model(self, sets: Sets) -> CompositionalModel:
-        return model_for(self.rows[0].state, sets, self.scores())
+    def tried_rows(self) -> tuple[str, pd.DataFrame] | None:
+        return None if self.data is None else ("training rows", self.data.table)
 
-    @remembered("rows", "step", "structure")
+    @derived()
     def splits(self) -> list[Move]:
         return self.row.splits() if self.row else []
 
@@ -143,68 +175,120 @@ class SearchLabState(SearchSettings, SamplingLab):
         centre = move.pair if move and len(self.naming.schema) > MOST_VARIABLES else None
         return self._graph(centre, self.enlarged == 0)
 
-    @remembered("naming")
+    @derived()
     def _graph(self, centre: Set | None, is_roomy: bool) -> StructureGraph:
-        return StructureGraph(self.naming, self._guide if centre is None else self.sets(), centre or (), is_roomy)
+        return StructureGraph(self.naming, self._guide() if centre is None else self.sets(), centre or (), is_roomy)
 
     def chosen_set(self) -> Set | None:
-        if not self.part.startswith("set:"):
-            return None
-        members = tuple(map(int, self.part[4:].split(",")))
-        return members if all(0 <= j < len(self.naming.schema) for j in members) else None
+        return self._positions(self.part.removeprefix("set:"), ",") if self.part.startswith("set:") else None
 
     def refusal(self) -> Obstacle | None:
         """Why the clicked edge may not go."""
-        if ">" not in self.part or self.row is None:
+        pair = self._positions(self.part, ">")
+        if pair is None or len(pair) != 2 or self.row is None or not any({*pair} <= {*own} for own in self.sets()):
             return None
-        pair, state = tuple(map(int, self.part.split(">"))), self.row.state
-        if len(pair) != 2 or not all(0 <= j < len(self.naming.schema) for j in pair):
-            raise ValueError(f"{self.part!r} is no edge of this model.")
+        state = self.row.state
         return obstacle(state.source, self.sets(), pair, state.rule, state.constraints, self.naming.short)
 
+    def after(self, before: Self) -> Self:
+        if self.inputs() != before.inputs():
+            return replace(self, step=None, reached=None, part="", exact=False)
+        return replace(self, part="") if (self.structure, self.turns) != (before.structure, before.turns) else self
+
+    def on(self, data: Data) -> Self:
+        lab = super().on(data)
+        if self.data is None or self.data.table.columns.equals(data.table.columns):
+            return lab
+        if self.structure or self.searching.required or self.searching.forbidden:
+            discard(
+                "The structure and the edges that you typed are gone.", "Their letters now stand for other columns."
+            )
+        return replace(lab, structure="", part="", searching=replace(lab.searching, required="", forbidden=""))
+
+    def fitted_to_model(self) -> Self:
+        lab = self
+        for name, text in ("required", self.searching.required), ("forbidden", self.searching.forbidden):
+            try:
+                edges_in(text, self.naming)
+            except ValueError as problem:
+                discard(f"The {name} edges are gone.", str(problem), name)
+                lab = lab.set(name, "")
+        refused = lab._path()[1]
+        for turn in refused:
+            discard(f"{turn.words()} is gone.", "That edge is no longer there to cut, or may not go.")
+        lab = replace(lab, turns=tuple(turn for turn in lab.turns if turn not in refused))
+        try:
+            _ = lab.model
+        except ValueError as problem:
+            discard(f"Your structure {lab.structure} is gone.", str(problem), "structure")
+            lab = replace(lab, structure="")
+        part = lab.part if lab.chosen_set() or lab.refusal() else ""
+        return replace(lab, step=None if lab.step is None else lab.at, part=part)
+
     @action
-    def go(self, step: int) -> None:
+    def go(self, step: int) -> Self:
         # The table shrinks as one steps back from its end, but not after a jump to one of its rows.
-        if step == 0 or self.step == self.reached:
-            self.reached = int(step)
-        super().go(step)
+        lab = self.pick_row(step)
+        return replace(lab, reached=None) if step == 0 or self.at == self.rows_in_sight else lab
 
     @action
-    def pick_row(self, row: int) -> None:
-        self.set("step", int(row))
+    def pick_row(self, row: int) -> Self:
+        if self.structure:
+            discard(f"The search's own row takes the place of {self.structure}.", "")
+        return replace(super().go(row), reached=self.rows_in_sight, structure="", part="")
 
     @action
-    def take(self, rank: int) -> None:
-        """Leave the search's path by one of this row's splits."""
+    def take(self, stamp: int, rank: int) -> Self:
+        """Leave the search's path by one of this row's splits. Later turns stay, where they can still be taken."""
+        if stamp != self.stamp(self.at):
+            return self
         self._require_table("A path of your own")
-        turns = [turn for turn in json.loads(self.turns) if turn[0] < self.step]
-        self.step += 1
-        self.set("turns", to_json([*turns, [self.step - 1, rank]]))
+        row, new = self.at, Turn.of(self.rows, self.at, rank)
+        for turn in self.turns:
+            if turn.row == row and turn != new:
+                discard(f"{turn.words()} is gone.", "This cut takes its place.")
+        earlier, later = ([turn for turn in self.turns if sign * turn.row > sign * row] for sign in (-1, 1))
+        return replace(self, turns=(*earlier, new, *later), step=row + 1, reached=None, part="")
 
     @action
-    def select(self, part: int | str) -> None:
+    def select(self, stamp: int, part: int | str) -> Self:
         """A click on a variable, a set or an edge."""
         if isinstance(part, int):
-            self.panel = "evidence"
-            if models.can_answer(self.model) and part not in self.answers():
-                self.watch_variable(part)
-        elif part.startswith("set:"):
-            self.panel, self.part = "step", "" if part == self.part or ">" in part else part
-        elif self.row is not None:
-            self.part = part
-            if self.refusal() is None:
-                self._require_table("A path of your own")
-                pair = tuple(map(int, part.split(">")))
-                self.take(next(rank for rank, move in enumerate(self.splits()) if move.pair == pair))
+            watching = self.conditioning.watch_variable(self, part) if self.can_answer else self.conditioning
+            return replace(self, panel="evidence", conditioning=watching)
+        if part.startswith("set:"):
+            return replace(self, panel="step", part="" if part == self.part or ">" in part else part)
+        if self.row is None or stamp != self.stamp(self.at):
+            return self
+        pair, lab = self._positions(part, ">"), replace(self, part=part)
+        if lab.refusal() is not None:
+            return lab
+        self._require_table("A path of your own")
+        ranks = [rank for rank, move in enumerate(self.splits()) if move.pair == pair]
+        return self.take(stamp, ranks[0]) if ranks else self
 
     @action
-    def type_structure(self, text: str) -> None:
-        self.set("structure", text.strip())
+    def type_structure(self, text: str) -> Self:
+        return replace(self, structure=text.strip()) if self.rows else self
 
     @action
-    def open_circuit(self) -> Open:
-        return Open("Circuit", self.model.to_circuit())
+    def read_as_counts(self, is_ticked: bool) -> Self:
+        _, is_clear = self.possible_counts() or (None, is_ticked)
+        return self.set("reread", is_ticked != is_clear)
 
     @action
-    def open_paper(self, table: str, state: dict[str, Any]) -> Visit:
-        return Visit(self.title, table, state)
+    def open_circuit(self) -> Given:
+        return Given("Circuit", self.model.to_circuit())
+
+    @action
+    def open_paper(self, table: str, values: dict[str, Any]) -> Visit:
+        return Visit(self.title, table, values)
+
+    def _positions(self, text: str, separator: str) -> Set | None:
+        ends = text.split(separator)
+        is_sound = all(end.isdecimal() and int(end) < len(self.naming.schema) for end in ends)
+        return tuple(map(int, ends)) if is_sound and len(set(ends)) == len(ends) else None
+
+    def _require_table(self, what: str) -> None:
+        if not self.rows[0].state.has_rows:
+            raise NeedsTableError(what)

@@ -31,7 +31,7 @@ TOUR = (
         "The model answers questions. Given strenuous physical work, mental work becomes unlikely, while family "
         "history, which has no edge, does not move.",
         "reinis",
-        {"step": 9, "panel": "evidence", "evidence": '{"2":[1]}'},
+        {"step": 9, "panel": "evidence", "evidence": {"C": ["y"]}},
     ),
     Stop(
         "On ASIA the paper's search jumps in row 9, and its authors could not say why. Its rule cuts an edge that "

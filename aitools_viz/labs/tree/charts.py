@@ -83,8 +83,8 @@ def _spans(domain: Domain | None, axis: Axis) -> list[tuple[float, float]]:
     return list(zip(changes[::2], changes[1::2], strict=True))
 
 
-def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis) -> Chart:
-    """A click on a candidate forces it."""
+def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis, where: tuple[int, int]) -> Chart:
+    """A click on a candidate forces it. `where` is the lab's stamp and the node."""
     variable, allowed = graph.schema[own.variable], np.flatnonzero(~np.isnan(own.gains))
     if own.thresholds is None:
         shown = allowed[np.argsort(-own.gains[allowed], kind="stable")][:_MOST_DOTS]
@@ -106,7 +106,7 @@ def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis) -> 
         for text, gain in zip(texts, own.gains[shown], strict=True)
     ]
     keys = np.empty(len(shown), dtype=object)
-    keys[:] = [(own.variable, int(index)) for index in shown]
+    keys[:] = [(*where, own.variable, int(index)) for index in shown]
     is_tied = own.tied[shown]
     dots = Points(
         x,

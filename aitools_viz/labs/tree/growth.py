@@ -1,37 +1,27 @@
 """A tree's growth from its root to its end, with the user's own splits and prunings, seen at any step."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.trees.estimators import DecisionTree, fit_of, with_trees
-from aitools_viz.core.trees.grower import Grower, steps_of_splits
-from aitools_viz.core.trees.splits import Split
+from aitools_viz.core.trees.evaluation import accuracy_by_split
+from aitools_viz.core.trees.grower import Grower, ends_of_eras, steps_of_splits
 from aitools_viz.core.trees.steps import Candidates, Step
-from aitools_viz.core.trees.tree import SINGLE, THRESHOLD, Tree, after_splits, split_order
-
-Edit = list[Any]
-"""[the steps before it, its node], and for a forced split also its kind, variable, value and codes."""
+from aitools_viz.core.trees.tree import Tree, after_splits, split_order
+from aitools_viz.labs.tree.edits import Edit, make_edits
 
 
-def split_of(edit: Edit) -> Split | None:
-    return Split(edit[2], edit[3], edit[4], tuple(edit[5])) if len(edit) > 2 else None
+@dataclass(frozen=True, eq=False)
+class Era:
+    """The steps up to `end`, among which only the first removes nodes. `tree` is what they lead to."""
 
-
-def split_argument(split: Split, schema: Schema) -> tuple[Any, Any]:
-    """A split as the user would give it to `Grower.step`."""
-    variable = schema[split.variable]
-    if isinstance(variable, ContinuousVariable):
-        assert split.kind == THRESHOLD
-        return variable.name, variable.text(
-            split.value
-        ) if variable.is_date or variable.calendar or variable.origin else split.value
-    labels = variable.labels
-    return variable.name, labels[int(split.value)] if split.kind == SINGLE else [labels[code] for code in split.codes]
+    end: int
+    tree: Tree
+    split_steps: np.ndarray
+    """The step that makes each of its splits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,59 +34,58 @@ class Frame:
     """The node that the last step handled."""
     record: Step | None
     outline: Tree
-    split_steps: np.ndarray
-    """The step that makes each split of `outline`."""
+    grower: Grower | None = None
 
     @property
     def tree(self) -> Tree:
         return fit_of(self.model).tree
+
+    def candidates(self, node: int) -> list[Candidates]:
+        return [] if self.grower is None else self.grower.candidates(node)
 
 
 class LiveGrowth:
     """From a grower that has the training rows, and that becomes this object's own."""
 
     def __init__(self, grower: Grower, edits: Sequence[Edit]) -> None:
-        for edit in edits:
-            grower.seek(edit[0])
-            split = split_of(edit)
-            if split is None:
-                grower.prune(edit[1])
-            else:
-                grower.step(edit[1], split)
-        self._grower = grower
-        self._final, self._split_steps = fit_of(grower.finish()).tree, steps_of_splits(grower)
+        self.made, self.refused = make_edits(grower, edits)
+        self.finished, self._grower = grower.finish(), grower
         self.last = len(grower.history)
+        ends = [self._at(end) for end in ends_of_eras(grower)]
+        self.eras = [Era(len(own.history), fit_of(own.model).tree, steps_of_splits(own)) for own in ends]
 
     def frame(self, step: int) -> Frame:
-        grower = self._grower
-        grower.seek(step)
-        record, model = grower.history[-1] if step else None, grower.model
-        tree = fit_of(model).tree
-        so_far = after_splits(self._final, len(tree) // 2)
-        # Before an edit that removed nodes, the tree was on its way to another end.
-        is_on_course = all(
-            np.array_equal(getattr(tree, name), getattr(so_far, name)) for name in ("left", "variable", "counts")
-        )
-        outline = (self._final, self._split_steps) if is_on_course else (tree, steps_of_splits(grower))
-        return Frame(model, grower.todo, record.node if record else 0, record, *outline)
+        grower = self._at(step)
+        record, outline = grower.history[-1] if step else None, next(era.tree for era in self.eras if step <= era.end)
+        return Frame(grower.model, grower.todo, record.node if record else 0, record, outline, grower)
 
-    def candidates(self, step: int, node: int) -> list[Candidates]:
-        self._grower.seek(step)
-        return self._grower.candidates(node)
+    def accuracies(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The steps at which the tree changes, and its accuracy on encoded rows at the start and after each."""
+        steps, values, start = [], [], 0
+        for era in self.eras:
+            own = np.union1d([start], era.split_steps[era.split_steps >= start])
+            curve = accuracy_by_split(era.tree, fit_of(self.finished).schema, X, y)
+            steps.append(own)
+            values.append(curve[np.sort(era.split_steps).searchsorted(own, "right")])
+            start = era.end + 1
+        return np.concatenate(steps)[1:], np.concatenate(values)
+
+    def _at(self, step: int) -> Grower:
+        """Going back changes only the copy."""
+        grower = copy(self._grower)
+        grower.seek(step)
+        return grower
 
 
 class ReplayedGrowth:
     """From a tree without its rows: a step for each split."""
 
     def __init__(self, model: DecisionTree) -> None:
-        self._model, self._order = model, split_order(fit_of(model).tree)
+        self.finished, self._order = model, split_order(fit_of(model).tree)
         self.last = len(self._order)
 
     def frame(self, step: int) -> Frame:
-        final = fit_of(self._model).tree
-        model = with_trees(self._model, [after_splits(final, step)])
+        final = fit_of(self.finished).tree
+        model = with_trees(self.finished, [after_splits(final, step)])
         todo = [node for node in self._order[step:].tolist() if node <= 2 * step]
-        return Frame(model, todo, int(self._order[step - 1]) if step else 0, None, final, np.arange(1, self.last + 1))
-
-    def candidates(self, step: int, node: int) -> list[Candidates]:
-        return []
+        return Frame(model, todo, int(self._order[step - 1]) if step else 0, None, final)

@@ -75,7 +75,7 @@ def node_rule(graph: TreeGraph, node: int, target: object) -> Markup:
     )
 
 
-def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates]) -> Markup:
+def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates], stamp: int) -> Markup:
     """Each variable's best split, ranked, with its gain against its threshold. A click forces the split."""
     ranked = sorted((own for own in weighed if own.gain is not None), key=lambda own: -round(own.gain or 0, 12))
     if not ranked:
@@ -98,11 +98,16 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates]) 
         text = join(short, " ", condition, tag("b.bad", mark) if mark else None)
         shown = text if own.sampled else tag("i.muted", text, title="Not sampled at this node")
         rows.append([shown, drawing(_curve(own, ranked[0].gain or 1), 46, 16), f"{own.gain:.3f}"])
-        actions.append(("force", [own.variable, own.best]))
+        actions.append(("force", [stamp, node, own.variable, own.best]))
         current = len(rows) - 1 if split == taken else current
     unsampled = note("Variables in italics were not sampled here.") if not all(own.sampled for own in ranked) else None
     listed = table(
-        ["Click a split to force it", "", "Gain"], rows, numbers=[2], actions=actions, marked=current, style="nowrap"
+        ["Click a split to force it", "", "Gain"],
+        rows,
+        numbers=[2],
+        actions=actions,
+        marked=current,
+        style="nowrap.once",
     )
     return join(listed, unsampled)
 

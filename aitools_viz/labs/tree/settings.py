@@ -1,56 +1,61 @@
 """The settings of a tree, which the Tree and Forest pages share."""
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
-import param
 from markupsafe import Markup
 
 from aitools_viz.core.wording import counted, keywords
-from aitools_viz.labs.base.lab import Lab
-from aitools_viz.labs.html.markup import bold, clipped, join, note
+from aitools_viz.labs.base.fields import setting
+from aitools_viz.labs.base.lab import Settings
+from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.html.markup import bold, clipped, note
 
 
-class TreeSettings(Lab):
-    """The parameters have the names and the values of the estimators' own."""
+@dataclass(frozen=True)
+class TreeSettings(Settings):
+    """They have the names and the values of the estimators' own parameters."""
 
-    criterion: Any = param.Selector(
-        objects={"Gini": "gini", "Entropy": "entropy", "Misclassification": "misclassification"},
-        label="Impurity",
+    criterion: str = setting(
+        "gini",
+        "Impurity",
+        options={"gini": "Gini", "entropy": "Entropy", "misclassification": "Misclassification"},
         doc="How mixed a node's classes are. A split is chosen to lower it most.",
     )
-    max_depth = param.Integer(default=None, bounds=(1, None), label="Greatest depth", doc="Empty for no limit.")
-    min_samples_leaf = param.Integer(default=1, bounds=(1, None), label="Fewest rows in a leaf")
-    split_family: Any = param.Selector(
-        objects={
-            "Any subset": "threshold-subset",
-            "One label": "threshold-single",
-            "A cut in order": "threshold",
-            "By cardinality": "by-cardinality",
+    max_depth: int | None = setting(3, "Greatest depth", low=1, doc="Empty for no limit.")
+    min_samples_leaf: int = setting(1, "Fewest rows in a leaf", low=1)
+    split_family: str = setting(
+        "threshold-subset",
+        "Split labels by",
+        options={
+            "threshold-subset": "Any subset",
+            "threshold-single": "One label",
+            "threshold": "A cut in order",
+            "by-cardinality": "By cardinality",
         },
-        label="Split labels by",
         doc="Numbers are split at a threshold. By cardinality, a column of up to five values is split by one of them.",
     )
-    max_features: Any = param.Selector(
-        objects={"All": None, "Square root": "sqrt", "Half": 0.5, "One": 1},
-        label="Variables tried",
+    max_features: str | float | None = setting(
+        None,
+        "Variables tried",
+        options={None: "All", "sqrt": "Square root", 0.5: "Half", 1: "One"},
         doc="How many variables each node samples.",
     )
-    min_misclassification = param.Number(
-        default=0.0, bounds=(0, 1), step=0.01, label="Stop at error share", doc="A node this nearly pure stays a leaf."
+    min_misclassification: float = setting(
+        0.0, "Stop at error share", high=1, step=0.01, doc="A node this nearly pure stays a leaf."
     )
-    random_state = param.Integer(default=0, bounds=(0, 2**31 - 1), label="Seed")
+    random_state: int = setting(0, "Seed", high=2**31 - 1)
 
     def parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*self.main_settings, *self.more_settings)}
+        return asdict(self)
 
-    def arguments(self, estimator: type, **changes: Any) -> str:
-        """The settings as Python, leaving out those that are the estimator's defaults."""
-        defaults = estimator().get_params()
-        values = self.parameters() | changes
-        return keywords({name: value for name, value in values.items() if value != defaults[name]})
 
-    def settings(self) -> Markup:
-        if self.data is None:
-            return Markup("")
-        rows = f"from {counted(len(self.data.train), 'row')}; {len(self.data.test):,} are held out for testing."
-        return join(note("Learning ", bold(clipped(self.data.target, 140)), " ", rows), super().settings())
+def arguments(estimator: type, parameters: dict[str, Any]) -> str:
+    """As Python, leaving out those that are the estimator's defaults."""
+    defaults = estimator().get_params()
+    return keywords({name: value for name, value in parameters.items() if value != defaults[name]})
+
+
+def task_note(data: Data) -> Markup:
+    rows = f"from {counted(len(data.train), 'row')}; {len(data.test):,} are held out for testing."
+    return note("Learning ", bold(clipped(data.target, 140)), " ", rows)

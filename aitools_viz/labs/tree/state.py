@@ -1,146 +1,182 @@
 """The Tree lab's state: a step of Algorithm 2, with splits and prunings of the user's own."""
 
-import json
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import astuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import param
+import pandas as pd
 
-from aitools_viz.core.trees.estimators import DecisionTree
+from aitools_viz.core.trees.estimators import DecisionTree, fit_of
+from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.grower import Grower, grow_tree, replay
-from aitools_viz.core.trees.prediction import likeliest_leaf
+from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
+from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF
 from aitools_viz.graphs.subjects import own_model
-from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
-from aitools_viz.labs.base.lab import action, position, remembered
-from aitools_viz.labs.html.markup import to_json
-from aitools_viz.labs.panels.rows import RowLab
-from aitools_viz.labs.panels.unfolding import UnfoldingLab
-from aitools_viz.labs.tree.growth import Edit, Frame, LiveGrowth, ReplayedGrowth
+from aitools_viz.graphs.trees import TreeGraph
+from aitools_viz.labs.base.fields import place, work
+from aitools_viz.labs.base.lab import END, Lab, action, below, discard
+from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
+from aitools_viz.labs.panels.rows import RowPanel
+from aitools_viz.labs.panels.samples import Axes
+from aitools_viz.labs.panels.unfolding import Folds
+from aitools_viz.labs.tree.edits import Edit
+from aitools_viz.labs.tree.growth import Frame, LiveGrowth, ReplayedGrowth
 from aitools_viz.labs.tree.settings import TreeSettings
 
+ROW_TAB = "A row's path"
 
-class TreeLabState(TreeSettings, RowLab, UnfoldingLab):
+
+@dataclass(frozen=True)
+class TreeState(Lab):
     title = "Tree"
-    main_settings = ("criterion", "max_depth", "min_samples_leaf", "split_family")
-    more_settings = ("max_features", "min_misclassification", "random_state")
-    applied_first = ("edits", "step", "node", "row")
 
-    max_depth = param.Integer(default=3, allow_None=True)
-    edits = param.String(default="[]", doc="JSON: the forced splits and prunings, in order.")
-    step = position()
-    x = param.Integer(default=None, bounds=(0, None), label="Variable across")
-    y = param.Integer(default=None, bounds=(0, None), label="Variable up")
-    variable = param.Integer(default=None, bounds=(0, None), label="Variable to split")
+    settings: TreeSettings = TreeSettings()
+    edits: tuple[Edit, ...] = work((), "Splits and prunings")
+    step: int | None = place(None, "The step")
+    node: int | None = place(None, "The selected node")
+    variable: int | None = place(None, "Variable to split")
+    folds: Folds = place(Folds(), "The folds")
+    axes: Axes = Axes()
+    picking: RowPanel = RowPanel()
+    using: UsePanel = UsePanel()
 
-    growth: LiveGrowth | ReplayedGrowth
-
-    def rebuild(self) -> None:
-        # A table opens part way, where there is a tree to look at and a step to take. A new setting shows it whole.
-        is_opening = self.step is None and self.data is not None
-        self.edits, self.folding = "[]", TREE_FOLDING
-        self._grow()
-        splits = self.growth.frame(self.growth.last).split_steps
-        opening = int(splits[:3].max(initial=self.growth.last if not len(splits) else 0))
-        self.go(
-            len(self.source.history) if isinstance(self.source, Grower) else opening if is_opening else self.growth.last
+    @derived()
+    def growth(self) -> LiveGrowth | ReplayedGrowth:
+        if self.data is not None:
+            return LiveGrowth(grow_tree(*self.data.split(self.data.train), **self.settings.parameters()), self.edits)
+        if isinstance(self.given, Grower):
+            return LiveGrowth(deepcopy(self.given), self.edits)
+        fit = fit_of(model := own_model(self.given))
+        return (
+            ReplayedGrowth(model) if fit.training is None or fit.seed is None else LiveGrowth(replay(model), self.edits)
         )
 
-    def changed(self, name: str) -> None:
-        super().changed(name)
-        if name == "step":
-            self.step = self.growth.last if self.step is None else min(self.step, self.growth.last)
-            self.node, self.variable = self.frame().node, None
-        elif name == "edits":
-            try:
-                self._grow()
-            except (TypeError, IndexError, KeyError):
-                raise ValueError(f"The edits {self.edits} do not fit this tree.") from None
-            self.folding = TREE_FOLDING
-            self.go(self.step)
-        elif name == "node":
-            self._check_below(name, len(self.frame().tree))
-            self.variable = None
-        elif name in ("x", "y", "variable"):
-            self._check_below(name, len(self.fit.schema))
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.growth().finished)
+
+    @property
+    def at(self) -> int:
+        """A table opens part way, where there is a tree to look at and a step to take."""
+        growth = self.growth()
+        if self.step is not None:
+            return min(self.step, growth.last)
+        if isinstance(self.given, Grower):
+            return len(self.given.history)
+        splits = growth.eras[-1].split_steps if self.data is not None and isinstance(growth, LiveGrowth) else ()
+        return int(max(splits[:3], default=growth.last))
+
+    @derived()
+    def frame(self) -> Frame:
+        return self.growth().frame(self.at)
 
     @property
     def model(self) -> DecisionTree:
         return self.frame().model
 
+    applied = model
+
     @property
     def selected(self) -> int:
-        return self.node or 0
+        return self.frame().node if self.node is None else self.node
 
-    @remembered("growth", "step")
-    def frame(self) -> Frame:
-        return self.growth.frame(self.step)
-
-    @remembered("growth", "step")
+    @derived()
     def graph(self) -> TreeGraph:
         return TreeGraph(self.frame().tree, self.fit)
 
-    @remembered("growth", "step", "node")
+    @derived()
     def candidates(self) -> list[Candidates]:
-        return self.growth.candidates(self.step, self.selected)
+        return self.frame().candidates(self.selected)
 
-    def ancestors(self, node: int) -> list[int]:
-        return self.graph().ancestors(node)
+    def tried_rows(self) -> tuple[str, pd.DataFrame] | None:
+        return held_out_rows(self.data)
+
+    def row_path(self) -> dict[int, float]:
+        return weighted_paths(self.frame().tree, self.picking.values(self)) if self.tab == ROW_TAB else {}
+
+    def wanted_open(self) -> list[int]:
+        """What must be open for the selection, the last split and the row's path to show."""
+        node = self.selected
+        just_split = [node] if node == self.frame().node and node not in self.folds.closed else []
+        path = [own for own, share in self.row_path().items() if share >= 0.05]
+        return [*self.graph().ancestors(node), *just_split, *path[:40]]
+
+    def after(self, before: Self) -> Self:
+        if self.settings != before.settings:
+            return replace(self, step=END, node=None, variable=None, folds=Folds())
+        return self
+
+    def fitted_to_model(self) -> Self:
+        growth, edits = self.growth(), self.edits
+        refused = growth.refused if isinstance(growth, LiveGrowth) else dict.fromkeys(edits, "The tree has no rows.")
+        for edit, reason in refused.items():
+            discard(f"{edit.words()} is gone.", reason)
+        lab = replace(self, edits=tuple(edit for edit in edits if edit not in refused))
+        lab = replace(lab, step=None if lab.step is None else lab.at)
+        return replace(
+            lab, node=below(lab.node, len(lab.frame().tree)), variable=below(lab.variable, len(lab.fit.schema))
+        )
 
     @action
-    def force(self, candidate: Sequence[int]) -> None:
-        """Split the selected node by a candidate, given as its variable and its place among that variable's."""
-        variable, index = candidate
-        self._edit([self.step, self.selected, *astuple(self.candidates()[variable].split_of(index))])
+    def go(self, step: int) -> Self:
+        return replace(super().go(step), node=None, variable=None)
 
     @action
-    def prune(self) -> None:
-        self._edit([self.step, self.selected])
+    def select(self, node: int | str) -> Self:
+        if isinstance(node, str):
+            return self
+        return replace(self, node=int(node), variable=None, folds=self.folds.revealing(self.wanted_open()))
 
     @action
-    def undo(self) -> None:
-        *earlier, (step, node, *_) = json.loads(self.edits)
-        self.step = step
-        self.set("edits", to_json(earlier))
-        self.set("node", node)
+    def fold(self, node: int, is_open: bool) -> Self:
+        wanted = self.wanted_open()
+        lab = self.select(node) if is_open and node in wanted else self
+        return replace(lab, folds=self.folds.revealing(wanted).toggled(node, is_open))
 
     @action
-    def pick_row(self, row: int) -> None:
+    def force(self, choice: Sequence[int]) -> Self:
+        """Split a node by a candidate: (stamp, node, its variable, its place among that variable's)."""
+        stamp, node, variable, index = map(int, choice)
+        if stamp != self.stamp(self.at):
+            return self
+        return self._edited(node, self.frame().candidates(node)[variable].split_of(index))
+
+    @action
+    def prune(self, stamp: int, node: int) -> Self:
+        return self._edited(node, None) if stamp == self.stamp(self.at) else self
+
+    @action
+    def pick_row(self, row: int) -> Self:
         """Select a training row and its leaf."""
-        tree = self.frame().tree
-        place = np.flatnonzero(tree.rows == row)[:1]
-        self.set("row", int(row))
-        for leaf in (
-            np.flatnonzero((tree.kind == LEAF) & (tree.first <= place) & (place < tree.last)) if len(place) else ()
-        ):
-            self.select(int(leaf))
+        tree, lab = self.frame().tree, replace(self, picking=self.picking.choose_row(self, row))
+        for index in np.flatnonzero(tree.rows == row)[:1]:
+            return lab.select(int(np.argmax((tree.kind == LEAF) & (tree.first <= index) & (index < tree.last))))
+        return lab
 
     @action
-    def select_region(self, place: str) -> None:
+    def select_region(self, point: str) -> Self:
         """Select the leaf that gets most of a row with only two values, given as "position position value value"."""
-        x, y, across, up = place.split()
+        x, y, across, up = point.split()
         row = np.full(len(self.fit.schema), np.nan)
         row[int(y)], row[int(x)] = float(up), float(across)
-        self.select(likeliest_leaf(self.frame().tree, row))
+        return self.select(likeliest_leaf(self.frame().tree, row))
 
-    def _grow(self) -> None:
-        source = self.source
-        if self.data is not None:
-            grower = grow_tree(*self.data.split(self.data.train), **self.parameters())
-        elif isinstance(source, Grower):
-            grower = deepcopy(source)
-        else:
-            self.fitted = own_model(source)
-            if self.fit.training is None or self.fit.seed is None:
-                self.growth = ReplayedGrowth(self.fitted)
-                return
-            grower = replay(self.fitted)
-        self.growth, self.fitted = LiveGrowth(grower, json.loads(self.edits)), grower.model
-
-    def _edit(self, edit: Edit) -> None:
-        earlier = [other for other in json.loads(self.edits) if other[0] < self.step]
-        self.step += 1
-        self.set("edits", to_json([*earlier, edit]))
+    def _edited(self, node: int, split: Split | None) -> Self:
+        """Edits of later steps stay, and are made again on the tree that this one leads to."""
+        growth, step = self.growth(), self.at
+        assert isinstance(growth, LiveGrowth)
+        new = Edit.of(step, self.frame().tree, node, split, self.fit.schema)
+        edits = [edit._replace(step=made.step) for edit, made in growth.made.items()]
+        for edit in edits:
+            if edit.step >= step and edit.path == new.path:
+                discard(f"{edit.words()} is gone.", "This takes its place.")
+            elif edit.step < step and edit.path.startswith(new.path) and edit.path != new.path:
+                discard(f"{edit.words()} lay below this node,", "so from this step on the tree is without it.")
+        later = [edit for edit in edits if edit.step >= step and edit.path != new.path]
+        edits = [*(edit for edit in edits if edit.step < step), new, *later]
+        return replace(self, edits=tuple(edits), step=step + 1, node=None, variable=None, folds=Folds())

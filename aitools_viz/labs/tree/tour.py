@@ -1,8 +1,7 @@
 """The Tree lab's guided tour."""
 
+from aitools_viz.labs.base.lab import END
 from aitools_viz.labs.base.views import Stop
-
-_END = 10**6
 
 TOUR = (
     Stop(
@@ -27,24 +26,24 @@ TOUR = (
         "The best split now need not give the best tree. Click another split in the right panel to force it, then "
         "“Grow the rest”, and compare the accuracy.",
         "penguins",
-        {"step": _END, "node": 0},
+        {"step": END, "node": 0},
     ),
     Stop(
         "This row has lost its flipper length, so the root cannot choose. The row goes both ways, in proportion to "
         "the training rows, and the leaves share the verdict.",
         "penguins",
-        {"step": _END, "tab": "A row's path", "node": 0, "typed": '{"3":null}'},
+        {"step": END, "tab": "A row's path", "node": 0, "typed": {"flipper_length_mm": None}},
     ),
     Stop(
         "Without a limit on depth, the tree carves out every noisy point. Training accuracy reaches 100%, while test "
         "accuracy stops rising long before: that is overfitting.",
         "moons",
-        {"max_depth": None, "step": _END, "node": 0},
+        {"max_depth": None, "step": END, "node": 0},
     ),
     Stop(
         "Asking for 10 rows in each leaf leaves no region for a single noisy point. The tree fits the training rows "
         "less well, and the test rows no worse.",
         "moons",
-        {"max_depth": None, "min_samples_leaf": 10, "step": _END, "node": 0},
+        {"max_depth": None, "min_samples_leaf": 10, "step": END, "node": 0},
     ),
 )

@@ -7,10 +7,10 @@ from pathlib import Path
 from aitools_viz.core.data.reading.options import MAX_BYTES, Fix, Notice
 from aitools_viz.core.storage.files import is_model_file, load
 from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.base.views import Open
+from aitools_viz.labs.base.views import Given
 from aitools_viz.labs.workspace.subjects import page_for
 
-Opened = Data | Reading | Open
+Opened = Data | Reading | Given
 """A table, a file that cannot be read yet, or a model with the page that shows it."""
 
 
@@ -42,11 +42,11 @@ def open_argument(argument: str) -> Opened:
 
 
 def first_page(opened: Opened | None) -> str:
-    if isinstance(opened, Open):
+    if isinstance(opened, Given):
         return opened.page
     return "Data" if isinstance(opened, Reading) or (opened is not None and opened.has_doubts) else "Tree"
 
 
-def _open_model(file: Path | BytesIO, path: str) -> Open:
+def _open_model(file: Path | BytesIO, path: str) -> Given:
     model = load(file)
-    return Open(page_for(model), model, Path(path).name)
+    return Given(page_for(model), model, Path(path).name)

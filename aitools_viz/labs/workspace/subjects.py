@@ -5,6 +5,7 @@ from typing import Any
 
 from aitools_viz.labs.base.lab import Lab
 
+PAGES = ("Data", "Tree", "Forest", "Circuit", "Search")
 # By class name, scikit-learn's among them, so that looking a model up imports nothing.
 _PAGE_OF = {
     "DecisionTree": "Tree",
@@ -19,8 +20,8 @@ _PAGE_OF = {
 }
 
 
-def make_lab(page: str) -> Lab:
-    return getattr(import_module(f"aitools_viz.labs.{page.lower()}.lab"), f"{page}Lab")()
+def lab_class(page: str) -> type[Lab]:
+    return getattr(import_module(f"aitools_viz.labs.{page.lower()}.lab"), f"{page}Lab")
 
 
 def page_for(subject: Any) -> str:
@@ -31,7 +32,3 @@ def page_for(subject: Any) -> str:
         f"This {type(subject).__name__} cannot be shown. Give a classification tree or forest, a generative forest, "
         "a circuit, a compositional model or a search."
     )
-
-
-def lab_for(subject: Any) -> Lab:
-    return make_lab(page_for(subject))

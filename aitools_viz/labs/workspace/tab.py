@@ -1,244 +1,136 @@
-"""One browser tab: its table, the page in sight, and a lab for each page that has been visited."""
+"""One browser tab: a session, with its top bar and its address, which a reload or a lost connection does not end."""
 
-import json
-from collections.abc import Callable, Mapping
-from functools import partial
+import secrets
+import threading
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
 
 from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
-from aitools_viz.labs.base.runner import Runner
+from aitools_viz.core.reporting import notify
+from aitools_viz.labs.base.history import History
 from aitools_viz.labs.base.screen import Parts
-from aitools_viz.labs.base.status import Status
-from aitools_viz.labs.base.tables import Data, Reading
-from aitools_viz.labs.base.views import Download, Open, Visit
+from aitools_viz.labs.base.tables import Data
+from aitools_viz.labs.base.views import Visit
 from aitools_viz.labs.html.controls import menu, pressed_row
-from aitools_viz.labs.html.markup import button, join, tag, to_json
+from aitools_viz.labs.html.markup import tag, to_json
+from aitools_viz.labs.workspace.address import address_of, parse_address
 from aitools_viz.labs.workspace.opening import Opened
-from aitools_viz.labs.workspace.subjects import make_lab
+from aitools_viz.labs.workspace.session import Session, Story, held_bytes, history_buttons
+from aitools_viz.labs.workspace.state import DEFAULT_TABLE, GONE, Workspace
+from aitools_viz.labs.workspace.subjects import PAGES
 
-PAGES = ("Data", "Tree", "Forest", "Circuit", "Search")
-DEFAULT_TABLE = "penguins"
-TOKEN = "token"
-_MODEL = "model"
-SHELL = "shell"
-"""Stands for the page in the parts that belong to none: "header", "page", "status", "address" and "download"."""
+KEPT_SECONDS = 600
+MOST_KEPT_BYTES = 1_000_000_000
+"""Of the tables of all the closed tabs together. Beyond it the longest closed go first."""
 
-
-def parse_address(query: str, page: str) -> Visit:
-    """Read a query string such as `page=Tree&table=iris&max_depth=2`. Its values are JSON, or else plain text."""
-    texts = dict(parse_qsl(query.removeprefix("?")))
-    page, table = texts.pop("page", page), texts.pop("table", None)
-    state = {name: _parsed(text) for name, text in texts.items() if not name.startswith("bokeh-") and name != TOKEN}
-    return Visit(page, table, state or None)
+_open: dict[str, Session] = {}
+_closed: dict[str, Story] = {}
 
 
-def _parsed(text: str) -> Any:
-    """A lab's parameters are scalars, so one that holds a list, such as the evidence, holds it as text."""
-    try:
-        return text if text.startswith(("[", "{")) else json.loads(text)
-    except ValueError:
-        return text
+class Tab:
+    """`show` gets a session's parts, with "header", "in_sight" and "address" in place of its "history".
 
+    The browser keeps the tab's `key`, in storage that no other tab can read, and greets the next Tab with it.
+    """
 
-class Workspace:
-    """All its methods run on the host's thread. `post` brings the labs' results there, and `show` takes them on."""
+    def __init__(self, show: Callable[[Parts], None], query: str, page: str, token: str = "") -> None:
+        self.key = secrets.token_urlsafe(24)
+        self._show, self._token, self._visit = show, token, parse_address(query, page)
+        first = Workspace.on(Data.of_builtin(DEFAULT_TABLE), self._visit.page if self._visit.page in PAGES else page)
+        self.session: Session | None = Session(first, self._relay, in_app=True)
+        self._is_waiting = False
+        _open[self.key] = self.session
 
-    def __init__(self, show: Callable[[str, Parts], None], post: Callable[[Callable[[], None]], None]) -> None:
-        self.data: Data | None = None
-        self.page = "Tree"
-        self.runners: dict[str, Runner] = {}
-        self._show, self._post = show, post
-        self._models: dict[str, Open] = {}
-        self._own: dict[str, Data] = {}
-        """The last upload and the last altered built-in table, so that a tour or a slip of the hand loses neither."""
-        self._asked_for: dict[str, Any] = {}
-        self._stuck_on: dict[str, str] = {}
-        self._statuses: dict[str, Status] = {}
-        self._wanted_states: dict[str, Mapping[str, Any]] = {}
-        self._wanted_table: str | None = None
-        self._token = ""
+    def start(self, opened: Opened | None = None, notice: str = "") -> None:
+        """Open as the address asks. Its table goes before what was `opened`, which goes before the default table."""
+        assert self.session is not None
+        visit = self._visit
+        # The address of an upload means nothing until the browser has said which tab this is.
+        self._is_waiting = isinstance(visit.table, int) and opened is None and not notice
 
-    def start(self, visit: Visit, opened: Opened | None = None, token: str = "", notice: str = "") -> None:
-        """Open as an address asks. Its table goes before what was `opened`, which goes before the default table.
+        def first(history: Story) -> Story:
+            if notice and not isinstance(visit.table, str):
+                notify(notice)
+            space = history.now if opened is None else history.now.opened(opened)
+            return History(_followed(space, visit))
 
-        The `token` that gave access to what was opened stays in the address, except in that of a built-in table.
-        """
-        self._token = token
-        if notice and visit.table is None:
-            self._statuses[SHELL] = Status(notices=(notice,))
-        problems = [f"There is no page {visit.page!r}."] if visit.page not in PAGES else []
-        if visit.table not in (None, *DATASETS):
-            problems.append(f"There is no built-in table {visit.table!r}.")
-        if problems:
-            self._statuses[SHELL] = Status(error=" ".join(problems))
-            visit = Visit(self.page)
-        if visit.table is not None:
-            opened = None
-        if isinstance(opened, Data):
-            self._runner("Data").run(lambda lab: lab.open(opened))
-            self._keep(opened)
-        elif isinstance(opened, Open):
-            self._models[opened.page] = opened
-        self.visit(Visit(visit.page, visit.table or (None if self.data else DEFAULT_TABLE), visit.state))
-        if isinstance(opened, Reading):
-            self._hand_over(opened)
+        if not self._is_waiting:
+            self.session.move(first)
 
-    def act(self, name: str, *arguments: Any) -> None:
-        """Run an action of the top bar or of a message."""
-        actions: dict[str, Callable[..., None]] = {
-            "turn_to": lambda page: self.visit(Visit(page)),
-            "pick": self._pick,
-            "cancel": self._cancel,
-            "dismiss": self._dismiss,
-        }
-        actions[name](*arguments)
-
-    def upload(self, name: str, content: bytes) -> None:
-        self._interrupt().act("upload", name, content)
-
-    def visit(self, visit: Visit) -> None:
-        self.page = visit.page
-        if visit.state is not None:
-            self._wanted_states[visit.page] = visit.state
-            self._models.pop(visit.page, None)
-        if visit.table not in (None, self._wanted_table or (self.data and self.data.builtin)):
-            self._interrupt().act("pick", visit.table)
-            self._wanted_table = visit.table
-        self._refresh()
+    def act(self, name: str, *arguments: Any, page: str | None = None) -> None:
+        if self.session is None:
+            return
+        if name == "greet":
+            self._greet(self.session, *arguments)
+        elif name == "return_to":
+            visit = parse_address(arguments[0], self.session.history.now.page)
+            # The labs have the work that was done since, which an older address must not replace.
+            self.session.change(lambda space: space.visited(Visit(visit.page, visit.table)))
+        else:
+            self.session.act(name, *arguments, page=page)
 
     def close(self) -> None:
-        """Stop all work, and let go of the table and the models."""
-        for runner in self.runners.values():
-            runner.close()
-        self.data, self.runners, self._models, self._asked_for, self._own = None, {}, {}, {}, {}
-
-    def _pick(self, table: str) -> None:
-        if table == _MODEL:
+        """Stop all work and free the models. The history waits a while for the tab to come back."""
+        if self.session is None:
             return
-        self._models.pop(self.page, None)
-        if table in self._own:
-            self._interrupt()
-            self._hand_over(self._own[table])
-        else:
-            self.visit(Visit(self.page, table))
+        session, self.session = self.session, None
+        session.close()
+        history = session.history
+        if _open.pop(self.key, None) is not None and (history.past or history.future or history.now.own):
+            _keep(self.key, history)
 
-    def _hand_over(self, opened: Opened) -> None:
-        def take(lab: Any) -> Any:
-            return lab.take(opened)
+    def _greet(self, session: Session, key: object) -> None:
+        key = key if isinstance(key, str) and key != self.key else ""
+        # The server may not have noticed yet that the connection of the earlier tab is gone.
+        earlier, visit = _open[key].history if key in _open else _closed.pop(key, None), self._visit
 
-        self._runner("Data").run(take)
+        def resume(history: Story) -> Story:
+            history = earlier or history
+            if visit == history.now.visit():
+                return history
+            space = _followed(history.now, visit)
+            return history.then(space, space.change_from(history.now)) if earlier else History(space)
 
-    def _interrupt(self) -> Runner:
-        """A new table does not wait for work on the last."""
-        runner = self._runner("Data")
-        if self.data is not None:
-            runner.cancel()
-            if self._wanted_table is not None:
-                self._wanted_table = None
-                self._refresh()
-        return runner
+        if earlier is not None or self._is_waiting:
+            session.move(resume)
+        self._is_waiting = False
 
-    def _keep(self, data: Data) -> None:
-        self.data = data
-        if data.builtin is None:
-            self._own["altered" if data.reading and data.reading.content is None else "uploaded"] = data
+    def _relay(self, parts: Parts) -> None:
+        if (history := parts.pop("history", None)) is not None:
+            space = history.now
+            address = {"query": address_of(space.visit(), self._token), "place": to_json(_place(space))}
+            parts |= {"header": str(_header(history)), "in_sight": space.page, "address": address}
+        self._show(parts)
 
-    def _runner(self, page: str) -> Runner:
-        if page not in self.runners:
 
-            def show(parts: Parts) -> None:
-                self._post(partial(self._receive, page, parts))
+def _place(space: Workspace) -> tuple[str, str | int]:
+    """What the browser's Back button goes by."""
+    return space.page, space.table
 
-            self.runners[page] = Runner(partial(make_lab, page), show, in_app=True)
-        return self.runners[page]
 
-    def _refresh(self) -> None:
-        """Bring the page in sight up to date. The others wait until they are visited."""
-        runner = self._runner(self.page)
-        for page, other in self.runners.items():
-            other.is_visible = page == self.page
-        self._show(SHELL, {"header": str(self._header()), "page": self.page, "status": str(self._status())})
-        source = self._models[self.page].model if self.page in self._models else self.data
-        if source is None or self._wanted_table is not None:
-            return
-        state = self._wanted_states.pop(self.page, None)
-        if self.page != "Data" and (source is not self._asked_for.get(self.page) or state is not None):
-            runner.cancel()
-        self._asked_for[self.page] = source
-        runner.run(lambda lab: lab.follow(source, state))
+def _followed(space: Workspace, visit: Visit) -> Workspace:
+    """An address that leads nowhere still opens a page."""
+    try:
+        return space.visited(visit)
+    except ValueError as problem:
+        notify(f"{problem} This is {space.lab.source.name}." if str(problem) == GONE else str(problem))
+        return space
 
-    def _receive(self, page: str, parts: Parts) -> None:
-        if page not in self.runners:
-            return
-        if "effect" in parts:
-            for effect in parts["effect"] if isinstance(parts["effect"], list) else [parts["effect"]]:
-                self._carry_out(effect)
-        elif "status" in parts:
-            self._statuses[page] = parts["status"]
-            self._show(SHELL, {"status": str(self._status())})
-        else:
-            self._show(page, parts)
-            if "source" in parts and page == self.page:
-                source = parts["source"]
-                is_stuck = parts["has_failed"] and source is not self._asked_for.get(page)
-                self._stuck_on[page] = (source.name if isinstance(source, Data) else "a model") if is_stuck else ""
-                self._show(SHELL, {"address": self._address(parts["state"]), "status": str(self._status())})
 
-    def _carry_out(self, effect: Data | Download | Open | Visit) -> None:
-        if isinstance(effect, Download):
-            self._show(SHELL, {"download": effect})
-        elif isinstance(effect, Visit):
-            self.visit(effect)
-        elif isinstance(effect, Open):
-            self._models.pop(effect.page, None)
-            if effect.model is not None:
-                self._models[effect.page] = effect
-            self.visit(Visit(effect.page))
-        else:
-            # A model named on the command line outlives the arrival of the first table.
-            self._models, self._wanted_table = self._models if self.data is None else {}, None
-            self._keep(effect)
-            self._refresh()
+def _keep(key: str, history: Story) -> None:
+    _closed[key] = history
+    while held_bytes(space for kept in list(_closed.values()) for space in kept.states()) > MOST_KEPT_BYTES:
+        _closed.pop(next(iter(_closed)), None)
+    timer = threading.Timer(KEPT_SECONDS, _closed.pop, (key, None))
+    timer.daemon = True
+    timer.start()
 
-    def _cancel(self, page: str) -> None:
-        self.runners[page].cancel()
-        if page == "Data" and self.data is not None:
-            self._wanted_table = None
-            self._refresh()
 
-    def _dismiss(self, page: str) -> None:
-        if page in self.runners:
-            self.runners[page].dismiss()
-        self._statuses.pop(page, None)
-        self._show(SHELL, {"status": str(self._status())})
-
-    def _status(self) -> Markup:
-        pages = dict.fromkeys([SHELL, "Data", self.page])
-        messages = [self._statuses[page].markup(page) for page in pages if page in self._statuses]
-        if before := self._stuck_on.get(self.page):
-            retry = button("Try again", "turn_to", self.page)
-            messages.append(tag("div.message", tag("div", f"This page still shows {before}."), retry))
-        return join(messages)
-
-    def _header(self) -> Markup:
-        tables = {key: data.name for key, data in self._own.items()} | {name: name for name in DATASETS}
-        own = next((key for key, data in self._own.items() if data is self.data), None)
-        chosen = self._wanted_table or own or (self.data and self.data.builtin)
-        if self.page in self._models and self._wanted_table is None:
-            tables, chosen = {_MODEL: self._models[self.page].name or "A converted model"} | tables, _MODEL
-        pages = pressed_row(("turn_to",), {page: page for page in PAGES}, self.page, "tabs", has_keys=True)
-        return tag("nav.top", tag("b.brand", "aitools-viz"), pages, menu(("pick",), tables, chosen, "Table"))
-
-    def _address(self, state: Mapping[str, Any] | None) -> str:
-        values: dict[str, Any] = {"page": self.page}
-        if self.data is not None and self.data.builtin is not None and state is not None:
-            values |= {"table": self.data.builtin, **state}
-        elif self._token:
-            values[TOKEN] = self._token
-        is_plain = {
-            name: isinstance(value, str) and value != "" and _parsed(value) == value for name, value in values.items()
-        }
-        return "?" + urlencode({name: value if is_plain[name] else to_json(value) for name, value in values.items()})
+def _header(history: Story) -> Markup:
+    space = history.now
+    tables = {number: source.name for number, source in space.own} | {name: name for name in DATASETS}
+    pages = pressed_row(("turn_to",), {page: page for page in PAGES}, space.page, "tabs", has_keys=True)
+    chooser = menu(("pick",), tables, space.table, "Table")
+    return tag("nav.top", tag("b.brand", "aitools-viz"), pages, history_buttons(history), chooser)
