@@ -26,7 +26,7 @@ _STOPWATCH = """part => {
       watcher.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     });
-    watcher.observe(part, {subtree: true, childList: true, characterData: true});
+    watcher.observe(part, {subtree: true, childList: true, characterData: true, attributeFilter: ["href"]});
   });
 }"""
 _REPEATS = 5
@@ -37,13 +37,13 @@ def _settle(page: Page) -> None:
     expect(page.locator(".message.busy")).to_have_count(0)
 
 
-def _redraw_ms(page: Page, act: Callable[[int], None]) -> float:
-    """The median time until the inspector, which comes in one message with the graph, has been painted."""
+def _redraw_ms(page: Page, act: Callable[[int], None], part: str = ".inspector .av-card") -> float:
+    """The median time until a part has been painted. The inspector comes in one message with the graph."""
     times = []
     for turn in range(_REPEATS + 1):
         page.wait_for_timeout(550)  # longer than a double click
         _settle(page)
-        shown(page, ".inspector .av-card").evaluate(_STOPWATCH)
+        shown(page, part).evaluate(_STOPWATCH)
         act(turn)
         times.append(page.evaluate("window.redrawn"))
     return statistics.median(times[1:])
@@ -108,6 +108,12 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
             at_most=100,
             note=f"{slowest}; fastest {min(medians.values()):.0f}",
         )
+    for lab, query in ("Forest", ""), ("Circuit", ""):
+        for table in "moons", "penguins":
+            page.goto(f"{address}?page={lab}&table={table}&tab=Density{query}")
+            _settle(page)
+            taken = _redraw_ms(page, step, ".lower-0 .plot")
+            yield Result(f"{lab}: a step until the density is painted, {table}", taken, "ms", at_most=200)
 
 
 def _large_circuit(data: Path) -> Result:

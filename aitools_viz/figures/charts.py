@@ -34,22 +34,28 @@ def draw_chart(axes: Axes, chart: Chart) -> None:
     """In the user's axes, where the room above is left for their title."""
     _draw_layers(axes, chart)
     draw_legend(axes, chart.legend, "inside", axes.bbox.width * 72 / axes.figure.dpi)
+    if chart.shading is not None and (legend := axes.get_legend()) is not None:
+        legend.set_frame_on(True)
 
 
 def _draw_layers(axes: Axes, chart: Chart) -> None:
+    x_limits, y_limits = chart.limits()
+    if chart.shading is not None:
+        axes.imshow(chart.shading.pixels(), extent=(*x_limits, *y_limits), aspect="auto", interpolation="bilinear")
     _draw_boxes(axes, chart.columns(Boxes))
     for line in chart.lines():
         style = "--" if line.dashed else "-"
         axes.plot(
             line.x, line.y, style, color=line.color, linewidth=line.thickness * _POINTS_A_PIXEL, alpha=line.opacity
         )
-    _draw_points(axes, chart.columns(Points))
+    _draw_points(axes, chart.columns(Points), has_rims=chart.shading is not None)
     labels = chart.columns(Labels)
     for x, y, text, color, anchor in zip(*labels.values(), strict=True):
-        axes.text(x, y, text, color=color, ha=anchor, va="center", fontsize=9, zorder=4, **text_style())
+        drawn = axes.text(x, y, text, color=color, ha=anchor, va="center", fontsize=9, zorder=4, **text_style())
+        if chart.shading is not None:
+            drawn.set_bbox({"facecolor": "white", "linewidth": 0, "alpha": 0.8, "pad": 1})
     _style(axes.xaxis, chart.x)
     _style(axes.yaxis, chart.y)
-    x_limits, y_limits = chart.limits()
     axes.set(xlim=x_limits, ylim=y_limits)
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -66,13 +72,14 @@ def _draw_boxes(axes: Axes, boxes: dict[str, np.ndarray]) -> None:
     )
 
 
-def _draw_points(axes: Axes, points: dict[str, np.ndarray]) -> None:
+def _draw_points(axes: Axes, points: dict[str, np.ndarray], has_rims: bool) -> None:
     for marker in dict.fromkeys(points["marker"].tolist()):
         chosen = {name: values[points["marker"] == marker] for name, values in points.items()}
         colors, is_ring = to_rgba_array(chosen["color"].tolist(), chosen["opacity"]).tolist(), marker == "ring"
         axes.scatter(
             chosen["x"], chosen["y"], (chosen["size"] * _POINTS_A_PIXEL) ** 2, marker=MARKERS[marker], zorder=3,
-            facecolors="none" if is_ring else colors, edgecolors=colors, linewidths=1.8 if is_ring else 0,
+            facecolors="none" if is_ring else colors, edgecolors="white" if has_rims and not is_ring else colors,
+            linewidths=1.8 if is_ring else 0.5 * has_rims,
         )  # fmt: skip
 
 

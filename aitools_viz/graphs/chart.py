@@ -1,10 +1,10 @@
 """A chart as plain data, drawn by Bokeh in the app and by matplotlib for a figure or a download.
 
 A layer's fields are one value for all its items, or a value each. Clicking an item of a layer that has an `action`
-calls that action of the lab with the item's key. Layers are drawn by kind: boxes, lines, points, then labels.
+calls that action of the lab with the item's key. Layers are drawn by kind: shading, boxes, lines, points, then labels.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from aitools_viz.graphs.palette import Key, fixed
 
 _REACH_PIXELS = 7
+_DEEPEST = 0.8
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,31 @@ class Labels:
     anchor: Any = "center"
 
 
-Layer = Boxes | Line | Points | Labels
+@dataclass(frozen=True, eq=False)
+class Shading:
+    """A density that fills the axes. A chart that has one is shown as HTML in both hosts, and not by Bokeh.
+
+    `heights` is colours by pixels across by pixels up. A pixel leans to the colour that is highest, and has its deepest
+    shade where those add up to `full`.
+    """
+
+    heights: np.ndarray
+    colors: Sequence[str]
+    full: float
+
+    def pixels(self) -> np.ndarray:
+        """RGBA bytes, from the top row down."""
+        total = self.heights.sum(axis=0)
+        colors = np.array([list(bytes.fromhex(fixed(color)[1:])) for color in self.colors], float)
+        # Cubed, since a true mix of two class colours is mud.
+        leads = (self.heights / np.where(total > 0, total, 1)) ** 3
+        mixed = np.tensordot(leads / np.maximum(leads.sum(axis=0), 1e-9), colors, (0, 0))
+        # The root keeps the tails in sight.
+        depth = 255 * _DEEPEST * np.sqrt(np.minimum(total / self.full, 1))
+        return np.dstack([mixed, depth]).round().astype(np.uint8).transpose(1, 0, 2)[::-1]
+
+
+Layer = Shading | Boxes | Line | Points | Labels
 
 
 @dataclass(frozen=True)
@@ -94,12 +119,18 @@ class Chart:
     layers: Sequence[Layer]
     legend: list[Key] = field(default_factory=list)
 
+    @property
+    def shading(self) -> Shading | None:
+        return next((layer for layer in self.layers if isinstance(layer, Shading)), None)
+
     def limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """The ends of the x axis and of the y axis."""
         return self.x.limits or self._extent("x", "left", "right"), self.y.limits or self._extent("y", "bottom", "top")
 
-    def columns(self, kind: type[Boxes | Points | Labels]) -> dict[str, np.ndarray]:
-        """All the items of one kind of layer, as a column per field, with colours in hexadecimal."""
+    def columns(
+        self, kind: type[Boxes | Points | Labels], paint: Callable[[str], str] = fixed
+    ) -> dict[str, np.ndarray]:
+        """All the items of one kind of layer, as a column per field, with colours as `paint` writes them."""
         names = [entry.name for entry in fields(kind)]
         layers = [
             np.broadcast_arrays(*(_column(layer, name) for name in names))
@@ -111,14 +142,14 @@ class Chart:
             for index, name in enumerate(names)
         }
         for name in {"color", "outline"} & set(names):
-            columns[name] = np.array([fixed(color) for color in columns[name].tolist()], dtype=str)
+            columns[name] = np.array([paint(color) for color in columns[name].tolist()], dtype=str)
         return columns
 
-    def lines(self) -> list[Line]:
+    def lines(self, paint: Callable[[str], str] = fixed) -> list[Line]:
         """The lines, with their infinite ends cut at the axes' limits."""
         limits = self.limits()
         return [
-            Line(_cut(line.x, limits[0]), _cut(line.y, limits[1]), fixed(line.color), *_stroke(line))
+            Line(_cut(line.x, limits[0]), _cut(line.y, limits[1]), paint(line.color), *_stroke(line))
             for line in self.layers
             if isinstance(line, Line)
         ]

@@ -60,17 +60,22 @@ class Explorer(ipywidgets.VBox):
             "sentence": CardWidget(act),
             "inspector": CardWidget(act, flex=_SIDE, height=_HEIGHT, min_width="0"),
             "algorithm": CardWidget(act, flex=_SIDE, min_width="0"),
+            "tabs": CardWidget(act, flex="0 0 auto"),
         }
         self._boxes = {
             "stage": ipywidgets.HBox([_TileWidget(act), _TileWidget(act)], layout={"flex": _MAIN, "height": _HEIGHT}),
-            "lower": ipywidgets.HBox([_TileWidget(act)], layout={"flex": _MAIN}).add_class("av-companion"),
+            "lower": ipywidgets.HBox([_TileWidget(act), _TileWidget(act)], layout={"flex": _MAIN}).add_class(
+                "av-companion"
+            ),
         }
-        sentence, inspector, algorithm = self._cards.values()
+        sentence, inspector, algorithm, tabs = self._cards.values()
         rows = [
             ipywidgets.HBox([self._boxes[name], side], layout={"flex_flow": "row wrap"})
             for name, side in {"stage": inspector, "lower": algorithm}.items()
         ]
-        top = ipywidgets.HBox([self._stepper, self._history], layout={"align_items": "center", "grid_gap": "12px"})
+        top = ipywidgets.HBox(
+            [self._stepper, tabs, self._history], layout={"align_items": "center", "grid_gap": "12px"}
+        )
         super().__init__([top, sentence, self._status, *rows], layout={"width": "100%"})
         self.add_class("av-explorer")
         self._session.change(lambda space: space)

@@ -98,6 +98,9 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page):
     generative.get_by_label("petal length (cm)", exact=True).fill("..2")
     page.keyboard.press("Enter")
     expect(generative).to_contain_text("the forest says setosa")
+    click(generative, "Density")
+    expect(generative.locator(".plot image")).to_be_visible()
+    expect(generative).to_contain_text("| evidence) =")
 
     click(circuit, "Rewind")
     expect(circuit).to_contain_text("step 0 of 3")

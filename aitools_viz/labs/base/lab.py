@@ -72,6 +72,8 @@ class Lab(Watched):
     tour: ClassVar[tuple[Stop, ...]] = ()
     stage_share: ClassVar[float] = 1.55
     """The height of the stage, that of the tabs below it being 1."""
+    picture_tabs: ClassVar[tuple[str, ...]] = ()
+    """Tabs that get more height than the stage, and that a notebook offers too."""
 
     @property
     def data(self) -> Data | None:

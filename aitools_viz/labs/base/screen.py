@@ -13,6 +13,7 @@ from aitools_viz.labs.base.exports import FORMATS
 from aitools_viz.labs.base.fields import entries
 from aitools_viz.labs.base.lab import CODE_TAB, Lab
 from aitools_viz.labs.base.views import Dropzone, Picture, Tile
+from aitools_viz.labs.html.charts import chart_markup
 from aitools_viz.labs.html.controls import pressed_row, section
 from aitools_viz.labs.html.markup import bold, button, join, key, note, tag, to_json
 
@@ -48,9 +49,9 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False) -> Iterator[Parts]:
         "stage": slots(lab.stage(), 0, enlarged, in_app),
         "inspector": str(tag("div.padded", lab.inspector())),
         "algorithm": str(tag("div.padded", lines)) if (lines := lab.algorithm()) else "",
-        **(_surroundings(lab) if in_app else {}),
+        **(_surroundings(lab) if in_app else {"tabs": _picture_switches(lab)}),
     }
-    if in_app:
+    if in_app or lab.tab in lab.picture_tabs:
         yield {"lower": [] if enlarged in (0, 1) else slots(lab.lower(), 2, enlarged, in_app)}
     else:
         yield {"lower": slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
@@ -84,15 +85,24 @@ def _surroundings(lab: Lab) -> Parts:
         "settings": str(tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))),
         "tour": str(_tour(lab)),
         "tabs": str(tabs),
-        "stage_share": lab.stage_share,
+        "stage_share": 0.85 if lab.tab in lab.picture_tabs else lab.stage_share,
     }
+
+
+def _picture_switches(lab: Lab) -> str:
+    """A notebook has no tabs, but a button for each picture that may take its companion's place."""
+    names = [name for name in lab.picture_tabs if name in lab.tabs()]
+    return "".join(
+        button(name, "set", "tab", "" if name == lab.tab else name, style="", aria_pressed=to_json(name == lab.tab))
+        for name in names
+    )
 
 
 def slots(tiles: list[Tile], first: int, enlarged: int | None, in_app: bool) -> list[Slot | None]:
     is_stale = enlarged is not None and first + len(tiles) <= enlarged < first + 2
     return [
         Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile), tile.share)
-        if enlarged in (None, slot) or is_stale
+        if enlarged in (None, slot, slot - tile.is_attached) or is_stale
         else None
         for slot, tile in enumerate(tiles, start=first)
     ]
@@ -103,6 +113,8 @@ def _body(tile: Tile) -> Graph | Chart | Dropzone | str:
     if isinstance(body, Picture):
         actions = {"on_click": body.on_click, "on_fold": body.on_fold}
         return Graph(to_json(body.scene.plain() | actions), to_json(body.focus.plain()))
+    if isinstance(body, Chart) and body.shading is not None:
+        return str(chart_markup(body))
     return str(body) if isinstance(body, str) else body
 
 

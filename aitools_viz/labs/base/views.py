@@ -41,6 +41,8 @@ class Tile:
     shows_title: bool = True
     legend: Sequence[Key] = ()
     """What a download adds, for colours that the page explains elsewhere."""
+    is_attached: bool = False
+    """Whether it stays in sight when the tile before it is enlarged."""
 
 
 Tabs = dict[str, Callable[[], list[Tile]]]

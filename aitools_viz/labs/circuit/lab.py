@@ -28,6 +28,7 @@ from aitools_viz.labs.circuit.walks import Evaluation, Sampling, given_text
 from aitools_viz.labs.html.controls import pressed_row
 from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, tag
 from aitools_viz.labs.panels.applying import USE_TAB
+from aitools_viz.labs.panels.density import DENSITY_TAB
 from aitools_viz.labs.panels.evidence import given
 from aitools_viz.labs.panels.posteriors import evidence_view
 from aitools_viz.labs.panels.samples import sample_downloads, sample_tiles
@@ -37,6 +38,7 @@ _MOST_CELLS = 120
 
 class CircuitLab(CircuitState):
     tour = TOUR
+    picture_tabs = (DENSITY_TAB,)
 
     def steps(self) -> Steps | None:
         walk = self.walk()
@@ -71,7 +73,7 @@ class CircuitLab(CircuitState):
         return join(field(self, "circuit"), field(self, "max_depth") if choice == "tree" else lesson)
 
     def caption(self) -> str:
-        return "" if self.shown_mode == "learn" else self.conditioning.caption()
+        return "" if self.shown_mode == "learn" and self.tab != DENSITY_TAB else self.conditioning.caption()
 
     def stage(self) -> list[Tile]:
         walk, graph, mode = self.walk(), self.made().graph, self.shown_mode
@@ -100,6 +102,7 @@ class CircuitLab(CircuitState):
         elif self.shown_mode != "query":
             tabs["The row"] = self._row_tiles
         if not self._refusal():
+            tabs[DENSITY_TAB] = self._density_tiles
             tabs |= {"Samples": partial(sample_tiles, self), USE_TAB: partial(self.using.tiles, self)}
         if 0 < math.prod(self.schema.sizes.tolist()) <= 4096:
             tabs["Network polynomial"] = self._polynomial_tiles
@@ -168,6 +171,13 @@ class CircuitLab(CircuitState):
         if switch and self.picture == "clusters":
             return [blocks, Tile("Clusters", learning.clusters_chart(record), switch, shows_title=False)]
         return [blocks, Tile("p-values", learning.tests_chart(record), switch, shows_title=not switch)]
+
+    def _density_tiles(self) -> list[Tile]:
+        path = [part for part in (self.selected, *self.made().graph.ancestors(self.selected)) if isinstance(part, int)]
+        if (early := self.unfinished()) is None:
+            return self.picturing.circuit_tiles(self, path)
+        so_far = {finished: node for node, finished in early[1].items()}
+        return self.picturing.circuit_tiles(self, [so_far[node] for node in path if node in so_far], early[1])
 
     def _row_tiles(self) -> list[Tile]:
         walk, schema = self.walk(), self.schema

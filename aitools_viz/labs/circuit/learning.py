@@ -44,15 +44,15 @@ class Learning(Walk):
         super().__init__(graph)
         self.learner, self.records, self.last = learner, learner.steps, len(learner.steps)
         self._level = learner.settings.level(len(learner.schema))
-        self._block_nodes = block_nodes.tolist()
+        self.block_nodes = block_nodes.tolist()
         self._made_at: dict[Hashable, int] = {}
         for number, record in enumerate(self.records, start=1):
-            node = self._block_nodes[record.block.id]
+            node = self.block_nodes[record.block.id]
             leaves = [] if record.children else self.arrays.children_of(node).tolist()
             self._made_at |= dict.fromkeys([node, *leaves], number)
 
     def node_at(self, step: int) -> int:
-        return self._block_nodes[self.records[max(step - 1, 0)].block.id]
+        return self.block_nodes[self.records[max(step - 1, 0)].block.id]
 
     def record_of(self, node: int) -> Step:
         return self.records[self._made_at[node] - 1]
@@ -113,7 +113,7 @@ class Learning(Walk):
         waiting = [(self.records[0], 0, "")]
         while waiting:
             record, start, color = waiting.pop()
-            block, block_node = record.block, self._block_nodes[record.block.id]
+            block, block_node = record.block, self.block_nodes[record.block.id]
             color = _PART_COLORS[parts[block.id] % len(_PART_COLORS)] if block.id in parts else color
             color = "accent" if record is chosen and not parts else color
             is_made = self.is_made(block_node, step)
@@ -123,7 +123,7 @@ class Learning(Walk):
                 and len(block.rows) >= rows * _THINNEST_BLOCK * (len(self.records) / 500 + 1)
             ):
                 for child in record.children:
-                    waiting.append((self.record_of(self._block_nodes[child.id]), start, color))
+                    waiting.append((self.record_of(self.block_nodes[child.id]), start, color))
                     start += len(child.rows) if record.action is Action.SUM else 0
                 continue
             places = np.sort(self._place[block.variables])
@@ -189,7 +189,7 @@ class Learning(Walk):
         for index, own in enumerate(members):
             color, marker = _PART_COLORS[index % len(_PART_COLORS)], class_marker(index)
             shown = np.flatnonzero(own)[thinned(own.sum(), 500)]
-            node = self._block_nodes[record.children[index].id]
+            node = self.block_nodes[record.children[index].id]
             layers.append(
                 Points(across[shown], up[shown], color, marker, 7, 0.85, f"Cluster {index + 1}", node, "select")
             )

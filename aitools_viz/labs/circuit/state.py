@@ -23,6 +23,7 @@ from aitools_viz.labs.circuit.learning import Learning
 from aitools_viz.labs.circuit.sources import CircuitSettings
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
+from aitools_viz.labs.panels.density import DensityPanel
 from aitools_viz.labs.panels.evidence import EvidencePanel, given
 from aitools_viz.labs.panels.samples import Axes
 from aitools_viz.labs.panels.unfolding import Folds
@@ -56,6 +57,7 @@ class CircuitState(Lab):
     picture: str = place("clusters", "The picture", options={"clusters": "Clusters", "tests": "Tests"})
     conditioning: EvidencePanel = EvidencePanel()
     axes: Axes = Axes()
+    picturing: DensityPanel = DensityPanel()
     using: UsePanel = UsePanel()
 
     can_answer = True
@@ -84,7 +86,21 @@ class CircuitState(Lab):
 
     @property
     def model(self) -> Circuit:
-        return walk.learner.snapshot(self.at)[0] if isinstance(walk := self.walk(), Learning) else self.density
+        return self.density if (early := self.unfinished()) is None else early[0]
+
+    pictured = model
+
+    def unfinished(self) -> tuple[Circuit, dict[int, int]] | None:
+        """While LearnSPN is under way: its circuit so far, and for each block's node that of the finished circuit."""
+        walk = self.made().learning if self.shown_mode == "learn" else None
+        return None if walk is None or self.at == walk.last else self._snapshot(self.at)
+
+    @derived()
+    def _snapshot(self, step: int) -> tuple[Circuit, dict[int, int]]:
+        learning = self.made().learning
+        assert learning is not None
+        circuit, nodes = learning.learner.snapshot(step)
+        return circuit, dict(zip(nodes.tolist(), learning.block_nodes, strict=False))
 
     @property
     def schema(self) -> Schema:

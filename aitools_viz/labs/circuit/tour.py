@@ -16,6 +16,12 @@ TOUR = (
         {"step": 2},
     ),
     Stop(
+        "Each sum splits a bump of the density into its children, which are the boxes below. Press → and watch it "
+        "close in on the two moons.",
+        "moons",
+        {"tab": "Density", "mode": "learn", "step": 1},
+    ),
+    Stop(
         "To get a row's likelihood, values flow up from the leaves: products multiply, and sums weigh. Press → to "
         "see each node's value appear.",
         "penguins",

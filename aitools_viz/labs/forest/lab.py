@@ -30,6 +30,7 @@ from aitools_viz.labs.forest.thumbnails import thumbnail_tile
 from aitools_viz.labs.forest.tour import TOUR
 from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, table, tag
 from aitools_viz.labs.panels.applying import USE_TAB, filled_download
+from aitools_viz.labs.panels.density import DENSITY_TAB
 from aitools_viz.labs.panels.evidence import answers, given
 from aitools_viz.labs.panels.posteriors import evidence_view
 from aitools_viz.labs.panels.rows import rows_of
@@ -47,6 +48,7 @@ _MORE_SETTINGS = (
 
 class ForestLab(ForestState):
     tour = TOUR
+    picture_tabs = (DENSITY_TAB,)
 
     def steps(self) -> Steps:
         return Steps(self.at, self.last, f"{self.at + 1:,} of {counted(self.last + 1, 'tree')}")
@@ -127,6 +129,7 @@ class ForestLab(ForestState):
             tabs["Accuracy"] = self._accuracy_tiles
         tabs[VOTES_TAB] = self._vote_tiles
         if self.can_answer:
+            tabs[DENSITY_TAB] = lambda: self.picturing.forest_tiles(self, self.selected, self.index, self.at + 1)
             tabs["Samples"] = partial(sample_tiles, self)
         if self.data is not None:
             tabs |= {

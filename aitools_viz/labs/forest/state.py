@@ -23,6 +23,7 @@ from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.forest.thumbnails import growing_tiles
 from aitools_viz.labs.forest.views import GenerativeView
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
+from aitools_viz.labs.panels.density import DensityPanel
 from aitools_viz.labs.panels.evidence import EvidencePanel, given
 from aitools_viz.labs.panels.rows import RowPanel
 from aitools_viz.labs.panels.samples import Axes, numbers_setting
@@ -69,6 +70,7 @@ class ForestState(Lab):
     scored: str = place("test", "The scored rows", options={"test": "Test rows", "train": "Training rows"})
     conditioning: EvidencePanel = EvidencePanel()
     axes: Axes = Axes()
+    picturing: DensityPanel = DensityPanel()
     picking: RowPanel = RowPanel()
     using: UsePanel = UsePanel()
 
@@ -133,6 +135,11 @@ class ForestState(Lab):
         return self.density if self.data is not None or isinstance(self.given, GenerativeForest) else self.forest()
 
     applied = model
+
+    @property
+    def pictured(self) -> GenerativeForest:
+        """The density's picture adds up the first trees of this, so that a step fits no leaves again."""
+        return self.whole()
 
     @property
     def target_name(self) -> Hashable:

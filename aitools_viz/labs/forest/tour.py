@@ -28,6 +28,12 @@ TOUR = (
         {"view": "expanded"},
     ),
     Stop(
+        "Below is the density of one tree: a bump in each leaf's box. Press → to add trees, and it turns smooth. Click "
+        "a point to see its likelihood add up.",
+        "moons",
+        {"tab": "Density", "step": 0},
+    ),
+    Stop(
         "Any variable may be known or not. Knowing only the island and a range of body mass, the lit branches share "
         "the answer, and every posterior on the right moves.",
         "penguins",

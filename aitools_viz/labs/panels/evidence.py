@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import pandas as pd
 
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
 from aitools_viz.labs.base.fields import work
@@ -54,6 +55,13 @@ class EvidencePanel(Panel):
 
     def caption(self) -> str:
         return f"Given {self.words()}" if self else ""
+
+    def on(self, schema: Schema) -> dict[Hashable, Any]:
+        """The evidence as `query` takes it."""
+        variables = {str(variable.name): variable for variable in schema}
+        return {
+            variables[own.variable].name: _value(variables[own.variable], own) for own in self.evidence if own.value
+        }
 
     def settled(self, lab: Conditioned) -> Self:
         if not self.evidence:
@@ -110,9 +118,8 @@ def entries_of(lab: Conditioned) -> dict[int, str | tuple[str, ...]]:
 
 @derived()
 def given(lab: Conditioned) -> dict[Hashable, Any]:
-    """The evidence as `query` takes it."""
-    found = ((schema_of(lab.density)[j], value) for j, value in entries_of(lab).items() if value)
-    return {variable.name: _value(variable, Fact(str(variable.name), value)) for variable, value in found}
+    """Without any evidence, the model is not needed."""
+    return lab.conditioning.on(schema_of(lab.density)) if lab.conditioning else {}
 
 
 @derived()

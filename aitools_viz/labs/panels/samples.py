@@ -52,6 +52,12 @@ class Axes(Panel):
         return x, y, join(variable_menu(lab, "y", schema, y), "by", variable_menu(lab, "x", schema, x))
 
 
+def numbers_first(schema: Schema) -> list[int]:
+    """The positions of the variables, in the order in which they suit an axis."""
+    sources = [getattr(variable, "source", variable) for variable in schema]
+    return sorted(range(len(schema)), key=lambda j: not isinstance(sources[j], ContinuousVariable) or sources[j].empty)
+
+
 class Sampled(Conditioned, Protocol):
     @property
     def axes(self) -> Axes: ...
@@ -63,8 +69,7 @@ class Sampled(Conditioned, Protocol):
 
 def sample_tiles(lab: Sampled) -> list[Tile]:
     schema = schema_of(lab.density)
-    by_kind = sorted(range(len(schema)), key=lambda j: not isinstance(schema[j], ContinuousVariable))
-    x, y, menus = lab.axes.among(lab, schema, by_kind)
+    x, y, menus = lab.axes.among(lab, schema, numbers_first(schema))
     scatter, histogram = _charts(lab, x, y)
     title = "With evidence" if lab.conditioning else "Samples"
     return [Tile("Real and sampled rows", scatter, menus, 1.3, shows_title=False), Tile(title, histogram)]

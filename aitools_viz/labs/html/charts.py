@@ -1,0 +1,125 @@
+"""A chart as HTML that fills its card. Unlike Bokeh it shows in a notebook too, and it draws a `Shading`."""
+
+import math
+import struct
+import zlib
+from base64 import b64encode
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
+from aitools_viz.graphs.lettering import text_width
+from aitools_viz.graphs.palette import themed
+from aitools_viz.labs.html.markup import tag, to_json
+
+_SIDE = 1000
+_DISC = "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0"
+_MARKERS = {
+    "circle": _DISC,
+    "ring": _DISC,
+    "triangle": "M0-1.3l1.25 2.2h-2.5z",
+    "square": "M-.9-.9h1.8v1.8h-1.8z",
+    "diamond": "M0-1.3l1.2 1.3-1.2 1.3-1.2-1.3z",
+    "inverted_triangle": "M0 1.3l1.25-2.2h-2.5z",
+    "plus": "M-.45-1.2h.9v.75h.75v.9h-.75v.75h-.9v-.75h-.75v-.9h.75z",
+    "star": "M0-1.4l.4.9 1 .1-.75.7.2 1-.85-.5-.85.5.2-1-.75-.7 1-.1z",
+}
+_ANCHORS = {"left": "start", "center": "middle", "right": "end"}
+
+
+def chart_markup(chart: Chart) -> Markup:
+    (left, right), (bottom, top) = chart.limits()
+
+    def across(x: Any) -> Any:
+        return (np.asarray(x, float) - left) / (right - left)
+
+    def down(y: Any) -> Any:
+        return (np.asarray(y, float) - top) / (bottom - top)
+
+    # Areas and lines stretch with the card. Markers and texts keep their shape, and are only placed by it.
+    stretched, placed = [], []
+    if chart.shading is not None:
+        picture = "data:image/png;base64," + b64encode(_png(chart.shading.pixels())).decode()
+        stretched.append(tag("image", href=picture, width=_SIDE, height=_SIDE, preserveAspectRatio="none"))
+    for box in _items(chart, Boxes):
+        (x, far), (y, low) = _SIDE * across([box["left"], box["right"]]), _SIDE * down([box["top"], box["bottom"]])
+        style = f"fill:{box['color']};fill-opacity:{box['opacity']};{_stroke(box['outline'], box['thickness'])}"
+        stretched.append(_path("box", f"M{x:.1f} {y:.1f}H{far:.1f}V{low:.1f}H{x:.1f}z", style, box))
+    for line in chart.lines(themed):
+        pairs = zip((_SIDE * across(line.x)).tolist(), (_SIDE * down(line.y)).tolist(), strict=True)
+        stretches = " ".join("|" if math.isnan(x + y) else f"{x:.1f},{y:.1f}" for x, y in pairs).split("|")
+        style = f"{_stroke(line.color, line.thickness)};opacity:{line.opacity}"
+        path = "".join(f"M{own}" for own in stretches if own.strip())
+        stretched.append(_path("line", path, style + ";stroke-dasharray:6 4" * line.dashed, {}))
+    for point in _items(chart, Points):
+        x, y = (point["x"] - left) / (right - left), (point["y"] - top) / (bottom - top)
+        style = f"translate:{x:.2%} {y:.2%};--size:{point['size']};color:{point['color']};opacity:{point['opacity']}"
+        placed.append(_path("ring" if point["marker"] == "ring" else "point", _MARKERS[point["marker"]], style, point))
+    for label in _items(chart, Labels):
+        place = {"x": f"{across(label['x']):.2%}", "y": f"{down(label['y']):.2%}"}
+        placed.append(tag("text", label["text"], text_anchor=_ANCHORS[label["anchor"]], fill=label["color"], **place))
+    x_ticks, y_ticks = _ticks(chart.x, left, right), _ticks(chart.y, bottom, top)
+    room = max((text_width(text, 14) for text in y_ticks.values()), default=0) / 14 + 0.5
+    layers = (
+        tag("svg", stretched, viewBox=f"0 0 {_SIDE} {_SIDE}", preserveAspectRatio="none"),
+        tag("svg.placed", placed),
+    )
+    return tag(
+        "div.plot",
+        tag(
+            "div",
+            tag("div.y-name", chart.y.label),
+            tag("div.y-ticks", [tag("span", text, style=f"top:{down(at):.2%}") for at, text in y_ticks.items()]),
+            tag("div.area", layers, role="img", aria_label=f"{chart.y.label} by {chart.x.label}"),
+            tag("div.x-ticks", [tag("span", text, style=f"left:{across(at):.2%}") for at, text in x_ticks.items()]),
+            tag("div.x-name", chart.x.label),
+            style=f"--ticks:{room:.1f}em",
+        ),
+    )
+
+
+def _items(chart: Chart, kind: type[Boxes | Points | Labels]) -> list[dict[str, Any]]:
+    columns = {name: values.tolist() for name, values in chart.columns(kind, themed).items()}
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+
+def _path(name: str, path: str, style: str, item: dict[str, Any]) -> Markup:
+    # Without `action=`, which would make each of hundreds of points a stop of the Tab key.
+    call = to_json([item["action"], item["key"]]) if item.get("action") else None
+    return tag(
+        f"path.{name}", tag("title", item["tip"]) if item.get("tip") else None, d=path, style=style, data_action=call
+    )
+
+
+def _stroke(color: str, thickness: float) -> str:
+    return f"stroke:{color};--thickness:{thickness}px"
+
+
+def _ticks(axis: Axis, start: float, end: float) -> dict[float, str]:
+    """The axis's own, or else about five round numbers.
+
+    >>> list(_ticks(Axis(), -0.3, 0.7).values()), list(_ticks(Axis(), 1e6, 9e6).values())
+    (['−0.2', '0', '0.2', '0.4', '0.6'], ['2M', '4M', '6M', '8M'])
+    """
+    if axis.ticks is not None:
+        return dict(axis.ticks)
+    low, high = sorted((start, end))
+    power = 10.0 ** math.floor(math.log10((high - low) / 6))
+    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
+    unit, suffix = (1e6, "M") if 1e6 <= step < 1e9 else (1e3, "k") if 1e4 <= step < 1e6 else (1, "")
+    places = [step * k for k in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return {at: f"{at / unit:.12g}{suffix * bool(at)}".replace("-", "−") for at in places}
+
+
+def _png(pixels: np.ndarray) -> bytes:
+    """Rows of RGBA bytes as a file, each row as its difference from the one above."""
+
+    def chunk(name: bytes, content: bytes) -> bytes:
+        return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+
+    rows = np.diff(pixels.reshape(len(pixels), -1), axis=0, prepend=np.uint8(0))
+    header = struct.pack(">IIBBBBB", pixels.shape[1], len(pixels), 8, 6, 0, 0, 0)
+    content = zlib.compress(np.insert(rows, 0, 2, axis=1).tobytes(), 3)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", content) + chunk(b"IEND", b"")
