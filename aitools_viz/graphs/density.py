@@ -105,7 +105,7 @@ class DensityView:
         for j, mask in enumerate(evidence.allowed):
             if mask is not None:
                 is_outside[:, j] = np.isin(self.rows[:, j], np.flatnonzero(~mask))
-        return ~is_outside.any(axis=1)
+        return np.count_nonzero(is_outside, axis=1) == 0
 
     def shading(self, trees: int | None = None) -> Shading:
         (across, up), masses = self.sides, self.plane.masses(trees)
@@ -126,12 +126,13 @@ class DensityView:
         shown = self.plotted
         codes = np.full(len(shown), -1) if self.target is None else np.nan_to_num(self.rows[shown, self.target], nan=-1)
         return Points(
-            *self.places[shown].T,
+            self.places[shown, 0],
+            self.places[shown, 1],
             [class_color(code) if code >= 0 else "ink" for code in codes.astype(int).tolist()],
             [class_marker(max(code, 0)) for code in codes.astype(int).tolist()],
             np.where(self.agrees[shown], 6.5 if len(shown) <= 500 else 4.5, 4.5),
             np.where(self.agrees[shown], 1, 0.25),
-            "" if names is None else [names[row] for row in shown],
+            "" if names is None else [names[row] for row in shown.tolist()],
             shown,
             action,
         )

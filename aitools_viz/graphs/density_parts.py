@@ -108,8 +108,8 @@ def box_layers(
         layers.append(Boxes(left, right, bottom, top, "accent", 0, "muted", thickness, tips, keys[part], action))
         if len(shown) <= _MOST_NAMED:
             layers += _names(view, [f"{noun} {keys[own]}" for own in part], left, top)
-    for (left, right), (bottom, top) in [] if selected is None else parts.outlines(np.array([selected]))[0]:
-        layers.append(Line([left, right, right, left, left], [bottom, bottom, top, top, bottom], "accent", 3.5))
+    for across, up in [] if selected is None else parts.outlines(np.array([selected]))[0]:
+        layers.append(Line(np.take(across, [0, 1, 1, 0, 0]), np.take(up, [0, 0, 1, 1, 0]), "accent", 3.5))
     return layers
 
 

@@ -55,7 +55,8 @@ class Axes(Panel):
 def numbers_first(schema: Schema) -> list[int]:
     """The positions of the variables, in the order in which they suit an axis."""
     sources = [getattr(variable, "source", variable) for variable in schema]
-    return sorted(range(len(schema)), key=lambda j: not isinstance(sources[j], ContinuousVariable) or sources[j].empty)
+    is_number = [isinstance(own, ContinuousVariable) and not own.empty for own in sources]
+    return sorted(range(len(schema)), key=lambda j: not is_number[j])
 
 
 class Sampled(Conditioned, Protocol):
