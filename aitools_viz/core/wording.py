@@ -56,6 +56,18 @@ def rounded(value: float, digits: int = 3) -> str:
     return "−" + text[1:] if text.startswith("-") else text
 
 
+def from_log(log_value: float, digits: int = 3) -> str:
+    """A number from its log, also where a float could not hold it.
+
+    >>> from_log(-1000), from_log(-math.inf)
+    ('5.08e-435', '0')
+    """
+    if abs(log_value) < 700 or math.isinf(log_value):
+        return rounded(math.exp(log_value), digits)
+    exponent, rest = divmod(log_value / math.log(10), 1)
+    return f"{10**rest:.{digits}g}e{exponent:+.0f}"
+
+
 def bytes_text(size: float) -> str:
     """
     >>> bytes_text(2_340_000_000), bytes_text(87_000_000), bytes_text(4e13)

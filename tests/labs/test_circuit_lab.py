@@ -5,8 +5,8 @@ import pytest
 import aitools_viz as av
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
+from aitools_viz.core.wording import from_log
 from aitools_viz.graphs.chart import Boxes
-from aitools_viz.labs.circuit.walks import from_log
 from tests.labs.support import builtin, drawn, opened, overlaps, run_code, scene, text
 
 

@@ -144,6 +144,9 @@ class Circuit(DensityModel):
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._engine.log_likelihood(rows)
 
+    def _log_masses(self, rows: np.ndarray, evidence: Evidence) -> np.ndarray:
+        return self._engine.log_likelihood(rows, evidence)
+
     def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
         return self._engine.posteriors(positions, evidence)
 

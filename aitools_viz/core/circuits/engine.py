@@ -88,13 +88,12 @@ class Engine:
 
     def locate(self, evidence: Evidence) -> tuple[np.ndarray, Box]:
         """Evidence as the kernels take it: a row of its points, and a box for the rest."""
-        row, low = np.where(evidence.low == evidence.high, evidence.low, np.nan), evidence.low.copy()
+        row, low = evidence.points, evidence.low.copy()
         label_start = starts(self.schema.sizes)
         allowed = np.ones(label_start[-1], bool)
         for j, mask in enumerate(evidence.allowed):
             if mask is not None:
                 allowed[label_start[j] : label_start[j + 1]], low[j] = mask, 0.0
-                row[j] = mask.argmax() if mask.sum() == 1 else np.nan
         ends = np.column_stack([evidence.low, evidence.high])
         for j in self.scales.keys() & np.flatnonzero(evidence.known).tolist():
             (ends[j, 0], _), (_, ends[j, 1]) = self.scales[j].edges(ends[j])
@@ -136,22 +135,32 @@ class Engine:
             f"The evidence on {listing(names)} has probability 0. Widen it, or leave some out."
         )
 
-    def log_terms(self, rows: np.ndarray, box: Box, work: Work) -> np.ndarray:
+    def log_terms(self, rows: np.ndarray, box: Box, work: Work, program: Program | None = None) -> np.ndarray:
         """Rows by `roots`: the logs of the terms that add up to the circuit's value."""
         terms = np.empty((len(rows), len(self.roots)))
-        kernels.log_values(self.program, self.roots, self.lift(rows), box, work, terms)
+        kernels.log_values(program or self.program, self.roots, self.lift(rows), box, work, terms)
         return terms + self.log_priors
 
-    def log_values(self, rows: np.ndarray) -> np.ndarray:
-        """The log of the root's value for each row, not normalised."""
+    def log_values(self, rows: np.ndarray, within: Evidence | None = None) -> np.ndarray:
+        """The log of the root's value for each row, not normalised. Its holes lie `within` the evidence."""
         self.require_summable(rows)
-        values = np.empty(len(rows))
+        values, box, program = np.empty(len(rows)), self.open_box, self.program
+        if within is not None:
+            box, program = self.locate(within)[1], self._with_bin_shares(within)
 
         def job(block: Any) -> None:
-            values[block] = logsumexp(self.log_terms(rows[block], self.open_box, self.workspace()), axis=1)
+            values[block] = logsumexp(self.log_terms(rows[block], box, self.workspace(), program), axis=1)
 
         by_holes(job, rows, 1024, "Scoring rows", self.n_jobs)
         return values
+
+    def _with_bin_shares(self, evidence: Evidence) -> Program:
+        """The leaves of a binned variable are all categorical, so each can take the shares as a factor."""
+        parameters = self.arrays.parameters.copy() if evidence.bin_shares else self.arrays.parameters
+        for j, shares in evidence.bin_shares.items():
+            leaves = np.flatnonzero((self.arrays.variable == j) & (self.arrays.kind == kinds.CATEGORICAL))
+            parameters[self.arrays.parameter_start[leaves, None] + np.arange(len(shares))] *= shares
+        return self.program._replace(parameters=parameters)
 
     @cached_property
     def log_total(self) -> float:
@@ -169,11 +178,11 @@ class Engine:
         states = np.indices(sizes, np.float64).reshape(len(sizes), -1).T
         return float(logsumexp(self.log_values(np.ascontiguousarray(states))))
 
-    def log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+    def log_likelihood(self, rows: np.ndarray, within: Evidence | None = None) -> np.ndarray:
         self.require_summable(rows)
         if self.log_total == -np.inf:
             raise self.impossible(self.nothing_known)
-        return self.log_values(rows) - self.log_total
+        return self.log_values(rows, within) - self.log_total
 
     def arrivals(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where the posterior flows: the nodes reached, the edges taken (-1 for the root), and their shares."""

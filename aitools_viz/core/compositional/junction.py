@@ -55,10 +55,10 @@ class JunctionTree:
             *(np.concatenate(parts) for parts in (links, groups, conditionals, levels, skips)),
         )
 
-    def log_likelihood(self, rows: np.ndarray) -> np.ndarray:
-        logs = np.empty(len(rows))
+    def log_likelihood(self, rows: np.ndarray, within: Evidence | None = None) -> np.ndarray:
+        logs, levels = np.empty(len(rows)), 1.0 if within is None else self._levels(within)
         for chunk in self._chunks(len(rows), "Scoring rows"):
-            logs[chunk] = self._propagate(self._observe(rows[chunk]), np.zeros(len(rows[chunk])))[0]
+            logs[chunk] = self._propagate(self._observe(rows[chunk], levels), np.zeros(len(rows[chunk])))[0]
         return logs
 
     def posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[np.ndarray]:
@@ -99,16 +99,21 @@ class JunctionTree:
         starts = range(0, n, step)
         return (slice(start, start + step) for start in track(starts, task, len(starts)))
 
-    def _observe(self, rows: np.ndarray) -> np.ndarray:
+    def _observe(self, rows: np.ndarray, levels: np.ndarray | float = 1.0) -> np.ndarray:
         codes = rows[:, self.variable_of]
-        return self._weigh_holes(np.isnan(codes) | (codes == np.arange(codes.shape[1]) - self.starts[self.variable_of]))
+        is_open = np.isnan(codes) | (codes == np.arange(codes.shape[1]) - self.starts[self.variable_of])
+        return self._weigh_holes(is_open * levels)
+
+    def _levels(self, evidence: Evidence) -> np.ndarray:
+        """How much of each level the evidence leaves open."""
+        levels = np.ones((1, len(self._background)))
+        for j, mask in enumerate(evidence.allowed):
+            if mask is not None:
+                levels[0, self.starts[j] : self.holes[j]] = evidence.bin_shares.get(j, mask)
+        return levels
 
     def _possible(self, evidence: Evidence) -> np.ndarray:
-        is_open = np.ones((1, len(self._background)), bool)
-        for start, hole, mask in zip(self.starts, self.holes, evidence.allowed, strict=True):
-            if mask is not None:
-                is_open[0, start:hole] = mask
-        weights = self._weigh_holes(is_open)
+        weights = self._weigh_holes(self._levels(evidence))
         if np.isneginf(self._propagate(weights, np.zeros(1))[0][0]):
             raise ImpossibleEvidenceError(
                 "The evidence has probability 0 in this model. Leave part of it out, or use a pseudo_count above 0."

@@ -251,6 +251,9 @@ class CompositionalModel(HoldsTable, DensityModel):
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._tree.log_likelihood(rows)
 
+    def _log_masses(self, rows: np.ndarray, evidence: Evidence) -> np.ndarray:
+        return self._tree.log_likelihood(rows, evidence)
+
     def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
         return self._tree.posteriors(positions, evidence)
 

@@ -56,6 +56,22 @@ class BinnedVariable(CategoricalVariable):
         """The bins that the evidence touches: a number, a range, a bin's label, or a list of bins' labels."""
         return self._read(evidence)[0]
 
+    def shares_within(self, evidence: Any) -> np.ndarray | None:
+        """How much of each bin's draws the evidence holds. None for a single value that has only a density."""
+        is_open, low, high = self._read(evidence)
+        start, end, possible = low, high, self.source.possible
+        if possible is not None:
+            if (held := possible.within(low, high)) is None:
+                return np.zeros(self.size)
+            if possible.precision.step:
+                # A draw is rounded to the nearest possible value.
+                (before, _), (_, after) = possible.around([held[0], math.nextafter(held[1], math.inf)])
+                start, end = before / 2 + held[0] / 2, held[1] / 2 + after / 2
+        ends = np.nextafter([start, end], [-np.inf, np.inf])
+        lines = zip(self.quantiles, self.shares, strict=True)
+        found = is_open * np.array([np.ptp(np.interp(ends, quantiles, shares)) for quantiles, shares in lines])
+        return None if start == end and found.sum() < 1e-9 else found
+
     def draw(self, codes: np.ndarray, evidence: Any, rng: np.random.Generator) -> pd.Series:
         """A number in each bin, spread like the values seen there, and within the evidence."""
         values = np.full(len(codes), np.nan)

@@ -1,7 +1,7 @@
 """What is known about a row: labels, sets of labels, numbers and ranges, encoded against a schema."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,6 +46,8 @@ class Evidence:
     low: np.ndarray
     high: np.ndarray
     allowed: tuple[np.ndarray | None, ...]
+    bin_shares: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """For the probability of a range that cuts through a variable's bins: how much of each bin it holds."""
 
     @classmethod
     def encode(cls, schema: Schema, given: Given) -> "Evidence":
@@ -65,6 +67,15 @@ class Evidence:
             if is_empty:
                 raise ImpossibleEvidenceError(f"No value of {name!r} satisfies {value!r}. Widen it, or leave it out.")
         return cls(low, high, tuple(allowed))
+
+    @property
+    def points(self) -> np.ndarray:
+        """An encoded row of the values that the evidence pins down, and NaN elsewhere."""
+        row = np.where(self.low == self.high, self.low, np.nan)
+        for j, mask in enumerate(self.allowed):
+            if mask is not None and mask.sum() == 1:
+                row[j] = mask.argmax()
+        return row
 
     @property
     def known(self) -> np.ndarray:

@@ -207,6 +207,9 @@ class GenerativeForest(RandomForest, DensityModel):
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self.to_circuit()._log_likelihood(rows)
 
+    def _log_masses(self, rows: np.ndarray, evidence: Evidence) -> np.ndarray:
+        return self.to_circuit()._log_masses(rows, evidence)
+
     def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
         return self.to_circuit()._posteriors(positions, evidence)
 

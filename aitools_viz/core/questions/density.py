@@ -1,6 +1,6 @@
-"""The four questions that every density model answers: likelihood, posterior, sample and imputation.
+"""The questions that every density model answers: likelihood, probability, posterior, sample and imputation.
 
-This class checks and encodes what the user gives, and decodes the answers. A model implements five hooks, on
+This class checks and encodes what the user gives, and decodes the answers. A model implements six hooks, on
 encoded rows.
 """
 
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from aitools_viz.core.checks import draw_count, generator
 from aitools_viz.core.data.binning import BinnedVariable
@@ -19,6 +20,7 @@ from aitools_viz.core.data.outline import OFF_MASS
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.questions.conditionals import blocks_of, expected, widths_of
+from aitools_viz.core.questions.events import joint, log_probability
 from aitools_viz.core.questions.posterior import Posterior
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted, listing
@@ -42,6 +44,10 @@ class DensityModel:
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         """The natural log of each encoded row's density, with NaN cells summed out."""
+        raise NotImplementedError
+
+    def _log_masses(self, rows: np.ndarray, evidence: Evidence) -> np.ndarray:
+        """As `_log_likelihood`, with NaN cells summed only over what the evidence leaves open."""
         raise NotImplementedError
 
     def _posteriors(self, positions: Sequence[int], evidence: Evidence) -> list[Any]:
@@ -82,20 +88,38 @@ class DensityModel:
         costs = [np.log(OFF_MASS) if getattr(variable, "is_numeric", False) else -np.inf for variable in self._schema]
         return self._log_likelihood(rows) + np.where(is_unseen, costs, 0).sum(axis=1)
 
-    def query(self, variable: Hashable, evidence: Given = None) -> Any:
-        """The distribution of one variable given the evidence.
+    def query(self, variable: Hashable | list[Any], evidence: Given = None) -> Any:
+        """The distribution of a variable, or of a list of them, given the evidence.
 
         Evidence maps names to a label or number, a list or set of labels, or a closed range (low, high) with None
         for an open end. The answer for a categorical variable is a Series of probabilities by label. For a
-        continuous one it has `mean`, `std`, `pdf`, `pmf`, `cdf` and `quantile`, in the column's own units.
+        continuous one it has `mean`, `std`, `pdf`, `pmf`, `cdf` and `quantile`, in the column's own units. For a
+        list of labelled or few-valued variables it is a Series over their combinations.
 
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
         >>> float(model.query("B", evidence={"C": "y"})["y"].round(2))
         0.29
+        >>> model.query(["B", "C"]).round(2).to_dict()
+        {('n', 'n'): 0.07, ('n', 'y'): 0.35, ('y', 'n'): 0.43, ('y', 'y'): 0.15}
         """
+        if types.is_list_like(variable) and not (isinstance(variable, tuple) and variable in self._schema.names):
+            return joint(self, list(variable), evidence)  # type: ignore[arg-type]
+        assert isinstance(variable, Hashable)
         answer, own = posteriors(self, evidence, [variable])[0], self._schema[self._schema.position(variable)]
         return Posterior(own, answer) if isinstance(own, ContinuousVariable) else answer.iloc[own.reading_order]
+
+    def probability(self, evidence: Given) -> float:
+        """The probability that all of the evidence holds: labels, sets of labels and closed ranges.
+
+        A single value of a number has one only if it is an atom. Any other has a density, and is refused.
+
+        >>> import aitools_viz as av
+        >>> model = av.Circuit(av.Product([av.Uniform("x", 0, 4), av.Categorical("y", {"a": 0.9, "b": 0.1})]))
+        >>> round(model.probability({"x": (1, 3), "y": "a"}), 9)
+        0.45
+        """
+        return float(np.exp(log_probability(self, evidence)))
 
     def sample(self, n: int = 1, evidence: Given = None, random_state: Any = None) -> pd.DataFrame:
         """Draw `n` rows given the evidence. Each number is one that its column could hold, if the evidence allows.

@@ -8,9 +8,9 @@ from markupsafe import Markup
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
-from aitools_viz.core.wording import counted, rounded
+from aitools_viz.core.wording import counted, from_log, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
-from aitools_viz.labs.circuit.walks import Evaluation, from_log
+from aitools_viz.labs.circuit.walks import Evaluation
 from aitools_viz.labs.html.markup import button, clipped, drawing, facts, join, meter, note, table, tag, to_json
 
 _MOST_CHILDREN = 30

@@ -1,6 +1,5 @@
 """Algorithms 4 and 6 as walks through a circuit: for each step its node, its sentence and its line of pseudocode."""
 
-import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from markupsafe import Markup
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.tracing import node_log_values, trace_draw
-from aitools_viz.core.wording import rounded
+from aitools_viz.core.wording import from_log, rounded
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten
@@ -20,18 +19,6 @@ from aitools_viz.labs.html.markup import bold, join, pseudocode
 from aitools_viz.labs.html.previews import cell_text
 
 _MOST_TERMS = 4
-
-
-def from_log(log_value: float, digits: int = 3) -> str:
-    """A number from its log, also where a float could not hold it.
-
-    >>> from_log(-1000), from_log(-math.inf)
-    ('5.08e-435', '0')
-    """
-    if abs(log_value) < 700 or math.isinf(log_value):
-        return rounded(math.exp(log_value), digits)
-    exponent, rest = divmod(log_value / math.log(10), 1)
-    return f"{10**rest:.{digits}g}e{exponent:+.0f}"
 
 
 class Walk:

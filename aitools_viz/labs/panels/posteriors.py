@@ -8,7 +8,8 @@ from markupsafe import Markup
 from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.questions.density import schema_of
-from aitools_viz.core.wording import counted, rounded
+from aitools_viz.core.questions.events import log_probability
+from aitools_viz.core.wording import counted, from_log, rounded
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text, density_area
 from aitools_viz.graphs.palette import Key, class_color
 from aitools_viz.graphs.plots import brief_label, roughly
@@ -43,12 +44,21 @@ def evidence_view(lab: Conditioned) -> Markup:
         ("watch_variable",), {None: f"Add one of {counted(len(others), 'other variable')}"} | others, None, "Add"
     )
     legend = [key(Key("prior", "line")), key(Key("given the evidence", "accent"))]
+    hint = "Click labels. " * bool(schema.sizes.any()) + "Type 4, or a range: 3..5 or ..5" * (0 in schema.sizes)
     return join(
         tag("div.row.muted", legend, button("Clear", "clear_evidence", disabled=not given(lab))),
-        note("Click labels. " * bool(schema.sizes.any()), "Type 4, or a range: 3..5 or ..5" * (0 in schema.sizes)),
+        _probability(lab) or note(hint),
         blocks,
         tag("div.row", more) if others else None,
     )
+
+
+def _probability(lab: Conditioned) -> Markup | None:
+    """It takes the hint's line, so that no label moves from under the pointer."""
+    try:
+        return note("P(evidence) = ", bold(from_log(log_probability(lab.density, given(lab))))) if given(lab) else None
+    except ValueError:  # A single value of a number has a density, and some circuits have no known total.
+        return None
 
 
 def _continuous(lab: Conditioned, position: int, name: Markup, text: str, posterior: Any) -> Markup:
