@@ -56,6 +56,16 @@ def rounded(value: float, digits: int = 3) -> str:
     return "−" + text[1:] if text.startswith("-") else text
 
 
+def stated(value: float, digits: int = 3) -> str:
+    """A number that someone may have typed, in full. Any other is `rounded`.
+
+    >>> stated(0.0625), stated(1 - 0.9), stated(172.25), stated(2 / 3)
+    ('0.0625', '0.1', '172.25', '0.667')
+    """
+    is_short = math.isclose(float(f"{value:.5g}"), value, rel_tol=1e-12)
+    return rounded(value, max(digits, 5) if is_short else digits)
+
+
 def from_log(log_value: float, digits: int = 3) -> str:
     """A number from its log, also where a float could not hold it.
 

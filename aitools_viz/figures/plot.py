@@ -1,6 +1,7 @@
 """One call that draws any model or search as a figure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,24 @@ from matplotlib.figure import Figure
 from pandas.api import types
 
 from aitools_viz.core.circuits.circuit import Circuit
+from aitools_viz.core.circuits.tracing import node_log_values
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search, best_place, state_of
+from aitools_viz.core.data.evidence import Given
+from aitools_viz.core.data.facts import facts_of, in_words
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.forest import GenerativeForest, tree_circuit
-from aitools_viz.core.questions.density import schema_of
+from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.figures.charts import chart_figure, draw_chart
+from aitools_viz.figures.fonts import wrapped
 from aitools_viz.figures.scenes import draw_scene, scene_figure
 from aitools_viz.graphs.chart import Axis, Boxes, Chart
+from aitools_viz.graphs.circuit_values import valued_scene
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.folding import Folding
+from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Text
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.palette import Key
@@ -31,22 +39,41 @@ from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 
 
-def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, tree: int | None = None) -> Figure:
+def plot(
+    model_or_search: Any,
+    ax: Axes | None = None,
+    *,
+    max_leaves: int | None = None,
+    tree: int | None = None,
+    evidence: Given = None,
+    values: bool = True,
+) -> Figure:
     """A figure of a model or a search, in `ax` if that is given.
 
-    A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. A forest
-    is drawn as thumbnails and a generative forest as its circuit, or either as its tree number `tree`. A compositional
-    model is drawn as its graph of at most 60 variables with its sets shaded, a search as KL against df, and a
-    distribution as bars.
+    A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. By default
+    that is 12, and a circuit of up to 48 nodes is drawn whole. A forest is drawn as thumbnails and a generative forest
+    as its circuit, or either as its tree number `tree`. A compositional model is drawn as its graph of at most 60
+    variables with its sets shaded, a search as KL against df, and a distribution as bars.
+
+    With `evidence`, a circuit shows each node's value, and a compositional model or a distribution its posteriors.
+    `values=False` leaves those out, and gives a circuit blanks to fill in. `Circuit.trace` has the answers.
 
     >>> import aitools_viz as av
     >>> figure = av.plot(av.greedy_search(av.load_dataset("reinis")))
     >>> figure.axes[0].get_ylabel()
     'KL, bits, root scale'
     """
-    if not types.is_integer(max_leaves) or max_leaves < 2:
+    if max_leaves is not None and (not types.is_integer(max_leaves) or max_leaves < 2):
         raise ValueError(f"max_leaves must be a whole number of at least 2, not {max_leaves!r}.")
-    picture = _picture(own_model(model_or_search), Folding(columns=max_leaves, levels=max(6, max_leaves)), tree)
+    if not types.is_bool(values):
+        raise ValueError(f"values must be True or False, not {values!r}.")
+    model = own_model(model_or_search)
+    caption = "" if evidence is None else f"Given {in_words(facts_of(_schema_for(model), evidence)) or 'nothing'}"
+    picture = _picture(model, max_leaves, tree, evidence, values)
+    if caption and isinstance(picture, Scene):
+        picture = _captioned(picture, caption)
+    elif caption and values and isinstance(picture, Chart):
+        picture = replace(picture, x=replace(picture.x, label=shorten(f"probability g{caption[1:]}", 480)))
     if ax is None:
         return chart_figure(picture) if isinstance(picture, Chart) else scene_figure(picture)
     if isinstance(picture, Chart):
@@ -58,26 +85,57 @@ def plot(model_or_search: Any, ax: Axes | None = None, *, max_leaves: int = 12, 
     return figure
 
 
-def _picture(model: Any, folding: Folding, tree: int | None) -> Scene | Chart:
+def _schema_for(model: Any) -> Schema:
+    if isinstance(model, Distribution):
+        model = CompositionalModel.from_distributions([model])
+    if not isinstance(model, DensityModel):
+        way = (
+            "GenerativeForest.from_forest makes it one" if isinstance(model, TreeClassifier) else "A search has `best`"
+        )
+        raise ValueError(f"This {type(model).__name__} is no density model, so it takes no evidence. {way}.")
+    return schema_of(model)
+
+
+def _captioned(scene: Scene, caption: str) -> Scene:
+    """The caption is part of the scene, so that it also comes along into the user's axes."""
+    left, top, right, bottom = scene.bounds
+    spare = max(min(text_width(caption, 15) + 16, 520) - (right - left), 0) / 2
+    lines = wrapped(caption, right - left + 2 * spare - 16, 15)
+    top -= 20 * len(lines) + 6
+    marks = [Text((left + right) / 2, top + 14 + 20 * index, line, 15) for index, line in enumerate(lines)]
+    return replace(
+        scene, bounds=(left - spare, top, right + spare, bottom), regions=[*scene.regions, Region("given", marks)]
+    )
+
+
+def _circuit_scene(graph: CircuitGraph, circuit: Circuit, folding: Folding, evidence: Given, values: bool) -> Scene:
+    if evidence is None and values:
+        return graph.scene(folding)
+    return valued_scene(graph, folding, None if evidence is None else node_log_values(circuit, evidence), not values)
+
+
+def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Given, values: bool) -> Scene | Chart:
+    folding = Folding(columns=max_leaves or 12, levels=max(6, max_leaves or 12))
     trees = fit_of(model).trees if isinstance(model, TreeClassifier) else ()
     count = len(trees)
     if tree is not None and not (types.is_integer(tree) and 0 <= tree < count):
         raise ValueError(f"There is no tree {tree!r}: this {type(model).__name__} has {count:,}, counted from 0.")
     if isinstance(model, GenerativeForest):
         circuit = model.to_circuit() if tree is None else tree_circuit(model, tree)
-        return CircuitGraph(circuit, fit_of(model).target.name).scene(folding)
+        graph = CircuitGraph(circuit, fit_of(model).target.name, opens_whole=max_leaves is None)
+        return _circuit_scene(graph, circuit, folding, evidence, values)
     if isinstance(model, RandomForest) and tree is None:
         return _thumbnails([TreeGraph(own, fit_of(model)) for own in trees[: 2 * folding.columns]], count)
     if isinstance(model, TreeClassifier):
         return TreeGraph(trees[tree or 0], fit_of(model)).scene(folding)
     if isinstance(model, Circuit):
-        return CircuitGraph(model).scene(folding)
+        return _circuit_scene(CircuitGraph(model, opens_whole=max_leaves is None), model, folding, evidence, values)
     if isinstance(model, CompositionalModel):
-        return _structure_scene(model)
+        return _structure_scene(model, evidence if values else None)
     if isinstance(model, Search):
         return _search_chart(model)
     if isinstance(model, Distribution):
-        return _distribution_chart(model)
+        return _distribution_chart(model, evidence if values else None)
     raise ValueError(
         f"This {type(model).__name__} cannot be drawn. Give a tree, a forest, a circuit, a model or a search."
     )
@@ -97,11 +155,12 @@ def _thumbnails(graphs: Sequence[TreeGraph], count: int) -> Scene:
     return Scene(nodes, [], bounds_of(nodes), legend=graphs[0].legend)
 
 
-def _structure_scene(model: CompositionalModel) -> Scene:
+def _structure_scene(model: CompositionalModel, evidence: Given) -> Scene:
     schema = schema_of(model)
     sets = tuple(tuple(sorted(map(schema.position, members))) for members in model.structure)
     graph = StructureGraph(Naming(schema), sets, is_roomy=True)
-    scene = graph.scene(sets)
+    answers = [] if evidence is None else posteriors(model, evidence, [schema.names[j] for j in graph.places])
+    scene = graph.scene(sets, bars={j: own.to_numpy() for j, own in zip(graph.places, answers, strict=False)} or None)
     if graph.part_shown:
         left, top, right, bottom = scene.bounds
         scene.regions.append(
@@ -131,8 +190,11 @@ def _search_chart(search: Search) -> Chart:
     )
 
 
-def _distribution_chart(distribution: Distribution) -> Chart:
+def _distribution_chart(distribution: Distribution, evidence: Given) -> Chart:
     shares = distribution.to_series()
+    if evidence is not None:
+        shares = CompositionalModel.from_distributions([distribution]).query(list(distribution.variables), evidence)
+        shares = shares[shares > 0]
     shares = shares if len(shares) <= 24 else shares.nlargest(24)
     cells = [", ".join(map(str, cell)) if isinstance(cell, tuple) else str(cell) for cell in shares.index]
     places = np.arange(len(shares))

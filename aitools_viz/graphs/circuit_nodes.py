@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +10,35 @@ from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.continuous import Pieces
+from aitools_viz.core.circuits.formulas import digits_to_tell
 from aitools_viz.core.circuits.mixture import Mixture
 from aitools_viz.core.data.thresholds import threshold_signs
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.tree import SINGLE, SUBSET, THRESHOLD
-from aitools_viz.core.wording import counted, rounded
+from aitools_viz.core.wording import counted, rounded, stated
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, Mark, Text, density_area
 from aitools_viz.graphs.palette import class_color
-from aitools_viz.graphs.plots import brief
+from aitools_viz.graphs.plots import brief, brief_label
 from aitools_viz.graphs.scene import Node
 from aitools_viz.graphs.strips import Strip
 from aitools_viz.graphs.trees import brief_split
 
-_VALUE_WIDTH, _VALUE_HEIGHT = 62, 16
+_VALUE_WIDTH, _VALUE_HEIGHT = 64, 19
+_TEXT, _LINE, _CURVE_HEIGHT = 13, 15, 12
+_CONDITION_WIDTH = 135
+_MOST_LABELS = 6
+
+
+class _Line(NamedTuple):
+    """A line of a leaf. A label's has its probability as a `figure`, and as a bar behind both."""
+
+    text: str
+    figure: str = ""
+    share: float = 0.0
+    color: str = "line"
 
 
 class CircuitNodes:
@@ -80,10 +94,7 @@ class CircuitNodes:
         assert isinstance(variable, ContinuousVariable)
         centre = brief(variable, values[0]) if variable.is_coded and not has_ranks(variable) else rounded(values[0])
         shape = [] if kind == kinds.UNIFORM else [f"μ = {centre}, σ = {rounded(values[1])}"]
-        is_open = kind == kinds.NORMAL or np.isinf(values[-2:]).all()
-        (_, above, low), (below, _, high) = (threshold_signs(variable, end) for end in values[-2:])
-        interval = f"{'[' if above == '≥' else '('}{brief(variable, low)}, {brief(variable, high)}"
-        ends = [] if is_open else [f"on {interval}{')' if below == '<' else ']'}"]
+        ends = self._ends(node)
         if not has_ranks(variable):
             return ", ".join(shape + ends)
         atoms, shares = variable.scale.atoms, self.mixture(node).pmf(variable.scale.atoms)
@@ -96,32 +107,53 @@ class CircuitNodes:
         assert isinstance(variable, ContinuousVariable)
         return Mixture(variable, np.ones(1), Pieces.of(self.arrays, np.array([node])).on(variable.scale))
 
-    def glyph(self, node: int, value: str | None = None) -> Node:
-        """With a value, even an empty one, the node has a line for it."""
-        kind = self.arrays.kind[node]
-        lift = 0 if value is None else _VALUE_HEIGHT / 2
-        marks: list[Mark]
-        if kind in (kinds.SUM, kinds.PRODUCT):
-            width, height, marks = 32.0, 32 - lift, [Text(0, -lift, "+" if kind == kinds.SUM else "×", 22, bold=True)]
-        elif kind == kinds.SUM_SPLIT:
-            text = "+ " + self._name(node, 125, 14)
-            width, height, marks = text_width(text, bold=True) + 14, 28, [Text(0, -lift, text, bold=True)]
-        elif kinds.IS_INDICATOR[kind]:
-            lines = self._name(node, 115, 13), f"[{self.condition(node, width=135)}]"
-            width, height = max(text_width(line, 13) for line in lines) + 10, 36
-            marks = [Text(0, -8 - lift, lines[0], 13), Text(0, 8 - lift, lines[1], 13)]
-        else:
-            name = self._name(node, 115, 13)
-            width, height = max(text_width(name, 13) + 10, 62), 46
-            marks = [
-                Text(0, -12 - lift, name, 13),
-                *self.distribution(node, (6 - width / 2, -2 - lift, width - 12, 20)),
-            ]
+    def is_stated(self, node: int) -> bool:
+        """Whether a leaf's glyph has all the numbers that its value needs."""
+        variable, kind = self.variable(node), self.arrays.kind[node]
+        if kinds.IS_INDICATOR[kind]:
+            return self.condition(node) == self.condition(node, width=_CONDITION_WIDTH)
+        if kind == kinds.CATEGORICAL:
+            return bool(np.count_nonzero(self.arrays.parameters_of(node)) <= _MOST_LABELS)
+        return not has_ranks(variable)
+
+    def glyph(self, node: int, value: str | None = None, is_numbered: bool = True) -> Node:
+        """With a value the node has a line for it. An empty one is a blank to fill in."""
+        kind, number = self.arrays.kind[node], f"#{node}" * is_numbered
+        is_sign = kind in (kinds.SUM, kinds.PRODUCT)
+        name = (
+            "×" if kind == kinds.PRODUCT else "+" if is_sign else "+ " * int(kind == kinds.SUM_SPLIT) + self._name(node)
+        )
+        size, head = (22, 28) if is_sign else (14, 26) if kind == kinds.SUM_SPLIT else (_TEXT, 19)
+        lines = self._lines(node) if kinds.IS_LEAF[kind] else []
+        number_width = text_width(number, 12) + 4 * is_numbered
+        head_width = number_width + text_width(name, size, True)
+        line_widths = (text_width(line.text + line.figure, _TEXT) + 8 * bool(line.figure) for line in lines)
+        value_width = 0 if value is None else max(_VALUE_WIDTH, text_width(value, _TEXT, True) + 4)
+        width = max(head_width, value_width, *line_widths, 22) + 10
+        curve = _CURVE_HEIGHT * kinds.IS_DENSITY[kind]
+        height = float(head + curve + _LINE * len(lines) + 3 * bool(lines) + _VALUE_HEIGHT * (value is not None))
+        left, top = 5 - width / 2, -height / 2
+        marks: list[Mark] = [
+            Text(number_width - head_width / 2 - 4, top + head / 2 + 1, number, 12, "muted", anchor="end"),
+            Text(number_width - head_width / 2, top + head / 2 + 1, name, size, bold=True, anchor="start"),
+        ]
+        if curve:
+            marks += self.distribution(node, (left, top + head, width - 10, curve - 2))
+        for index, line in enumerate(lines):
+            y = top + head + curve + _LINE * (index + 0.5)
+            if line.figure:
+                bar = Box(left - 2, y - _LINE / 2 + 0.5, (width - 6) * line.share, _LINE - 1, line.color, opacity=0.35)
+                marks += [bar, Text(left, y, line.text, _TEXT, anchor="start")]
+                marks.append(Text(-left, y, line.figure, _TEXT, anchor="end"))
+            else:
+                marks.append(Text(0, y, line.text, _TEXT))
         if value is not None:
-            width, height = max(width, _VALUE_WIDTH, text_width(value, 13, True) + 14), height + _VALUE_HEIGHT
-            marks.append(Text(0, height / 2 - 11, value, 13, "accent", bold=True))
+            y = height / 2 - _VALUE_HEIGHT / 2 - 2
+            frame = ("wash", "none") if value else ("paper", "line")
+            marks.append(Box(left + 1, y - _VALUE_HEIGHT / 2 + 1, width - 12, _VALUE_HEIGHT - 2, *frame, radius=4))
+            marks.append(Text(0, y, value, _TEXT, "accent", bold=True))
         tooltip = "\n".join(filter(None, [f"Node {node}: {self.title(node)}", self.parameters(node)]))
-        radius = 16 if kind == kinds.SUM else 12 if kind == kinds.SUM_SPLIT else 5
+        radius = 14 if kind == kinds.SUM else 12 if kind == kinds.SUM_SPLIT else 5
         is_inner = kinds.IS_INNER[kind]
         return Node(
             node,
@@ -163,8 +195,54 @@ class CircuitNodes:
         densities = mixture.pdf(x)
         return [density_area(x, densities / (densities.max() or 1), extent, box, "muted"), baseline]
 
-    def _name(self, node: int, width: float, size: float) -> str:
-        return shorten(str(self.variable(node).name), width, size, among=self.schema.names)
+    def _name(self, node: int) -> str:
+        return shorten(str(self.variable(node).name), 125, _TEXT, True, among=self.schema.names)
+
+    def _ends(self, node: int) -> list[str]:
+        """Such as "on [0, 5)", unless the distribution is on the whole line."""
+        variable, ends = self.variable(node), self.arrays.parameters_of(node)[-2:]
+        if self.arrays.kind[node] == kinds.NORMAL or np.isinf(ends).all():
+            return []
+        (_, above, low), (below, _, high) = (threshold_signs(variable, end) for end in ends)
+        # A hand-built variable's highest range is closed.
+        is_closed = below != "<" or (isinstance(variable, ContinuousVariable) and variable.high < high)
+        start = "[" if above == "≥" and math.isfinite(low) else "("
+        return [f"on {start}{brief(variable, low)}, {brief(variable, high)}{']' if is_closed else ')'}"]
+
+    def _lines(self, node: int) -> list[_Line]:
+        kind, values, variable = self.arrays.kind[node], self.arrays.parameters_of(node), self.variable(node)
+        if kinds.IS_INDICATOR[kind]:
+            return [_Line(f"[{self.condition(node, width=_CONDITION_WIDTH)}]")]
+        if not isinstance(variable, ContinuousVariable):
+            return self._shares(variable, np.arange(variable.size), values)
+        if has_ranks(variable) and len(variable.few_values):
+            return self._shares(variable, variable.few_values, self.mixture(node).pmf(variable.few_values).round(3))
+        if kind == kinds.UNIFORM:
+            return [_Line(text) for text in ("uniform", *self._ends(node))]
+        is_coded = variable.is_coded and not has_ranks(variable)
+        mean = brief(variable, values[0]) if is_coded else stated(values[0], digits_to_tell(*values[:2]))
+        texts = [f"μ = {mean}", f"σ = {stated(values[1])}{' days' * (is_coded and variable.is_time)}"]
+        if text_width(both := ", ".join(texts), _TEXT) <= max(text_width(self._name(node), _TEXT, True) + 24, 100):
+            texts = [both]
+        return [_Line(text) for text in (*texts, *["in normal scores"] * has_ranks(variable), *self._ends(node))]
+
+    def _shares(self, variable: Variable, codes: np.ndarray, shares: np.ndarray) -> list[_Line]:
+        """What is not listed has probability 0. Of too many, the least likely stand together."""
+        likeliest = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        shown = np.sort(likeliest[: _MOST_LABELS if len(likeliest) <= _MOST_LABELS else _MOST_LABELS // 2])
+        texts = [brief(variable, codes[k]) for k in shown]
+        lines = [
+            _Line(
+                brief_label(text, 100, _TEXT, texts),
+                stated(shares[k]),
+                shares[k],
+                class_color(k) if variable.name == self.target else "line",
+            )
+            for k, text in zip(shown, texts, strict=True)
+        ]
+        if len(rest := likeliest[len(shown) :]):
+            lines.append(_Line(f"{len(rest):,} others", stated(shares[rest].sum()), shares[rest].sum()))
+        return lines
 
     def _extent(self, position: int) -> np.ndarray:
         if position not in self._extents:

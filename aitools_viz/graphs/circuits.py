@@ -1,6 +1,8 @@
 """The visible part of a circuit as a scene. Nothing here touches more nodes than it shows, except to count them."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,13 +10,14 @@ import numpy as np
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import runs
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
-from aitools_viz.core.wording import counted, rounded
+from aitools_viz.core.wording import counted, rounded, stated
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
 from aitools_viz.graphs.folding import Folding
-from aitools_viz.graphs.layout import lay_out
 from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.marks import Text
+from aitools_viz.graphs.palette import class_color
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of, edge_id
+from aitools_viz.graphs.stacking import lay_out_stacked
 
 Part = int | str
 """A node's id, or "first:last" for a run of edges that stand as one node, because their parent has too many."""
@@ -22,18 +25,26 @@ Part = int | str
 CIRCUIT_FOLDING = Folding(columns=10, levels=5)
 _MOST_CHILDREN = 9
 _BEFORE_THE_REST = 4
+_MOST_WHOLE = 48
+_FIRST_EDGE_COLOR = 3
+"""The colours before it are those of the first classes."""
+_STAGE = 780, 380
+"""About the room that a page has for a graph."""
 
 
 class CircuitGraph:
-    def __init__(self, circuit: Circuit, target: object = None) -> None:
+    """With `opens_whole`, a small circuit shows every node that the user has not folded away."""
+
+    def __init__(self, circuit: Circuit, target: object = None, opens_whole: bool = False) -> None:
         self.arrays = arrays_of(circuit)
+        self.is_whole = opens_whole and len(self.arrays) <= _MOST_WHOLE
         self.nodes = CircuitNodes(circuit, target)
         self._sizes: dict[Part, int] = {}
 
     def branches(self, part: Part) -> list[tuple[range, Part]]:
         """What hangs under a part, each with the edges that it stands for."""
         edges = self._edges(part)
-        if len(edges) <= _MOST_CHILDREN:
+        if len(edges) <= _MOST_CHILDREN or self.is_whole:
             spans = [edges[index : index + 1] for index in range(len(edges))]
         elif isinstance(part, str):
             size = -(-len(edges) // _MOST_CHILDREN)
@@ -82,26 +93,66 @@ class CircuitGraph:
             self._sizes[part] = int(np.count_nonzero(seen))
         return self._sizes[part]
 
+    def open_parts(self, folding: Folding) -> list[Part]:
+        if self.is_whole:
+            folding = replace(folding, opened=frozenset(range(len(self.arrays))))
+        return folding.open_nodes(self.arrays.root, self.children, lambda _: 0)
+
     def scene(
         self,
         folding: Folding = CIRCUIT_FOLDING,
         glyph: Callable[[int], Node] | None = None,
         flows: np.ndarray | None = None,
+        run_value: Callable[[int, range], str] | None = None,
     ) -> Scene:
         """`glyph` draws a node in place of the plain drawing. With `flows`, by edge, a sum's edges show those too."""
-        root: Part = self.arrays.root
-        open_parts = folding.open_nodes(root, self.children, lambda _: 0)
-        parts = dict.fromkeys([root, *(child for part in open_parts for child in self.children(part))])
-        nodes = [self._run_node(part) if isinstance(part, str) else (glyph or self.nodes.glyph)(part) for part in parts]
+        nodes, edges = self._unplaced(folding, glyph or self.nodes.glyph, flows, run_value)
+        lay_out_stacked(nodes, edges, self._stack_height)
+        return Scene(nodes, edges, bounds_of(nodes, edges), key=str(id(self)))
+
+    def _unplaced(
+        self,
+        folding: Folding,
+        glyph: Callable[[int], Node],
+        flows: np.ndarray | None = None,
+        run_value: Callable[[int, range], str] | None = None,
+    ) -> tuple[list[Node], list[Edge]]:
+        open_parts = self.open_parts(folding)
+        parts = dict.fromkeys([self.arrays.root, *(child for part in open_parts for child in self.children(part))])
+        nodes = [self._run_node(part, run_value) if isinstance(part, str) else glyph(part) for part in parts]
         for part, node in zip(parts, nodes, strict=True):
             if self._edges(part):
                 node.fold = "−" if part in open_parts else f"+{self.size_below(part):,}"
                 node.tooltip += "" if part in open_parts else f"\n{counted(self.size_below(part), 'node')} hidden below"
-        edges = [self._edge(part, run, child, flows) for part in open_parts for run, child in self.branches(part)]
-        # A sum may name one child twice, and then one line stands for both.
-        edges = list({edge.id: edge for edge in edges}.values())
-        lay_out(nodes, edges)
-        return Scene(nodes, edges, bounds_of(nodes, edges), key=str(id(self)))
+        # A node may name one child twice, and then one line stands for both.
+        runs_to: dict[tuple[Part, Part], list[range]] = {}
+        for part in open_parts:
+            for run, child in self.branches(part):
+                runs_to.setdefault((part, child), []).append(run)
+        parents, colors = Counter(child for _, child in runs_to), dict[Part, str]()
+        edges = []
+        for (part, child), own in runs_to.items():
+            edge, *repeats = (self._edge(part, run, child, flows) for run in own)
+            if repeats:
+                edge.label = " + ".join(one.label for one in (edge, *repeats)) if edge.label else f"{len(own)} times"
+            if parents[child] > 1:
+                # Edges to a shared node cross others, so each says where it comes from.
+                edge.label = f"#{self._owner(own[0][0])}{': ' * bool(edge.label)}{edge.label}"
+                edge.color = colors.setdefault(part, class_color(_FIRST_EDGE_COLOR + len(colors)))
+            edges.append(edge)
+        return nodes, edges
+
+    @cached_property
+    def _stack_height(self) -> int:
+        """How many leaves to a column let a whole circuit be drawn largest. It holds for every step and fold."""
+
+        def size(height: int) -> float:
+            nodes, edges = self._unplaced(CIRCUIT_FOLDING, lambda node: self.nodes.glyph(node, ""))
+            lay_out_stacked(nodes, edges, height)
+            left, top, right, bottom = bounds_of(nodes, edges)
+            return min(_STAGE[0] / (right - left), _STAGE[1] / (bottom - top), 0.9)
+
+        return max(range(1, 6), key=size) if self.is_whole else 1
 
     def lit_by(self, scene: Scene, edge_flows: np.ndarray) -> dict[Hashable, float]:
         """The parts and edges in sight that carry a thousandth or more of a flow, with their shares."""
@@ -121,7 +172,7 @@ class CircuitGraph:
         if kind == kinds.PRODUCT:
             return Edge(part, child, dashed=isinstance(child, str))
         weight = float(self.arrays.weights[run.start : run.stop].sum())
-        label, tooltip = rounded(weight, 2), f"Weight {rounded(weight, 4)}"
+        label, tooltip = stated(weight), f"Weight {rounded(weight, 4)}"
         if flows is not None:
             siblings = flows[self.arrays.edges_of(owner)].sum()
             weight = float(flows[run.start : run.stop].sum() / siblings) if siblings else 0.0
@@ -134,11 +185,15 @@ class CircuitGraph:
             tooltip = f"{self.nodes.variable(owner).name} {self.nodes.condition(owner, holds)}\n{tooltip}"
         return Edge(part, child, label, 1.2 + 5 * min(weight, 1), dashed=isinstance(child, str), tooltip=tooltip)
 
-    def _run_node(self, part: str) -> Node:
+    def _run_node(self, part: str, run_value: Callable[[int, range], str] | None) -> Node:
         edges = self._edges(part)
         text = f"{len(edges):,} more"
         tooltip = f"{len(edges):,} more children of node {self._owner(edges[0])}"
-        return Node(part, text_width(text) + 14, 28, [Text(0, 0, text, color="muted")], tooltip, dashed=True)
+        if run_value is None:
+            return Node(part, text_width(text) + 14, 28, [Text(0, 0, text, color="muted")], tooltip, dashed=True)
+        value = run_value(self._owner(edges[0]), edges)
+        marks = [Text(0, -9, text, color="muted"), Text(0, 10, value, 13, "accent", bold=True)]
+        return Node(part, max(text_width(text), text_width(value, 13, True)) + 14, 46, marks, tooltip, dashed=True)
 
     def _edges(self, part: Part) -> range:
         if isinstance(part, str):

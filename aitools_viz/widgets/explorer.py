@@ -6,8 +6,10 @@ from typing import Any
 
 import ipywidgets
 
+from aitools_viz.core.data.evidence import Given as Evidence
 from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
 from aitools_viz.labs.base.views import Given
+from aitools_viz.labs.panels.evidence import evidence_visit
 from aitools_viz.labs.workspace.session import Session, history_buttons
 from aitools_viz.labs.workspace.state import Workspace
 from aitools_viz.labs.workspace.subjects import page_for
@@ -48,11 +50,12 @@ class _TileWidget(ipywidgets.VBox):
 class Explorer(ipywidgets.VBox):
     """What `explore` returns. `model` is the model on the screen, as the clicks have left it."""
 
-    def __init__(self, subject: Any) -> None:
+    def __init__(self, subject: Any, evidence: Evidence = None) -> None:
         page = page_for(subject)
         self._session = Session(Workspace.on(Given(page, subject), page), self._show, in_app=False)
         # What cannot be shown raises here, in the user's cell.
         self._session.ask(Workspace.settled)
+        opening = None if evidence is None else self._session.ask(lambda space: evidence_visit(space.lab, evidence))
         act = self._session.act
         self._stepper, self._status = StepperWidget(act, flex="1 1 0", min_width="0"), CardWidget(act)
         self._history = CardWidget(act, flex="0 0 auto")
@@ -78,7 +81,7 @@ class Explorer(ipywidgets.VBox):
         )
         super().__init__([top, sentence, self._status, *rows], layout={"width": "100%"})
         self.add_class("av-explorer")
-        self._session.change(lambda space: space)
+        self._session.change(lambda space: space if opening is None else space.visited(opening))
         self._session.ask(lambda _: None)
 
     @property
@@ -112,11 +115,12 @@ class Explorer(ipywidgets.VBox):
                 box.layout.display = None if parts[name] else "none"
 
 
-def explore(model_or_search: Any) -> Explorer:
+def explore(model_or_search: Any, *, evidence: Evidence = None) -> Explorer:
     """An explorer for a notebook: step through a model or a search, click its graph, and set evidence.
 
     It takes a tree, a forest, a generative forest, a circuit, a compositional model, a search, or a fitted
     scikit-learn tree or forest. The object given is never changed; what the clicks built is `explorer.model`.
+    Any but a single tree opens with `evidence`, as `query` takes it.
 
     >>> import aitools_viz as av
     >>> table = av.load_dataset("penguins")
@@ -124,4 +128,4 @@ def explore(model_or_search: Any) -> Explorer:
     >>> type(av.explore(tree).model).__name__
     'DecisionTree'
     """
-    return Explorer(model_or_search)
+    return Explorer(model_or_search, evidence)

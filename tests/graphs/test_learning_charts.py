@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,3 +48,19 @@ def test_a_block_stands_over_the_names_of_its_variables(learning):
         spans = zip(cells["left"][cells["key"] == node], cells["right"][cells["key"] == node], strict=True)
         under = {name for left, right in spans for at, name in chart.x.ticks.items() if left < at < right}
         assert under == {names[j] for j in learning.record_of(node).block.variables}
+
+
+def test_the_clusters_chart_judges_labels_by_their_shares_and_not_their_codes():
+    rng = np.random.default_rng(0)
+    side = np.arange(400) % 2
+    # In both clusters the first two columns have the same mean code.
+    telling = {name: np.where(side, "b", rng.choice(["a", "c"], 400)) for name in ("u", "v")}
+    weak = {name: np.where(rng.random(400) < 0.3 + 0.4 * side, "y", "n") for name in ("p", "q")}
+    learner = SPNLearner(pd.DataFrame(weak | telling), Settings(min_rows=300), random_state=0)
+    list(learner)
+    circuit, nodes = learner.snapshot()
+    learning = Learning(CircuitGraph(circuit), learner, nodes)
+    record = learning.records[0]
+    halves = tuple(replace(child, rows=np.flatnonzero(side == k)) for k, child in enumerate(record.children))
+    chart = learning.clusters_chart(replace(record, children=halves))
+    assert {chart.x.label, chart.y.label} == {"u", "v"}

@@ -33,6 +33,25 @@ def text(explorer):
     return BeautifulSoup("".join(card.content for card in parts(explorer, CardWidget)), "html.parser").get_text()
 
 
+@pytest.mark.parametrize(
+    ("make", "evidence", "words"),
+    [
+        (lambda: av.RandomForest(2).fit(X, Y), {X.columns[2]: (4, 5.5)}, f"{X.columns[2]} in 4..5.5"),
+        (lambda: av.learn_spn(IRIS), {"Species": ["setosa", "virginica"]}, "P(evidence) = 0.66"),
+        (lambda: av.greedy_search(REINIS), {"A": "y", "B": None}, "P(evidence) = 0.522"),
+    ],
+)
+def test_an_explorer_opens_with_its_evidence(make, evidence, words):
+    assert words in text(av.explore(make(), evidence=evidence))
+
+
+def test_evidence_that_a_model_cannot_take_raises_in_the_cell():
+    with pytest.raises(av.ImpossibleEvidenceError):
+        av.explore(av.Circuit(av.Uniform("x", 0, 1)), evidence={"x": 5})
+    with pytest.raises(ValueError, match="takes no evidence"):
+        av.explore(av.DecisionTree().fit(X, Y), evidence={X.columns[0]: 5})
+
+
 def size(model):
     return len(av.to_networkx(model))
 

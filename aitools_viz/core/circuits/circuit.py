@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.checks import choice
@@ -15,7 +16,7 @@ from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.expansion import expand
 from aitools_viz.core.circuits.kinds import SUM_SPLIT
 from aitools_viz.core.circuits.nodes import Node, compile_nodes
-from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.wording import counted, listing
@@ -74,6 +75,19 @@ class Circuit(DensityModel):
         Circuit of 7 nodes over 'age'
         """
         return from_arrays(expand(self._arrays), self._schema) if (self._arrays.kind == SUM_SPLIT).any() else self
+
+    def trace(self, evidence: Given = None) -> pd.DataFrame:
+        """Algorithm 4 worked out: a row for each node, children first, with its `kind`, `formula` and `value`.
+
+        Nodes have the numbers that `plot` shows. The last value is the circuit's, before it is normalised.
+
+        >>> from aitools_viz import Sum, Uniform
+        >>> Circuit(Sum([Uniform("x", 0, 1), Uniform("x", 0, 4)], [0.5, 0.5])).trace({"x": 2}).formula.tolist()
+        ['p(x = 2) = 0', 'p(x = 2) = 1 / (4 − 0)', '0.5 · #0 + 0.5 · #1 = 0.5 · 0 + 0.5 · 0.25']
+        """
+        from aitools_viz.core.circuits.formulas import Worked
+
+        return Worked(self, evidence).table()
 
     def is_smooth(self) -> bool:
         """Whether the children of each sum have the same variables."""

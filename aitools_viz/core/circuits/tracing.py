@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.circuits import kernels
+from aitools_viz.core.circuits import kernels, kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.engine import randomness
 from aitools_viz.core.data.evidence import Evidence, Given
@@ -43,6 +43,11 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     >>> np.exp(node_log_values(circuit, {"x": 2})).round(3)
     array([0.   , 0.25 , 0.125])
     """
+    return evaluation(circuit, evidence)[0]
+
+
+def evaluation(circuit: Circuit, evidence: Given) -> tuple[np.ndarray, np.ndarray]:
+    """`node_log_values`, and which edges count. The evidence may close one side of a sum-split."""
     engine, arrays = circuit._engine, arrays_of(circuit)
     (row, box), work = engine.locate(Evidence.encode(schema_of(circuit), evidence)), engine.workspace(whole=True)
     engine.require_summable(row)
@@ -57,7 +62,11 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
     may_hold = np.zeros(len(guards), bool)
     kernels.may_hold(engine.program, guards, box, may_hold)
     values[guards] = np.where(may_hold, 0, -np.inf)
-    return values
+    is_open = np.ones(len(arrays.children), bool)
+    splits = np.flatnonzero(arrays.kind[work.order[:count]] == kinds.SUM_SPLIT)
+    left, sides = arrays.edge_start[work.order[splits]], work.sides[splits]
+    is_open[left], is_open[left + 1] = sides & kernels.HOLDS, sides & kernels.FAILS
+    return values, is_open
 
 
 def flows(circuit: Circuit, evidence: Given = None) -> Flows:

@@ -101,7 +101,7 @@ class DensityModel:
         >>> float(model.query("B", evidence={"C": "y"})["y"].round(2))
         0.29
         >>> model.query(["B", "C"]).round(2).to_dict()
-        {('n', 'n'): 0.07, ('n', 'y'): 0.35, ('y', 'n'): 0.43, ('y', 'y'): 0.15}
+        {('n', 'n'): 0.06, ('n', 'y'): 0.36, ('y', 'n'): 0.43, ('y', 'y'): 0.15}
         """
         if types.is_list_like(variable) and not (isinstance(variable, tuple) and variable in self._schema.names):
             return joint(self, list(variable), evidence)  # type: ignore[arg-type]

@@ -54,9 +54,9 @@ def joint(model: "DensityModel", names: Sequence[Hashable], given: Given) -> pd.
     variables = [schema[j] for j in positions]
     codes, levels = zip(*map(_values, variables), strict=True)
     if (count := math.prod(map(len, codes))) > MOST_COMBINATIONS:
-        size = f"{count:,}" if count < 10**15 else "too many"
+        many = f"{count:,}" if count < 10**15 else "too many"
         raise ValueError(
-            f"{listing(names)} have {size} combinations, and a query lists at most {MOST_COMBINATIONS:,}. "
+            f"{listing(names)} have {many} combinations, and a query lists at most {MOST_COMBINATIONS:,}. "
             "Name fewer variables, or ask probability for the combinations that you need."
         )
     evidence = Evidence.encode(schema, given)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
-from aitools_viz.core.wording import counted, from_log, rounded
+from aitools_viz.core.wording import counted, from_log, stated
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.labs.circuit.walks import Evaluation
 from aitools_viz.labs.html.markup import button, clipped, drawing, facts, join, meter, note, table, tag, to_json
@@ -85,12 +85,12 @@ def _children(
     arrays = graph.arrays
     children, is_weighted = arrays.children_of(node), arrays.kind[node] != kinds.PRODUCT
     shown = children[:_MOST_CHILDREN].tolist()
-    room = 200 if is_weighted or evaluation else 290
+    room = 180 if is_weighted or evaluation else 290
     columns = {"Child": [clipped(waiting.get(child) or graph.nodes.title(child), room) for child in shown]}
     if is_weighted:
-        columns["Weight"] = [join(rounded(weight, 2)) for weight in arrays.weights_of(node)[:_MOST_CHILDREN]]
+        columns["Weight"] = [join(stated(weight)) for weight in arrays.weights_of(node)[:_MOST_CHILDREN]]
     if evaluation is not None:
-        columns["Value"] = [join(from_log(evaluation.values[child], 2)) for child in shown]
+        columns["Value"] = [join(from_log(evaluation.values[child])) for child in shown]
     rows = table(
         list(columns),
         zip(*columns.values(), strict=True),

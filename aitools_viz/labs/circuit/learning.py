@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from markupsafe import Markup
 
+from aitools_viz.core.data.variables import Variable
 from aitools_viz.core.learnspn.independence import TEST_NAMES
 from aitools_viz.core.learnspn.learner import SPNLearner
 from aitools_viz.core.learnspn.structure import Action, Step
@@ -25,7 +26,7 @@ from aitools_viz.labs.html.markup import join, pseudocode
 # Not the class colours, since a cluster is no class.
 _PART_COLORS = ("accent", "#c9a6ff", "ink", "#d98cb3", "muted")
 _THINNEST_BLOCK = 1 / 300
-_MOST_TESTED = 32
+_MOST_TESTED, _PARTS = 32, 8
 _MOST_LINES = 11
 """With more variables, their names stand side by side under a chart."""
 
@@ -180,10 +181,8 @@ class Learning(Walk):
         """The clusters on the two variables that tell them apart best."""
         schema, variables = self.learner.schema, record.block.variables
         cells = self.learner.rows[record.block.rows]
-        filled = np.nan_to_num(cells - np.nansum(cells, 0) / np.maximum((~np.isnan(cells)).sum(0), 1))
         members = [np.isin(record.block.rows, child.rows) for child in record.children]
-        between = sum(own.sum() * filled[own].mean(axis=0) ** 2 for own in members) / ((filled**2).sum(axis=0) + 1e-300)
-        x, y = sorted(variables, key=lambda j: (schema[j].size > 0, -between[j]))[:2]
+        x, y = sorted(variables, key=lambda j: -_separation(schema[j], cells[:, j], members))[:2]
         across, up = spread(schema[x], cells[:, x], 0), spread(schema[y], cells[:, y], 1)
         layers, legend = [], []
         for index, own in enumerate(members):
@@ -209,6 +208,22 @@ class Learning(Walk):
     def describe(self, record: Step) -> str:
         names = listing((self.learner.schema.names[j] for j in record.block.variables), 5)
         return f"{counted(len(record.block.rows), 'row')} of {names}"
+
+
+def _separation(variable: Variable, values: np.ndarray, members: list[np.ndarray]) -> float:
+    """How far knowing a column lowers the Gini impurity of the clusters. A label's code plays no part."""
+    is_seen = ~np.isnan(values)
+    seen = values[is_seen]
+    if not len(seen):
+        return 0.0
+    # Numbers are cut into equal shares of rows, so that they are judged as labels are.
+    parts = seen if variable.size else np.searchsorted(np.quantile(seen, np.arange(1, _PARTS) / _PARTS), seen)
+    _, parts, sizes = np.unique(parts, return_inverse=True, return_counts=True)
+    counts = np.array([np.bincount(parts, own[is_seen], len(sizes)) for own in members])
+    chance = (counts.sum(axis=1) ** 2).sum() / len(seen)
+    # Each further part explains a little by luck alone.
+    explained = (counts**2 / sizes).sum() - chance - (len(sizes) - 1) * (1 - chance / len(seen))
+    return float(explained / len(values))
 
 
 def _pyramid(

@@ -72,10 +72,10 @@ class CircuitState(Lab):
     def made(self) -> Made:
         if self.data is None or self.settings.circuit != "learnspn":
             circuit = self.given if self.data is None else self.settings.other(self.data)
-            return Made(circuit, CircuitGraph(circuit, self.target_name))
+            return Made(circuit, CircuitGraph(circuit, self.target_name, opens_whole=True))
         learner = self.settings.learner(self.data)
         circuit, block_nodes = learner.snapshot()
-        graph = CircuitGraph(circuit, self.target_name)
+        graph = CircuitGraph(circuit, self.target_name, opens_whole=True)
         return Made(circuit, graph, Learning(graph, learner, block_nodes))
 
     @property

@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import Circuit
-from aitools_viz.core.circuits.tracing import node_log_values, trace_draw
-from aitools_viz.core.wording import from_log, rounded
+from aitools_viz.core.circuits.formulas import Worked
+from aitools_viz.core.circuits.tracing import trace_draw
+from aitools_viz.core.wording import from_log, rounded, stated
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten
@@ -58,7 +58,8 @@ class Evaluation(Walk):
     def __init__(self, graph: CircuitGraph, circuit: Circuit, given: Mapping[Hashable, Any]) -> None:
         super().__init__(graph)
         self.given = given
-        self.values = node_log_values(circuit, given)
+        self._worked = Worked(circuit, given)
+        self.values = self._worked.values
         self.last = len(self.values)
 
     def node_at(self, step: int) -> int:
@@ -66,17 +67,7 @@ class Evaluation(Walk):
 
     def formula(self, node: int) -> str:
         """How an inner node's value comes from its children's."""
-        children, weights = self.arrays.children_of(node), self.arrays.weights_of(node)
-        is_product = self.arrays.kind[node] == kinds.PRODUCT
-        terms = [
-            from_log(self.values[child]) if is_product else f"{rounded(weight, 2)} · {from_log(self.values[child])}"
-            for child, weight in zip(children[:_MOST_TERMS], weights, strict=False)
-        ]
-        if self.arrays.kind[node] == kinds.SUM_SPLIT:
-            with np.errstate(divide="ignore"):
-                is_whole = np.isclose(np.log(weights) + self.values[children], self.values[node])
-            terms = [terms[is_whole.argmax()]] if is_whole.any() else terms
-        return (" × " if is_product else " + ").join(terms + ["…"] * (len(children) > _MOST_TERMS))
+        return self._worked.arithmetic(node, _MOST_TERMS)
 
     def sentence(self, step: int) -> Markup:
         if not step:
@@ -101,9 +92,7 @@ class Evaluation(Walk):
 
     def scene(self, step: int, folding: Folding) -> Scene:
         glyph = self.graph.nodes.glyph
-        return self.graph.scene(
-            folding, lambda node: glyph(node, from_log(self.values[node], 2) if node < step else "")
-        )
+        return self.graph.scene(folding, lambda node: glyph(node, from_log(self.values[node]) if node < step else ""))
 
     def lit(self, step: int) -> dict[Hashable, float]:
         return {edge_id(step - 1, child): 1.0 for child in self.graph.children(step - 1)} if step else {}
@@ -142,7 +131,7 @@ class Sampling(Walk):
             how = "by the weights and the evidence" if self.given else "by the weights"
             chosen = f"child {edge - self.arrays.edge_start[node] + 1}"
             return join(
-                title, f": a draw {how} takes ", bold(chosen), f", of weight {rounded(self.arrays.weights[edge], 2)}."
+                title, f": a draw {how} takes ", bold(chosen), f", of weight {stated(self.arrays.weights[edge])}."
             )
         cell = bold(f"{nodes.variable(node).name} = {self._drawn(step)[node]}")
         ending = " The row is complete." if step == self.last else ""

@@ -122,7 +122,7 @@ class GenerativeView:
     def _glyph(self, part: int) -> Node:
         node = int(self.origin[part])
         caption = f"{'node' if self.tree.children(node) else 'leaf'} {node}" if part == self.tops[node] else None
-        glyph = self.graph.nodes.glyph(part, caption)
+        glyph = self.graph.nodes.glyph(part, caption, is_numbered=False)
         return replace(glyph, tooltip=glyph.tooltip.replace(f"Node {part}", f"From node {node}", 1))
 
 

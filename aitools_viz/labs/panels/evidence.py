@@ -4,28 +4,22 @@ import math
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import pandas as pd
 
+from aitools_viz.core.data.evidence import Given
+from aitools_viz.core.data.facts import DOTS, Fact, facts_of, in_words
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
 from aitools_viz.labs.base.fields import work
 from aitools_viz.labs.base.lab import Panel, action, discard
 from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.base.views import Visit
 
 MOST_VARIABLES = 16
-_DOTS = re.compile(r"\.\.+|…")
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
-
-
-class Fact(NamedTuple):
-    """In the user's words, so that it outlives a change of model. An empty value only keeps the variable in sight."""
-
-    variable: str
-    value: str | tuple[str, ...]
-    """Labels, or a text such as 4000 or 4000..5000."""
 
 
 class Conditioned(Protocol):
@@ -50,8 +44,7 @@ class EvidencePanel(Panel):
         return any(fact.value for fact in self.evidence)
 
     def words(self) -> str:
-        """Such as "island = Dream and mass in 4000..5000"."""
-        return " and ".join(_phrase(fact) for fact in self.evidence if fact.value)
+        return in_words(self.evidence)
 
     def caption(self) -> str:
         return f"Given {self.words()}" if self else ""
@@ -73,7 +66,7 @@ class EvidencePanel(Panel):
                 kept.append(fact)
             except ValueError as problem:
                 if fact.value:
-                    discard(f"The evidence {_phrase(fact)} is gone.", str(problem), "evidence")
+                    discard(f"The evidence {fact.phrase()} is gone.", str(problem), "evidence")
         panel = replace(self, evidence=tuple(kept))
         try:
             if panel and lab.can_answer:
@@ -107,6 +100,17 @@ class EvidencePanel(Panel):
         if not value and position < MOST_VARIABLES:
             del facts[name]
         return replace(self, evidence=tuple(map(Fact._make, facts.items())))
+
+
+def evidence_visit(lab: Any, evidence: Given) -> Visit:
+    """The way to a lab's evidence panel, with evidence as `query` takes it. What the model cannot take raises."""
+    if not hasattr(lab, "conditioning") or not lab.can_answer:
+        raise ValueError("This model takes no evidence. GenerativeForest.from_forest gives a tree or forest that does.")
+    posteriors(lab.density, evidence, [])
+    facts = {
+        name: own if isinstance(own, str) else list(own) for name, own in facts_of(schema_of(lab.density), evidence)
+    }
+    return Visit(lab.title, None, {"panel": "evidence", "evidence": facts})
 
 
 def entries_of(lab: Conditioned) -> dict[int, str | tuple[str, ...]]:
@@ -151,14 +155,6 @@ def _variable_at(lab: Conditioned, position: int) -> Variable:
     return schema[position]
 
 
-def _phrase(fact: Fact) -> str:
-    if isinstance(fact.value, tuple):
-        return f"{fact.variable} = {' or '.join(fact.value)}"
-    low, dots, high = (part.strip() for part in _DOTS.sub("..", fact.value).partition(".."))
-    sign = "=" if not dots else "in" if bool(low) == bool(high) else "≥" if low else "≤"
-    return f"{fact.variable} {sign} {fact.value if sign == 'in' else low or high}"
-
-
 def _value(variable: Variable | None, fact: Fact) -> Any:
     if variable is None:
         raise ValueError(f"The model has no variable “{fact.variable}”.")
@@ -173,7 +169,7 @@ def _value(variable: Variable | None, fact: Fact) -> Any:
 
 
 def _parsed(variable: ContinuousVariable, text: str) -> Any:
-    ends = [end.strip().replace("−", "-") or None for end in _DOTS.split(text)]
+    ends = [end.strip().replace("−", "-") or None for end in DOTS.split(text)]
     try:
         values = ends if variable.is_coded else [None if end is None else float(end) for end in ends]
         is_sound = len(ends) < 3 and all(math.isfinite(variable.number(end)) for end in values if end is not None)
