@@ -26,7 +26,7 @@ from aitools_viz.graphs.scene import Node
 from aitools_viz.graphs.strips import Strip
 from aitools_viz.graphs.trees import brief_split
 
-_VALUE_WIDTH, _VALUE_HEIGHT = 64, 19
+_VALUE_WIDTH, _VALUE_HEIGHT = 62, 19
 _TEXT, _LINE, _CURVE_HEIGHT = 13, 15, 12
 _CONDITION_WIDTH = 135
 _MOST_LABELS = 6
@@ -114,7 +114,8 @@ class CircuitNodes:
             return self.condition(node) == self.condition(node, width=_CONDITION_WIDTH)
         if kind == kinds.CATEGORICAL:
             return bool(np.count_nonzero(self.arrays.parameters_of(node)) <= _MOST_LABELS)
-        return not has_ranks(variable)
+        assert isinstance(variable, ContinuousVariable)
+        return not has_ranks(variable) or 0 < len(variable.few_values) <= _MOST_LABELS
 
     def glyph(self, node: int, value: str | None = None, is_numbered: bool = True) -> Node:
         """With a value the node has a line for it. An empty one is a blank to fill in."""
@@ -129,8 +130,8 @@ class CircuitNodes:
         head_width = number_width + text_width(name, size, True)
         line_widths = (text_width(line.text + line.figure, _TEXT) + 8 * bool(line.figure) for line in lines)
         value_width = 0 if value is None else max(_VALUE_WIDTH, text_width(value, _TEXT, True) + 4)
-        width = max(head_width, value_width, *line_widths, 22) + 10
-        curve = _CURVE_HEIGHT * kinds.IS_DENSITY[kind]
+        width = max(head_width, value_width, *line_widths, 22) + 12
+        curve = _CURVE_HEIGHT * (bool(kinds.IS_DENSITY[kind]) and not lines[0].figure)
         height = float(head + curve + _LINE * len(lines) + 3 * bool(lines) + _VALUE_HEIGHT * (value is not None))
         left, top = 5 - width / 2, -height / 2
         marks: list[Mark] = [

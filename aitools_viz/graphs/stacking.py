@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 from aitools_viz.graphs.layout import lay_out
 from aitools_viz.graphs.scene import Edge, Node
 
-_GUTTER, _GAP, _BEND = 10, 4, 6
+_GUTTER, _GAP, _BEND = 7, 4, 5
 
 
 def lay_out_stacked(nodes: Sequence[Node], edges: Sequence[Edge], height: int) -> None:
@@ -24,17 +25,15 @@ def lay_out_stacked(nodes: Sequence[Node], edges: Sequence[Edge], height: int) -
         for start in range(0, len(group), size)
         if len(group[start : start + size]) > 1
     ]
-    # A column is laid out as one node, in the place of its first leaf.
-    blocks = {}
+    # A column is laid out as a chain, which keeps the room below it free, and is then closed up.
+    blocks, links = {}, []
     for column in columns:
         leaves = [by_id[edge.target] for edge in column]
-        tall = sum(leaf.height + _GAP for leaf in leaves) - _GAP
-        blocks[leaves[0].id] = Node(leaves[0].id, max(leaf.width for leaf in leaves) + _GUTTER, tall)
-    below = {edge.target for column in columns for edge in column[1:]}
-    lay_out(
-        [blocks.get(node.id, node) for node in nodes if node.id not in below],
-        [edge for edge in edges if edge.target not in below],
-    )
+        width = max(leaf.width for leaf in leaves) + _GUTTER
+        blocks |= {leaf.id: Node(leaf.id, width, leaf.height) for leaf in leaves}
+        links += [Edge(upper.id, lower.id) for upper, lower in pairwise(leaves)]
+    below = {link.target for link in links}
+    lay_out([blocks.get(node.id, node) for node in nodes], [*(e for e in edges if e.target not in below), *links])
     for column in columns:
         block = blocks[column[0].target]
         left, top = block.x - block.width / 2, block.y - block.height / 2
