@@ -128,7 +128,7 @@ class CircuitNodes:
         lines = self._lines(node) if kinds.IS_LEAF[kind] else []
         number_width = text_width(number, 12) + 4 * is_numbered
         head_width = number_width + text_width(name, size, True)
-        line_widths = (text_width(line.text + line.figure, _TEXT) + 8 * bool(line.figure) for line in lines)
+        line_widths = (text_width(line.text + line.figure, _TEXT) + 16 * bool(line.figure) for line in lines)
         value_width = 0 if value is None else max(_VALUE_WIDTH, text_width(value, _TEXT, True) + 4)
         width = max(head_width, value_width, *line_widths, 22) + 12
         curve = _CURVE_HEIGHT * (bool(kinds.IS_DENSITY[kind]) and not lines[0].figure)

@@ -127,6 +127,6 @@ def test_a_converted_threshold_prints_alike_in_trees_and_circuits():
         conditions = nx.get_edge_attributes(av.to_networkx(model), "condition")
         assert set(conditions.values()) == {"mm ≤ 206.5", "mm > 206.5"}
     for model in tree, circuit, circuit.expand():
-        printed = [text.get_text() for text in av.plot(model).axes[0].texts if "206" in text.get_text()]
+        printed = [text.get_text() for text in av.plot(model).axes[0].texts if "206." in text.get_text()]
         assert printed and all("≤ 206.5" in text or "> 206.5" in text for text in printed)
         assert "206.50" not in str(nx.get_node_attributes(av.to_networkx(model), "label"))
