@@ -103,10 +103,10 @@ class Shading:
         colors = np.array([list(bytes.fromhex(fixed(color)[1:])) for color in self.colors], float)
         # Cubed, since a true mix of two class colours is mud.
         leads = (self.heights / np.where(total > 0, total, 1)) ** 3
-        mixed = np.tensordot(leads / np.maximum(leads.sum(axis=0), 1e-9), colors, (0, 0))
+        mixed = np.einsum("kxy,kc->cxy", leads / np.maximum(leads.sum(axis=0), 1e-9), colors)
         # The root keeps the tails in sight.
         depth = 255 * _DEEPEST * np.sqrt(np.minimum(total / self.full, 1))
-        return np.dstack([mixed, depth]).round().astype(np.uint8).transpose(1, 0, 2)[::-1]
+        return np.dstack([*mixed, depth]).round().astype(np.uint8).transpose(1, 0, 2)[::-1]
 
 
 Layer = Shading | Boxes | Line | Points | Labels

@@ -18,7 +18,7 @@ from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.reporting import track
 
-_BLOCK = 512
+_BLOCK = 256
 _MOST_KEPT = 16
 
 
@@ -184,7 +184,9 @@ class Plane:
         def block(own: slice) -> np.ndarray:
             across, up, *classes = (self.marginals(k, nodes[own, k]) for k in range(len(self._cells)))
             shares = weights[own, None] * (classes[0] if classes else 1)
-            return np.array([(across.T * share) @ up for share in shares.T])
+            # A leaf covers few cells. A dense product would also leave BLAS's threads spinning beside the browser.
+            covered = sparse.csr_array(across.T)
+            return np.array([covered @ (share[:, None] * up) for share in shares.T])
 
         found = block(slice(start, min(start + _BLOCK, stop)))
         for first in range(start + _BLOCK, stop, _BLOCK):

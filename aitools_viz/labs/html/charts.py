@@ -4,6 +4,7 @@ import math
 import struct
 import zlib
 from base64 import b64encode
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -86,11 +87,10 @@ def _items(chart: Chart, kind: type[Boxes | Points | Labels]) -> list[dict[str, 
 
 
 def _path(name: str, path: str, style: str, item: dict[str, Any]) -> Markup:
-    # Without `action=`, which would make each of hundreds of points a stop of the Tab key.
-    call = to_json([item["action"], item["key"]]) if item.get("action") else None
-    return tag(
-        f"path.{name}", tag("title", item["tip"]) if item.get("tip") else None, d=path, style=style, data_action=call
-    )
+    # Not by `tag`, which takes too long for hundreds of points, and would make each a stop of the Tab key.
+    call = f' data-action="{escape(to_json([item["action"], item["key"]]))}"' if item.get("action") else ""
+    tip = f"<title>{escape(item['tip'])}</title>" if item.get("tip") else ""
+    return Markup(f'<path class="{name}" d="{path}" style="{style}"{call}>{tip}</path>')
 
 
 def _stroke(color: str, thickness: float) -> str:
