@@ -108,7 +108,7 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
             at_most=100,
             note=f"{slowest}; fastest {min(medians.values()):.0f}",
         )
-    for lab, query in ("Forest", ""), ("Circuit", ""):
+    for lab, query in ("Forest", ""), ("Circuit", "&step=1"):
         for table in "moons", "penguins":
             page.goto(f"{address}?page={lab}&table={table}&tab=Density{query}")
             _settle(page)
