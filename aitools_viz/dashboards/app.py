@@ -8,6 +8,7 @@ from typing import Any, cast
 import panel as pn
 from bokeh.document import Document
 from bokeh.models import CustomJS
+from panel.io.resources import get_dist_path
 from panel.io.state import set_curdoc
 
 from aitools_viz.dashboards.components import RULE, CardView, ShellView, column, flexible, row
@@ -20,8 +21,12 @@ from aitools_viz.labs.workspace.subjects import PAGES
 from aitools_viz.labs.workspace.tab import Tab
 
 # Without a height of its own, so that a file on its way does not move the page.
-_UPLOAD_PLACE = {"flex": "0 0 max(230px, 16.5vw)", "height": "0", "margin-top": "0.8vh"}
+_UPLOAD_PLACE = {"flex": "0 0 13vw", "height": "0", "margin-top": "0.8vh"}
 _MESSAGE_PLACE = {"position": "fixed", "bottom": "6px", "left": "18vw", "width": "53vw", "z_index": "50"}
+_ZOOMS = """:host { --av-zoom: 1; --av-projected: 1.4; }
+@media (max-width: 1279px) { :host { --av-zoom: 0.9; } }
+@media (max-width: 1149px) { :host { --av-zoom: 0.8; --av-projected: 1.25; } }
+@media (min-width: 1800px) and (min-height: 900px) { :host { --av-zoom: 1.25; --av-projected: 1.9; } }"""
 _TELL_THE_SHELL = 'export default () => dispatchEvent(new Event("av-connection-lost"))'
 
 
@@ -29,6 +34,8 @@ class App:
     def __init__(self, page: str, token: str) -> None:
         self._document: Any = cast(Document, pn.state.curdoc)
         self._document.js_on_event("connection_lost", CustomJS(code=_TELL_THE_SHELL))
+        # Panel sets this when it serves the page. Another process may get the connection, and would name a CDN.
+        self._document.template_variables.setdefault("dist_url", get_dist_path())
         self._loop: asyncio.AbstractEventLoop | None = None
         self._inbox: deque[Parts] = deque()
         location: Any = pn.state.location
@@ -40,7 +47,6 @@ class App:
         self._shell = ShellView(tab.act, tab.key)
         self._downloader = Downloader(**flexible())
         upload = Upload(
-            "Upload a table or model",
             partial(tab.act, "upload"),
             margin=(0, 12),
             styles=_UPLOAD_PLACE,
@@ -49,6 +55,7 @@ class App:
         top = row(self._header, upload, self._downloader, flex="0 0 auto", border_bottom=RULE, z_index="5")
         parts = top, *self._holders.values(), self._status, self._shell
         self.layout = column(*parts, height="100vh", width="100vw", overflow="hidden")
+        self.layout.stylesheets = [_ZOOMS]
 
     def connect(self) -> None:
         """The labs start work at once, but their results wait until the browser has the page."""
@@ -97,6 +104,9 @@ class App:
             self._header.content, self._shell.content = parts["header"], to_json(parts["address"])
             for name, holder in self._holders.items():
                 holder.visible = name == parts["in_sight"]
+            zoom = {"--av-zoom": "var(--av-projected)" if parts["is_projected"] else "inherit"}
+            for part in self._holders[parts["in_sight"]], self._status:
+                part.styles = part.styles | zoom
         if "status" in parts:
             self._status.content = str(parts["status"].markup())
         if "download" in parts:

@@ -18,12 +18,12 @@ from bokeh.models import (
 )
 from bokeh.plotting import figure
 
-from aitools_viz.dashboards.components import LARGE_SCREEN, Act, flexible
+from aitools_viz.dashboards.components import Act, flexible
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
 from aitools_viz.graphs.palette import THEME
 
 _FONT = '"Helvetica Neue", Arial, "Liberation Sans", sans-serif'
-_TOOLTIP = '<div style="white-space:pre-line;font-size:14px;max-width:300px">@tip</div>'
+_TOOLTIP = '<div style="white-space:pre-line;font-size:calc(14px * var(--av-zoom));max-width:22em">@tip</div>'
 _AXIS_STYLE = {
     "axis_label_text_font": _FONT,
     "axis_label_text_font_size": "14px",
@@ -45,8 +45,10 @@ _FOLLOW_ITS_BOX = """export default (_args, plot, _data, {index}) => {
   if (view && !view.follower) (view.follower = new ResizeObserver(() => view.compute_layout())).observe(view.el);
 }"""
 # A canvas cannot be zoomed by CSS as the cards are.
-_GROW_THE_TEXT = """export default ({axes, labels, query}) => {
-  const [small, large] = matchMedia(query).matches ? ["16px", "17px"] : ["13px", "14px"];
+_GROW_THE_TEXT = """export default ({axes, labels}, plot, _data, {index}) => {
+  const view = index.find_one(plot);
+  const zoom = (view && getComputedStyle(view.el).getPropertyValue("--av-zoom")) || 1;
+  const [small, large] = [13, 14].map((size) => `${Math.round(size * zoom)}px`);
   const sizes = {major_label_text_font_size: small, axis_label_text_font_size: large};
   for (const axis of axes) axis.setv(sizes, {sync: false});
   if (labels.text_font_size.value !== small) labels.setv({text_font_size: {value: small}}, {sync: false});
@@ -91,8 +93,9 @@ class ChartView(pn.Column):
         hover = HoverTool(renderers=[boxes, points], tooltips=_TOOLTIP, limit=1, filters={"@tip": has_text})
         plot.add_tools(hover)
         plot.on_event(Tap, self._tapped)
-        texts = {"axes": list(plot.axis), "labels": labels.glyph, "query": LARGE_SCREEN}
-        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX), CustomJS(args=texts, code=_GROW_THE_TEXT))
+        texts = {"axes": list(plot.axis), "labels": labels.glyph}
+        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX))
+        plot.js_on_change("inner_width", CustomJS(args=texts, code=_GROW_THE_TEXT))
         super().__init__(pn.pane.Bokeh(plot, sizing_mode="stretch_both", **flexible("1 1 0")), **flexible("1 1 0"))
         self._plot = plot
         self._act = act

@@ -13,8 +13,8 @@ from aitools_viz.graphs.palette import THEME
 Act = Callable[..., None]
 RULE = f"1px solid {THEME['rule']}"
 _FILLS_ITS_HOST = ":host > div { height: 100%; }"
-LARGE_SCREEN = "(min-width: 1800px) and (min-height: 900px)"
-GROWS_WITH_THE_SCREEN = f"@media {LARGE_SCREEN} {{ .av, .filepond--root {{ zoom: 1.25; }} }}"
+ZOOMS = ".av, .filepond--root { zoom: var(--av-zoom, 1); }"
+"""The variable reaches into every shadow DOM. Graphs and charts read it too."""
 
 
 def flexible(flex: str = "0 0 auto", **styles: str) -> dict[str, Any]:
@@ -61,12 +61,12 @@ class Module(AnyWidgetComponent):
 
 class CardView(Module):
     _esm = module("card")
-    _stylesheets: ClassVar[list[str]] = [stylesheet("card") + _FILLS_ITS_HOST + GROWS_WITH_THE_SCREEN]
+    _stylesheets: ClassVar[list[str]] = [stylesheet("card") + _FILLS_ITS_HOST + ZOOMS]
 
 
 class StepperView(Module):
     _esm = module("stepper")
-    _stylesheets: ClassVar[list[str]] = [stylesheet("stepper") + GROWS_WITH_THE_SCREEN]
+    _stylesheets: ClassVar[list[str]] = [stylesheet("stepper") + ZOOMS]
 
 
 class GraphView(Module):

@@ -52,7 +52,7 @@ class TileView:
 
     def _make(self, kind: str) -> pn.viewable.Viewable:
         if kind == "upload":
-            return Upload("Drop a file here, or click", self._receive, margin=(4, 12), sizing_mode="stretch_width")
+            return Upload(self._receive, margin=(4, 12), sizing_mode="stretch_width")
         if kind == "chart":
             return ChartView(self._act)
         return (GraphView if kind == "graph" else CardView)(self._act, "1 1 0")
@@ -66,7 +66,7 @@ class LabPage:
         self._stepper = StepperView(act, padding="6px 12px 0")
         self._cards = {
             "settings": CardView(
-                act, "0 0 clamp(176px, 13vw, 240px)", "settings", background=THEME["panel"], padding_top="6px"
+                act, "0 0 calc(178px * var(--av-zoom))", "settings", background=THEME["panel"], padding_top="6px"
             ),
             "tour": CardView(act, css_class="tour", padding="0 6px"),
             "sentence": CardView(act, css_class="sentence", padding="4px 12px 2px"),
@@ -80,13 +80,14 @@ class LabPage:
         }
         settings, tour, sentence, tabs, inspector, algorithm = self._cards.values()
         centre = column(tour, self._stepper, sentence, self._rows["stage"], tabs, self._rows["lower"])
-        right = column(inspector, algorithm, flex="0 0 clamp(330px, 25vw, 480px)", border_left=RULE)
-        self.layout = row(settings, centre, right, overflow="hidden")
+        self._right = column(inspector, algorithm, flex="0 0 max(330px * var(--av-zoom), 25vw)", border_left=RULE)
+        self.layout = row(settings, centre, self._right, overflow="hidden")
 
     def show(self, parts: Parts) -> None:
         has_failed = parts["has_failed"]
         if "stepper" in parts:
             self._stepper.content = parts["stepper"]
+            self._right.visible = bool(parts["inspector"])
             set_flex(self._rows["stage"], f"{parts['stage_share']} 1 0")
         # What an earlier tab left fades until the new tab's own tiles come.
         if "lower" in parts or parts.get("tabs") != self._cards["tabs"].content:

@@ -54,7 +54,7 @@ def start_server(port: int, opened: Opened | None, access: Access | None = None)
         title="aitools-viz",
         start=False,
         check_unused_sessions_milliseconds=1000,
-        # The time that a busy browser has to connect. After it, Panel would start anew with its styles from a CDN.
+        # The time that a busy browser has to connect. After it, a token that works once would be asked for again.
         unused_session_lifetime_milliseconds=300_000,
     )
     warm_up_on_first_use()

@@ -8,21 +8,22 @@ import param
 from panel.custom import AnyWidgetComponent
 
 from aitools_viz.core.data.reading.options import MAX_BYTES
-from aitools_viz.dashboards.components import GROWS_WITH_THE_SCREEN
+from aitools_viz.dashboards.components import ZOOMS
 from aitools_viz.graphs.palette import THEME
 from aitools_viz.labs.base.views import Download
 
-# FilePond's own label cannot be set through Panel, so it is hidden and ours is laid over it. A file that has
+# FilePond's label cannot be set through Panel, so it is hidden until shell.js has set it. A file that has
 # arrived gives way to the label again, and the next one replaces it.
 _DROPPER_CSS = """
 .bk-input-group > .filepond--root {{ margin: 0; min-height: 34px; border: 0; padding: 0; background: none;
   font: 15px "Helvetica Neue", Arial, "Liberation Sans", sans-serif; }}
 .filepond--root .filepond--drop-label {{ min-height: 34px; height: 34px; }}
 .filepond--root .filepond--drop-label label {{ position: absolute; inset: 0; padding: 0; border: 1px dashed {accent};
-  border-radius: 6px; background: {paper}; font-size: 0; cursor: pointer; }}
+  border-radius: 6px; background: {paper}; color: {accent}; font-size: 15px; font-weight: 700; line-height: 32px;
+  cursor: pointer; }}
 .filepond--root .filepond--drop-label label:hover {{ background: {wash}; }}
-.filepond--drop-label label::after {{ content: "{label}"; display: block; font-size: 15px; line-height: 32px;
-  color: {accent}; font-weight: 700; }}
+.filepond--root .filepond--drop-label label:has(span) {{ font-size: 0; }}
+.filepond--root:focus-within .filepond--drop-label label {{ outline: 2px solid {accent}; }}
 .filepond--root > .filepond--panel {{ visibility: hidden; }}
 .filepond--root .filepond--list-scroller {{ margin: 0; }}
 .filepond--root .filepond--file {{ padding-block: 4px; }}
@@ -41,7 +42,7 @@ _DROPPER_CSS = """
 class Upload(pn.Column):
     """A drop target that hands each file to `receive(name, bytes)`, and is then ready for the next."""
 
-    def __init__(self, label: str, receive: Callable[[str, bytes], None], **params: Any) -> None:
+    def __init__(self, receive: Callable[[str, bytes], None], **params: Any) -> None:
         dropper = pn.widgets.FileDropper(
             max_file_size=f"{MAX_BYTES // 2**20}MB",
             chunk_size=2_000_000,
@@ -50,7 +51,7 @@ class Upload(pn.Column):
             previews=[],
             margin=0,
             sizing_mode="stretch_width",
-            stylesheets=[_DROPPER_CSS.format(label=label, **THEME) + GROWS_WITH_THE_SCREEN],
+            stylesheets=[_DROPPER_CSS.format(**THEME) + ZOOMS],
         )
         super().__init__(dropper, **params)
         self._receive = receive

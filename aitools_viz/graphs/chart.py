@@ -169,6 +169,15 @@ class Chart:
         under = np.flatnonzero(is_inside & (boxes["action"].astype(str) != ""))
         return (str(boxes["action"][under[-1]]), boxes["key"][under[-1]]) if len(under) else None
 
+    def choices(self) -> dict[tuple[str, Any], str]:
+        """The action and key of each item that can be clicked and has a tip, with that tip."""
+        found: dict[tuple[str, Any], str] = {}
+        for layer in self.layers:
+            if isinstance(layer, Boxes | Points) and layer.action:
+                keys, tips = np.broadcast_arrays(_column(layer, "key"), _column(layer, "tip"))
+                found |= {(layer.action, key): tip for key, tip in zip(keys, tips.tolist(), strict=True) if tip}
+        return found
+
     def _extent(self, *names: str) -> tuple[float, float]:
         parts = [np.ravel(getattr(layer, name)) for layer in self.layers for name in names if hasattr(layer, name)]
         values = np.concatenate([np.empty(0), *parts]).astype(float)

@@ -1,14 +1,16 @@
 """A lab in a notebook: its stepper, sentence, graph and inspector, at the notebook's width."""
 
+import threading
+from base64 import b64encode
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import ipywidgets
+from IPython.display import display
 
 from aitools_viz.core.data.evidence import Given as Evidence
 from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
-from aitools_viz.labs.base.views import Given
+from aitools_viz.labs.base.views import Given, Picture
 from aitools_viz.labs.panels.evidence import evidence_visit
 from aitools_viz.labs.workspace.session import Session, history_buttons
 from aitools_viz.labs.workspace.state import Workspace
@@ -18,6 +20,13 @@ from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidge
 _HEIGHT = "430px"
 # The column on the right keeps its width, and grows only once a narrow notebook has wrapped it to a line of its own.
 _MAIN, _SIDE = "100 1 420px", "1 1 330px"
+# JupyterLab prefers a widget to any picture in the same output, even a dead one. So the picture is an output of its
+# own, and of the two only one is in sight.
+_STILL = """<style>
+.jp-OutputArea-child:has(.av-still):has(+ * .av-explorer),
+.jp-OutputArea-child:has(.av-still) + :not(:has(.av-explorer)) {{ display: none; }}
+</style><div class="av-still"><img src="data:image/png;base64,{}" alt="The explorer's first picture"
+style="max-width:100%;max-height:260px"><p>Run this cell to explore it.</p></div>"""
 
 
 class _TileWidget(ipywidgets.VBox):
@@ -28,23 +37,36 @@ class _TileWidget(ipywidgets.VBox):
 
     def __init__(self, act: Callable[..., None]) -> None:
         super().__init__(layout={"display": "none", "min_width": "0"})
-        self._heading = cache(lambda: CardWidget(act, flex="0 0 auto"))
-        self._graph = cache(lambda: GraphWidget(act, flex="1 1 0", min_height="0"))
-        self._card = cache(lambda: CardWidget(act, flex="1 1 auto", min_height="0", overflow="auto"))
+        self._act = act
+        self.parts: dict[str, Any] = {}
 
     def show(self, slot: Slot | None, has_failed: bool) -> None:
         self.layout.display = "none" if slot is None else "flex"
         if slot is None:
             return
         self.layout.flex = f"{slot.share} 1 0"
-        self._heading().content = card_content(slot.heading, has_failed)
+        heading = self._part("heading", CardWidget, flex="0 0 auto")
+        heading.content = card_content(slot.heading, has_failed)
         if isinstance(slot.body, Graph):
-            with (graph := self._graph()).hold_sync():
+            with (graph := self._part("graph", GraphWidget, flex="1 1 0", min_height="0")).hold_sync():
                 graph.content, graph.focus = slot.body.content, slot.body.focus
-            self.children = [self._heading(), graph]
+            self.children = [heading, graph]
         elif isinstance(slot.body, str):
-            self._card().content = card_content(slot.body, has_failed)
-            self.children = [self._heading(), self._card()]
+            card = self._part("card", CardWidget, flex="1 1 auto", min_height="0", overflow="auto")
+            card.content = card_content(slot.body, has_failed)
+            self.children = [heading, card]
+
+    def _part(self, name: str, kind: type, **layout: str) -> Any:
+        if name not in self.parts:
+            self.parts[name] = kind(self._act, **layout)
+        return self.parts[name]
+
+
+def _close_parts(widget: Any) -> None:
+    for part in widget.parts.values() if isinstance(widget, _TileWidget) else getattr(widget, "children", ()):
+        _close_parts(part)
+        part.close()
+    widget.layout.close()
 
 
 class Explorer(ipywidgets.VBox):
@@ -52,7 +74,8 @@ class Explorer(ipywidgets.VBox):
 
     def __init__(self, subject: Any, evidence: Evidence = None) -> None:
         page = page_for(subject)
-        self._session = Session(Workspace.on(Given(page, subject), page), self._show, in_app=False)
+        self._drawing = threading.RLock()
+        self._session = Session(Workspace.on(Given(page, subject), page), self._show_if_open, in_app=False)
         # What cannot be shown raises here, in the user's cell.
         self._session.ask(Workspace.settled)
         opening = None if evidence is None else self._session.ask(lambda space: evidence_visit(space.lab, evidence))
@@ -92,14 +115,28 @@ class Explorer(ipywidgets.VBox):
     def close(self) -> None:
         if hasattr(self, "_session"):
             self._session.close()
-        super().close()
+        if self.comm is not None:
+            with self._drawing:
+                super().close()
+                _close_parts(self)
+
+    def _ipython_display_(self) -> None:
+        if self.comm is None:
+            return display({"text/plain": "A closed aitools-viz explorer."}, raw=True)
+        display({"text/html": _STILL.format(b64encode(self._session.ask(_picture)).decode())}, raw=True)
+        return display(self._repr_mimebundle_(), raw=True)
 
     def __repr__(self) -> str:
         return "An aitools-viz explorer. It needs a running notebook."
 
+    def _show_if_open(self, parts: Parts) -> None:
+        with self._drawing:
+            if self.comm is not None:
+                self._show(parts)
+
     def _show(self, parts: Parts) -> None:
         if "status" in parts:
-            self._status.content = str(parts["status"].markup())
+            self._status.content = str(parts["status"].markup(in_app=False))
         if "history" in parts:
             self._history.content = str(history_buttons(parts["history"]))
         if "stepper" in parts:
@@ -113,6 +150,14 @@ class Explorer(ipywidgets.VBox):
                 for tile, slot in zip(box.children, [*parts[name], None, None], strict=False):
                     tile.show(slot, parts["has_failed"])
                 box.layout.display = None if parts[name] else "none"
+
+
+def _picture(space: Workspace) -> bytes:
+    from aitools_viz.figures.files import figure_bytes
+    from aitools_viz.figures.scenes import scene_figure
+
+    body = next(tile.body for tile in space.lab.stage() if isinstance(tile.body, Picture))
+    return figure_bytes(scene_figure(body.scene, body.focus, space.lab.caption()), "png", dpi=70)
 
 
 def explore(model_or_search: Any, *, evidence: Evidence = None) -> Explorer:

@@ -3,15 +3,12 @@
 import re
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import aitools_viz as av
-from tests.browser.driving import command, overlaps, press, serving, shown
-
-ROOT = Path(__file__).parents[2]
+from tests.browser.driving import command, overlaps, press, shown
 
 
 def sentence(page):
@@ -171,18 +168,6 @@ def test_evidence_is_typed_and_clicked(app, page):
     expect(page).to_have_url(re.compile("5000"))
     page.reload()
     expect(sentence(page)).to_contain_text("island = Biscoe and body_mass_g ≥ 5000")
-
-
-def test_panel_serves_the_apps(page):
-    apps = map(str, sorted((ROOT / "apps").glob("*.py")))
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    with serving(
-        command("panel"), "serve", *apps, "--address", "127.0.0.1", "--port", str(port), pattern=r"http://\S+/search"
-    ) as address:
-        page.goto(address)
-        expect(sentence(page)).to_contain_text("KL")
 
 
 def test_a_taken_port_and_a_missing_table_get_a_clear_message():

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from aitools_viz.course import course_files
-from tests.browser.driving import command, serving
+from tests.browser.driving import command, offline_page, serving, shown
 
 SETUP = """
 import aitools_viz as av
@@ -61,7 +61,7 @@ def click_node(explorer, node):
     expect(found).to_contain_class("selected")
 
 
-def test_every_kind_of_explorer_in_jupyterlab(jupyter, page):
+def test_every_kind_of_explorer_in_jupyterlab(jupyter, page, browser):
     page.goto(jupyter)
     expect(page.get_by_text(course_files()[0].stem).first).to_be_visible()
     page.get_by_text("| Idle").wait_for()
@@ -83,6 +83,15 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page):
     click(tree, "Prune")
     expect(tree.locator(".node")).to_have_count(3)
     expect(twin).to_contain_text("step 9 of 9")
+
+    # The notebook's own Undo and Shift+Enter would change a cell, or run this one again.
+    cells = page.locator(".jp-CodeCell")
+    for keys, nodes in ("Control+z", 5), ("Control+Shift+z", 3), ("Shift+Enter", 3):
+        page.keyboard.press(keys)
+        expect(tree.locator(".node")).to_have_count(nodes)
+    expect(cells.nth(2)).to_contain_class("jp-mod-active")
+    expect(cells.nth(1).locator(".jp-InputPrompt")).to_have_text("[2]:")
+    expect(shown(page, ".av-still")).to_have_count(0)
 
     click(forest, "Step back")
     expect(forest).to_contain_text("4 of 5 trees")
@@ -137,3 +146,14 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page):
         "GenerativeForest 3 Circuit of 3 nodes over 'coin' (A,C,E)(A,D,E)(B,C)(F) (A,B,C,D,E)(A,B,C,E,F)"
     )
     expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"], .av .message.error')).to_have_count(0)
+
+    page.keyboard.press("Control+s")
+    page.get_by_role("menuitem", name="Kernel", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Shut Down Kernel", exact=True).click()
+    page.get_by_text("No Kernel").first.wait_for()
+    later = offline_page(browser, [])  # JupyterLab logs an error for each widget that it cannot find
+    later.goto(jupyter.replace("/lab/", "/lab/workspaces/later/"))
+    expect(later.get_by_text("model not found")).to_have_count(len(SUBJECTS))
+    expect(later.get_by_text("model not found").filter(visible=True)).to_have_count(0)
+    expect(shown(later, ".av-still img")).to_have_count(len(SUBJECTS))
+    later.close()

@@ -3,9 +3,11 @@ import gc
 import threading
 import time
 import weakref
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
+from bokeh.client import pull_session
+from bokeh.models import ImportedStyleSheet
 from playwright.sync_api import expect
 
 from aitools_viz.core import comparison
@@ -86,3 +88,16 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
         gc.collect()
     assert [type(one) for one in held.values()] == []
     assert len(jobs) == 2 and not jobs[-1].is_alive()
+
+
+def test_a_process_that_did_not_serve_the_page_names_no_cdn(own_app):
+    """Under --num-procs one process may serve the page, and another get its connection."""
+
+    def addresses():
+        asyncio.set_event_loop(asyncio.new_event_loop())
+        with pull_session(url=own_app) as session:
+            return [sheet.url for sheet in session.document.select({"type": ImportedStyleSheet})]
+
+    with ThreadPoolExecutor() as pool:
+        found = pool.submit(addresses).result()
+    assert found and not [url for url in found if "//" in url]

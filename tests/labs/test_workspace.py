@@ -184,7 +184,10 @@ def test_what_the_command_line_opened_is_there_at_the_start(browse):
         (("set", "max_features", "log"), "Variables tried must be one of: All; Square root; Half; One."),
         (("growth",), "The Tree page has no action “growth”."),
         (("set", "second", "x"), "The Tree page has no setting “second”."),
-        (("set", "criterion", "entropy"), "That did not work, and nothing was changed. BaseException: panic"),
+        (
+            ("set", "criterion", "entropy"),
+            "That did not work, and nothing was changed. The log says why.",
+        ),
     ],
 )
 def test_an_error_is_told_in_words_and_changes_nothing(tab, monkeypatch, call, message):
@@ -305,3 +308,15 @@ def test_the_addresses_of_the_manual_open(browse):
     assert (tree.lab.settings.max_depth, tree.messages, search.messages) == (None, "", "")
     assert "step 9 of" in tree["stepper"] and "row 9 of" in search["stepper"]
     assert "no built-in table “mars”" in browse("?table=mars").messages
+
+
+def test_projector_mode_is_in_the_address_and_outlasts_undo_back_and_a_reload(browse, tab):
+    prune(tab, 1)
+    first, usual = tab.query, tab.screen()
+    tab.act("project")
+    assert (tab["settings"], tab["inspector"], tab["lower"], len(tab.history.past)) == ("", "", [], 1)
+    assert browse(tab.query).screen() == browse(tab.query, key=tab.tab.key).screen() == tab.screen()
+    tab.burst(("undo",), ("redo",), ("turn_to", "Data"), ("return_to", first), ("set", "tab", "Code"))
+    assert tab["is_projected"] and tab["lower"] and not tab["inspector"]
+    tab.burst(("set", "tab", ""), ("project",))
+    assert (tab.screen(), tab.query) == (usual, first)

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
+from ipywidgets.widgets.widget import _instances
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -112,3 +113,13 @@ def test_a_refused_action_is_explained_and_changes_nothing():
 def test_what_is_no_fitted_model_is_refused(subject):
     with pytest.raises(ValueError, match=r"cannot be shown|not fitted"):
         av.explore(subject)
+
+
+def test_closing_leaves_no_widget_alive():
+    before = set(_instances)
+    explorer = av.explore(av.greedy_search(REINIS))
+    send(explorer, "go", 3)
+    assert len(set(_instances) - before) > 20
+    explorer.close()
+    explorer.close()
+    assert set(_instances) <= before

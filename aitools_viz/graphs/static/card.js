@@ -1,5 +1,6 @@
 // Shows HTML that a lab made, and sends back what the user does with it:
-// a click on [data-action], and a new value of [data-change]. A click on [data-copy] copies its text.
+// a click on [data-action], and a new value of [data-change], and the action chosen in [data-calls].
+// A click on [data-copy] copies its text.
 
 // Patches the page in place, so that focus, scrolling and open sections outlive an update.
 function patch(parent, wanted, hasFailed) {
@@ -19,7 +20,7 @@ function patchElement(current, next, hasFailed) {
   const isSame = current.dataset.change === next.dataset.change;
   // Text that was refused stays to be mended. A number or a choice goes back to the one in use.
   const isRefused = hasFailed && isSame && current.type === "text" && current.value !== value;
-  const isKept = isRefused || (isSame && current.isEdited);
+  const isKept = isRefused || (isSame && current.isEdited) || current.matches("[data-calls]:focus");
   for (const name of current.getAttributeNames()) {
     if (name !== "open" && !next.hasAttribute(name)) current.removeAttribute(name);
   }
@@ -78,17 +79,22 @@ function render({ model, el }) {
   root.onchange = ({ target }) => {
     Object.assign(target, { isEdited: false, isSent: true });
     if (target.dataset.change) send(model, ...JSON.parse(target.dataset.change), valueOf(target));
+    if (target.matches("[data-calls]") && target.selectedIndex) send(model, ...valueOf(target));
   };
   root.addEventListener("focusin", ({ target }) => (target.isSent = false));
   root.onkeydown = (event) => {
-    if (event.key === "Enter" && event.target.matches("[data-action]:not(button)")) event.target.click();
+    if (["Enter", " "].includes(event.key) && event.target.matches("[data-action]:not(button)")) {
+      event.preventDefault();
+      if (!event.repeat) event.target.click();
+    }
     // A notebook must not take what is typed here for its own shortcuts.
     if (event.key === "Enter" || event.target.matches("input, select")) event.stopPropagation();
   };
   const onShortcut = (event) => {
     const path = event.composedPath();
     const isCommand = event.ctrlKey || event.metaKey;
-    if (event.altKey || (isCommand ? isTyping(path[0]) : path[0].matches?.("input, select, textarea"))) return;
+    const takesLetters = path[0].matches?.("input:not([type=checkbox], [type=range]), select, textarea");
+    if (event.altKey || (isCommand ? isTyping(path[0]) : takesLetters && !event.key.startsWith("Page"))) return;
     // The app has one lab in sight. In a notebook the keys belong to the explorer in focus.
     if (!model.get("in_app") && !path.includes(root.closest(".av-explorer"))) return;
     const keys = isCommand ? `Control+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}` : event.key;

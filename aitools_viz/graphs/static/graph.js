@@ -66,7 +66,9 @@ function camera(root, world) {
   };
   const fitted = ([left, top, right, bottom], smallest) => {
     const { clientWidth: width, clientHeight: height } = root;
-    const scale = Math.max(smallest, Math.min(LARGEST_FIT, width / (right - left), height / (bottom - top)));
+    const type = getComputedStyle(root).getPropertyValue("--av-zoom") || 1;
+    const whole = Math.min(LARGEST_FIT * type, width / (right - left), height / (bottom - top));
+    const scale = Math.max(smallest * Math.min(type, 1), whole);
     const x = (width - scale * (left + right)) / 2;
     return { scale, x, y: Math.max(0, (height - scale * (bottom - top)) / 2) - scale * top };
   };
@@ -94,7 +96,7 @@ function render({ model, el }) {
   const life = new AbortController();
   const { signal } = life;
   const root = html(el, "div", { className: "av av-graph" });
-  const canvas = svg(root, "svg");
+  const canvas = svg(root, "svg", { role: "group", "aria-label": "Graph" });
   const world = svg(canvas, "g", { class: "world" });
   const regions = layer(world, "region", drawMarks);
   const edges = layer(world, "edge", drawEdge);
@@ -208,9 +210,10 @@ function render({ model, el }) {
     drag = null;
   };
   canvas.onkeydown = (event) => {
-    if (!["Enter", "+", "-"].includes(event.key) || event.repeat) return;
+    if (!["Enter", " ", "+", "-"].includes(event.key) || event.repeat || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
     event.stopPropagation();
-    activate(event.target, event.key !== "Enter");
+    activate(event.target, "+-".includes(event.key));
   };
   const onWheel = (event) => {
     // In a notebook the wheel scrolls the page, unless Ctrl is down.

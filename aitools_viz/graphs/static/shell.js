@@ -79,6 +79,8 @@ function watchConnection(model, root, signal) {
 
 function render({ model, el }) {
   const life = new AbortController();
+  FilePond.setOptions({ labelIdle: "Upload a file" });
+  el.getRootNode().host.getRootNode().host.role = "main";
   keepAddress(model, life.signal);
   watchConnection(model, html(el, "div", { className: "av av-shell" }), life.signal);
   let earlier = null;

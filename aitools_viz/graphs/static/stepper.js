@@ -74,7 +74,17 @@ function render({ model, el }) {
     explorer.tabIndex = -1;
     explorer.focus({ preventScroll: true });
   };
+  // To run the cell again would discard the clicks, so Shift+Enter only moves on, as ↓ does on a cell.
+  const moveOn = (event) => {
+    const cell = root.closest(".jp-Cell");
+    if (!cell || !event.composedPath().includes(root.closest(".av-explorer"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+    cell.focus({ preventScroll: true });
+    cell.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowDown", keyCode: 40, bubbles: true, cancelable: true }));
+  };
   const onKey = (event) => {
+    if (event.key === "Enter" && event.shiftKey) return moveOn(event);
     const path = event.composedPath();
     // A menu keeps ↑ and ↓ and its letters. A box gives the keys back once its value is entered.
     const isOwn = path[0].matches?.("select") ? event.key === "p" : isTyping(path[0]) || (path[0].isSent && event.key === "p");

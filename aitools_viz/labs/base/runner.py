@@ -99,9 +99,9 @@ class Runner:
             pass
         except ValueError as problem:
             self._error = str(problem)
-        except BaseException as problem:  # a panic in a library of Rust is no Exception
+        except BaseException:  # a panic in a library of Rust is no Exception
             _logger.exception("A lab's action failed")
-            self._error = f"That did not work, and nothing was changed. {type(problem).__name__}: {problem}"
+            self._error = "That did not work, and nothing was changed. The log says why."
         finished.set()
         reporter.join()
         self._update(task="", error=self._error, notices=tuple(self.notices), offers_undo=offers_undo)

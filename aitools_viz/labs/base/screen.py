@@ -14,7 +14,7 @@ from aitools_viz.labs.base.fields import entries
 from aitools_viz.labs.base.lab import CODE_TAB, Lab
 from aitools_viz.labs.base.views import Dropzone, Picture, Tile
 from aitools_viz.labs.html.charts import chart_markup
-from aitools_viz.labs.html.controls import pressed_row, section
+from aitools_viz.labs.html.controls import call_menu, pressed_row, section
 from aitools_viz.labs.html.markup import bold, button, join, key, note, tag, to_json
 
 _LEGEND_ENTRIES = 15
@@ -39,20 +39,22 @@ Parts = dict[str, Any]
 """Parts of a page by name. "stage" and "lower" are lists of Slot, and the cards are HTML."""
 
 
-def screen(lab: Lab, in_app: bool, has_failed: bool = False) -> Iterator[Parts]:
+def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool = False) -> Iterator[Parts]:
     """The page in two instalments, so that a slow tab never holds up the graph."""
     steps = lab.steps()
     enlarged = lab.enlarged if in_app else None
+    # On a projector the stage has the tabs' room too, until a tab is asked for.
+    has_lower = not is_projected or bool(lab.tab) or lab.stop is not None or enlarged is not None
     yield {
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
         "stage": slots(lab.stage(), 0, enlarged, in_app),
-        "inspector": str(tag("div.padded", lab.inspector())),
-        "algorithm": str(tag("div.padded", lines)) if (lines := lab.algorithm()) else "",
-        **(_surroundings(lab) if in_app else {"tabs": _picture_switches(lab)}),
+        "inspector": "" if is_projected else str(tag("div.padded", lab.inspector())),
+        "algorithm": str(tag("div.padded", lines)) if not is_projected and (lines := lab.algorithm()) else "",
+        **(_surroundings(lab, is_projected, has_lower) if in_app else {"tabs": _picture_switches(lab)}),
     }
     if in_app or lab.tab in lab.picture_tabs:
-        yield {"lower": [] if enlarged in (0, 1) else slots(lab.lower(), 2, enlarged, in_app)}
+        yield {"lower": [] if enlarged in (0, 1) or not has_lower else slots(lab.lower(), 2, enlarged, in_app)}
     else:
         yield {"lower": slots([tile] if (tile := lab.companion()) else [], 2, None, in_app)}
 
@@ -78,13 +80,19 @@ def card_content(markup: str, has_failed: bool) -> str:
     return f"{markup}<!--{time.monotonic_ns()}-->" if has_failed else markup
 
 
-def _surroundings(lab: Lab) -> Parts:
+def _surroundings(lab: Lab, is_projected: bool, has_lower: bool) -> Parts:
     names = [] if lab.enlarged is not None else list(lab.lower_tabs())
-    tabs = pressed_row(("set", "tab"), {name: name for name in names}, lab.open_tab(), "tabs") if names else ""
+    opened = lab.open_tab() if has_lower else None
+    tabs = pressed_row(("set", "tab"), {name: name for name in names}, opened, "tabs")
+    if is_projected and lab.stop is None:
+        close = button("✕", "set", "tab", "", style="quiet", aria_label="Close the tab") if has_lower else None
+        tour = button("Tour", "tour_to", 0, style="quiet", aria_keyshortcuts="t") if lab.tour else None
+        tabs = tag("div.strip", tabs, close, tour)
+    settings = "" if is_projected else tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
     return {
-        "settings": str(tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))),
+        "settings": str(settings),
         "tour": str(_tour(lab)),
-        "tabs": str(tabs),
+        "tabs": str(tabs) if names else "",
         "stage_share": 0.85 if lab.tab in lab.picture_tabs else lab.stage_share,
     }
 
@@ -135,7 +143,15 @@ def _heading(tile: Tile, slot: int, enlarged: int | None, in_app: bool) -> Marku
     else:
         tools.append(button("Shrink", "set", "enlarged", None))
     title = bold(tile.title) if tile.shows_title else None
-    return tag("div.heading", tag("div", title, tile.controls, legend), tag("span", tools) if in_app else None)
+    chart = _chart_in_words(tile.title, tile.body) if isinstance(tile.body, Chart) else None
+    return tag("div.heading", tag("div", title, tile.controls, legend, chart), tag("span", tools) if in_app else None)
+
+
+def _chart_in_words(title: str, chart: Chart) -> Markup:
+    """A canvas is closed to the keyboard and to screen readers, so a menu offers what a click on it would choose."""
+    axes = " against ".join(filter(None, (chart.y.label, chart.x.label)))
+    picture = tag("span.unseen", role="img", aria_label=f"Chart: {title}. {axes}")
+    return join(picture, call_menu(chart.choices(), f"Choose in {title}"))
 
 
 def _sample_note(lab: Lab) -> Markup | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from aitools_viz.labs.html.markup import bold, button, join, tag
+from aitools_viz.labs.html.wording import in_page_words
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,15 @@ class Status:
     notices: tuple[str, ...] = ()
     offers_undo: bool = False
 
-    def markup(self) -> Markup:
+    def markup(self, in_app: bool = True) -> Markup:
+        """A notebook has no settings to point to, so there the advice stays in Python."""
+        worded = in_page_words if in_app else str
         close = button("✕", "dismiss", style="quiet", aria_label="Dismiss")
-        notices = [tag("div", notice) for notice in self.notices]
+        notices = [tag("div", worded(notice)) for notice in self.notices]
         undo = button("Undo", "undo", style="primary", data_once=True) if self.offers_undo else None
         return join(
             tag("div.message.busy", self._progress(), button("Cancel", "cancel"), role="status") if self.task else None,
-            tag("div.message.error", tag("div", self.error), close, role="alert") if self.error else None,
+            tag("div.message.error", tag("div", worded(self.error)), close, role="alert") if self.error else None,
             tag("div.message", tag("div", notices), undo, close, role="status") if notices else None,
         )
 

@@ -199,6 +199,7 @@ class Data:
     def code(self, *, held_out: bool = True, labelled: bool = False) -> str:
         """Python that makes `table`; with `held_out` also `train` and `test`; and with `labelled` also `X` and `y`."""
         lines = ["import aitools_viz as av", *["import pandas as pd"] * ("= pd." in self.loading), "", self.loading]
+        lines += ["# The page's row n is table.loc[n - 1]; Python counts from 0"] * labelled
         if held_out:
             lines += [
                 f"test = table.sample(frac={self.test_share!r}, random_state=0)",

@@ -85,6 +85,8 @@ class Visit:
     page: str
     table: str | int | None = None
     values: Mapping[str, Any] | None = None
+    is_projected: bool = False
+    """Only an address says this."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,30 +15,27 @@ from aitools_viz.core.reporting import collecting
 from aitools_viz.labs.base.tables import Reading
 from aitools_viz.labs.html.controls import entry, menu
 from aitools_viz.labs.html.markup import blank, button, join, table, tag
+from aitools_viz.labs.html.wording import OPTION_LABELS
 
 _AUTO = "Work it out"
-_MENUS: dict[str, tuple[str, dict[Any, str]]] = {
-    "separator": ("Separator", {None: _AUTO} | {c: name.capitalize() for c, name in SEPARATORS.items()}),
-    "header": ("The first row holds", {None: _AUTO, True: "Names", False: "Data"}),
-    "decimal": ("Decimal mark", {None: _AUTO, ".": "Point: 1.5", ",": "Comma: 1,5"}),
-    "day_first": ("Dates start with", {None: _AUTO, True: "The day", False: "The month"}),
-    "year_first": ("24-01-15 is in", {None: _AUTO, True: "2024", False: "2015"}),
-    "merge_case": ("Low and low are", {None: _AUTO, True: "One label", False: "Two labels"}),
-    "ragged": ("Uneven rows are", {None: "An error", "skip": "Left out", "pad": "Filled with holes"}),
-    "quote": ("Quotes", {None: _AUTO, '"': "Double", "'": "Single", "": "None"}),
+_MENUS: dict[str, dict[Any, str]] = {
+    "separator": {None: _AUTO} | {c: name.capitalize() for c, name in SEPARATORS.items()},
+    "header": {None: _AUTO, True: "Names", False: "Data"},
+    "decimal": {None: _AUTO, ".": "Point: 1.5", ",": "Comma: 1,5"},
+    "day_first": {None: _AUTO, True: "The day", False: "The month"},
+    "year_first": {None: _AUTO, True: "2024", False: "2015"},
+    "merge_case": {None: _AUTO, True: "One label", False: "Two labels"},
+    "ragged": {None: "An error", "skip": "Left out", "pad": "Filled with holes"},
+    "quote": {None: _AUTO, '"': "Double", "'": "Single", "": "No quotes"},
 }
-_NUMBERS = {
-    "skip_rows": "Lines above the table",
-    "skip_footer": "Rows to drop at the end",
-    "last_year": "Two-digit years up to",
-}
-_TEXTS = {"encoding": ("Encoding", "such as cp1251"), "sheet": ("Sheet", "the first visible")}
+_NUMBERS = "skip_rows", "skip_footer", "last_year"
+_TEXTS = {"encoding": "such as cp1251", "sheet": "the first visible"}
 _LISTS = {
-    "missing": ("Also missing", "-, unknown"),
-    "not_missing": ("Not missing", "NA, ?"),
-    "text": ("Columns kept as text", "zip, phone"),
-    "numeric": ("Columns of plain numbers", "dose, serial"),
-    "names": ("Column names", "age, mass, …"),
+    "missing": "-, unknown",
+    "not_missing": "NA, ?",
+    "text": "zip, phone",
+    "numeric": "dose, serial",
+    "names": "age, mass, …",
 }
 _FIRST_LINES, _LONGEST_LINE = 40, 300
 
@@ -46,13 +43,14 @@ _FIRST_LINES, _LONGEST_LINE = 40, 300
 def option_fields(reading: Reading) -> list[Markup]:
     """Each calls the action `set_option(name, value)`."""
     values, fields = reading.options, {}
-    for name, (label, texts) in _MENUS.items():
-        fields[label] = menu(("set_option", name), texts, values.get(name), label)
-    for name, label in _NUMBERS.items():
-        fields[label] = entry(("set_option", name), values.get(name), label, type="number", min=0)
-    for name, (label, example) in (_TEXTS | _LISTS).items():
-        text = _listed(values.get(name, [])) if name in _LISTS else values.get(name)
-        fields[label] = entry(("set_option", name), text, label, placeholder=example)
+    for name, label in OPTION_LABELS.items():
+        action, value = ("set_option", name), _listed(values.get(name, [])) if name in _LISTS else values.get(name)
+        if name in _MENUS:
+            fields[label] = menu(action, _MENUS[name], value, label)
+        elif name in _NUMBERS:
+            fields[label] = entry(action, value, label, type="number", min=0)
+        else:
+            fields[label] = entry(action, value, label, placeholder=(_TEXTS | _LISTS)[name])
     reset = [tag("div.stack", button("Reset these", "read_with", dict.fromkeys(values), style=""))] if values else []
     return [*(tag("label.field", tag("span", label), widget) for label, widget in fields.items()), *reset]
 

@@ -1,6 +1,7 @@
 """Form controls. Each calls an action with its new value."""
 
 from collections.abc import Iterable, Mapping
+from html import escape
 from typing import Any
 
 from markupsafe import Markup
@@ -15,6 +16,17 @@ def menu(action: Action, options: Options, value: Any, label: str) -> Markup:
     """A drop-down that calls `action` with the chosen value."""
     entries = [tag("option", text, value=to_json(entry), selected=entry == value) for entry, text in options.items()]
     return tag("select", entries, data_change=to_json(action), aria_label=label)
+
+
+def call_menu(calls: Mapping[tuple[str, Any], str], label: str) -> Markup | None:
+    """A drop-down from each action and its argument to a text, which shows only once the keyboard reaches it."""
+    # Without `tag`, since a chart has hundreds of these at every step.
+    entries = "".join(
+        f"""<option value='["{name}",{key if type(key) is int else escape(to_json(key))}]'>{escape(text)}</option>"""
+        for (name, key), text in calls.items()
+    )
+    first = tag("option", "Choose with ↓", value="[]")
+    return tag("select.unseen", first, Markup(entries), data_calls=True, aria_label=label) if calls else None
 
 
 def entry(action: Action, value: Any, label: str, **attributes: Any) -> Markup:

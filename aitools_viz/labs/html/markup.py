@@ -92,26 +92,32 @@ def table(
     actions: Sequence[Action | None] = (),
     current: int | None = None,
     marked: int | None = None,
+    checked: Sequence[bool] = (),
     style: str = "",
 ) -> Markup:
     """Columns in `numbers` align right. A click on a row calls its action.
 
-    Row `marked` is lit. Row `current` is lit too, and scrolled into sight.
+    Row `marked` is lit. Row `current` is lit too, and scrolled into sight. With `checked`, the rows are checkboxes.
     """
     right = set(numbers)
 
     def cells(name: str, values: Sequence[Any]) -> list[Markup]:
-        return [tag(f"{name}.number" if j in right else name, value) for j, value in enumerate(values)]
+        kinds = (name if value != "" else "td" for value in values)  # an empty header would name nothing
+        return [tag(f"{kind}.number" if j in right else kind, values[j]) for j, kind in enumerate(kinds)]
 
     body = [
         tag(
             "tr.current" if i == current else "tr.marked" if i == marked else "tr",
             cells("td", row),
             action=actions[i] if actions else None,
+            role="checkbox" if checked else None,
+            aria_checked=to_json(checked[i]) if checked else None,
+            aria_current="true" if i == current else None,
         )
         for i, row in enumerate(rows)
     ]
-    return tag(f"table.{style}", tag("thead", tag("tr", cells("th", header))) if header else None, tag("tbody", body))
+    head = tag("thead", tag("tr", cells("th", header))) if header else None
+    return tag(f"table.{style}", head, tag("tbody", body), role="presentation" if checked else None)
 
 
 def facts(values: Mapping[str, Any]) -> Markup:
@@ -136,7 +142,8 @@ def meter(share: float, color: str = "accent") -> Markup:
 def drawing(marks: Iterable[Mark], width: float, height: float, label: str = "") -> Markup:
     """Marks as a small inline picture, with (0, 0) at its top left."""
     elements = [tag(name, text, **attributes) for name, attributes, text in (mark.element() for mark in marks)]
-    return tag("svg", elements, viewBox=f"0 0 {width:g} {height:g}", width=f"{width:g}", role="img", aria_label=label)
+    meaning: dict[str, Any] = {"role": "img", "aria_label": label} if label else {"aria_hidden": "true"}
+    return tag("svg", elements, viewBox=f"0 0 {width:g} {height:g}", width=f"{width:g}", **meaning)
 
 
 def pseudocode(title: str, lines: Sequence[str], values: Mapping[int, Any], current: int | None) -> Markup:

@@ -4,15 +4,22 @@ import re
 from collections.abc import Collection, Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from aitools_viz.core.data.reading.options import Notice
 from aitools_viz.core.wording import counted, rounded, time_text
 from aitools_viz.labs.html.markup import blank, button, clipped, join, table, tag
+from aitools_viz.labs.html.wording import in_page_words
 
 PREVIEW_ROWS = 30
 PREVIEW_COLUMNS = 40
+
+
+def row_numbers(rows: pd.DataFrame) -> np.ndarray:
+    """What every page calls these rows: their places in the whole table, from 1."""
+    return rows.index.to_numpy() + 1
 
 
 def preview(
@@ -27,7 +34,7 @@ def preview(
     Those in `computed` show three decimals.
     """
     part = rows.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
-    header, columns = [], []
+    header, columns = [join("Row")], [[tag("span.muted", f"{row:,}") for row in row_numbers(part)]]
     for name, column in part.items():
         cells = [_cell(value, name in computed) for value in column.tolist()]
         if new is not None:
@@ -35,7 +42,7 @@ def preview(
         title = clipped(name, 200, rows.columns)
         header.append(tag("mark", title) if name in lit else title)
         columns.append([tag("span.left-out", cell) for cell in cells] if name in muted else cells)
-    numbers = [j for j, dtype in enumerate(part.dtypes) if dtype.kind in "iuf"]
+    numbers = [0, *(j for j, dtype in enumerate(part.dtypes, start=1) if dtype.kind in "iuf")]
     rest = [
         counted(whole - shown, f"more {noun}")
         for whole, shown, noun in zip(rows.shape, part.shape, ("row", "column"), strict=True)
@@ -47,7 +54,7 @@ def preview(
 
 def _cell(value: Any, is_computed: bool) -> Markup:
     if pd.isna(value):
-        return tag("span.hole", title="missing")
+        return tag("span.hole", title="missing", role="img")
     return join(f"{value:.3f}") if is_computed and isinstance(value, float) else clipped(cell_text(value), 200)
 
 
@@ -70,4 +77,4 @@ def doubt(message: str, action: str = "", style: str = "") -> Markup:
     """A message, with a button for each fix if it is a Notice. The button calls `action` with the fix's options."""
     notice = message if isinstance(message, Notice) else Notice(message)
     fixes = [button(fix.label, action, fix.options) for fix in notice.fixes]
-    return tag(f"div.doubt.{style}", tag("div", notice.doubt), tag("div.row", fixes) if fixes else None)
+    return tag(f"div.doubt.{style}", tag("div", in_page_words(notice.doubt)), tag("div.row", fixes) if fixes else None)

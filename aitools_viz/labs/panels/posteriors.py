@@ -166,4 +166,7 @@ def _labelled(
     more = menu(
         ("toggle_label", position), {None: counted(len(rest), "less likely label")} | rest, None, str(variable.name)
     )
-    return join(table((), rows, numbers=[2], actions=actions, style="nowrap.bars"), more if rest else None)
+    bars_table = table(
+        (), rows, numbers=[2], actions=actions, checked=[k in chosen for k in shown], style="nowrap.bars"
+    )
+    return join(bars_table, more if rest else None)

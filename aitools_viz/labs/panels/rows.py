@@ -17,6 +17,7 @@ from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Tile
 from aitools_viz.labs.html.controls import entry, menu
 from aitools_viz.labs.html.markup import button, class_key, clipped, join, meter, note, table, tag
+from aitools_viz.labs.html.previews import row_numbers
 
 _MOST_FIELDS = 60
 
@@ -28,6 +29,8 @@ class Rows:
     X: np.ndarray
     y: np.ndarray
     training: int
+    numbers: np.ndarray
+    """What the pages call them."""
 
 
 class Cell(NamedTuple):
@@ -48,12 +51,13 @@ class Classifying(Protocol):
 def rows_of(lab: Classifying) -> Rows:
     training, schema = lab.fit.training, lab.fit.schema
     if training is None:
-        return Rows(np.empty((0, len(schema))), np.empty(0, int), 0)
+        return Rows(np.empty((0, len(schema))), np.empty(0, int), 0, np.empty(0, int))
     if lab.data is None:
-        return Rows(training.X, training.y, len(training.y))
+        return Rows(training.X, training.y, len(training.y), training.positions + 1)
     X, y = lab.data.split(lab.data.test.dropna(subset=[lab.data.target]))
     classes = lab.fit.target.encode(y).astype(int)
-    return Rows(np.vstack([training.X, schema.encode(X)]), np.concatenate([training.y, classes]), len(training.y))
+    numbers = np.concatenate([row_numbers(lab.data.train)[training.positions], row_numbers(X)])
+    return Rows(np.vstack([training.X, schema.encode(X)]), np.append(training.y, classes), len(training.y), numbers)
 
 
 @dataclass(frozen=True)
@@ -114,17 +118,13 @@ class RowPanel(Panel):
         body = tag("div.padded", tag("div.grid", fields, style="--cell:120px"), rest)
         if not len(rows.y):
             return Tile("Type a row", body, share=1.3)
-        kind, first, count = (
-            ("Test", rows.training, len(rows.y) - rows.training)
-            if number >= rows.training
-            else ("Training", 0, rows.training)
-        )
+        title = f"Row {rows.numbers[number]:,}, a {'test' if number >= rows.training else 'training'} row"
         turns = [
             button(sign, "turn_row", by, aria_label=label)
             for sign, by, label in (("‹", -1, "Previous row"), ("›", 1, "Next row"))
         ]
         state = button("Reset", "set", "typed", []) if self.typed else tag("span.muted", "Empty a cell to make a hole.")
-        return Tile(f"{kind} row {number - first + 1:,} of {count:,}", body, join(tag("span", turns), state), 1.3)
+        return Tile(title, body, join(tag("span", turns), state), 1.3)
 
     def verdict(self, lab: Classifying, shares: np.ndarray) -> Markup:
         """The class probabilities of the chosen row, with its true class while it is as in the table."""

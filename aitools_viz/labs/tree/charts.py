@@ -36,7 +36,7 @@ def regions_chart(graph: TreeGraph, rows: Rows, x: int, y: int, node: int, chose
     )  # fmt: skip
     is_inside = np.isin(shown, tree.rows[tree.first[node] : tree.last[node]])
     classes = rows.y[shown]
-    tips = [f"Training row {row + 1}: {graph.labels[code]}" for row, code in zip(shown, classes, strict=True)]
+    tips = [f"Row {row:,}: {graph.labels[code]}" for row, code in zip(rows.numbers[shown], classes, strict=True)]
     points = Points(
         spread(schema[x], X[shown, x], 0), spread(schema[y], X[shown, y], 1),
         [class_color(code) for code in classes], [class_marker(code) for code in classes],

@@ -13,19 +13,21 @@ TOKEN = "token"
 def parse_address(query: str, page: str) -> Visit:
     """
     >>> parse_address("?table=iris&max_depth=null&tab=Code", "Tree")
-    Visit(page='Tree', table='iris', values={'max_depth': None, 'tab': 'Code'})
+    Visit(page='Tree', table='iris', values={'max_depth': None, 'tab': 'Code'}, is_projected=False)
     """
     texts = dict(parse_qsl(query.removeprefix("?")))
     page, table = texts.pop("page", page), texts.pop("table", None)
+    is_projected = texts.pop("projector", "") == "true"
     values = {name: _parsed(text) for name, text in texts.items() if not name.startswith("bokeh-") and name != TOKEN}
     if table is not None and table.isdecimal() and len(table) < 9:
-        return Visit(page, int(table))
-    return Visit(page, table, values if values or table else None)
+        return Visit(page, int(table), None, is_projected)
+    return Visit(page, table, values if values or table else None, is_projected)
 
 
 def address_of(visit: Visit, token: str = "") -> str:
     """The `token` that gave access to a private file is left out of a built-in table's address."""
     values = {"page": visit.page, "table": visit.table, **(visit.values or {})}
+    values |= {"projector": True} if visit.is_projected else {}
     values |= {TOKEN: token} if token and not isinstance(visit.table, str) else {}
     return "?" + urlencode({name: _written(value) for name, value in values.items()}, safe="[],:")
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from markupsafe import Markup
@@ -49,11 +50,11 @@ class Session:
         elif name == "cancel" or (name == "undo" and self._runner.status.task):
             self._runner.cancel()
         elif name in ("undo", "redo"):
-            self.move(History.undone if name == "undo" else History.redone)
+            self.move(lambda history: _in_same_room(history.undone() if name == "undo" else history.redone(), history))
         else:
             self.change(
                 lambda space: space.act(name, *arguments) if page in (None, space.page) else space,
-                is_urgent=has_action(self.history.now, name),
+                is_urgent=has_action(self.history.now, name) and name != "project",
                 is_direct=True,
             )
 
@@ -136,7 +137,7 @@ class Session:
         self._memory.forget_all_but(lab)
         # Of a burst of actions only the last is drawn.
         if self._runner.is_last:
-            for index, parts in enumerate(screen(lab, self._in_app, has_failed)):
+            for index, parts in enumerate(screen(lab, self._in_app, has_failed, self.history.now.is_projected)):
                 frame = {} if index else {"history": self.history}
                 self._show(parts | frame | {"page": lab.title, "has_failed": has_failed})
         self._is_stuck = False
@@ -181,6 +182,10 @@ def history_buttons(history: Story) -> Markup:
 def held_bytes(spaces: Iterable[Workspace]) -> int:
     sources = {source for space in spaces for _, source in space.own if isinstance(source, Data)}
     return sum({part: size for source in sources for part, size in source.sizes().items()}.values())
+
+
+def _in_same_room(history: Story, before: Story) -> Story:
+    return history.then(replace(history.now, is_projected=before.now.is_projected), "")
 
 
 def _fits(spaces: Iterable[Workspace]) -> bool:

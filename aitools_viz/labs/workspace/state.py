@@ -30,6 +30,8 @@ class Workspace:
     """Those that their pages show in place of the table."""
     own: tuple[tuple[int, Source], ...] = ()
     """What the menu offers beside the built-in tables, by number and newest first."""
+    is_projected: bool = False
+    """Large type, and no sidebars. It suits the room, so Undo and Back leave it as it is."""
 
     @classmethod
     def on(cls, source: Source, page: str) -> Self:
@@ -54,7 +56,8 @@ class Workspace:
 
     def visit(self) -> Visit:
         """What leads back here. Work on a table of the user's own is not in an address."""
-        return Visit(self.page, self.table, self.lab.values() if isinstance(self.table, str) else None)
+        values = self.lab.values() if isinstance(self.table, str) else None
+        return Visit(self.page, self.table, values, self.is_projected)
 
     def act(self, name: str, *arguments: Any) -> Self | Download:
         """Run an action of the top bar, or else of the lab in sight."""
@@ -142,6 +145,10 @@ class Workspace:
     @action
     def back_to_table(self) -> Self:
         return replace(self, models=tuple(own for own in self.models if own.page != self.page)).turn_to(self.page)
+
+    @action
+    def project(self) -> Self:
+        return replace(self, is_projected=not self.is_projected)
 
     @action
     def start_afresh(self) -> Self:

@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
@@ -14,7 +15,7 @@ from aitools_viz.labs.base.screen import Parts
 from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Visit
 from aitools_viz.labs.html.controls import menu, pressed_row
-from aitools_viz.labs.html.markup import tag, to_json
+from aitools_viz.labs.html.markup import button, tag, to_json
 from aitools_viz.labs.workspace.address import address_of, parse_address
 from aitools_viz.labs.workspace.opening import Opened
 from aitools_viz.labs.workspace.session import Session, Story, held_bytes, history_buttons
@@ -30,7 +31,7 @@ _closed: dict[str, Story] = {}
 
 
 class Tab:
-    """`show` gets a session's parts, with "header", "in_sight" and "address" in place of its "history".
+    """`show` gets a session's parts, with "header", "in_sight", "is_projected" and "address" for its "history".
 
     The browser keeps the tab's `key`, in storage that no other tab can read, and greets the next Tab with it.
     """
@@ -102,6 +103,7 @@ class Tab:
             space = history.now
             address = {"query": address_of(space.visit(), self._token), "place": to_json(_place(space))}
             parts |= {"header": str(_header(history)), "in_sight": space.page, "address": address}
+            parts["is_projected"] = space.is_projected
         self._show(parts)
 
 
@@ -112,6 +114,7 @@ def _place(space: Workspace) -> tuple[str, str | int]:
 
 def _followed(space: Workspace, visit: Visit) -> Workspace:
     """An address that leads nowhere still opens a page."""
+    space = replace(space, is_projected=visit.is_projected)
     try:
         return space.visited(visit)
     except ValueError as problem:
@@ -133,4 +136,12 @@ def _header(history: Story) -> Markup:
     tables = {number: source.name for number, source in space.own} | {name: name for name in DATASETS}
     pages = pressed_row(("turn_to",), {page: page for page in PAGES}, space.page, "tabs", has_keys=True)
     chooser = menu(("pick",), tables, space.table, "Table")
-    return tag("nav.top", tag("b.brand", "aitools-viz"), pages, history_buttons(history), chooser)
+    projector = button(
+        "Projector",
+        "project",
+        style="",
+        title="Large type, and no sidebars (F)",
+        aria_pressed=to_json(space.is_projected),
+        aria_keyshortcuts="f",
+    )
+    return tag("nav.top", tag("h1.brand", "aitools-viz"), pages, history_buttons(history), projector, chooser)
