@@ -26,7 +26,7 @@ def lay_out_stacked(nodes: Sequence[Node], edges: Sequence[Edge], height: int) -
         if len(group[start : start + size]) > 1
     ]
     # A column is laid out as a chain, which keeps the room below it free, and is then closed up.
-    blocks, links = {}, []
+    blocks, links = dict[Hashable, Node](), list[Edge]()
     for column in columns:
         leaves = [by_id[edge.target] for edge in column]
         width = max(leaf.width for leaf in leaves) + _GUTTER
