@@ -1,6 +1,6 @@
 """One call that draws any model or search as a figure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,12 +20,14 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.forest import GenerativeForest, tree_circuit
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
+from aitools_viz.core.wording import from_log
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.figures.fonts import wrapped
 from aitools_viz.figures.scenes import draw_scene, scene_figure
 from aitools_viz.graphs.chart import Axis, Boxes, Chart
 from aitools_viz.graphs.circuit_values import valued_scene
 from aitools_viz.graphs.circuits import CircuitGraph
+from aitools_viz.graphs.conversion import FORMS, Conversion, View
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Text
@@ -37,6 +39,8 @@ from aitools_viz.graphs.searches import Series, fit_chart
 from aitools_viz.graphs.structures import StructureGraph
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
+
+_CONVERSION_WIDTH = 1400
 
 
 def plot(
@@ -52,8 +56,9 @@ def plot(
 
     A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. By default
     that is 12, and a circuit of up to 48 nodes is drawn whole. A forest is drawn as thumbnails and a generative forest
-    as its circuit, or either as its tree number `tree`. A compositional model is drawn as its graph of at most 60
-    variables with its sets shaded, a search as KL against df, and a distribution as bars.
+    as its circuit. With `tree` either is drawn as that tree, a generative one beside its generative tree and its
+    expanded circuit. A compositional model is drawn as its graph of at most 60 variables with its sets shaded, a search
+    as KL against df, and a distribution as bars.
 
     With `evidence`, a circuit shows each node's value, and a compositional model or a distribution its posteriors.
     `values=False` leaves those out, and gives a circuit blanks to fill in. `Circuit.trace` has the answers.
@@ -121,7 +126,9 @@ def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Giv
     if tree is not None and not (types.is_integer(tree) and 0 <= tree < count):
         raise ValueError(f"There is no tree {tree!r}: this {type(model).__name__} has {count:,}, counted from 0.")
     if isinstance(model, GenerativeForest):
-        circuit = model.to_circuit() if tree is None else tree_circuit(model, tree)
+        if tree is not None:
+            return _conversion_scene(model, tree, max_leaves, evidence, values)
+        circuit = model.to_circuit()
         graph = CircuitGraph(circuit, fit_of(model).target.name, opens_whole=max_leaves is None)
         return _circuit_scene(graph, circuit, folding, evidence, values)
     if isinstance(model, RandomForest) and tree is None:
@@ -139,6 +146,23 @@ def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Giv
     raise ValueError(
         f"This {type(model).__name__} cannot be drawn. Give a tree, a forest, a circuit, a model or a search."
     )
+
+
+def _conversion_scene(
+    model: GenerativeForest, index: int, max_leaves: int | None, evidence: Given, values: bool
+) -> Scene:
+    fit = fit_of(model)
+    conversion = Conversion(TreeGraph(fit.trees[index], fit), tree_circuit(model, index), fit.target.name)
+
+    def texts(form: str) -> Callable[[int], str]:
+        logs = node_log_values(conversion.circuit(form).circuit, evidence) if values else None
+        return lambda node: "" if logs is None else from_log(logs[node], 2)
+
+    given = {} if evidence is None else dict(evidence)
+    shown = {} if evidence is None and values else {form: texts(form) for form in ("generative", "expanded")}
+    folding = Folding(columns=max_leaves or 8, levels=max(4, max_leaves or 0)).revealing(conversion.way_down(0, {}))
+    view = View([*FORMS], folding, conversion.last, shown, conversion.root_name(given), given)
+    return conversion.scene(view if max_leaves else conversion.fitted(view, _CONVERSION_WIDTH))
 
 
 def _thumbnails(graphs: Sequence[TreeGraph], count: int) -> Scene:

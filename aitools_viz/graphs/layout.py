@@ -48,14 +48,14 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
     for level in reversed(levels):
         for name in level:
             node, children = by_id[name], hanging[name]
-            positions, below = _pack([outlines.pop(child) for child in children])
+            positions, below = pack([outlines.pop(child) for child in children])
             offset.update(zip(children, positions, strict=True))
             labels = sum(edge.label_width for _, edge in incoming[name])
             half = max(node.width, labels, text_width(node.fold, 12) + 10) / 2
             outlines[name] = [(-half, half), *below]
 
     roots = levels[0] if levels else []
-    offset.update(zip(roots, _pack([outlines[root] for root in roots])[0], strict=True))
+    offset.update(zip(roots, pack([outlines[root] for root in roots])[0], strict=True))
 
     top = 0.0
     floors: dict[Hashable, float] = {}
@@ -71,7 +71,7 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
         _route(by_id[name], sorted(arriving, key=lambda pair: pair[0][-1].x), floors)
 
 
-def _pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[tuple[float, float]]]:
+def pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[tuple[float, float]]]:
     """Push subtrees together, given their (left, right) at each depth. Gives their centres and joint outline."""
     positions: list[float] = []
     joint: list[tuple[float, float]] = []
@@ -101,11 +101,11 @@ def _route(child: Node, arriving: list[tuple[list[Node], Edge]], floors: dict[Ha
         stops = [(lane.x, lane.y + side * lane.height / 2) for lane in lanes for side in (-1, 1)]
         start = parent.y + parent.height / 2
         stem = [(parent.x, floors[parent.id])] if floors[parent.id] > start + 1 else []
-        edge.points = _curve([(parent.x, start), *stem, *stops, (centre, end)])
+        edge.points = curve([(parent.x, start), *stem, *stops, (centre, end)])
         edge.label_at = (centre, child_top - _LABEL_GAP - LABEL_HEIGHT / 2)
 
 
-def _curve(stops: list[Point]) -> list[Point]:
+def curve(stops: list[Point]) -> list[Point]:
     """Bézier points of a curve that passes each stop straight downwards."""
     points = stops[:1]
     for (from_x, start), (to_x, end) in pairwise(stops):

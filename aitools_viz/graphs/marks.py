@@ -1,7 +1,7 @@
 """The few shapes that every picture is made of, in pixels with y downwards. A colour is named or hexadecimal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,9 @@ class Text:
     bold: bool = False
     anchor: str = "middle"
 
+    def moved(self, dx: float, dy: float) -> "Text":
+        return replace(self, x=self.x + dx, y=self.y + dy)
+
     def element(self) -> Element:
         style = f"fill:{themed(self.color)};font-size:{self.size}px;font-weight:{700 if self.bold else 400}"
         baseline = self.y + 0.35 * self.size
@@ -44,6 +47,9 @@ class Box:
     radius: float = 0
     opacity: float = 1
 
+    def moved(self, dx: float, dy: float) -> "Box":
+        return replace(self, x=self.x + dx, y=self.y + dy)
+
     def element(self) -> Element:
         place = {"x": self.x, "y": self.y, "width": self.width, "height": self.height, "rx": self.radius}
         style = _paint(self.fill, self.stroke, 1, self.opacity)
@@ -59,6 +65,9 @@ class Shape:
     stroke: str = "none"
     thickness: float = 1.5
     opacity: float = 1
+
+    def moved(self, dx: float, dy: float) -> "Shape":
+        return replace(self, points=[(x + dx, y + dy) for x, y in self.points])
 
     def element(self) -> Element:
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in self.points)

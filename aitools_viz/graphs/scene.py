@@ -31,6 +31,8 @@ class Node:
     fold: str = ""
     x: float = 0
     y: float = 0
+    comes_from: Hashable = None
+    """The node from whose place this one glides in, when it is new."""
 
     def fold_marks(self) -> list[Mark]:
         if not self.fold:
@@ -163,6 +165,7 @@ def _plain_node(node: Node) -> dict[str, Any]:
         "marks": [("rect", frame, ""), *_plain(node.marks)],
         "fold": _plain(node.fold_marks()),
         "open": node.fold == "−",
+        "from": node.comes_from,
     }
 
 

@@ -63,6 +63,15 @@ def _wordings(split: Split, schema: Schema, domain: Domain | None, side: int, wi
             yield from (cut(limit, room) for room in rooms)
 
 
+def number_badge(node: int, width: float, height: float) -> list[Mark]:
+    """A node's id, on its lower left corner."""
+    room, left, top = text_width(str(node), 11) + 7, -width / 2 - 5, height / 2 - 3
+    return [
+        Box(left, top, room, 13, "muted", radius=6.5),
+        Text(left + room / 2, top + 6.5, str(node), 11, "paper", True),
+    ]
+
+
 class TreeGraph:
     def __init__(self, tree: Tree, fit: Fit) -> None:
         self.tree, self.schema = tree, fit.schema
@@ -111,8 +120,8 @@ class TreeGraph:
         root = above[_MOST_LEVELS // 2] if len(above) > _MOST_LEVELS else 0
         open_nodes = folding.open_nodes(root, self.children, self.totals.__getitem__)
         shown = [root, *(child for node in open_nodes for child in self.children(node))]
-        nodes = [self._node(node, self.fold_text(node, node in open_nodes)) for node in shown]
-        edges = [edge for node in open_nodes for edge in self._edges(node, self.totals[root], shares or {})]
+        nodes = [self.glyph(node, self.fold_text(node, node in open_nodes)) for node in shown]
+        edges = [edge for node in open_nodes for edge in self.edges(node, self.totals[root], shares or {})]
         if root:
             text = f"{counted(len(above) - _MOST_LEVELS // 2 - 1, 'level')} above"
             nodes.insert(
@@ -164,7 +173,7 @@ class TreeGraph:
                 strip[-1:] = [replace(strip[-1], width=strip[-1].width + box.width)] if is_same else [*strip[-1:], box]
         return [Shape(line, stroke="muted", thickness=1), *strip]
 
-    def _node(self, node: int, fold: str) -> Node:
+    def glyph(self, node: int, fold: str) -> Node:
         counts, is_leaf = self.tree.counts[node], self.tree.kind[node] == LEAF
         winner = int(counts.argmax())
         name = self.labels[winner] if is_leaf else str(self.schema[self.tree.variable[node]].name)
@@ -182,7 +191,7 @@ class TreeGraph:
         width = max(width, text_width(fold, 12) + 2 * text_width(str(node), 11) + 16)
         marks = [
             Text(0, -13, title, bold=not is_leaf),
-            *self._number(node, width),
+            *number_badge(node, width, _HEIGHT),
             *share_bar(counts.tolist(), 6 - width / 2, -3, width - 12, 9),
             Text(0, 15, numbers, 13, "muted"),
         ]
@@ -190,15 +199,6 @@ class TreeGraph:
         stroke = class_color(winner) if is_leaf else "line"
         radius, fill = (11, "paper") if is_leaf else (4, "panel")
         return Node(node, width, _HEIGHT, marks, tooltip, radius, fill, stroke, fold=fold)
-
-    def _number(self, node: int, width: float) -> list[Mark]:
-        """The node's id, on its lower left corner."""
-        room = text_width(str(node), 11) + 7
-        left, top = -width / 2 - 5, _HEIGHT / 2 - 3
-        return [
-            Box(left, top, room, 13, "muted", radius=6.5),
-            Text(left + room / 2, top + 6.5, str(node), 11, "paper", True),
-        ]
 
     def _tooltip(self, node: int, what: str) -> str:
         counts = self.tree.counts[node]
@@ -208,7 +208,7 @@ class TreeGraph:
         ]
         return "\n".join([f"Node {node} {what}", *lines])
 
-    def _edges(self, node: int, total: float, shares: Mapping[int, float]) -> list[Edge]:
+    def edges(self, node: int, total: float, shares: Mapping[int, float]) -> list[Edge]:
         name, children = self.schema[self.tree.variable[node]].name, self.children(node)
         is_divided = all(child in shares for child in children)
         whole = edge_texts(self.tree, self.schema, node, limit=20)

@@ -17,7 +17,7 @@ from aitools_viz.labs.workspace.state import Workspace
 from aitools_viz.labs.workspace.subjects import page_for
 from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
 
-_HEIGHT = "430px"
+_HEIGHT, _TALL = "430px", "560px"
 # The column on the right keeps its width, and grows only once a narrow notebook has wrapped it to a line of its own.
 _MAIN, _SIDE = "100 1 420px", "1 1 330px"
 # JupyterLab prefers a widget to any picture in the same output, even a dead one. So the picture is an output of its
@@ -139,6 +139,9 @@ class Explorer(ipywidgets.VBox):
             self._status.content = str(parts["status"].markup(in_app=False))
         if "history" in parts:
             self._history.content = str(history_buttons(parts["history"]))
+        if "shape" in parts:
+            (is_tall, is_wide), stage = parts["shape"], self._boxes["stage"].layout
+            stage.height, stage.flex = _TALL if is_tall else _HEIGHT, "1 1 100%" if is_wide else _MAIN
         if "stepper" in parts:
             self._stepper.content = parts["stepper"]
         for name, card in self._cards.items():
@@ -165,7 +168,7 @@ def explore(model_or_search: Any, *, evidence: Evidence = None) -> Explorer:
 
     It takes a tree, a forest, a generative forest, a circuit, a compositional model, a search, or a fitted
     scikit-learn tree or forest. The object given is never changed; what the clicks built is `explorer.model`.
-    Any but a single tree opens with `evidence`, as `query` takes it.
+    A model that has or can have a density opens with `evidence`, as `query` takes it.
 
     >>> import aitools_viz as av
     >>> table = av.load_dataset("penguins")

@@ -46,7 +46,7 @@ def test_from_an_upload_to_a_tree_its_circuit_and_the_papers_search(app, page, t
     press(page, "Forest")
     press(page, "Generative tree")
     expect(sentence(page)).to_contain_text("became a sum-split")
-    shown(page, ".stage-0").get_by_role("button", name="Circuit").click()
+    shown(page, ".stage-0").get_by_role("button", name="Expanded circuit").click()
     expect(sentence(page)).to_contain_text("over two products")
     expect(nodes(page).filter(has_text="[<").first).to_be_visible()
 

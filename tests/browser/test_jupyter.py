@@ -100,7 +100,7 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page, browser):
     click_node(forest, 1)
     expect(forest).to_contain_text("Node 1:")
 
-    generative.locator(".node", has_text="node 0").click()
+    generative.locator('.node[data-id^="generative:0:"]').click()
     page.keyboard.press("ArrowLeft")
     expect(generative).to_contain_text("3 of 4 trees")
     click(generative, "Evidence")

@@ -156,7 +156,7 @@ def test_a_bad_part_of_an_address_is_left_out_with_a_notice(name, state):
     ("name", "state"),
     [
         ("Tree", {"node": 999, "x": 99, "variable": 99, "row": 999}),
-        ("Forest", {"tree": 50, "node": 999, "part": 9999, "view": "expanded"}),
+        ("Forest", {"tree": 50, "node": 999, "part": "expanded:0:9999", "view": "expanded"}),
         ("Circuit", {"circuit": "weather", "mode": "learn", "node": 99}),
         ("Search", {"part": "0>99", "reached": 99}),
     ],

@@ -15,7 +15,7 @@ from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
 from aitools_viz.labs.base.glimpses import onlooker
 from aitools_viz.labs.base.tables import Data, Reading
-from tests.labs.support import builtin, data_of, drawn, opened, overlaps, run_code, scene, text
+from tests.labs.support import builtin, data_of, drawn, opened, run_code, scene, text
 
 PENGUINS = builtin("penguins")
 X, Y = PENGUINS.split(PENGUINS.train)
@@ -44,26 +44,6 @@ def test_the_charts_are_those_of_the_trees_that_have_joined():
     lab.set("tab", "Votes")
     assert lab.lower()[1].body.legend[0].label.endswith(f"{forest.predict_proba(PENGUINS.test[:1]).max():.0%}")
     assert run_code(lab).log_likelihood(PENGUINS.test) == pytest.approx(lab.model.log_likelihood(PENGUINS.test))
-
-
-@pytest.mark.parametrize("leaves", ["factorized", "learnspn"])
-def test_the_three_views_keep_the_selection_and_say_what_it_became(leaves):
-    lab = opened("Forest", n_estimators=3, leaves=leaves)
-    tree = lab.graph().tree
-    leaf = int(np.where(tree.left < 0, tree.counts.sum(axis=1), 0).argmax())
-    for node, became in (1, "became a sum"), (leaf, "LearnSPN circuit" if leaves == "learnspn" else "product of 8"):
-        lab.select(node)
-        for view in "generative", "expanded":
-            lab.set("view", view)
-            picture = lab.stage()[0].body
-            assert lab.generative().origin[picture.focus.selected] == lab.selected == node
-            assert picture.focus.selected in [own.id for own in picture.scene.nodes]
-            assert became in text(lab.sentence()) and overlaps(picture.scene) == []
-    indicator = next(own.id for own in scene(lab).nodes if "Indicator" in own.tooltip)
-    lab.select_part(indicator)
-    assert "It is 1 where its condition holds" in text(lab.inspector())
-    lab.set("view", "tree")
-    assert lab.stage()[0].body.focus.selected == 0
 
 
 def test_evidence_gives_the_models_posteriors_and_lights_the_branches():

@@ -173,7 +173,7 @@ def test_what_the_command_line_opened_is_there_at_the_start(browse):
     files = CLEAN, RAGGED, saved(av.learn_compositional(av.load_dataset("reinis")))
     table, unread, model = given = [open_file("file", content) for content in files]
     labs = [browse("", first_page(one), opened=one).lab for one in given]
-    assert (labs[0].source, labs[1].unread, labs[2].source) == (table, unread, model)
+    assert (labs[0].source, labs[1].unread, labs[2].given) == (table, unread, model.model)
 
 
 @pytest.mark.parametrize(

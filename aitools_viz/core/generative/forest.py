@@ -125,8 +125,7 @@ class GenerativeForest(RandomForest, DensityModel):
         if unknown := sorted(parameters.keys() - _CONVERSION_PARAMETERS):
             raise ValueError(f"The trees are already grown, so {listing(unknown)} cannot be set. Set it on the forest.")
         source = with_training(forest, X, y, parameters.get("categorical"))
-        one_tree = {} if isinstance(source, RandomForest) else {"n_estimators": 1, "bootstrap": False}
-        model = cls(**source.get_params() | one_tree | parameters)
+        model = cls(**_forest_parameters(source) | parameters)
         model._check_parameters()
         return model._convert(source)
 
@@ -240,9 +239,13 @@ def set_joint(model: Model, joint: Joint) -> Model:
     return model
 
 
-def generative_of(forest: RandomForest, **parameters: Any) -> GenerativeForest:
-    """`from_forest` for a forest of ours that still holds its training rows. The Forest page needs it."""
-    return GenerativeForest(**forest.get_params() | parameters)._convert(forest)
+def generative_of(source: TreeClassifier, **parameters: Any) -> GenerativeForest:
+    """`from_forest` for a tree or forest of ours that still holds its training rows, as those of the pages do."""
+    return GenerativeForest(**_forest_parameters(source) | parameters)._convert(source)
+
+
+def _forest_parameters(source: TreeClassifier) -> dict[str, Any]:
+    return source.get_params() | ({} if isinstance(source, RandomForest) else {"n_estimators": 1, "bootstrap": False})
 
 
 def first_trees(model: GenerativeForest, count: int) -> GenerativeForest:

@@ -10,17 +10,17 @@ from aitools_viz.core.circuits.arrays import CircuitArrays, CircuitBuilder
 from aitools_viz.core.circuits.calibration import calibrated, has_ranks
 from aitools_viz.core.circuits.fitting import ColumnFitter, Smoothing, within_domain
 from aitools_viz.core.circuits.moments import Nest
+from aitools_viz.core.circuits.pooling import pooled
 from aitools_viz.core.data.outline import places_of
 from aitools_viz.core.generative.conversion import forest_arrays
 from aitools_viz.core.generative.holes import FIRST_TREES, estimate_holes, regrouped
 from aitools_viz.core.generative.joint import Joint, Leaves
-from aitools_viz.core.generative.pooling import pooled
 from aitools_viz.core.learnspn.leaves import add_circuit
 from aitools_viz.core.learnspn.structure import Settings, cut_blocks
 from aitools_viz.core.reporting import quiet
 from aitools_viz.core.threads import in_threads
 from aitools_viz.core.trees.domains import Domains
-from aitools_viz.core.trees.tree import LEAF, Tree
+from aitools_viz.core.trees.tree import LEAF, Tree, parents
 
 _FEWEST_LEARNED_ROWS = 30
 _CALIBRATING_LEAVES = 6000
@@ -76,7 +76,9 @@ class _Fitter:
 
     def leaves(self, tree: Tree, seed: Sequence[int] | None) -> Leaves:
         """With a seed, each leaf of enough rows is learned by LearnSPN."""
-        bare, is_leaf, (nest, group) = self._bare, tree.kind == LEAF, pooled(tree, self._smoothing.fewest)
+        bare, is_leaf = self._bare, tree.kind == LEAF
+        nodes = Nest(parents(tree), tree.first, np.where(is_leaf, tree.last, tree.first), tree.rows, tree.weights)
+        nest, group = pooled(nodes, self._smoothing.fewest, tree.counts.argmax(axis=1))
         above, domains = nest.parent, Domains.of(tree, bare.features)
         allowed = domains._replace(allowed=domains.allowed[np.append(np.arange(len(tree)), above[len(tree) :])]).labels
         fits, borrows = zip(
@@ -118,5 +120,5 @@ class _Fitter:
 
         builder = CircuitBuilder()
         low, high = (np.insert(ends[leaf], bare.target, np.nan) for ends in (domains.low, domains.high))
-        add_circuit(builder, steps, bare.schema, fit, (low, high))
+        add_circuit(builder, steps, bare.schema, fit, self._smoothing.fewest, (low, high))
         return builder.finish(trusted=True)

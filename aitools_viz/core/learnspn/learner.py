@@ -139,7 +139,13 @@ class SPNLearner:
         """The circuit after some of the steps taken, or after all of them, and each block's node in it by block id."""
         taken = self.steps[:steps] or [Step(self._cutter.whole, Action.INSEPARABLE)]
         builder = CircuitBuilder()
-        nodes = add_circuit(builder, taken, self.schema, lambda j, nest: self._columns[j].fit(nest, self._smoothing)[0])
+        nodes = add_circuit(
+            builder,
+            taken,
+            self.schema,
+            lambda j, nest: self._columns[j].fit(nest, self._smoothing)[0],
+            self._smoothing.fewest,
+        )
         arrays = builder.finish(trusted=True)
         return from_arrays(arrays, calibrated(arrays, self.schema, None)), nodes
 

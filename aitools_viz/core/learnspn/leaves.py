@@ -7,6 +7,7 @@ import numpy as np
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitBuilder, starts
 from aitools_viz.core.circuits.moments import Nest
+from aitools_viz.core.circuits.pooling import pooled
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.learnspn.structure import Action, Block, Step, assemble, blocks_of
 from aitools_viz.core.reporting import track
@@ -17,17 +18,19 @@ def add_circuit(
     steps: Sequence[Step],
     schema: Schema,
     fit: Callable[[int, Nest], np.ndarray],
+    fewest: int,
     domain: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
     """Add the nodes of some steps, and give each block's node. `fit` gives a column's fit in each of its clusters.
 
-    Numbers are truncated to `domain`, which has every variable's [low, high), or else to their bounds if they have any.
+    Clusters of under `fewest` rows are pooled. Numbers are truncated to `domain`, which has every variable's
+    [low, high), or else to their bounds if they have any.
     """
     cluster_of, nests = _clusters(steps, len(schema))
-    fits = [
-        dict(zip(clusters.tolist(), fit(j, nest).tolist(), strict=False))
-        for j, (clusters, nest) in enumerate(track(nests, "Fitting the leaves", len(nests)))
-    ]
+    fits = []
+    for j, (clusters, nest) in enumerate(track(nests, "Fitting the leaves", len(nests))):
+        nest, group = pooled(nest, fewest)
+        fits.append(dict(zip(clusters.tolist(), fit(j, nest)[group].tolist(), strict=True)))
     ends = np.column_stack(domain or (schema.bounds[0], np.nextafter(schema.bounds[1], np.inf))).tolist()
     is_open = np.isinf(schema.bounds).all(axis=0) & (domain is None)
 

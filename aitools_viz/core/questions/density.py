@@ -42,6 +42,10 @@ class DensityModel:
         """The names of the variables, in the order of the columns of `sample`."""
         return tuple(self._schema.names)
 
+    def to_circuit(self) -> Any:
+        """The same distribution as a `Circuit`."""
+        raise NotImplementedError
+
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         """The natural log of each encoded row's density, with NaN cells summed out."""
         raise NotImplementedError

@@ -136,6 +136,14 @@ function render({ model, el }) {
     regions.draw(scene.regions);
     edges.draw(scene.edges);
     labels.draw(scene.edges.filter((edge) => edge.marks.length));
+    const arriving = scene.nodes.filter((node) => isSame && !nodeOf(node.id) && nodeOf(node.from));
+    if (arriving.length) {
+      const starts = new Map(arriving.map((node) => [node.id, nodeOf(node.from).at]));
+      nodes.draw(scene.nodes.map((node) => ({ ...node, at: starts.get(node.id) ?? node.at })));
+      // Measuring fixes the starts, so that the transition runs from there.
+      world.getBoundingClientRect();
+    }
+    for (const [id, group] of nodes.groups) group.classList.toggle("arriving", arriving.some((node) => node.id === id));
     nodes.draw(scene.nodes);
     tip.hidden = true;
     view.isUsers &&= isSame;

@@ -89,6 +89,16 @@ class Lab(Watched):
         """The model on the screen."""
         raise NotImplementedError
 
+    @property
+    def is_tall(self) -> bool:
+        """Whether the stage needs the whole height, so that no tab is open until the user opens one."""
+        return False
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the stage needs the place of the settings too."""
+        return False
+
     def after(self, before: Self) -> Self:
         """What follows from an action's changes. It must not need the model."""
         return self

@@ -43,15 +43,19 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
     """The page in two instalments, so that a slow tab never holds up the graph."""
     steps = lab.steps()
     enlarged = lab.enlarged if in_app else None
-    # On a projector the stage has the tabs' room too, until a tab is asked for.
-    has_lower = not is_projected or bool(lab.tab) or lab.stop is not None or enlarged is not None
+    # A tall stage, or any on a projector, has the tabs' room too, until a tab is asked for.
+    has_lower = bool(lab.tab) or enlarged is not None or not (lab.is_tall or (is_projected and lab.stop is None))
     yield {
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
         "stage": slots(lab.stage(), 0, enlarged, in_app),
         "inspector": "" if is_projected else str(tag("div.padded", lab.inspector())),
         "algorithm": str(tag("div.padded", lines)) if not is_projected and (lines := lab.algorithm()) else "",
-        **(_surroundings(lab, is_projected, has_lower) if in_app else {"tabs": _picture_switches(lab)}),
+        **(
+            _surroundings(lab, is_projected, has_lower)
+            if in_app
+            else {"tabs": _picture_switches(lab), "shape": (lab.is_tall, lab.is_wide)}
+        ),
     }
     if in_app or lab.tab in lab.picture_tabs:
         yield {"lower": [] if enlarged in (0, 1) or not has_lower else slots(lab.lower(), 2, enlarged, in_app)}
@@ -82,13 +86,13 @@ def card_content(markup: str, has_failed: bool) -> str:
 
 def _surroundings(lab: Lab, is_projected: bool, has_lower: bool) -> Parts:
     names = [] if lab.enlarged is not None else list(lab.lower_tabs())
-    opened = lab.open_tab() if has_lower else None
+    opened, is_bare = lab.open_tab() if has_lower else None, is_projected or lab.is_wide
     tabs = pressed_row(("set", "tab"), {name: name for name in names}, opened, "tabs")
-    if is_projected and lab.stop is None:
+    if lab.is_tall or (is_projected and lab.stop is None):
         close = button("✕", "set", "tab", "", style="quiet", aria_label="Close the tab") if has_lower else None
-        tour = button("Tour", "tour_to", 0, style="quiet", aria_keyshortcuts="t") if lab.tour else None
-        tabs = tag("div.strip", tabs, close, tour)
-    settings = "" if is_projected else tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
+        tour = button("Tour", "tour_to", 0, style="quiet", aria_keyshortcuts="t")
+        tabs = tag("div.strip", tabs, close, tour if lab.tour and lab.stop is None and is_bare else None)
+    settings = "" if is_bare else tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
     return {
         "settings": str(settings),
         "tour": str(_tour(lab)),

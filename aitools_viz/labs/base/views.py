@@ -1,6 +1,6 @@
 """What a lab hands to its host: things to show, and things for the host to do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from markupsafe import Markup
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.scene import Focus, Scene
+from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.html.markup import Action
 
 
@@ -96,3 +97,9 @@ class Given:
     page: str
     model: Any
     name: str = "A converted model"
+    target: Hashable = None
+    """The variable to draw in the class colours."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """Of the lab's fields, when it opens."""
+    beside: Data | None = None
+    """The tab's table when it was opened."""

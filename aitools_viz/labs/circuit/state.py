@@ -108,7 +108,7 @@ class CircuitState(Lab):
 
     @property
     def target_name(self) -> Hashable:
-        return None if self.data is None else self.data.target
+        return self.source.target
 
     def variable_title(self, position: int) -> str:
         name = self.schema[position].name

@@ -1,6 +1,6 @@
 """The Forest lab's page."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -14,7 +14,6 @@ from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
 from aitools_viz.core.trees.prediction import votes
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.chart import Axis
-from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.palette import Key, class_color, class_marker
 from aitools_viz.graphs.scene import Focus
 from aitools_viz.graphs.trees import TREE_FOLDING
@@ -22,13 +21,13 @@ from aitools_viz.labs.base.controls import form, segments
 from aitools_viz.labs.base.exports import graphml_file
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Download, Picture, Steps, Tabs, Tile
-from aitools_viz.labs.circuit.inspector import node_details
+from aitools_viz.labs.conversion import views as circuit_views
 from aitools_viz.labs.forest import charts, holes
 from aitools_viz.labs.forest.outliers import SCORED_ROWS, Outliers
 from aitools_viz.labs.forest.state import VOTES_TAB, ForestState
 from aitools_viz.labs.forest.thumbnails import thumbnail_tile
 from aitools_viz.labs.forest.tour import TOUR
-from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, table, tag
+from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, table, tag
 from aitools_viz.labs.panels.applying import USE_TAB, filled_download
 from aitools_viz.labs.panels.density import DENSITY_TAB
 from aitools_viz.labs.panels.evidence import answers, given
@@ -39,7 +38,6 @@ from aitools_viz.labs.tree.inspector import node_rule, node_summary
 from aitools_viz.labs.tree.settings import arguments, task_note
 
 _HIDDEN_SHARE = 0.15
-_ONLY_AS_ASKED = Folding(columns=1, levels=1)
 _MORE_SETTINGS = (
     *("max_features", "criterion", "split_family", "bootstrap", "stratify", "max_samples"),
     *("shrinkage", "numbers", "random_state"),
@@ -51,18 +49,20 @@ class ForestLab(ForestState):
     picture_tabs = (DENSITY_TAB,)
 
     def steps(self) -> Steps:
+        if self.is_wide:
+            return circuit_views.steps(self)
         return Steps(self.at, self.last, f"{self.at + 1:,} of {counted(self.last + 1, 'tree')}")
 
     def sentence(self) -> Markup:
         tree = self.graph().tree
-        if self.conditioning and self.tab != VOTES_TAB:
+        if self.conditioning and self.tab != VOTES_TAB and not self.is_wide:
             shares = answers(self)[self.density.variables.index(self.target_name)]
             verdict = bold(f"{self.fit.target.text(shares.argmax())} {shares.max():.1%}")
-            lit = "The lit branches carry this tree's share." if self.flows() else "This tree rules that out."
+            lit = "The lit branches carry this tree's share." if self.shares() else "This tree rules that out."
             words = bold(clipped(self.conditioning.words(), 560))
             return join("Given ", words, ", the forest says ", verdict, f". {lit}")
-        if self.shown_view != "tree":
-            return join(self.generative().became(self.selected))
+        if self.is_circuit:
+            return circuit_views.sentence(self)
         if self.tab == VOTES_TAB:
             return self._vote_sentence()
         drawn = f" on {len(tree.rows):,} of the {len(self.fit.training.y):,} rows" if self.fit.training else ""
@@ -84,44 +84,30 @@ class ForestLab(ForestState):
     def caption(self) -> str:
         return self.conditioning.caption() if self.tab != VOTES_TAB else ""
 
+    def algorithm(self) -> Markup:
+        return circuit_views.algorithm(self) if self.is_wide and self.panel == "node" else Markup("")
+
     def stage(self) -> list[Tile]:
-        graph, node, title = self.graph(), self.selected, f"Tree {self.index + 1}"
-        switch = segments(self, "view", self.shown_view) if self.can_answer else None
-        # A split takes more room in a circuit, so fewer open by themselves.
-        columns, levels = {"tree": (0, 0), "generative": (2, 0), "expanded": (5, 1)}[self.shown_view]
-        usual = Folding(columns=TREE_FOLDING.columns - columns, levels=TREE_FOLDING.levels - levels)
-        folding = self.folds.within(usual, self.wanted_open(), self.enlarged is not None)
-        if self.shown_view == "tree":
-            shares = self.shares()
-            scene = replace(graph.scene(folding, node, shares), key=f"{self.source.name} {self.index}")
-            return [Tile(title, Picture(scene, Focus(node, graph.lit_path(node, shares), bool(shares))), switch)]
-        view, found = self.generative(), self.flows()
-        scene = view.scene(
-            folding.open_nodes(0, graph.children, graph.totals.__getitem__),
-            self.part_folds.within(_ONLY_AS_ASKED, () if self.part is None else view.graph.ancestors(self.part)),
-            found.edges if found else None,
+        title, key = f"Tree {self.index + 1}", f"{self.source.name} {self.index}"
+        switch = self.view_switch() if self.can_answer else None
+        if self.is_circuit:
+            return [Tile(title, circuit_views.picture(self, key), switch)]
+        graph, node, shares = self.graph(), self.selected, self.shares()
+        scene = graph.scene(
+            self.folds.within(TREE_FOLDING, self.wanted_open(), self.enlarged is not None), node, shares
         )
-        own: dict[Hashable, float] = {
-            part.id: 1.0 for part in scene.nodes if isinstance(part.id, int) and view.origin[part.id] == node
-        }
-        focus = Focus(
-            int(view.tops[node]) if self.part is None else self.part,
-            view.graph.lit_by(scene, found.edges) if found else own,
-            bool(found),
-        )
-        return [Tile(title, Picture(scene, focus, ("select_part",), ("fold_part",)), switch)]
+        focus = Focus(node, graph.lit_path(node, shares), bool(shares))
+        return [Tile(title, Picture(replace(scene, key=key), focus), switch)]
 
     def inspector(self) -> Markup:
         panels = segments(self, "panel", self.panel, "tabs") if self.can_answer else None
         if self.panel == "evidence":
             return join(panels, evidence_view(self))
+        if self.is_circuit:
+            return join(panels, circuit_views.inspector(self, self.fit.training, has_forest=self.at > 0))
         graph, node = self.graph(), self.selected
-        if self.part is not None and self.part != self.generative().tops[node]:
-            details = node_details(self.generative().graph, self.part, None, action="select_part")
-            return join(panels, details, note(f"It is part of what node {node} became."))
         summary = tag("div", node_summary(graph, node, self.grown().criterion), style="margin-top:6px")
-        fitted = None if self.shown_view == "tree" else self._fitted_distributions(node)
-        return join(panels, summary, fitted, node_rule(graph, node, self.target_name))
+        return join(panels, summary, node_rule(graph, node, self.target_name))
 
     def tabs(self) -> Tabs:
         tabs: Tabs = {"Trees": lambda: [self.companion(), self._importance_tile()]}
@@ -167,11 +153,11 @@ class ForestLab(ForestState):
         return filled_download(self.density, reading, (reading or self.data).table, file_format)
 
     def _open_tree(self) -> object:
-        return self.grown().estimators_[self.index] if self.shown_view == "tree" else self.generative().circuit
-
-    @derived()
-    def _fitted_distributions(self, node: int) -> Markup:
-        return self.generative().fitted_distributions(node, self.fit.training)
+        return (
+            self.conversion().circuit(self.shown_view).circuit
+            if self.is_circuit
+            else self.grown().estimators_[self.index]
+        )
 
     @derived(shared=True)
     def _out_of_bag(self) -> OutOfBag:

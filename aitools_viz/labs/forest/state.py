@@ -5,33 +5,31 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from aitools_viz.core.circuits.tracing import Flows
 from aitools_viz.core.generative.forest import GenerativeForest, first_trees, generative_of, tree_circuit
 from aitools_viz.core.trees.estimators import RandomForest, fit_of, grow_forest, set_fit
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
-from aitools_viz.graphs.circuits import Part
+from aitools_viz.graphs.conversion import Conversion
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.base import glimpses
 from aitools_viz.labs.base.fields import place, setting
-from aitools_viz.labs.base.lab import Lab, Settings, action, below, discard
+from aitools_viz.labs.base.lab import Settings, action, below, discard
 from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.conversion.page import OneTree
+from aitools_viz.labs.conversion.state import ConversionPanel, shares
 from aitools_viz.labs.forest.thumbnails import growing_tiles
-from aitools_viz.labs.forest.views import GenerativeView
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
 from aitools_viz.labs.panels.density import DensityPanel
-from aitools_viz.labs.panels.evidence import EvidencePanel, given
+from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.rows import RowPanel
 from aitools_viz.labs.panels.samples import Axes, numbers_setting
 from aitools_viz.labs.panels.unfolding import Folds
 from aitools_viz.labs.tree.settings import TreeSettings
 
 VOTES_TAB = "Votes"
-_VIEWS = {None: "", "tree": "Decision tree", "generative": "Generative tree", "expanded": "Expanded circuit"}
 
 
 @dataclass(frozen=True)
@@ -53,22 +51,15 @@ class Fitting(Settings):
 
 
 @dataclass(frozen=True)
-class ForestState(Lab):
+class ForestState(OneTree):
     title = "Forest"
 
     growing: Growing = Growing(max_depth=None, min_samples_leaf=3, max_features="sqrt")
     fitting: Fitting = Fitting()
     step: int | None = place(None, "The last tree that has joined")
     tree: int | None = place(None, "The open tree")
-    view: str | None = place(None, "The view", options=_VIEWS)
-    panel: str = place("node", "The panel", options={"node": "Node", "evidence": "Evidence"})
-    node: int | None = place(None, "The selected node")
-    part: int | None = place(None, "The selected node of the circuit")
-    folds: Folds = place(Folds(), "The folds")
-    part_folds: Folds = place(Folds(), "The folds of the circuit")
     outlier: int = place(0, "The selected outlier")
     scored: str = place("test", "The scored rows", options={"test": "Test rows", "train": "Training rows"})
-    conditioning: EvidencePanel = EvidencePanel()
     axes: Axes = Axes()
     picturing: DensityPanel = DensityPanel()
     picking: RowPanel = RowPanel()
@@ -108,7 +99,7 @@ class ForestState(Lab):
 
     @property
     def shown_view(self) -> str:
-        return self.view or ("generative" if isinstance(self.given, GenerativeForest) else "tree")
+        return self.converting.view or ("generative" if isinstance(self.given, GenerativeForest) else "tree")
 
     @property
     def can_answer(self) -> bool:
@@ -145,10 +136,6 @@ class ForestState(Lab):
     def target_name(self) -> Hashable:
         return self.fit.target.name
 
-    def variable_title(self, position: int) -> str:
-        name = self.density.variables[position]
-        return str(name) if self.data is None else self.data.title_of(name)
-
     def real_rows(self) -> pd.DataFrame | None:
         return None if self.data is None else self.data.train
 
@@ -162,12 +149,12 @@ class ForestState(Lab):
     def _graph(self, index: int) -> TreeGraph:
         return TreeGraph(self.fit.trees[index], self.fit)
 
-    def generative(self) -> GenerativeView:
-        return self._generative(self.index, self.shown_view == "expanded")
+    def conversion(self) -> Conversion:
+        return self._conversion(self.index)
 
     @derived()
-    def _generative(self, index: int, is_expanded: bool) -> GenerativeView:
-        return GenerativeView(self._graph(index), tree_circuit(self.whole(), index), self.target_name, is_expanded)
+    def _conversion(self, index: int) -> Conversion:
+        return Conversion(self._graph(index), tree_circuit(self.whole(), index), self.target_name)
 
     @property
     def selected(self) -> int:
@@ -176,76 +163,34 @@ class ForestState(Lab):
             return likeliest_leaf(self.graph().tree, self.picking.values(self))
         return self.node or 0
 
-    @derived()
-    def flows(self) -> Flows | None:
-        return self.generative().flows(given(self)) if self.conditioning else None
-
     def shares(self) -> dict[int, float]:
         """How much of the chosen row, or else of the answer to the evidence, reaches each node of the open tree."""
-        if self.tab == VOTES_TAB:
-            return weighted_paths(self.graph().tree, self.picking.values(self))
-        if (found := self.flows()) is None:
-            return {}
-        shares = found.nodes[self.generative().tops]
-        return {node: float(shares[node]) for node in np.flatnonzero(shares >= 1e-3).tolist()}
+        return weighted_paths(self.graph().tree, self.picking.values(self)) if self.tab == VOTES_TAB else shares(self)
 
     def wanted_open(self) -> list[int]:
-        # The wider the view, the fewer of the branches that carry the answer open by themselves.
-        least = {"tree": 0.3 if self.tab == VOTES_TAB else 0.5, "generative": 0.5, "expanded": 1.01}[self.shown_view]
+        least = 0.3 if self.tab == VOTES_TAB else 0.5
         carrying = [node for node, share in self.shares().items() if share >= least]
         return [*self.graph().ancestors(self.selected), *carrying[:30]]
 
     def after(self, before: Self) -> Self:
-        lab = replace(self, step=None, tree=None) if self.growing != before.growing else self
-        is_other_tree = (lab.growing, lab.step, lab.tree) != (before.growing, before.step, before.tree)
-        if is_other_tree or (lab.tab == VOTES_TAB and (lab.tab, lab.picking) != (before.tab, before.picking)):
-            lab = replace(lab, node=None, part=None)
-        if is_other_tree or (lab.view, lab.fitting) != (before.view, before.fitting):
-            lab = replace(lab, part=None, folds=Folds(), part_folds=Folds())
-        return lab
+        lab = replace(self, step=None, tree=None) if self.growing != before.growing else super().after(before)
+        if (lab.growing, lab.step, lab.tree) != (before.growing, before.step, before.tree):
+            return replace(lab, node=None, folds=Folds(), converting=lab.converting.anew())
+        is_other_row = lab.tab == VOTES_TAB and (lab.tab, lab.picking) != (before.tab, before.picking)
+        return replace(lab, node=None) if is_other_row else lab
 
     def fitted_to_model(self) -> Self:
         lab = replace(self, step=None if self.step is None else self.at, tree=below(self.tree, self.at + 1))
         if not self.can_answer:
             if self.conditioning:
                 discard("The evidence is gone.", "This forest came without its rows, so it takes none.", "evidence")
-            lab = replace(lab, view=None, panel="node", conditioning=EvidencePanel())
-        has_part = lab.part is not None and lab.shown_view != "tree" and lab.part < len(lab.generative().origin)
-        return replace(lab, node=below(lab.node, len(lab.graph().tree)), part=lab.part if has_part else None)
+            lab = replace(lab, panel="node", converting=ConversionPanel(), conditioning=EvidencePanel())
+        return replace(lab, node=below(lab.node, len(lab.graph().tree)))
 
     @action
     def go(self, step: int) -> Self:
-        return replace(super().go(step), tree=None)
+        return super().go(step) if self.is_wide else replace(super().go(step), tree=None)
 
     @action
     def open_tree(self, index: int) -> Self:
         return replace(self, tree=int(index))
-
-    @action
-    def select(self, node: Part) -> Self:
-        if isinstance(node, str):
-            return self
-        return replace(self, node=int(node), part=None, panel="node", folds=self.folds.revealing(self.wanted_open()))
-
-    @action
-    def fold(self, node: int, is_open: bool) -> Self:
-        wanted = self.wanted_open()
-        lab = replace(self, node=node, part=None) if is_open and node in wanted else self
-        return replace(lab, folds=self.folds.revealing(wanted).toggled(node, is_open))
-
-    @action
-    def select_part(self, part: Part) -> Self:
-        """Select a node of the circuit, and with it the node of the tree that it came from."""
-        node = self._origin(part)
-        return self if node is None else replace(self.select(node), part=int(part))
-
-    @action
-    def fold_part(self, part: Part, is_open: bool) -> Self:
-        node = self._origin(part)
-        if node is not None and part == self.generative().tops[node] and self.graph().children(node):
-            return self.fold(node, is_open)
-        return replace(self, part_folds=self.part_folds.toggled(part, is_open))
-
-    def _origin(self, part: Part) -> int | None:
-        origin = self.generative().origin
-        return None if isinstance(part, str) or part >= len(origin) else int(origin[part])

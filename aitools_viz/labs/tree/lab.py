@@ -6,19 +6,23 @@ from dataclasses import replace
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.trees.estimators import DecisionTree
+from aitools_viz.core.trees.estimators import DecisionTree, fit_of
 from aitools_viz.core.trees.prediction import mean_shares, weighted_paths
 from aitools_viz.core.trees.tree import LEAF, Tree
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus, Scene
 from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
-from aitools_viz.labs.base.controls import form, variable_menu
+from aitools_viz.labs.base.controls import form, segments, variable_menu
 from aitools_viz.labs.base.exports import model_file
 from aitools_viz.labs.base.lab import END
 from aitools_viz.labs.base.memory import derived
-from aitools_viz.labs.base.views import Download, Picture, Steps, Tabs, Tile
+from aitools_viz.labs.base.views import Download, Dropzone, Picture, Steps, Tabs, Tile
+from aitools_viz.labs.conversion import views as circuit_views
+from aitools_viz.labs.conversion.state import SIDE_BY_SIDE, VIEWS
 from aitools_viz.labs.html.markup import button, join, note, tag
 from aitools_viz.labs.panels.applying import USE_TAB
+from aitools_viz.labs.panels.density import DENSITY_TAB
+from aitools_viz.labs.panels.posteriors import evidence_view
 from aitools_viz.labs.panels.rows import rows_of
 from aitools_viz.labs.tree import charts, narration
 from aitools_viz.labs.tree.growth import LiveGrowth
@@ -30,15 +34,26 @@ from aitools_viz.labs.tree.tour import TOUR
 
 class TreeLab(TreeState):
     tour = TOUR
+    picture_tabs = (DENSITY_TAB,)
 
     def steps(self) -> Steps:
+        if self.is_wide:
+            return circuit_views.steps(self)
         return Steps(self.at, self.growth().last, f"step {self.at:,} of {self.growth().last:,}")
 
     def sentence(self) -> Markup:
+        if self.is_circuit:
+            return circuit_views.sentence(self)
         return narration.sentence(self.frame(), self.graph(), self.at, self._is_finished())
 
     def algorithm(self) -> Markup:
-        return narration.algorithm(self.frame(), self.graph()) if self.frame().grower else Markup("")
+        if self.is_circuit:
+            return circuit_views.algorithm(self) if self.is_wide and self.panel == "node" else Markup("")
+        return (
+            narration.algorithm(self.frame(), self.graph())
+            if self.frame().grower and self.panel == "node"
+            else Markup("")
+        )
 
     def controls(self) -> Markup:
         if self.data is None:
@@ -46,12 +61,33 @@ class TreeLab(TreeState):
         main = "criterion", "max_depth", "min_samples_leaf", "split_family"
         return join(task_note(self.data), form(self, main, ("max_features", "min_misclassification", "random_state")))
 
+    def caption(self) -> str:
+        return self.conditioning.caption() if self.is_circuit or self.tab != ROW_TAB else ""
+
     def stage(self) -> list[Tile]:
+        switch = self.view_switch() if self.fit.training is not None or self.table_for_leaves() else None
+        if self.is_circuit:
+            title = VIEWS[self.shown_view]
+            return [Tile(title, circuit_views.picture(self, self.source.name), switch, shows_title=False)]
+        if self.shown_view != "tree":
+            words = note(
+                f"Leaves are fitted to rows, so drop the table that this tree learned from. {self.with_rows()}"
+            )
+            return [Tile("Its rows", Dropzone("fit_leaves_to", tag("div.padded", words)), switch, shows_title=False)]
         shares = self.row_path()
         focus = Focus(self.selected, self.graph().lit_path(self.selected, shares), dim=bool(shares))
-        return [Tile("Tree", Picture(self._scene(shares), focus), shows_title=False)]
+        return [Tile("Tree", Picture(self._scene(shares), focus), switch, shows_title=False)]
 
     def inspector(self) -> Markup:
+        is_generative = self.is_circuit or self.conditioning or self.tab == DENSITY_TAB or self.panel == "evidence"
+        if not (is_generative and self.can_answer):
+            return self._tree_inspector()
+        own = self._circuit_inspector if self.is_circuit else self._tree_inspector
+        return join(
+            segments(self, "panel", self.panel, "tabs"), evidence_view(self) if self.panel == "evidence" else own()
+        )
+
+    def _tree_inspector(self) -> Markup:
         frame, graph, node, stamp = self.frame(), self.graph(), self.selected, self.stamp(self.at)
         summary = node_summary(graph, node, frame.model.criterion, node in frame.todo)
         is_leaf = not graph.children(node) and node not in frame.todo
@@ -59,12 +95,18 @@ class TreeLab(TreeState):
         rest = button("Grow the rest", "go", END, disabled=self._is_finished())
         rule = node_rule(graph, node, self.fit.target.name)
         choices = join(candidate_table(graph, node, self.candidates(), stamp), self._holes_note())
-        tools = tag("div.row", prune, rest) if frame.grower else None
+        onward = button("As a circuit", "set", "view", SIDE_BY_SIDE, style="small.primary")
+        tools = tag(
+            "div.row",
+            [prune, rest] if frame.grower else None,
+            onward if frame.grower or self.table_for_leaves() else None,
+        )
         return join(summary, tools, (rule, choices) if is_leaf else (choices, rule))
 
     def tabs(self) -> Tabs:
         live = {"Regions and accuracy": self._region_tiles, "Splits of the node": self._split_tiles}
-        return {**(live if self.frame().grower else {}), ROW_TAB: self._row_tiles, USE_TAB: self._use_tiles}
+        density = {DENSITY_TAB: lambda: self.picturing.forest_tiles(self, self.selected)} if self.can_answer else {}
+        return {**(live if self.frame().grower else {}), ROW_TAB: self._row_tiles, **density, USE_TAB: self._use_tiles}
 
     def code(self) -> str:
         if self.data is None or not isinstance(growth := self.growth(), LiveGrowth):
@@ -73,11 +115,24 @@ class TreeLab(TreeState):
         for made in growth.made.values():
             if made.step < self.at:
                 lines += [f"grower.seek({made.step})", f"grower.{made.call(self.fit.schema)}"]
-        return self.data.code(labelled=True) + "\n".join([*lines, f"grower.seek({self.at})", "model = grower.model"])
+        lines += [f"grower.seek({self.at})", "model = grower.model"]
+        if self.is_circuit:
+            lines += [
+                "circuit = av.GenerativeForest.from_forest(model, X, y).to_circuit()",
+                "expanded = circuit.expand()",
+            ]
+        return self.data.code(labelled=True) + "\n".join(lines)
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
         finished = {"The finished tree": lambda: model_file(self.growth().finished, self.title)}
-        return super().downloads() if self._is_finished() else finished | super().downloads()
+        files = super().downloads() if self._is_finished() else finished | super().downloads()
+        generative = {"The generative tree": lambda: model_file(self.density, "generative tree")}
+        return files | generative if self.is_circuit else files
+
+    def _circuit_inspector(self) -> Markup:
+        table = self.table_for_leaves() if self.fit.training is None else None
+        rows = note(f"The leaves are fitted to {counted(len(table[1]), 'row')} of {table[0]}.") if table else None
+        return join(circuit_views.inspector(self, fit_of(self.density).training, has_forest=False), rows)
 
     def _is_finished(self) -> bool:
         return self.at == self.growth().last
@@ -147,5 +202,5 @@ class TreeLab(TreeState):
 
     def _use_tiles(self) -> list[Tile]:
         words = f"These are the answers of the unfinished tree, at step {self.at:,}. "
-        caveat = tag("div.doubt", words, button("Grow the rest", "go", END))
+        caveat = tag("div.doubt", words, button("Grow the rest", "set", "step", END))
         return self.using.tiles(self, None if self._is_finished() else caveat)

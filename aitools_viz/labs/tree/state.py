@@ -1,6 +1,6 @@
 """The Tree lab's state: a step of Algorithm 2, with splits and prunings of the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,19 +8,30 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.trees.estimators import DecisionTree, fit_of
+from aitools_viz.core.generative.forest import GenerativeForest, generative_of, tree_circuit
+from aitools_viz.core.questions.applying import matched, notations_of
+from aitools_viz.core.trees.conversion import with_training
+from aitools_viz.core.trees.estimators import DecisionTree, TreeClassifier, fit_of
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.grower import Grower, grow_tree, replay
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
 from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF
+from aitools_viz.core.wording import listing
+from aitools_viz.graphs.conversion import Conversion
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.base.fields import place, work
-from aitools_viz.labs.base.lab import END, Lab, action, below, discard
+from aitools_viz.labs.base.lab import END, action, below, discard
 from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.base.tables import Reading
+from aitools_viz.labs.base.views import Given
+from aitools_viz.labs.conversion.page import OneTree
+from aitools_viz.labs.conversion.state import shares
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
+from aitools_viz.labs.panels.density import DensityPanel
+from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.rows import RowPanel
 from aitools_viz.labs.panels.samples import Axes
 from aitools_viz.labs.panels.unfolding import Folds
@@ -32,16 +43,16 @@ ROW_TAB = "A row's path"
 
 
 @dataclass(frozen=True)
-class TreeState(Lab):
+class TreeState(OneTree):
     title = "Tree"
 
     settings: TreeSettings = TreeSettings()
     edits: tuple[Edit, ...] = work((), "Splits and prunings")
     step: int | None = place(None, "The step")
-    node: int | None = place(None, "The selected node")
     variable: int | None = place(None, "Variable to split")
-    folds: Folds = place(Folds(), "The folds")
+    own_rows: Reading | None = work(None, "Table for the leaves", is_private=True)
     axes: Axes = Axes()
+    picturing: DensityPanel = DensityPanel()
     picking: RowPanel = RowPanel()
     using: UsePanel = UsePanel()
 
@@ -93,11 +104,62 @@ class TreeState(Lab):
     def candidates(self) -> list[Candidates]:
         return self.frame().candidates(self.selected)
 
+    @derived()
+    def with_rows(self) -> TreeClassifier | str:
+        """The tree with the rows to fit its leaves to, or why it has none.
+
+        One that came without rows takes those of a dropped table, or else of the tab's.
+        """
+        if self.fit.training is not None:
+            return self.model
+        if (table := self.table_for_leaves()) is None:
+            return "It came without its rows."
+        try:
+            known, names = matched(self.model, table[1])[0], [*self.fit.schema.columns, self.target_name]
+            if absent := [name for name in [*self.fit.schema.names, self.target_name] if name not in known]:
+                raise ValueError(f"It lacks {listing(absent)}.")
+            *features, target = (known.get(name, pd.Series(np.nan, known.index, name=name)) for name in names)
+            return with_training(self.model, pd.concat(features, axis="columns"), target)
+        except ValueError as problem:
+            return f"{table[0]} does not fit it. {problem}"
+
+    def table_for_leaves(self) -> tuple[str, pd.DataFrame] | None:
+        if self.own_rows is not None:
+            return self.own_rows.name, self.own_rows.table
+        beside = self.source.beside if isinstance(self.source, Given) else None
+        return None if beside is None else (beside.name, beside.train)
+
+    @property
+    def can_answer(self) -> bool:
+        return not isinstance(self.with_rows(), str)
+
+    @property
+    @derived()
+    def density(self) -> GenerativeForest:
+        if isinstance(tree := self.with_rows(), str):
+            raise ValueError(f"This tree has no distributions. {tree}")
+        return generative_of(tree)
+
+    pictured = density
+
+    def real_rows(self) -> pd.DataFrame | None:
+        return None if self.data is None else self.data.train
+
+    @property
+    def target_name(self) -> Hashable:
+        return self.fit.target.name
+
+    @derived()
+    def conversion(self) -> Conversion:
+        fit = fit_of(self.density)
+        return Conversion(TreeGraph(fit.tree, fit), tree_circuit(self.density, 0), self.target_name)
+
     def tried_rows(self) -> tuple[str, pd.DataFrame] | None:
         return held_out_rows(self.data)
 
     def row_path(self) -> dict[int, float]:
-        return weighted_paths(self.frame().tree, self.picking.values(self)) if self.tab == ROW_TAB else {}
+        """How much of the chosen row, or else of the answer to the evidence, reaches each node."""
+        return weighted_paths(self.frame().tree, self.picking.values(self)) if self.tab == ROW_TAB else shares(self)
 
     def wanted_open(self) -> list[int]:
         """What must be open for the selection, the last split and the row's path to show."""
@@ -108,8 +170,9 @@ class TreeState(Lab):
 
     def after(self, before: Self) -> Self:
         if self.settings != before.settings:
-            return replace(self, step=END, node=None, variable=None, folds=Folds())
-        return self
+            return replace(self, step=END, node=None, variable=None, folds=Folds(), converting=self.converting.anew())
+        lab = super().after(before)
+        return replace(lab, variable=None) if (lab.node, lab.step) != (before.node, before.step) else lab
 
     def fitted_to_model(self) -> Self:
         growth, edits = self.growth(), self.edits
@@ -118,25 +181,18 @@ class TreeState(Lab):
             discard(f"{edit.words()} is gone.", reason)
         lab = replace(self, edits=tuple(edit for edit in edits if edit not in refused))
         lab = replace(lab, step=None if lab.step is None else lab.at)
+        if lab.conditioning and not lab.can_answer:
+            discard("The evidence is gone.", "This tree has no rows, so it takes none.", "evidence")
+            lab = replace(lab, conditioning=EvidencePanel())
         return replace(
             lab, node=below(lab.node, len(lab.frame().tree)), variable=below(lab.variable, len(lab.fit.schema))
         )
 
     @action
-    def go(self, step: int) -> Self:
-        return replace(super().go(step), node=None, variable=None)
-
-    @action
-    def select(self, node: int | str) -> Self:
-        if isinstance(node, str):
-            return self
-        return replace(self, node=int(node), variable=None, folds=self.folds.revealing(self.wanted_open()))
-
-    @action
-    def fold(self, node: int, is_open: bool) -> Self:
-        wanted = self.wanted_open()
-        lab = self.select(node) if is_open and node in wanted else self
-        return replace(lab, folds=self.folds.revealing(wanted).toggled(node, is_open))
+    def fit_leaves_to(self, name: str, content: bytes) -> Self:
+        if (reading := Reading.of(name, content, {}, notations_of(self.model))).problem is not None:
+            raise ValueError(reading.problem)
+        return replace(self, own_rows=reading)
 
     @action
     def force(self, choice: Sequence[int]) -> Self:

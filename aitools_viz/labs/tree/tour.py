@@ -35,6 +35,12 @@ TOUR = (
         {"step": END, "tab": "A row's path", "node": 0, "typed": {"flipper_length_mm": None}},
     ),
     Stop(
+        "The same tree can become a distribution. Press → to turn each split into a weighted sum and each leaf into a "
+        "product, and then to guard each edge with an indicator.",
+        "penguins",
+        {"max_depth": 2, "step": END, "view": "conversion", "converted": 1},
+    ),
+    Stop(
         "Without a limit on depth, the tree carves out every noisy point. Training accuracy reaches 100%, while test "
         "accuracy stops rising long before: that is overfitting.",
         "moons",

@@ -119,7 +119,10 @@ class Workspace:
         if isinstance(opened, Reading):
             space = self.turn_to("Data")
             return space._with(replace(cast("DataLab", space.lab), unread=opened, enlarged=None))
-        page = opened.page if isinstance(opened, Given) else "Data" if opened.has_doubts else self.page
+        if isinstance(opened, Given):
+            space = self._on(replace(opened, beside=self.data)).turn_to(opened.page)
+            return space._with(space.lab.with_values(opened.values))
+        page = "Data" if opened.has_doubts else self.page
         return self._on(opened, page).turn_to(page)
 
     @action

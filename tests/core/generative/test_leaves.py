@@ -14,7 +14,8 @@ import aitools_viz as av
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.fitting import Smoothing
-from aitools_viz.core.circuits.moments import STD_FLOOR
+from aitools_viz.core.circuits.moments import STD_FLOOR, Nest
+from aitools_viz.core.circuits.pooling import pooled
 from aitools_viz.core.data.outline import with_scales
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.answers import Answers
@@ -22,7 +23,6 @@ from aitools_viz.core.generative.conversion import top_nodes
 from aitools_viz.core.generative.forest import joint_of, tree_circuit
 from aitools_viz.core.generative.joint import Joint
 from aitools_viz.core.generative.leaves import with_leaves
-from aitools_viz.core.generative.pooling import pooled
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import LEAF, parents
 from tests.core.generative.test_forest import birds
@@ -35,7 +35,11 @@ from tests.reference.trees import domain
 @given(st.integers(0, 999), st.integers(2, 5))
 def test_small_leaves_are_pooled_with_the_nearest_of_their_class(seed, fewest):
     tree = fit_of(av.RandomForest(1, random_state=seed).fit(*birds(seed=seed))).tree
-    nest, group = pooled(tree, fewest)
+    nest, group = pooled(
+        Nest(parents(tree), tree.first, np.where(tree.left < 0, tree.last, tree.first), tree.rows, tree.weights),
+        fewest,
+        tree.counts.argmax(axis=1),
+    )
     found = {(nest.parent[g], frozenset(np.flatnonzero(group == g))) for g in range(len(tree), len(nest.parent))}
     assert found == set(reference.pools(tree, fewest)[0])
     assert sorted(nest.members) == sorted(tree.rows)

@@ -8,19 +8,22 @@ from numba import njit
 
 from aitools_viz.core.circuits.arrays import runs, starts
 from aitools_viz.core.circuits.moments import Nest
-from aitools_viz.core.trees.tree import LEAF, Tree, parents
 
 
-def pooled(tree: Tree, fewest: int) -> tuple[Nest, np.ndarray]:
-    """The tree's nodes, followed by the pools, each below its leaves' common ancestor. Also each node's own group."""
-    above, sizes = parents(tree), (tree.last - tree.first) * (tree.kind == LEAF)
-    group, hosts = np.arange(len(tree), dtype=np.int32), np.empty(len(tree), np.int32)
-    count = _pool(above, sizes * (sizes < fewest), tree.counts.argmax(axis=1), fewest, group, hosts)
+def pooled(nest: Nest, fewest: int, classes: np.ndarray | None = None) -> tuple[Nest, np.ndarray]:
+    """The groups, of which only leaves have members, and then the pools, each below its leaves' common ancestor.
+
+    Also gives the group that stands for each of the old ones.
+    """
+    above, sizes = nest.parent, nest.last - nest.first
+    group, hosts = np.arange(len(above), dtype=np.int32), np.empty(len(above), np.int32)
+    classes = np.zeros(len(above), np.int64) if classes is None else classes
+    count = _pool(above, (sizes * (sizes < fewest)).astype(np.int32), classes, fewest, group, hosts)
     leaves = np.flatnonzero(sizes)
     leaves = leaves[np.argsort(group[leaves], kind="stable")]
-    places = runs(tree.first[leaves], sizes[leaves])
-    ends = starts(np.bincount(group, sizes, len(tree) + count).astype(np.int64)).astype(np.int32)
-    return Nest(np.append(above, hosts[:count]), ends[:-1], ends[1:], tree.rows[places], tree.weights[places]), group
+    places = runs(nest.first[leaves], sizes[leaves])
+    ends = starts(np.bincount(group, sizes, len(above) + count).astype(np.int64)).astype(np.int32)
+    return Nest(np.append(above, hosts[:count]), ends[:-1], ends[1:], nest.members[places], nest.copies[places]), group
 
 
 @njit(cache=True, nogil=True)
