@@ -53,7 +53,7 @@ def plot_density(
     if target is not None and schema.is_number[classes := schema.position(target)]:
         raise ValueError(f"The target must be a column of labels, and {target!r} holds numbers.")
     if table is not None:
-        table = schema.align(table)
+        table = model._named(table) if isinstance(model, GenerativeForest) else schema.align(table)
         if absent := [schema[j].name for j in (across, up) if schema[j].name not in table.columns]:
             raise ValueError(f"The table has no column {absent[0]!r}, so its rows cannot be drawn.")
     has_rows = table is not None and len(table) > 0

@@ -130,7 +130,7 @@ class DensityView:
             self.places[shown, 1],
             [class_color(code) if code >= 0 else "ink" for code in codes.astype(int).tolist()],
             [class_marker(max(code, 0)) for code in codes.astype(int).tolist()],
-            np.where(self.agrees[shown], 6.5 if len(shown) <= 500 else 4.5, 4.5),
+            np.where(self.agrees[shown], 6.5 if self.labels and len(shown) <= 500 else 4.5, 4.5),
             np.where(self.agrees[shown], 1, 0.25),
             "" if names is None else [names[row] for row in shown.tolist()],
             shown,

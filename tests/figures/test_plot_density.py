@@ -140,6 +140,12 @@ def test_a_leafs_box_holds_the_rows_that_reach_it():
     assert any(isinstance(layer, Line) for layer in view.chart(view.shading(), []).layers)
 
 
+def test_a_forest_of_arrays_takes_its_features_as_the_table():
+    X = PENGUINS[[BILL, FLIPPER]].to_numpy()
+    model = av.GenerativeForest(n_estimators=2).fit(X, PENGUINS["species"].to_numpy())
+    np.testing.assert_array_equal(av.plot_density(model, "x0", "x1", X).axes[0].collections[-1].get_offsets(), X)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

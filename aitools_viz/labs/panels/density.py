@@ -124,9 +124,14 @@ class DensityPanel(Panel):
         for row in [self.point] if self.point is not None and self.point in view.plotted else usual:
             layers.append(Points(view.places[row, 0], view.places[row, 1], "ink", "ring", 17))
             title, body = names[row], join(_sum(lab, view, view.rows[row, view.positions], subject), about)
+        # Enlarged, the picture has the whole width until a point is picked.
+        is_picked = self.point is not None
+        close = (
+            button("✕", "set", "point", None, style="quiet", aria_label="Let go of the point") if is_picked else None
+        )
         return [
             Tile(DENSITY_TAB, view.chart(shading, layers), menus, 1.5, shows_title=False),
-            Tile(title, tag("div.padded", body), subject.controls, is_attached=True),
+            Tile(title, tag("div.padded", body), join(subject.controls, close), is_attached=is_picked),
         ]
 
 
@@ -138,7 +143,7 @@ def _sum(lab: Pictured, view: DensityView, point: np.ndarray, subject: _Subject)
     ]
     given = " | evidence" * bool(lab.conditioning)
     total = plane.likelihood(point) if subject.whole is None else plane.terms_at(point, subject.whole).sum()
-    formula = tag("div.formula", "p(", cells[0], ", ", cells[1], given, ") = ", bold(rounded(total)))
+    formula = tag("div.formula", "p(", cells[0], ", ", cells[1], given, ") =\u00a0", bold(rounded(total)))
     weights, terms = plane.weights(edges), plane.terms_at(point, edges)
     if not total and lab.conditioning:
         return join(formula, note("The evidence rules this point out."))
