@@ -67,9 +67,11 @@ def fit(rows, above, shrinkage, alpha, fewest, floor=0.0, allowed=None):
             _, shift, variance = between((low - mean) / std, (high - mean) / std) if low < high else (0, 0, 0)
             known[low, high] = (mean + std * shift, variance * std**2) if low < high else (low, 0)
         means, variances = np.array([known[value] for value, _ in rows]).T
-        mean = np.average(means, weights=weights)
+        before, mean = (mean, std), np.average(means, weights=weights)
         spread = np.average((means - mean) ** 2 + variances, weights=weights)
         std = max(math.sqrt((k * spread + shrinkage * above[1] ** 2) / (k + shrinkage)), floor)
+        if max(abs(mean - before[0]), abs(std - before[1])) < 0.2 * std / math.sqrt(k):
+            break
     return np.array([mean, std])
 
 

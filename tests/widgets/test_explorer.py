@@ -37,8 +37,9 @@ def text(explorer):
 @pytest.mark.parametrize(
     ("make", "evidence", "words"),
     [
+        (lambda: av.DecisionTree().fit(X, Y), {"species": "setosa"}, "P(evidence) = 0.33"),
         (lambda: av.RandomForest(2).fit(X, Y), {X.columns[2]: (4, 5.5)}, f"{X.columns[2]} in 4..5.5"),
-        (lambda: av.learn_spn(IRIS), {"Species": ["setosa", "virginica"]}, "P(evidence) = 0.66"),
+        (lambda: av.learn_spn(IRIS, min_rows=999), {"Species": ["setosa", "virginica"]}, "P(evidence) = 0.667"),
         (lambda: av.greedy_search(REINIS), {"A": "y", "B": None}, "P(evidence) = 0.522"),
     ],
 )
@@ -50,7 +51,7 @@ def test_evidence_that_a_model_cannot_take_raises_in_the_cell():
     with pytest.raises(av.ImpossibleEvidenceError):
         av.explore(av.Circuit(av.Uniform("x", 0, 1)), evidence={"x": 5})
     with pytest.raises(ValueError, match="takes no evidence"):
-        av.explore(av.DecisionTree().fit(X, Y), evidence={X.columns[0]: 5})
+        av.explore(DecisionTreeClassifier().fit(X, Y), evidence={X.columns[0]: 5})
 
 
 def size(model):

@@ -10,6 +10,8 @@ POINT, ESTIMATE, HOLE = -1, -2, -3
 STD_FLOOR = 1e-3
 """The least standard deviation of a leaf, as a share of its column's."""
 _FAR = 30.0
+_SETTLED = 0.04
+"""EM stops at a step whose square is this share of the mean's sampling variance."""
 
 
 class Nest(NamedTuple):
@@ -149,8 +151,9 @@ def shrink(
                         squares += gap * gap * weight * share + count * variance * std * std
                         centre, weight = centre + share * gap, weight + count
                 pooled = (k * squares / weight + shrinkage * fits[above, 1] ** 2) / (k + shrinkage)
+                moved, before = abs(centre - mean), std
                 mean, std = centre, max(math.sqrt(pooled), STD_FLOOR)
-                if weight == sums[node, 1]:
+                if weight == sums[node, 1] or k * max(moved, abs(std - before)) ** 2 < _SETTLED * std * std:
                     break
             fits[node, 0], fits[node, 1] = mean, std
 
