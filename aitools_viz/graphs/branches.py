@@ -37,8 +37,14 @@ def place(root: Branch, row: float) -> tuple[list[Node], list[Edge]]:
         below = [_under_edge(edge, outlines.pop(id(child)), drop) for edge, child, drop in branch.children]
         if branch.stack:
             half = (max(node.width for node in branch.stack) + _BUS) / 2
-            below.insert(0, [(-half, half)] * math.ceil(len(branch.stack) * STACKED / row + 0.3))
-        offsets[id(branch)], joint = pack(below)
+            below.insert(0, [(-half, half)] * math.ceil(len(branch.stack) * STACKED / row + 0.5))
+        across, joint = pack(below)
+        # Beside a stack, the other children start straight below, so that their edges pass it.
+        shift = across[1] if branch.stack and branch.children else 0
+        offsets[id(branch)], joint = (
+            [x - shift for x in across],
+            [(left - shift, right - shift) for left, right in joint],
+        )
         outlines[id(branch)] = [_extent(branch), *joint]
     nodes, edges, root.node.x, root.node.y = [], [], 0.0, 0.0
     for branch in order:
@@ -78,9 +84,15 @@ def _stacked(branch: Branch, centre: float, row: float) -> list[Edge]:
     """The edges run down a common line at the left."""
     parent, edges = branch.node, []
     bus = centre - (max(node.width for node in branch.stack) + _BUS) / 2
-    start, top = (parent.x, parent.y + parent.height / 2), parent.y + row
+    start, top = (parent.x, parent.y + parent.height / 2), parent.y + row + 10
     for index, node in enumerate(branch.stack):
         node.x, node.y = bus + _BUS + node.width / 2, top + index * STACKED
         turn = [(bus, node.y), (bus, node.y), (bus + _BUS, node.y)]
-        edges.append(Edge(parent.id, node.id, points=[*curve([start, (bus, top - 10), (bus, node.y - 8)]), *turn]))
+        edges.append(
+            Edge(
+                parent.id,
+                node.id,
+                points=[*curve([start, (parent.x, top - 25), (bus, top - 10), (bus, node.y - 8)]), *turn],
+            )
+        )
     return edges

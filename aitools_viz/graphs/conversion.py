@@ -224,7 +224,7 @@ class _Builder:
         for index, (child, weight) in enumerate(
             zip(children[is_inner].tolist(), arrays.weights_of(node)[is_inner], strict=True)
         ):
-            is_open = self._is_open(fold_key(int(arrays.origin[node]), top - child), is_sum and not index)
+            is_open = self._is_open(fold_key(int(arrays.origin[node]), top - child), not index)
             glyph = own.inner(child, self.value(child), "−" if is_open else f"+{own.graph.size_below(child):,}")
             edge = Edge(branch.node.id, glyph.id, f"{weight:.2f}" * bool(is_sum), 1.2 + 3 * weight * bool(is_sum))
             branch.children.append((edge, self._leaf(Branch(glyph), child, top) if is_open else Branch(glyph), 2))

@@ -27,7 +27,7 @@ _LINES = (
     "for each edge u → v of a sum",
     "  u → product(indicator, v)",
 )
-_WIDTHS = {SIDE_BY_SIDE: 1200, "generative": 930, "expanded": 930}
+_WIDTHS = {SIDE_BY_SIDE: 1270, "generative": 930, "expanded": 930}
 """What the stage holds at a size that reads from the back of a room."""
 
 
