@@ -107,20 +107,26 @@ def box_layers(
         thickness = 1.6 if len(shown) <= _MOST_NAMED else 0.7
         layers.append(Boxes(left, right, bottom, top, "accent", 0, "muted", thickness, tips, keys[part], action))
         if len(shown) <= _MOST_NAMED:
-            layers += _names(view, [f"{noun} {keys[own]}" for own in part], left, top)
+            layers += _names(view, [f"{noun} {keys[own]}" for own in part], np.array(pieces)[:, 1:])
     for across, up in [] if selected is None else parts.outlines(np.array([selected]))[0]:
         layers.append(Line(np.take(across, [0, 1, 1, 0, 0]), np.take(up, [0, 0, 1, 1, 0]), "accent", 3.5))
     return layers
 
 
-def _names(view: DensityView, texts: list[str], left: np.ndarray, top: np.ndarray) -> list[Labels]:
-    """In the top left corners, where that is free."""
+def _names(view: DensityView, texts: list[str], boxes: np.ndarray) -> list[Labels]:
+    """Each in a corner that is free, and that no other box has. `boxes` has rows of (left, right, bottom, top)."""
     width, height = (np.ptp(side.limits) for side in view.sides)
     placed: list[Labels] = []
-    for text, x, y in zip(texts, left + 0.01 * width, top - 0.045 * height, strict=True):
-        is_free = all(abs(x - other.x) > 0.17 * width or abs(y - other.y) > 0.08 * height for other in placed)
-        if is_free and x < view.sides[0].limits[1] - 0.15 * width and y > view.sides[1].limits[0] + 0.04 * height:
-            placed.append(Labels(x, y, text, "ink", "left"))
+    for text, box in zip(texts, boxes, strict=True):
+        if box[1] - box[0] < 0.14 * width or box[3] - box[2] < 0.08 * height:
+            continue
+        for across, up in (0, 3), (1, 3), (0, 2), (1, 2):
+            # Its middle, about.
+            x, y = box[across] + (0.07 - 0.14 * across) * width, box[up] + (0.045 if up == 2 else -0.045) * height
+            is_own = np.count_nonzero((boxes[:, [across, up]] == box[[across, up]]).all(axis=1)) == 1
+            if is_own and all(abs(x - own.x) > 0.13 * width or abs(y - own.y) > 0.08 * height for own in placed):
+                placed.append(Labels(x, y, text))
+                break
     return placed
 
 

@@ -12,7 +12,7 @@ def test_the_density_follows_the_steps_and_takes_clicks_on_points_and_boxes(app,
     expect(terms).to_contain_text("Tree 2")
 
     shown(page, ".lower-0").get_by_label("Enlarge").click()
-    expect(shown(page, ".stage-0")).to_have_count(0)
+    expect(terms).to_have_count(0)
     point = shown(page, ".lower-0 .point").last
     name = point.text_content().split(":")[0]
     point.click()

@@ -43,6 +43,8 @@ class Pictured(Protocol):
     def axes(self) -> Axes: ...
     @property
     def target_name(self) -> Hashable: ...
+    @property
+    def enlarged(self) -> int | None: ...
     def real_rows(self) -> pd.DataFrame | None: ...
 
 
@@ -122,7 +124,8 @@ class DensityPanel(Panel):
         usual = view.plotted[np.argsort(~view.agrees[view.plotted], kind="stable")[:1]].tolist()
         title, body = "Likelihood", join(note("No row has both of these variables."), about)
         for row in [self.point] if self.point is not None and self.point in view.plotted else usual:
-            layers.append(Points(view.places[row, 0], view.places[row, 1], "ink", "ring", 17))
+            if row == self.point or lab.enlarged is None:
+                layers.append(Points(view.places[row, 0], view.places[row, 1], "ink", "ring", 17))
             title, body = names[row], join(_sum(lab, view, view.rows[row, view.positions], subject), about)
         # Enlarged, the picture has the whole width until a point is picked.
         is_picked = self.point is not None
