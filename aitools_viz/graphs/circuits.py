@@ -28,7 +28,7 @@ _BEFORE_THE_REST = 4
 _MOST_WHOLE = 48
 _FIRST_EDGE_COLOR = 3
 """The colours before it are those of the first classes."""
-_STAGE = 780, 380
+_STAGE = 840, 440
 """About the room that a page has for a graph."""
 
 

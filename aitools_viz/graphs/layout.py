@@ -61,6 +61,8 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
     floors: dict[Hashable, float] = {}
     for level, height in zip(levels, heights, strict=True):
         top += _LEVEL_GAP + (LABEL_HEIGHT if any(edge.label for name in level for _, edge in incoming[name]) else 0)
+        # Edges to shared nodes run sideways, and need height to part from each other.
+        top += min(3 * sum(max(len(incoming[name]) - 1, 0) for name in level), 2 * _LEVEL_GAP)
         for name in level:
             node = by_id[name]
             node.x = offset[name] + (by_id[parent[name]].x if name in parent else 0)

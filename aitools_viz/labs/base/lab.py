@@ -111,6 +111,10 @@ class Lab(Watched):
         """With all its work, on another version of its table."""
         return replace(self, source=data)
 
+    def shown_stage_share(self) -> float:
+        """`stage_share`, as the open tab needs it."""
+        return 0.85 if self.tab in self.picture_tabs else self.stage_share
+
     def steps(self) -> Steps | None:
         """A lab with steps has the field `step`."""
         return None

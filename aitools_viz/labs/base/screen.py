@@ -99,7 +99,7 @@ def _surroundings(lab: Lab, is_projected: bool, has_lower: bool) -> Parts:
         "settings": str(settings),
         "tour": str(_tour(lab)),
         "tabs": str(tabs) if names else "",
-        "stage_share": 0.85 if lab.tab in lab.picture_tabs else lab.stage_share,
+        "stage_share": lab.shown_stage_share(),
     }
 
 

@@ -86,7 +86,9 @@ def _children(
     children, is_weighted = arrays.children_of(node), arrays.kind[node] != kinds.PRODUCT
     shown = children[:_MOST_CHILDREN].tolist()
     room = 180 if is_weighted or evaluation else 290
-    columns = {"Child": [clipped(waiting.get(child) or graph.nodes.title(child), room) for child in shown]}
+    columns = {
+        "Child": [clipped(waiting.get(child) or f"#{child} {graph.nodes.title(child)}", room) for child in shown]
+    }
     if is_weighted:
         columns["Weight"] = [join(stated(weight)) for weight in arrays.weights_of(node)[:_MOST_CHILDREN]]
     if evaluation is not None:

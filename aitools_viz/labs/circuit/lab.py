@@ -88,6 +88,11 @@ class CircuitLab(CircuitState):
         switch = join(pressed_row(("set", "mode"), modes, mode, "segments"), again)
         return [Tile("Circuit", Picture(scene, focus), switch, shows_title=False)]
 
+    def shown_stage_share(self) -> float:
+        """A short row takes one line, and leaves the rest to the circuit."""
+        is_short = self.open_tab() == "The row" and len(self.schema) <= 5
+        return 4.0 if is_short else super().shown_stage_share()
+
     def inspector(self) -> Markup:
         if self.shown_panel == "evidence":
             body = self._refusal() or evidence_view(self)
