@@ -80,6 +80,11 @@ class ColumnFitter:
         if is_number:
             fits[-1] = (fits[-1] - [self._centre, 0]) / self._spread
         allowed = np.ones((count, cells.labels), bool) if allowed is None else np.require(allowed, bool, ["C", "W"])
+        left_out = np.count_nonzero(cells.slot != HOLE) - sums[0, 0]
+        if fits.size and above is None and smoothing.alpha and 0 < left_out < smoothing.fewest <= sums[0, 0]:
+            # A row or two that no group counts would be the difference between the whole column and the first group.
+            moments.shrink(cells, nest.parent[:1], sums, allowed, smoothing.fewest, 0.0, smoothing.alpha, fits)
+            fits[-1] = fits[0]
         if fits.size:
             moments.shrink(
                 cells, nest.parent, sums, allowed, smoothing.fewest, smoothing.shrinkage, smoothing.alpha, fits

@@ -191,3 +191,18 @@ def test_draws_are_those_of_algorithm_6():
     joint = np.mean([np.outer(arrays.parameters_of(own[1]), arrays.parameters_of(own[3])) for own in leaves], axis=0)
     rows = circuit.sample(20_000, random_state=0)
     assert pd.crosstab(rows["nest"], rows["bird"], normalize=True).to_numpy() == pytest.approx(joint, abs=0.02)
+
+
+def test_a_lone_row_that_no_leaf_counts_leaves_no_trace_in_the_deviations_or_the_label_shares():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"key": np.sqrt(np.arange(9, 50)), "x": rng.uniform(size=41), "colour": rng.choice(["red", "blue"], 41)}
+    )
+    y = ["a"] * 20 + ["b"] * 20 + ["rare"]
+
+    def parameters(x, colour):
+        X.loc[40, ["x", "colour"]] = x, colour
+        forest = av.GenerativeForest(n_estimators=1, bootstrap=False, max_features=None).fit(X, y)
+        return joint_of(forest).leaves[0].table
+
+    assert parameters(0.3, "red") == pytest.approx(parameters(0.6, "blue"), rel=1e-9)
