@@ -8,6 +8,9 @@ from pandas.api import types
 
 MICROSECONDS_A_DAY = 86_400e6
 _LIKELY_DIGITS = 1800_01_01, 2200_01_01
+_NO_DATE, _NO_END = 0, 9999_99_99
+"""Placeholders among dates typed as digits. They count as the days just outside the years 1 to 9999."""
+_BEFORE, _AFTER = (float(np.datetime64(day).astype(np.int64)) for day in ("0000-12-31", "10000-01-01"))
 
 
 def days_of(column: pd.Series, zone: Any, by_local_clock: bool = False) -> np.ndarray:
@@ -56,6 +59,7 @@ def days_of_digits(numbers: np.ndarray) -> np.ndarray:
     months = (12 * (year - 1970) + np.clip(month, 1, 12) - 1).astype(np.int64)
     first, following = ((months + k).astype("datetime64[M]").astype("datetime64[D]").astype(float) for k in (0, 1))
     days = np.clip(first + np.where(month < 1, 0, np.where(month > 12, 99, day)) - 1, first - 0.5, following - 0.5)
+    days = np.select([numbers <= _NO_DATE, numbers >= _NO_END], [_BEFORE, _AFTER], days)
     return np.where(np.isfinite(numbers), days, numbers)
 
 
@@ -64,11 +68,14 @@ def digits_of(days: np.ndarray) -> np.ndarray:
     months = dates.astype("datetime64[M]")
     year, month = np.divmod(months.astype(np.int64), 12)
     digits = 10_000 * (year + 1970) + 100 * (month + 1) + (dates - months).astype(np.int64) + 1
+    digits = np.select([np.round(days) <= _BEFORE, np.round(days) >= _AFTER], [_NO_DATE, _NO_END], digits)
     return np.where(np.isfinite(days), digits, days)
 
 
 def are_digit_dates(numbers: np.ndarray) -> bool:
-    """Whether all are dates such as 20240131, most of them of our own centuries."""
+    """Whether all are dates such as 20240131, most of them of our own centuries, or placeholders."""
+    if not len(numbers := numbers[(numbers != _NO_DATE) & (numbers != _NO_END)]):
+        return False
     if numbers.min() < 1_01_01 or not _LIKELY_DIGITS[0] <= np.quantile(numbers, 0.25) <= _LIKELY_DIGITS[1]:
         return False
     return bool((digits_of(days_of_digits(numbers)) == numbers).all())

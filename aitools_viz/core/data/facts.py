@@ -49,8 +49,10 @@ def fact_at(schema: Schema, evidence: Evidence, position: int) -> Fact:
     def text(end: float) -> str:
         if math.isinf(end):
             return ""
-        # An atom is found again only by all its digits.
-        return variable.text(end) if variable.is_coded else repr(end).removesuffix(".0")
+        if variable.is_coded:
+            return variable.text(end)
+        # An atom must be found again, which may take all its digits.
+        return repr(short if variable.number(short := float(f"{end:.7g}")) == end else end).removesuffix(".0")
 
     low, high = float(evidence.low[position]), float(evidence.high[position])
     return Fact(str(variable.name), text(low) if low == high else f"{text(low)}..{text(high)}")

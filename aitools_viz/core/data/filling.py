@@ -37,6 +37,6 @@ def _like(cells: np.ndarray, values: pd.Series) -> pd.Series:
         places = max(0, *(-cell.as_tuple().exponent for cell in cells))
         return values.map(lambda value: Decimal(f"{value:.{places}f}"))
     if content in ("date", "datetime") and values.dtype.kind in "iuf":  # a model's dates such as 20240131
-        values = pd.to_datetime(values.astype("Int64").astype("string"), format="%Y%m%d")
+        values = pd.to_datetime(values.astype("Int64").astype("string"), format="%Y%m%d", errors="coerce")
         values = values.dt.tz_localize(getattr(cells[0], "tzinfo", None), nonexistent="shift_forward")
     return values.dt.date if content == "date" and values.dtype.kind == "M" else values

@@ -57,11 +57,14 @@ class Outline:
 
     @property
     def is_measurement(self) -> bool:
-        """Whether normal leaves suit the column as it is: many values, no spike, little skew, and none far off."""
+        """Whether normal leaves suit the column as it is: many values, no spike, little skew, and no far gaps."""
         if len(self.values) <= FEW_VALUES or 5 * self.counts.max() >= self.rows:
             return False
         padded = np.pad(self.counts, 1)
         if (self.is_atom & (self.counts >= 10 * np.maximum(padded[:-2], padded[2:]))).any():
+            return False
+        # Draws that fell between a few distant clumps would all be moved to their edges.
+        if 2 * self.gaps[self.is_void].sum() > np.ptp(self.values) * _NO_TIE:
             return False
         shares, places = self.counts / self.rows, (self.values - self.values[0]) / np.ptp(self.values)
         centred = places - shares @ places

@@ -60,7 +60,8 @@ class CategoricalVariable:
         return {self._spelling(label): code for code, label in enumerate(self.labels)}
 
     def _spelling(self, label: Any) -> str:
-        return label_key(_label_text(label)) if self.notation.merges_case else _label_text(label)
+        text = _label_text(label, self.dtype)
+        return label_key(text) if self.notation.merges_case else text
 
     def _code(self, label: Any) -> float:
         """Two files need not give a column the same type, so a label is also known by how it is written."""
@@ -107,6 +108,9 @@ class CategoricalVariable:
                 f"A tuple is a range (low, high) of numbers or of ordered categories, which this is not for "
                 f"{self.name!r}. For several labels give a list, from {listing(self.labels)}."
             )
+        if places is self.labels:
+            # An end that is written like a label is that label, to its last bit.
+            limits = tuple(end if (code := self._code(end)) == UNSEEN else places[int(code)] for end in limits)
         low, high = limits
         return np.array([(low is None or low <= place) and (high is None or place <= high) for place in places])
 
@@ -118,10 +122,12 @@ class CategoricalVariable:
 
     def text(self, code: float) -> str:
         """An encoded value as the user would write it."""
-        return _label_text(self.labels[int(code)])
+        return _label_text(self.labels[int(code)], self.dtype)
 
 
-def _label_text(label: Any) -> str:
+def _label_text(label: Any, dtype: str) -> str:
+    if isinstance(label, float) and dtype.lower() == "float32" and abs(label) < 1e7:
+        label = float(str(np.float32(label)))
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
 
@@ -207,11 +213,19 @@ class ContinuousVariable:
             raise ValueError(f"its type is {column.dtype}")
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
+    def snapped(self, values: np.ndarray) -> np.ndarray:
+        """In a column of 32 bits, the 0.1 that a user types is the atom that prints as 0.1."""
+        if self.dtype.lower() != "float32" or not len(self.scale.atoms):
+            return values
+        with np.errstate(over="ignore"):
+            single = values.astype(np.float32).astype(np.float64)
+        return np.where(self.scale.atom_of(single) >= 0, single, values)
+
     def encode(self, column: pd.Series) -> np.ndarray:
         if self.empty:
             return np.full(len(column), np.nan)
         try:
-            values = self._floats(column)
+            values = self.snapped(self._floats(column))
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(
                 f"Column {self.name!r} must hold {self._holds}: {error}. Mend or empty that cell."
@@ -250,7 +264,7 @@ class ContinuousVariable:
         if types.is_float(value) and math.isinf(value):
             return float(value)
         with suppress(TypeError, ValueError, OverflowError):
-            if math.isfinite(number := float(self._floats(pd.Series([value]))[0])):
+            if math.isfinite(number := float(self.snapped(self._floats(pd.Series([value])))[0])):
                 return number
         raise ValueError(f"{self.name!r} takes {self._holds}{' such as 2024-01-31' * self.is_date}, not {value!r}.")
 

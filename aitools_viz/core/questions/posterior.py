@@ -66,7 +66,7 @@ class Posterior:
         if self._variable.is_coded:
             return self._variable.encode(pd.Series(np.ravel(x))).reshape(np.shape(x))
         try:
-            return np.asarray(x, dtype=np.float64)
+            return self._variable.snapped(np.asarray(x, dtype=np.float64))
         except (TypeError, ValueError):
             raise ValueError(f"{self._variable.name!r} takes numbers, not {x!r}.") from None
 

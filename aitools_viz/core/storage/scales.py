@@ -54,5 +54,6 @@ def _read_possible(section: Section) -> PossibleValues:
         about.number("offset", int, -1, 2**55),
         about.value("monthly", bool),
         about.value("single", bool),
+        about.number("phase", int, 0, 2**55),
     )
     return PossibleValues(tuple(least), tuple(greatest), precision, (usual[0], usual[1]))

@@ -98,8 +98,9 @@ def test_a_typing_error_is_still_the_least_likely_row(learn):
         (lambda score, _: (100 * pd.Series(score).rank(pct=True)).round(1), 0.1),
         (lambda score, _: (20 + 3 * score).round(1).astype(np.float32), 0.1),
         (lambda score, _: 25 * np.round(160 + 30 * score).astype(int), 25),
+        (lambda score, _: np.round(90 + 30 * score) / 3, 1 / 3),
     ],
-    ids=["cents", "a percentage", "32 bits", "steps of 25"],
+    ids=["cents", "a percentage", "32 bits", "steps of 25", "a mean of three"],
 )
 @pytest.mark.parametrize("learn", FAMILIES)
 def test_numbers_keep_their_range_and_precision(learn, make, step):
@@ -158,13 +159,24 @@ def test_a_placeholder_is_filled_in_where_it_is_the_rule(learn):
         (lambda score, _: days(score, "2020-01-01 09:30").dt.tz_localize("America/New_York"), lambda x: x.dt.hour == 9),
         (lambda score, _: days(20 * score).dt.to_period("M").dt.to_timestamp(), lambda x: x.dt.is_month_start),
         (lambda score, _: days(20 * score) + pd.offsets.MonthEnd(0), lambda x: x.dt.is_month_end),
+        (lambda score, _: days(20 * score).dt.to_period("Q").dt.start_time, lambda x: x.dt.is_quarter_start),
+        (lambda score, _: days(50 * score) + pd.offsets.YearEnd(0), lambda x: x.dt.is_year_end),
         (lambda score, _: days(score) + pd.to_timedelta(np.arange(N), "min"), lambda x: x == x.dt.floor("min")),
         (
             lambda score, _: days(score).dt.strftime("%Y%m%d").astype(int),
             lambda x: pd.to_datetime(x.astype(int).astype(str), format="%Y%m%d", errors="coerce").notna(),
         ),
     ],
-    ids=["midnight in a zone", "opening time", "first of the month", "end of the month", "minutes", "20240131"],
+    ids=[
+        "midnight in a zone",
+        "opening time",
+        "first of the month",
+        "end of the month",
+        "quarters",
+        "years",
+        "minutes",
+        "20240131",
+    ],
 )
 @pytest.mark.parametrize("learn", FAMILIES)
 def test_dates_come_back_as_such_dates(learn, make, is_like):
@@ -172,6 +184,37 @@ def test_dates_come_back_as_such_dates(learn, make, is_like):
     drawn, _, everything = answers(learn, table)
     assert is_like(everything).all() and everything.between(table["x"].min(), table["x"].max()).all()
     assert drawn["x"].value_counts(normalize=True).max() < 0.03
+
+
+@pytest.mark.parametrize(("learn", "placeholder"), list(zip(FAMILIES, [99999999, 0, 0], strict=True)))
+def test_dates_typed_as_digits_may_have_a_placeholder_that_is_no_date(learn, placeholder):
+    table = table_of(lambda score, _: days(score).dt.strftime("%Y%m%d").astype(int).mask(score > 1.2, placeholder))
+    drawn, _, everything = answers(learn, table)
+    ordinary = everything[everything != placeholder].astype(int).astype(str)
+    assert pd.to_datetime(ordinary, format="%Y%m%d", errors="coerce").between("2016-01-01", "2021-01-01").all()
+    assert (drawn["x"] == placeholder).mean() == pytest.approx((table["x"] == placeholder).mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("learn", FAMILIES)
+def test_a_value_of_32_bits_is_known_as_it_prints(learn):
+    table = table_of(lambda score, _: (np.digitize(score, [-1, 0, 1]) / 10 + 0.1).astype(np.float32), 200)
+    model, shares = learn(table), table["x"].value_counts(normalize=True).sort_index()
+    assert model.probability({"x": 0.3}) == pytest.approx(shares.iloc[2], abs=0.01)
+    assert model.probability({"x": (0.1, 0.3)}) == pytest.approx(shares.iloc[:3].sum(), abs=0.01)
+    assert model.log_likelihood(table.assign(x=table["x"].astype(float).round(1))) == pytest.approx(
+        model.log_likelihood(table)
+    )
+
+
+def test_one_unrounded_price_leaves_the_others_in_cents():
+    table = table_of(lambda score, _: np.append(np.exp(3 + score[1:]).round(2), 100 / 3))
+    assert all(price in (round(price, 2), 100 / 3) for price in answers(circuit, table)[2])
+
+
+def test_months_typed_as_202401_do_not_heap_on_the_turn_of_the_year():
+    table = table_of(lambda score, _: days(3 * score).dt.strftime("%Y%m").astype(int))
+    months = circuit(table).sample(4000, random_state=0)["x"] % 100
+    assert months.between(1, 12).all() and months.isin([1, 12]).mean() == pytest.approx(2 / 12, abs=0.05)
 
 
 def test_dates_typed_as_digits_are_asked_about_in_digits():
