@@ -23,6 +23,8 @@ from .core.compositional.learning import learn_compositional as learn_compositio
 from .core.compositional.model import CompositionalModel as CompositionalModel
 from .core.compositional.search import Search as Search
 from .core.compositional.stepwise import stepwise_search as stepwise_search
+from .core.compositional.truth import compare_structures as compare_structures
+from .core.compositional.truth import load_network as load_network
 from .core.data.datasets import load_dataset as load_dataset
 from .core.data.evidence import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .core.data.reading.files import read_table as read_table

@@ -11,6 +11,7 @@ _SHOWN = {
     "CompositionalModel": "compositional.model",
     "Distribution": "compositional.distribution",
     "Search": "compositional.search",
+    "StructureComparison": "compositional.truth",
 }
 
 

@@ -4,7 +4,7 @@ from base64 import b64encode
 from html import escape
 from typing import Any
 
-from aitools_viz.core.compositional.distribution import Distribution
+from aitools_viz.core.compositional.distribution import Distribution, operands_of
 from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.trees.estimators import TreeClassifier
 from aitools_viz.figures.files import figure_bytes
@@ -24,7 +24,7 @@ def compact_view(subject: Any) -> dict[str, str]:
         view = table.to_html(max_rows=40, formatters=formats, classes="tex2jax_ignore mathjax_ignore")
         if reason := state_of(subject).start_reason:
             view = f"<p>Row 0 is {escape(reason)}.</p>{view}"
-    elif isinstance(subject, Distribution):
+    elif isinstance(subject, Distribution) and len(operands_of(subject)) == 1:
         view = subject.to_series().to_frame().to_html(max_rows=32, classes="tex2jax_ignore mathjax_ignore")
     else:
         figure = plot(subject, max_leaves=8)

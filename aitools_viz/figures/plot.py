@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas.api import types
@@ -13,30 +12,25 @@ from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.circuits.tracing import node_log_values
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
-from aitools_viz.core.compositional.search import Search, best_place, state_of
 from aitools_viz.core.data.evidence import Given
 from aitools_viz.core.data.facts import facts_of, in_words
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.forest import GenerativeForest, tree_circuit
-from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
+from aitools_viz.core.questions.density import DensityModel, schema_of
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
 from aitools_viz.core.wording import from_log
 from aitools_viz.figures.charts import chart_figure, draw_chart
+from aitools_viz.figures.compositional import compositional_picture
 from aitools_viz.figures.fonts import wrapped
 from aitools_viz.figures.scenes import draw_scene, scene_figure
-from aitools_viz.graphs.chart import Axis, Boxes, Chart
+from aitools_viz.graphs.chart import Chart
 from aitools_viz.graphs.circuit_values import valued_scene
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.conversion import FORMS, Conversion, View
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Text
-from aitools_viz.graphs.naming import Naming
-from aitools_viz.graphs.palette import Key
-from aitools_viz.graphs.plots import label_ticks
 from aitools_viz.graphs.scene import Node, Region, Scene, bounds_of
-from aitools_viz.graphs.searches import Series, fit_chart
-from aitools_viz.graphs.structures import StructureGraph
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 
@@ -51,17 +45,23 @@ def plot(
     tree: int | None = None,
     evidence: Given = None,
     values: bool = True,
+    view: str | None = None,
 ) -> Figure:
     """A figure of a model or a search, in `ax` if that is given.
 
     A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. By default
     that is 12, and a circuit of up to 48 nodes is drawn whole. A forest is drawn as thumbnails and a generative forest
     as its circuit. With `tree` either is drawn as that tree, a generative one beside its generative tree and its
-    expanded circuit. A compositional model is drawn as its graph of at most 60 variables with its sets shaded, a search
-    as KL against df, and a distribution as bars.
+    expanded circuit. A compositional model is drawn as its graph of at most 60 variables with its sets outlined, or
+    with `view="arrows"` as a Bayesian network. A search is drawn as KL against df, or with `view="beam"` as the tree
+    of the models that it kept, and a distribution as bars.
+
+    `p >> q` is drawn as the tables that it is worked out from, and so is `[p, q]`, even where it is undefined.
+    `view="swapped"` sets q ▷ p beside it, and `view="bars"` draws only the result.
 
     With `evidence`, a circuit shows each node's value, and a compositional model or a distribution its posteriors.
-    `values=False` leaves those out, and gives a circuit blanks to fill in. `Circuit.trace` has the answers.
+    `values=False` leaves those out, and gives a circuit or a composition blanks to fill in.
+    `Circuit.trace` has the answers.
 
     >>> import aitools_viz as av
     >>> figure = av.plot(av.greedy_search(av.load_dataset("reinis")))
@@ -73,8 +73,13 @@ def plot(
     if not types.is_bool(values):
         raise ValueError(f"values must be True or False, not {values!r}.")
     model = own_model(model_or_search)
+    count = len(fit_of(model).trees) if isinstance(model, TreeClassifier) else 0
+    if tree is not None and not (types.is_integer(tree) and 0 <= tree < count):
+        raise ValueError(f"There is no tree {tree!r}: this {type(model).__name__} has {count:,}, counted from 0.")
     caption = "" if evidence is None else f"Given {in_words(facts_of(_schema_for(model), evidence)) or 'nothing'}"
-    picture = _picture(model, max_leaves, tree, evidence, values)
+    picture = compositional_picture(model, view, evidence, values) or _picture(
+        model, max_leaves, tree, evidence, values
+    )
     if caption and isinstance(picture, Scene):
         picture = _captioned(picture, caption)
     elif caption and values and isinstance(picture, Chart):
@@ -122,9 +127,6 @@ def _circuit_scene(graph: CircuitGraph, circuit: Circuit, folding: Folding, evid
 def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Given, values: bool) -> Scene | Chart:
     folding = Folding(columns=max_leaves or 12, levels=max(6, max_leaves or 12))
     trees = fit_of(model).trees if isinstance(model, TreeClassifier) else ()
-    count = len(trees)
-    if tree is not None and not (types.is_integer(tree) and 0 <= tree < count):
-        raise ValueError(f"There is no tree {tree!r}: this {type(model).__name__} has {count:,}, counted from 0.")
     if isinstance(model, GenerativeForest):
         if tree is not None:
             return _conversion_scene(model, tree, max_leaves, evidence, values)
@@ -132,17 +134,11 @@ def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Giv
         graph = CircuitGraph(circuit, fit_of(model).target.name, opens_whole=max_leaves is None)
         return _circuit_scene(graph, circuit, folding, evidence, values)
     if isinstance(model, RandomForest) and tree is None:
-        return _thumbnails([TreeGraph(own, fit_of(model)) for own in trees[: 2 * folding.columns]], count)
+        return _thumbnails([TreeGraph(own, fit_of(model)) for own in trees[: 2 * folding.columns]], len(trees))
     if isinstance(model, TreeClassifier):
         return TreeGraph(trees[tree or 0], fit_of(model)).scene(folding)
     if isinstance(model, Circuit):
         return _circuit_scene(CircuitGraph(model, opens_whole=max_leaves is None), model, folding, evidence, values)
-    if isinstance(model, CompositionalModel):
-        return _structure_scene(model, evidence if values else None)
-    if isinstance(model, Search):
-        return _search_chart(model)
-    if isinstance(model, Distribution):
-        return _distribution_chart(model, evidence if values else None)
     raise ValueError(
         f"This {type(model).__name__} cannot be drawn. Give a tree, a forest, a circuit, a model or a search."
     )
@@ -177,50 +173,3 @@ def _thumbnails(graphs: Sequence[TreeGraph], count: int) -> Scene:
         last = nodes[-1]
         last.marks, last.dashed = [Text(0, 0, f"{count - len(graphs) + 1:,} more trees", 13, "muted")], True
     return Scene(nodes, [], bounds_of(nodes), legend=graphs[0].legend)
-
-
-def _structure_scene(model: CompositionalModel, evidence: Given) -> Scene:
-    schema = schema_of(model)
-    sets = tuple(tuple(sorted(map(schema.position, members))) for members in model.structure)
-    graph = StructureGraph(Naming(schema), sets, is_roomy=True)
-    answers = [] if evidence is None else posteriors(model, evidence, [schema.names[j] for j in graph.places])
-    scene = graph.scene(sets, bars={j: own.to_numpy() for j, own in zip(graph.places, answers, strict=False)} or None)
-    if graph.part_shown:
-        left, top, right, bottom = scene.bounds
-        scene.regions.append(
-            Region("note", [Text(left + 8, bottom + 8, graph.part_shown, 14, "muted", anchor="start")])
-        )
-        scene.bounds = left, top, right, bottom + 20
-    return scene
-
-
-def _search_chart(search: Search) -> Chart:
-    state = state_of(search)
-    scores = [step.beam[0].scores for step in state.steps]
-    row, rank = best_place(state)
-    best = (state.optimum or state.steps[row].beam[rank]).scores
-    is_path = state.method != "exhaustive"
-    path = Series(
-        Key(f"{state.method} path" if is_path else "best of each df", "accent", "circle"),
-        scores,
-        [""] * len(scores),
-        is_path=is_path,
-    )
-    return fit_chart(
-        [
-            path,
-            Series(Key(f"least {state.decider.upper()}", "good", "star"), [best], [""], size=20),
-        ]
-    )
-
-
-def _distribution_chart(distribution: Distribution, evidence: Given) -> Chart:
-    shares = distribution.to_series()
-    if evidence is not None:
-        shares = CompositionalModel.from_distributions([distribution]).query(list(distribution.variables), evidence)
-        shares = shares[shares > 0]
-    shares = shares if len(shares) <= 24 else shares.nlargest(24)
-    cells = [", ".join(map(str, cell)) if isinstance(cell, tuple) else str(cell) for cell in shares.index]
-    places = np.arange(len(shares))
-    names = Axis(", ".join(map(str, distribution.variables)), (len(shares) - 0.5, -0.5), label_ticks(cells, 260, 24))
-    return Chart(Axis("probability"), names, [Boxes(0, shares.to_numpy(), places - 0.4, places + 0.4)])

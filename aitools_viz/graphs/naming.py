@@ -20,11 +20,13 @@ class Naming:
 
     schema: Schema
     meanings: Mapping[Hashable, str] = field(default_factory=dict)
+    longest: int = 4
+    """The most characters of a name that is short."""
 
     @cached_property
     def short(self) -> list[str]:
         names = [str(name) for name in self.schema.names]
-        if all(len(name) <= 4 for name in names) and len(set(names)) == len(names):
+        if all(len(name) <= self.longest for name in names) and len(set(names)) == len(names):
             return names
         return [ascii_uppercase[j % 26] + (str(j // 26) if j >= 26 else "") for j in range(len(names))]
 
@@ -49,3 +51,8 @@ def set_colors(sets: Sets) -> dict[Set, str]:
         wish = sum((j + 1) ** 2 for j in members) + len(members)
         codes[members] = next((code % 9 for code in range(wish, wish + 9) if code % 9 not in codes.values()), wish % 9)
     return {members: class_color(code) for members, code in codes.items()}
+
+
+def spelled_out(schema: Schema) -> Naming:
+    """For tables that were written by hand, whose few names fit their headings."""
+    return Naming(schema, longest=14 if len(schema) <= 8 else 4)

@@ -12,7 +12,7 @@ from aitools_viz.core.circuits.calibration import has_ranks
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
-from aitools_viz.core.compositional.structure import format_structure
+from aitools_viz.core.compositional.structure import format_structure, nontrivial
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.questions.density import schema_of
@@ -40,7 +40,7 @@ def to_networkx(model: Any) -> nx.Graph:
         A numeric leaf has its `scale`: under "ranks" its μ and σ are normal scores, and its ends still values.
         Edges: `weight`, and under a sum-split `condition`.
     A compositional model is a Graph by variable name. The graph has its `structure`.
-        Nodes: `levels`. Edges: `sets`, those that hold both ends.
+        Nodes: `levels`. Edges: `sets`, those that hold both ends. A trivial set gives no edge.
     A search is a DiGraph by row of its table, whose columns are the nodes' attributes.
 
     >>> import aitools_viz as av
@@ -136,8 +136,8 @@ def _raw_parameters(kind: int, parameters: list[float], variable: Variable) -> l
 def _structure_graph(model: CompositionalModel) -> nx.Graph:
     names, graph = schema_of(model).names, nx.Graph(structure=str(model))
     graph.add_nodes_from((variable.name, {"levels": variable.size}) for variable in schema_of(model))
-    for members in model.structure:
-        text = format_structure([tuple(map(names.index, members))], names)
-        for a, b in combinations(members, 2):
+    for members in nontrivial(tuple(tuple(map(names.index, own)) for own in model.structure)):
+        text = format_structure([members], names)
+        for a, b in combinations((names[j] for j in members), 2):
             graph.add_edge(a, b, sets=graph.get_edge_data(a, b, {}).get("sets", "") + text)
     return graph

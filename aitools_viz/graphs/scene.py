@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aitools_viz.graphs.lettering import text_width
-from aitools_viz.graphs.marks import Box, Mark, Point, Text
+from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text
 from aitools_viz.graphs.palette import Key, themed
 
 LABEL_SIZE, LABEL_HEIGHT = 14, 18
 FOLD_HEIGHT = 18
+ARROW_LENGTH = 10
 
 
 @dataclass
@@ -56,6 +57,8 @@ class Edge:
     tooltip: str = ""
     points: Sequence[Point] = ()
     label_at: Point = (0, 0)
+    is_arrow: bool = False
+    """In place of a label it has a head, which points down at `label_at`."""
 
     @property
     def id(self) -> str:
@@ -67,6 +70,8 @@ class Edge:
 
     def label_marks(self) -> list[Mark]:
         """The label on a backing that hides the line, drawn from `label_at`."""
+        if self.is_arrow:
+            return [Shape([(0, 0), (-5, -ARROW_LENGTH), (5, -ARROW_LENGTH), (0, 0)], fill=self.color)]
         if not self.label:
             return []
         backing = Box(-self.label_width / 2, -LABEL_HEIGHT / 2, self.label_width, LABEL_HEIGHT, "paper", radius=5)

@@ -1,16 +1,20 @@
 """A compositional model's graph with its sets shaded."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import networkx as nx
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from aitools_viz.core.compositional.structure import Set, Sets
+from aitools_viz.core.compositional.chordal import edges as edges_of
+from aitools_viz.core.compositional.structure import Set, Sets, nontrivial
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text
 from aitools_viz.graphs.naming import Naming, set_colors, set_id
+from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.placing import clear_route, nearest_part, on_a_ring, spread_out
 from aitools_viz.graphs.plots import brief_label
 from aitools_viz.graphs.scene import Edge, Node, Region, Scene, bounds_of
@@ -20,6 +24,8 @@ ON_A_RING = 10
 _MOST_CAPTIONS = 40
 _DIAMETER, _SMALL_DIAMETER = 34, 21
 _CAPTION_WIDTH = 126
+_MARGINS = 22, 26.5, 31, 35.5
+"""How far outlines lie from the centres of their variables, where those have the full diameter."""
 
 
 class StructureGraph:
@@ -62,27 +68,30 @@ class StructureGraph:
     def scene(
         self, sets: Sets, styles: Mapping[Set, Edge] | None = None, bars: Mapping[int, np.ndarray] | None = None
     ) -> Scene:
-        """`styles` has edges to draw over or beside the plain ones. `bars` are variables' distributions."""
-        naming, places = self.naming, self.places
+        """`styles` has edges to draw over or beside the plain ones. `bars` are variables' distributions.
+
+        A trivial set changes nothing, so it has no edge and no outline.
+        """
+        naming, places, colors, sets = self.naming, self.places, set_colors(sets), nontrivial(sets)
         nodes = [self._node(j, None if bars is None else bars.get(j)) for j in places]
         pairs = dict.fromkeys(pair for members in sets for pair in combinations(sorted(members), 2))
         edges = {pair: Edge(*pair, thickness=2, color="muted") for pair in pairs} | dict(styles or {})
         shown = {pair: edge for pair, edge in edges.items() if all(j in places for j in pair)}
         for (a, b), edge in shown.items():
             edge.points = self._route(a, b)
-        colors = set_colors(sets)
+        margins = _margins(sets)
         # Many shadings would drown the edges and the names.
         strength = min(1, (20 if self.is_ring else 6) / len(sets)) ** 0.5
         regions = [
             Region(
                 set_id(members),
-                self._shading(members, colors[members], index, strength),
+                self._shading(members, colors[members], margins[members], strength),
                 naming.tooltip(members),
             )
-            for index, members in enumerate(sorted(dict.fromkeys(sets), key=len, reverse=True))
+            for members in sorted(sets, key=len, reverse=True)
             if all(j in places for j in members)
         ]
-        left, top, right, bottom = bounds_of(nodes, margin=self._diameter / 2 + 1)
+        left, top, right, bottom = bounds_of(nodes, margin=self._diameter / 2 + 4)
         if self.is_ring:
             regions.append(Region("captions", [mark for j in places for mark in self._caption(j, (bars or {}).get(j))]))
             side = _CAPTION_WIDTH if any(map(naming.caption, places)) else 90
@@ -94,6 +103,25 @@ class StructureGraph:
             # For the last captions, and for bars beside a variable.
             right, bottom = max(right, *(node.x + node.width / 2 + 28 for node in nodes)), bottom + 6
         return Scene(nodes, list(shown.values()), (left, top, right, bottom), str(id(self)), regions)
+
+    def against(self, sets: Sets, truth: Sets) -> Scene:
+        """The edges that were found, missed and added. Each kind has its own stroke as well as its colour."""
+        ours, theirs = edges_of(nontrivial(sets)), edges_of(nontrivial(truth))
+        kinds = {
+            Key("found", "good", "line"): (ours & theirs, 4.5),
+            Key("missed", "ink", "dashed"): (theirs - ours, 2.2),
+            Key("extra", "bad", "line"): (ours - theirs, 2.2),
+        }
+        short = self.naming.short
+        styles: dict[Set, Edge] = {
+            (a, b): Edge(a, b, "", thickness, key.color, key.marker == "dashed", f"{short[a]}–{short[b]}: {key.label}")
+            for key, (pairs, thickness) in kinds.items()
+            for a, b in sorted(pairs)
+        }
+        scene = self.scene(sets, styles)
+        scene.regions = [region for region in scene.regions if not region.tooltip]
+        scene.legend = [replace(key, label=f"{len(pairs):,} {key.label}") for key, (pairs, _) in kinds.items()]
+        return scene
 
     def _route(self, a: int, b: int) -> list[Point]:
         if (a, b) not in self._routes:
@@ -126,7 +154,7 @@ class StructureGraph:
         x, y = self.places[position]
         side, anchor = (1, "start") if x >= 0 else (-1, "end")
         # Near the top and the bottom, the shading reaches further sideways.
-        x, y = (x + side * 42, y + np.sign(y) * 6) if abs(y) > abs(x) else (x + side * 35, y)
+        x, y = (x + side * 46, y + np.sign(y) * 8) if abs(y) > abs(x) else (x + side * 39, y)
         caption = shorten(self.naming.caption(position), 1.7 * _CAPTION_WIDTH, 13, among=self.naming.schema.names)
         words = caption.split(" ")
         halves = [(" ".join(words[:n]), " ".join(words[n:])) for n in range(1, len(words))]
@@ -142,17 +170,28 @@ class StructureGraph:
             marks.append(Text(x + side * 34, top, f"{label}: {shares.max():.0%}", 13, "accent", True, anchor))
         return marks
 
-    def _shading(self, members: Set, color: str, index: int, strength: float) -> list[Mark]:
-        turns = np.linspace(0, 2 * np.pi, 20, endpoint=False)
-        # Sets that share a variable get different margins, so that each outline shows.
-        circle = self._diameter / _DIAMETER * (30 - 3 * (index % 3)) * np.column_stack([np.cos(turns), np.sin(turns)])
+    def _shading(self, members: Set, color: str, margin: float, strength: float) -> list[Mark]:
+        turns = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+        circle = self._diameter / _DIAMETER * margin * np.column_stack([np.cos(turns), np.sin(turns)])
         points = np.vstack([circle + self.places[j] for j in members])
         outline = points[ConvexHull(points).vertices].tolist()
         outline.append(outline[0])
+        # The outline carries the colour. Fills that were any stronger would blend into mud where sets overlap.
         return [
-            Shape(outline, fill=color, opacity=0.16 * strength),
-            Shape(outline, stroke=color, thickness=1.3, opacity=0.8 * strength),
+            Shape(outline, fill=color, opacity=0.045 * strength),
+            Shape(outline, stroke=color, thickness=2.4 if self.is_ring else 1.6, opacity=strength),
         ]
+
+
+def _margins(sets: Sets) -> dict[Set, float]:
+    """Sets that share a variable pass it at different distances, the smaller inside, like lines on a transit map."""
+    taken: defaultdict[int, Counter[float]] = defaultdict(Counter)
+    margins = {}
+    for members in sorted(sets, key=len):
+        margins[members] = min(_MARGINS, key=lambda margin: sum(taken[j][margin] for j in members))
+        for j in members:
+            taken[j][margins[members]] += 1
+    return margins
 
 
 def _bars(shares: np.ndarray, left: float, top: float, width: float, height: float) -> list[Mark]:

@@ -166,8 +166,9 @@ def _picture(space: Workspace) -> bytes:
 def explore(model_or_search: Any, *, evidence: Evidence = None) -> Explorer:
     """An explorer for a notebook: step through a model or a search, click its graph, and set evidence.
 
-    It takes a tree, a forest, a generative forest, a circuit, a compositional model, a search, or a fitted
-    scikit-learn tree or forest. The object given is never changed; what the clicks built is `explorer.model`.
+    It takes a tree, a forest, a generative forest, a circuit, a compositional model, a search, a comparison of
+    structures, `p >> q` or a list of distributions to compose, or a fitted scikit-learn tree or forest.
+    The object given is never changed; what the clicks built is `explorer.model`.
     A model that has or can have a density opens with `evidence`, as `query` takes it.
 
     >>> import aitools_viz as av

@@ -25,7 +25,7 @@ def test_the_table_grows_to_the_best_row_while_the_variables_stay_put():
         assert [(node.x, node.y) for node in scene(lab).nodes] == places
         assert [edge.dashed for edge in scene(lab).edges].count(True) == 1
         assert len(scene(lab).edges) == 15 - step + 1
-    assert re.search(r"\(A,C,E\)\(A,D,E\)\(B,C\)\(F\) ★ best 0.0243218", text(lab.lower()[0].body))
+    assert re.search(r"\(A,C,E\)\(A,D,E\)\(B,C\)\(F\) ★ best0.0243218", text(lab.lower()[0].body))
     assert sorted(edge.label for edge in scene(lab, 1).edges) == ["A,E", "C"]
     assert "smoking" in str(scene(lab).regions)
     lab.pick_row(2)
@@ -44,7 +44,7 @@ def test_a_click_on_an_edge_takes_the_users_own_path():
     assert run_code(lab).kl == pytest.approx(lab.scores().kl)
     assert lab.download("Its table, CSV").content.decode().count("\n") == 17
     lab.set("tab", "KL against df")
-    assert {"yours", "greedy", "exact best"} <= {key.label for key in lab.lower()[0].body.legend}
+    assert {"yours", "greedy", "best decomposable"} <= {key.label for key in lab.lower()[0].body.legend}
 
 
 def test_an_edge_that_may_not_go_shows_its_cycle():
@@ -65,7 +65,7 @@ def test_a_sets_table_holds_its_frequencies():
 def test_the_beam_and_the_exact_best_open_on_a_click():
     lab = opened("Search", "reinis", k=3, tab="KL against df")
     chart = lab.lower()[0].body
-    assert {"k = 3", "k = 1", "beam", "exact best", "least BIC"} == {key.label for key in chart.legend}
+    assert {"k = 3", "k = 1", "beam", "best decomposable", "least BIC"} == {key.label for key in chart.legend}
     points = chart.columns(Points)
     best_at_11 = np.flatnonzero((points["marker"] == "diamond") & np.isclose(10 ** points["x"], 11))[0]
     getattr(lab, points["action"][best_at_11])(points["key"][best_at_11])

@@ -15,6 +15,7 @@ import numpy as np
 from aitools_viz.core.compositional.cells import Cells, distinct_cells, tabulate
 from aitools_viz.core.compositional.climbing import MOST_VARIABLES, Climber
 from aitools_viz.core.compositional.constraints import Constraints
+from aitools_viz.core.compositional.distribution import as_cells
 from aitools_viz.core.compositional.entropy import entropy, observed_pair_information
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, fit_tables, tree_of
 from aitools_viz.core.compositional.exact import best_structure
@@ -37,6 +38,7 @@ def scored_cells(
     table: Any, columns: Iterable[Hashable] | None = None, /, *, missing: str = "observed", **options: Any
 ) -> Cells:
     """The cells that structures are scored on. The options are those of `tabulate`."""
+    table = as_cells(table, **options)
     cells = tabulate(table, columns, missing=missing, **options)
     if missing != "observed" or isinstance(table, Cells) or not cells.has_holes.any():
         return cells

@@ -2,18 +2,25 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.compositional.cells import Bins
-from aitools_viz.core.compositional.factors import Factor, undefined_cell
-from aitools_viz.core.compositional.structure import Set, format_structure, locate, locate_disjoint
+from aitools_viz.core.checks import whole_number
+from aitools_viz.core.compositional.cells import Bins, Cells
+from aitools_viz.core.compositional.factors import Factor, composed_marginal, undefined_cell
+from aitools_viz.core.compositional.structure import Set, format_structure, locate, locate_disjoint, separators
 from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.wording import counted, listing
+
+if TYPE_CHECKING:
+    from aitools_viz.core.compositional.model import CompositionalModel
+
+EXACT_RECORDS = 10**9
+"""A distribution is searched as this many records, so that BIC keeps all but the faintest dependence."""
 
 
 class UndefinedCompositionError(ValueError):
@@ -25,8 +32,12 @@ def levels_of(variable: Any) -> tuple[Any, ...]:
     return (*variable.labels, None)
 
 
+def _cell_text(schema: Schema, members: Set, cell: np.ndarray) -> str:
+    return ", ".join(f"{schema[j].name}={levels_of(schema[j])[code]!r}" for j, code in zip(members, cell, strict=True))
+
+
 def undefined_error(schema: Schema, members: Set, shared: Set, cell: np.ndarray) -> UndefinedCompositionError:
-    where = ", ".join(f"{schema[j].name}={levels_of(schema[j])[code]!r}" for j, code in zip(shared, cell, strict=True))
+    where = _cell_text(schema, shared, cell)
     return UndefinedCompositionError(
         f"Composing with {format_structure([members], schema.names)} is undefined: what comes before it gives mass "
         f"to the cell {where}, and it gives none. Change the order, or put those variables together in an earlier set."
@@ -66,6 +77,8 @@ class Distribution:
 
     _schema: Schema
     _factor: Factor
+    _operands: tuple["Distribution", ...] = ()
+    """What it was composed of, so that it can show its working."""
 
     def __init__(self, variables: Mapping[Hashable, Sequence[Any]] | Sequence[Hashable], probabilities: Any) -> None:
         if isinstance(probabilities, pd.Series | pd.DataFrame):
@@ -90,6 +103,34 @@ class Distribution:
         self._factor = Factor(tuple(range(len(names))), cells, array[array > 0] / array.sum())
 
     @classmethod
+    def conditional(
+        cls, variables: Mapping[Hashable, Sequence[Any]] | Sequence[Hashable], probabilities: Any, *, given: Any
+    ) -> "Distribution":
+        """From a conditional table, which sums to 1 in each cell of the variables `given`.
+
+        Those cells get equal shares, which ▷ divides out again. One that is all 0 gets none, so nothing can lead there.
+
+        >>> wet = Distribution.conditional(["rain", "wet"], [[0.9, 0.1], [0.2, 0.8]], given=["rain"])
+        >>> (Distribution(["rain"], [0.8, 0.2]) >> wet).to_series().round(2).tolist()
+        [0.72, 0.08, 0.04, 0.16]
+        """
+        if isinstance(probabilities, pd.Series | pd.DataFrame):
+            variables, probabilities = _by_label(variables, probabilities)
+        array = np.asarray(probabilities, dtype=np.float64)
+        if not ((array >= 0).all() and 0 < array.sum() < np.inf):
+            raise ValueError("Probabilities must be numbers from 0 to 1, and some must be above 0.")
+        joint = cls(variables, array / array.sum())
+        positions = locate(given, joint.variables)
+        if len(positions) == array.ndim:
+            raise ValueError(f"All of {listing(joint.variables)} are given. Leave out the one that the table is of.")
+        sums = joint._factor.marginal(positions)
+        for cell, total in zip(sums.cells, sums.values * array.sum(), strict=True):
+            if abs(total - 1) > 1e-6:
+                where = f"Given {_cell_text(joint._schema, positions, cell)}, the" if positions else "The"
+                raise ValueError(f"{where} probabilities sum to {total:.7g}. They must sum to 1.")
+        return joint
+
+    @classmethod
     def from_table(
         cls,
         table: Any,
@@ -112,6 +153,10 @@ class Distribution:
 
     def __repr__(self) -> str:
         return f"Distribution over {listing(self.variables)}, with {counted(len(self._factor.values), 'cell')} above 0"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The operands can tell more than their composition does, so a pickle leaves them behind, as a file does.
+        return {"_schema": self._schema, "_factor": self._factor}
 
     def __rshift__(self, other: "Distribution") -> "Distribution":
         return compose(self, other)
@@ -149,20 +194,15 @@ class Distribution:
         """Whether other ≪ self: wherever this distribution is 0, so is the other."""
         return bool(np.isfinite(other.kl(self)))
 
-    def kl(self, other: "Distribution") -> float:
+    def kl(self, other: "Distribution | CompositionalModel") -> float:
         """The Kullback–Leibler divergence Div(self ‖ other) in bits, which is ∞ unless `other` dominates.
+
+        `other` may be a compositional model, whose joint table is not built.
 
         >>> Distribution(["x"], [1, 0]).kl(Distribution(["x"], [0.25, 0.75]))
         2.0
         """
-        _, (ours, theirs) = align([self, other])
-        if set(ours.variables) != set(theirs.variables):
-            raise ValueError(
-                f"One distribution is over {listing(self.variables)} and the other over {listing(other.variables)}. "
-                "Take their marginals on the same variables first."
-            )
-        with np.errstate(divide="ignore"):
-            return max(0.0, float(ours.values @ np.log2(ours.values / theirs.at(ours))))
+        return divergence(self, other)
 
     def entropy(self) -> float:
         """Shannon's entropy, in bits."""
@@ -188,6 +228,9 @@ class Distribution:
         with_a, with_b, alone = (joint.marginal(members).at(joint) for members in (a + c, b + c, c))
         # Both sides sum to the same, so where they agree on the positive cells they are both 0 on the others.
         return bool(np.allclose(joint.values * alone, with_a * with_b, rtol=tolerance, atol=0))
+
+    def _as_sequence(self) -> Sequence["Distribution"]:
+        return [self]
 
     def _entropy(self, members: Set) -> float:
         values = self._factor.marginal(members).values
@@ -245,4 +288,46 @@ def compose(p: Distribution, q: Distribution) -> Distribution:
     schema, (left, right) = align([p, q])
     check_composable(schema, [left, right])
     product = left * right.given(tuple(variable for variable in right.variables if variable in left.variables))
-    return distribution_of(schema, product.marginal(product.variables))
+    result = distribution_of(schema, product.marginal(product.variables))
+    result._operands = (*operands_of(p), q)
+    return result
+
+
+def operands_of(distribution: Distribution) -> tuple[Distribution, ...]:
+    """The sequence that ▷ made it from, or else the distribution alone."""
+    return distribution._operands or (distribution,)
+
+
+def divergence(one: "Distribution | CompositionalModel", other: "Distribution | CompositionalModel") -> float:
+    """Div(one ‖ other) in bits, from the marginals of `one` on the sets of both."""
+    if not hasattr(other, "_as_sequence"):
+        raise ValueError(f"Expected a Distribution or a compositional model, not {type(other).__name__}.")
+    if set(one.variables) != set(other.variables):
+        raise ValueError(
+            f"One distribution is over {listing(one.variables)} and the other over {listing(other.variables)}. "
+            "Take their marginals on the same variables first."
+        )
+    first = one._as_sequence()
+    tables = align([*first, *other._as_sequence()])[1]
+    ours, theirs = tables[: len(first)], tables[len(first) :]
+
+    def expected_log(sequence: Sequence[Factor]) -> float:
+        total = 0.0
+        for table, shared in zip(sequence, separators(own.variables for own in sequence), strict=True):
+            marginal = composed_marginal(ours, table.variables)
+            with np.errstate(divide="ignore"):
+                total += float(marginal.values @ np.log2(table.given(shared).at(marginal)))
+        return total
+
+    return max(0.0, expected_log(ours) - expected_log(theirs))
+
+
+def as_cells(table: Any, counts: Any = None, bins: Bins = None, categorical: Any = None) -> Any:
+    """A distribution or a model as `counts` records that follow it exactly. Anything else stays as it is."""
+    if not hasattr(table, "_as_sequence"):
+        return table
+    if bins is not None or categorical is not None:
+        raise ValueError("A distribution has its labels already. Leave out bins and categorical.")
+    records = EXACT_RECORDS if counts is None else whole_number("For a distribution, counts", counts)
+    joint = table if isinstance(table, Distribution) else table.to_distribution()
+    return Cells(joint._schema, np.ascontiguousarray(joint._factor.cells.T), joint._factor.values * records)

@@ -77,10 +77,11 @@ def exhaustive_search(
             f"There are over {_MOST_ROWS:,} values of df. The table has those that fit better than all smaller ones."
         )
     steps = tuple(Step((_visit(cells, graph),)) for graph in rows["graph"].tolist())
+    within = " within the constraints" * (constraints != Constraints())
     return Search(
         SearchState(
             *(cells, "exhaustive", criterion, constraints, pseudo_count, steps),
-            stop_reason=f"Every decomposable model was scored: {counted(examined, 'model')}.",
+            stop_reason=f"Every decomposable model{within} was scored: {counted(examined, 'model')}.",
             optimum=_visit(cells, min(leaders)[2]),
             examined=examined,
         )

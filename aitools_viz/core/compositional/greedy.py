@@ -101,6 +101,7 @@ def greedy_search(
     support, and its first row says so; `start="full"` is the paper's start on any table.
     `required` and `forbidden` are lists of pairs of names. With `run=False` the search waits for `step()`.
     `counts`, `bins`, `missing`, `categorical` and `pseudo_count` are those of `CompositionalModel`.
+    In place of a table it takes a `Distribution` or a model, as `counts` exact records: by default a billion.
 
     >>> import aitools_viz as av
     >>> search = av.greedy_search(av.load_dataset("reinis"), criterion="bic")

@@ -30,7 +30,7 @@ def learn_compositional(
     """The decomposable model of lowest "bic" or "aic" that can be found. The options are those of `greedy_search`.
 
     `method` is "exact" for up to 14 variables and "stepwise" beyond. The model's `method` and `is_optimal` say which
-    it was, and whether the model is proven best.
+    it was, and whether the model is proven best among the decomposable models within the constraints.
 
     >>> import aitools_viz as av
     >>> model = av.learn_compositional(av.load_dataset("asia"))

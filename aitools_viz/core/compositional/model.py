@@ -12,14 +12,15 @@ from aitools_viz.core.compositional import chordal, scores, structure
 from aitools_viz.core.compositional.cells import Bins, Cells, counts_in
 from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.disclosure import check_discreet, marginals_of
-from aitools_viz.core.compositional.distribution import Distribution, align, check_composable, distribution_of
+from aitools_viz.core.compositional.distribution import Distribution, align, as_cells, check_composable, distribution_of
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count, fit_tables, given_tree, tree_of
-from aitools_viz.core.compositional.factors import Factor, composed_marginals
+from aitools_viz.core.compositional.factors import Factor, composed_marginal, composed_marginals
 from aitools_viz.core.compositional.junction import JunctionTree
 from aitools_viz.core.compositional.marginals import Marginals
 from aitools_viz.core.compositional.structure import Set, Sets, parse_structure
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from aitools_viz.core.circuits.circuit import Circuit
 
 Names = tuple[Hashable, ...]
+_MOST_JOINT_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,8 @@ class CompositionalModel(HoldsTable, DensityModel):
         pseudo_count: float = PSEUDO_COUNT,
     ) -> None:
         pseudo_count = check_pseudo_count(pseudo_count)
+        if (counted := as_cells(table, counts, bins, categorical)) is not table:
+            table, counts = counted, None
         columns = table.schema.names if isinstance(table, Cells) else as_table(table).columns.tolist()
         columns = [name for name in columns if counts is False or name != counts]
         named = [[columns[j] for j in members] for members in parse_structure(structure, columns)]
@@ -129,6 +133,7 @@ class CompositionalModel(HoldsTable, DensityModel):
     def __repr__(self) -> str:
         fit = "" if self._state.source is None else f", kl={self.kl:.5f}, bic={self.bic:.2f}"
         origin = "" if self.method == "given" else f", method={self.method!r}, is_optimal={self.is_optimal}"
+        origin += " among decomposable models" * self.is_optimal
         return f"CompositionalModel({self}, df={self.df}{fit}{origin})"
 
     @property
@@ -147,7 +152,10 @@ class CompositionalModel(HoldsTable, DensityModel):
 
     @property
     def is_optimal(self) -> bool:
-        """Whether it is proven that no decomposable model within the constraints has a lower criterion."""
+        """Whether it is proven that no decomposable model within the constraints has a lower criterion.
+
+        A sequence that is not decomposable, such as a Bayesian network, can still score lower.
+        """
         return self._state.is_optimal
 
     @property
@@ -192,11 +200,15 @@ class CompositionalModel(HoldsTable, DensityModel):
     @cached_property
     def distributions(self) -> tuple[Distribution, ...]:
         """The generating sequence, with a table's plain frequencies."""
-        source = self._state.source
-        tables = list(self._state.tables) if source is None else [source.marginal(s) for s in self._state.sets]
-        if self._state.is_converted:
-            tables = composed_marginals(tables, self._shown)
-        return tuple(distribution_of(self._schema, table) for table in tables)
+        return tuple(distribution_of(self._schema, table) for table in tables_of(self))
+
+    def rip_violation(self) -> tuple[Names, Names] | None:
+        """The first set that breaks the running intersection property, and what it shares with those before it.
+
+        No single one of them holds all that is shared. None if the model is decomposable.
+        """
+        found = structure.rip_violation(self._shown)
+        return found and (self._names(self._shown[found[0]]), self._names(found[1]))
 
     def rip_order(self) -> tuple[Names, ...] | None:
         """The same sets in an order with the running intersection property, or None if there is none.
@@ -235,6 +247,36 @@ class CompositionalModel(HoldsTable, DensityModel):
         """Whether the structure alone makes left ⊥ right | given. Each is a name or a list of names."""
         groups = structure.locate_disjoint(left, right, given, self._schema.names)
         return chordal.implies(self._shown, len(self._schema), *groups)
+
+    def to_distribution(self) -> Distribution:
+        """The joint table that the model's answers come from, pseudo-count included. It may have 2²⁰ cells.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], "(B)(C)")
+        >>> model.to_distribution().is_independent("B", "C")
+        True
+        """
+        sizes, everything = self._schema.sizes.tolist(), tuple(range(len(self._schema)))
+        if math.prod(sizes) > _MOST_JOINT_CELLS:
+            raise TooLargeError(
+                f"The joint table of these {len(sizes):,} variables has over {_MOST_JOINT_CELLS:,} cells, which is the "
+                "limit. Ask the model for the few that you need, or draw a sample."
+            )
+        if self._state.source is None:
+            return distribution_of(self._schema, composed_marginal(self._state.tables, everything))
+        cells = np.stack(np.unravel_index(np.arange(math.prod(sizes)), sizes), axis=1, dtype=np.int32)
+        shares = np.exp(self._log_likelihood(cells.astype(np.float64)))
+        return distribution_of(self._schema, Factor(everything, cells[shares > 0], shares[shares > 0]))
+
+    def _as_sequence(self) -> Sequence[Distribution]:
+        """Distributions that compose to the joint table."""
+        if self._state.source is None:
+            return self.distributions
+        tables = self._tree.tables[1:]
+        # In a very large model the pseudo-count is a row of holes, which stands for every label.
+        if any((table.cells == self._schema.sizes[list(table.variables)]).any() for table in tables):
+            return [self.to_distribution()]
+        return [distribution_of(self._schema, table) for table in tables]
 
     def to_circuit(self) -> "Circuit":
         """A smooth and decomposable circuit that gives the same answers.
@@ -312,6 +354,18 @@ def model_of(state: ModelState) -> CompositionalModel:
 
 def state_of(model: CompositionalModel) -> ModelState:
     return model._state
+
+
+def tables_of(model: CompositionalModel) -> list[Factor]:
+    """The generating sequence, as counts or as the given probabilities."""
+    state = model._state
+    tables = list(state.tables) if state.source is None else [state.source.marginal(own) for own in state.sets]
+    return composed_marginals(tables, model._shown) if state.is_converted else tables
+
+
+def ascending_sets(model: CompositionalModel) -> Sets:
+    """The structure that the model shows."""
+    return tuple(tuple(sorted(members)) for members in model._shown)
 
 
 def state_without_rows(model: CompositionalModel) -> ModelState:

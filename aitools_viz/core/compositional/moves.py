@@ -1,13 +1,13 @@
 """The neighbours of a structure: what taking one edge out, or putting one in, does to it and to its scores."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from scipy.special import chdtrc
 
 from aitools_viz.core.compositional.cells import Cells
-from aitools_viz.core.compositional.chordal import Graph, cliques, common_neighbours, graph_of, missing_edges
+from aitools_viz.core.compositional.chordal import Graph, cliques, common_neighbours, graph_of, missing_edges, reachable
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.marginals import Marginals, NeedsTableError
 from aitools_viz.core.compositional.scores import Scores, as_float, check_defined, deviance, score
@@ -120,6 +120,20 @@ def candidates(cells: Cells, sets: Sets, rule: str, required: Sets = (), parent:
                 found.append(
                     Move(pair, members, cost, change, after, statistic, test_df, p_value, dropped, parent=parent)
                 )
+    return found
+
+
+def joins(cells: Cells, sets: Sets, constraints: Constraints, pairs: Iterable[Set]) -> list[Move]:
+    """The moves that put one of these edges in, where a decomposable structure stays so."""
+    before, graph = score(cells, sets), graph_of(sets, len(cells.schema))
+    found = []
+    for a, b in pairs:
+        shared = graph[a] & graph[b]
+        # The common neighbours must separate the pair, or the new edge would close a cycle without a chord.
+        if b not in reachable(graph, [a], set(cells.everything) - shared) and constraints.allows(
+            tuple(sorted({a, b, *shared}))
+        ):
+            found.append(edge_move(cells, graph, before, (a, b)))
     return found
 
 

@@ -60,7 +60,7 @@ class SearchState:
     rejected: tuple[Move, ...] = ()
     """The ranked moves from the last row, of which the search took none."""
     optimum: Visit | None = None
-    """The model that is proven best, which need not be in a row."""
+    """The model that is proven best of the decomposable ones, which need not be in a row."""
     examined: int = 0
     """How many models were scored."""
     start_reason: str = ""
@@ -139,10 +139,32 @@ class Search(HoldsTable):
         visit = _best_visit(self._state)
         return model_for(self._state, visit.sets, visit.scores, is_optimal=self._state.optimum is not None)
 
-    def model(self, row: int) -> CompositionalModel:
-        """The model in a row of the table. In a saved search, one whose tables were left out answers no question."""
-        row = self._row(row)
-        return model_for(self._state, sets_at(self._state, row), self._state.steps[row].beam[0].scores)
+    def model(self, row: int, *, rank: int = 0) -> CompositionalModel:
+        """The model in a row of the table, or another of that row's `beam`.
+
+        In a saved search, one whose tables were left out answers no question.
+        """
+        beam = self._state.steps[row := self._row(row)].beam
+        if not types.is_integer(rank) or not 0 <= rank < len(beam):
+            raise ValueError(f"There is no rank {rank!r}. Row {row} kept {counted(len(beam), 'model')}, from rank 0.")
+        return model_for(self._state, sets_at(self._state, row, rank), beam[rank].scores)
+
+    def beam(self, row: int) -> pd.DataFrame:
+        """The models kept in a row, best first, with the columns of `table`. `parent` is a rank in the row before.
+
+        >>> import aitools_viz as av
+        >>> av.greedy_search(av.load_dataset("reinis"), k=3).beam(1)["parent"].tolist()
+        [0, 0, 0]
+        """
+        state, row = self._state, self._row(row)
+        visits = state.steps[row].beam
+        structures = (format_structure(sets_at(state, row, rank), state.schema.names) for rank in range(len(visits)))
+        kept = pd.DataFrame(
+            {"structure": text, **asdict(visit.scores), **_describe(visit.move, state)}
+            for text, visit in zip(structures, visits, strict=True)
+        )
+        kept.insert(1, "parent", pd.array([visit.move and visit.move.parent for visit in visits], "Int64"))
+        return kept.rename_axis("rank")
 
     def candidates(self, row: int) -> pd.DataFrame:
         """The moves that a row was chosen from, best first, each with the scores of the model that it gives."""

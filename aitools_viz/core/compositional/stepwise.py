@@ -1,18 +1,18 @@
 """A search for wide tables: from a sparse model, add or remove the edge that lowers the criterion most."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import count
 from typing import Any
 
 from aitools_viz.core.checks import choice
-from aitools_viz.core.compositional.cells import Bins
+from aitools_viz.core.compositional.cells import Bins, Cells
 from aitools_viz.core.compositional.chordal import cliques
 from aitools_viz.core.compositional.climbing import MOST_VARIABLES, Climber
 from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo_count
 from aitools_viz.core.compositional.moves import edge_move
-from aitools_viz.core.compositional.scores import score
+from aitools_viz.core.compositional.scores import Scores, score
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit
 from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
@@ -55,12 +55,7 @@ def stepwise_search(
     climber = Climber(cells, criterion, constraints, start)
     sets = cliques(climber.graph)
     steps = [Step((Visit(sets, score(cells, sets)),))]
-    for _ in track(count(), "Adding and removing edges"):
-        if not (pairs := climber.best_pairs()):
-            break
-        moves = tuple(edge_move(cells, climber.graph, steps[-1].beam[0].scores, pair) for pair in pairs)
-        steps.append(Step((Visit((), moves[0].scores, moves[0]),), moves))
-        climber.change(pairs[0])
+    steps += climbing_steps(cells, climber, steps[0].beam[0].scores)
     return Search(
         SearchState(
             *(cells, "stepwise", criterion, constraints, pseudo_count, tuple(steps)),
@@ -68,3 +63,14 @@ def stepwise_search(
             examined=climber.examined,
         )
     )
+
+
+def climbing_steps(cells: Cells, climber: Climber, scores: Scores) -> Iterator[Step]:
+    """The climber's steps to the end, from a model with these scores."""
+    for _ in track(count(), "Adding and removing edges"):
+        if not (pairs := climber.best_pairs()):
+            return
+        moves = tuple(edge_move(cells, climber.graph, scores, pair) for pair in pairs)
+        scores = moves[0].scores
+        climber.change(pairs[0])
+        yield Step((Visit((), scores, moves[0]),), moves)

@@ -137,6 +137,25 @@ def has_rip(sets: Sets) -> bool:
     return None not in parents(sets)
 
 
+def rip_violation(sets: Sets) -> tuple[int, Set] | None:
+    """The index of the first set whose separator lies in no single earlier set, and that separator."""
+    above = parents(sets)
+    return (index := above.index(None), separators(sets)[index]) if None in above else None
+
+
+def families(sets: Sets) -> dict[int, Set]:
+    """The Bayesian network that a sequence is: each variable's parents, in the order in which the variables come.
+
+    >>> families(((0, 1), (1, 2), (0, 2)))
+    {0: (), 1: (0,), 2: (1,)}
+    """
+    found: dict[int, Set] = {}
+    for members, shared in zip(sets, separators(sets), strict=True):
+        new = without(members, *shared)
+        found |= {variable: shared + new[:place] for place, variable in enumerate(new)}
+    return found
+
+
 def rip_order(sets: Iterable[Set]) -> Sets:
     """An order that has the running intersection property if any has, and that ignores the order given.
 

@@ -36,7 +36,7 @@ def exact_series(state: SearchState, naming: Naming) -> list[Series]:
         search = exhaustive.exhaustive_search(cells, criterion, **options)
         series.append(
             visit_series(
-                Key("exact best", "good", "diamond"), [step.beam[0] for step in state_of(search).steps], naming
+                Key("best decomposable", "good", "diamond"), [step.beam[0] for step in state_of(search).steps], naming
             )
         )
         optimum = model_state(search.best).sets

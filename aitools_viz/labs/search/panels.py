@@ -1,10 +1,11 @@
 """The Search lab's words and tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
 
+from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.moves import Move
 from aitools_viz.core.compositional.scores import Scores
@@ -34,21 +35,25 @@ def move_text(move: Move, naming: Naming, width: float) -> Markup:
     return tag("span", text, title="\n".join(filter(None, [whole, names, move.skipped])))
 
 
-def step_table(rows: Sequence[Row], reached: int, current: int | None, naming: Naming) -> Markup:
-    """The paper's table, as far as the row `reached`. Rows count from 1, as they do there."""
+def step_table(
+    rows: Sequence[Row], reached: int, current: int | None, naming: Naming, marks: Mapping[int, str]
+) -> Markup:
+    """The paper's table, as far as the row `reached`. Rows count from 1, as they do there, and some have `marks`."""
     best, last = best_row(rows), min(reached, (current or reached) + _MOST_ROWS // 2)
     shown, lines = range(max(0, last - _MOST_ROWS), last + 1), []
     for index in shown:
         row = rows[index]
         move, scores = row.move, row.scores
-        star, own = tag("mark", "★ best") if index == best else None, tag("mark", "yours") if row.is_own else None
+        star = tag("mark", "★ best", title="Of the rows in this table") if index == best else None
+        own = [join(" ", tag("mark", text)) for text in ("yours" * row.is_own, marks.get(index)) if text]
+        origin = f" of #{move.parent + 1}" if move and move.parent else None
         lines.append([
             index + 1,
-            join(_row_text(row, naming), " ", star, " ", own),
+            join(_row_text(row, naming), " ", star, own),
             f"{scores.kl:.5f}",
             size_text(scores.df),
             move_text(move, naming, 150) if move else "",
-            clipped(naming.structure([move.members]), 135) if move else "",
+            join(clipped(naming.structure([move.members]), 135), origin) if move else "",
             criterion_text(getattr(scores, row.state.decider)),
         ])  # fmt: skip
     adds = any(row.move and row.move.adds for row in rows)
@@ -91,15 +96,15 @@ def letters(naming: Naming, positions: Iterable[int]) -> Markup | None:
     return tag("div.grid.scrolls.letters", cells, title="Enlarge the graph to see the names in it") if cells else None
 
 
-def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
-    row = rows[index]
+def row_sentence(rows: Sequence[Row], index: int, row: Row, naming: Naming) -> Markup:
     move, state = row.move, row.state
     ending = f" {state.stop_reason}" if index == len(rows) - 1 and state.method != "exhaustive" else ""
     if move is None:
         fit = f"KL {row.scores.kl:.5f} at df {size_text(row.scores.df)}."
         if state.method == "exhaustive":
+            within = " within the constraints" * (state.constraints != Constraints())
             return join(
-                "No decomposable model of this size fits better than ",
+                f"No decomposable model of this size{within} fits better than ",
                 bold(clipped(naming.structure(row.sets), 500)),
                 f": {fit}",
             )
@@ -112,7 +117,8 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
         is_empty = len(rows) == 1 and max(map(len, row.sets)) == 1 < len(row.sets) and state.criterion == "bic"
         return join(f"The search starts from {start}: {fit}", ending, " AIC asks less of a link." * is_empty)
     a, b = (_named(naming, j) for j in move.pair)
-    who = "You cut" if row.is_own else "Join" if move.adds else "Cut"
+    who = "you " * row.is_own + ("join" if move.adds else "cut")
+    who = f"from #{move.parent + 1} of row {index}, {who}" if len(rows[index - 1].beam) > 1 else who
     given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
     relation = ("dependent" if move.adds else "independent") + (f" given {given}" if given else "")
     if not move.adds and any(set(move.pair) <= set(members) for members in row.sets):
@@ -120,7 +126,7 @@ def row_sentence(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
     change = "falls" if move.change < -5e-6 else "rises"
     surprise = f", though the split looked as cheap as {move.cost:.5f}" if abs(move.change) - move.cost > 1e-5 else ""
     return join(
-        f"{who} ", bold(a), " and " if move.adds else " from ", bold(b),
+        f"{who.capitalize()} ", bold(a), " and " if move.adds else " from ", bold(b),
         f": now {relation}. KL {change} by {abs(move.change):.5f} to ", bold(f"{row.scores.kl:.5f}"),
         f"{surprise}, and df is {size_text(row.scores.df)}.", ending,
     )  # fmt: skip
@@ -151,17 +157,14 @@ def move_formula(move: Move, naming: Naming) -> Markup:
     )
 
 
-def candidate_table(
-    moves: Sequence[Move], taken: Move | None, ranks: Sequence[int | None], naming: Naming, decider: str, stamp: int
-) -> Markup:
-    """`ranks` has each move's place among the splits of the model on the screen, if it is one of them."""
+def candidate_table(moves: Sequence[Move], taken: Move | None, row: Row, naming: Naming, stamp: int) -> Markup:
+    """The moves from a row's beam. With the table at hand, a click takes one."""
+    decider, is_beam = row.state.decider, len(row.beam) > 1
     if not moves:
         return note("There is nothing left to split.")
     lines = []
     for move in moves[: _MOST_ROWS * 3]:
-        text = join(
-            move_text(move, naming, 120 if move.parent else 160), f" of #{move.parent + 1}" if move.parent else None
-        )
+        text = join(move_text(move, naming, 120 if is_beam else 160), f" of #{move.parent + 1}" if is_beam else None)
         name = tag("s", text) if move.skipped else text
         lines.append([name, f"{'−' * move.adds}{move.cost:.5f}", criterion_text(getattr(move.scores, decider))])
     marked = next(
@@ -172,7 +175,9 @@ def candidate_table(
         ),
         None,
     )
-    actions = [None if rank is None else ("take", stamp, rank) for rank in ranks]
+    actions = [
+        ("take", stamp, rank) if row.state.has_rows and not move.skipped else None for rank, move in enumerate(moves)
+    ]
     listed = table(
         ["Next: click to take one" if any(actions) else "Next", "Cost", decider.upper()],
         lines,
@@ -182,7 +187,7 @@ def candidate_table(
         style="nowrap.once",
     )
     rest = note(f"and {len(moves) - len(lines):,} more") if len(moves) > len(lines) else None
-    beam = note("#2 is the second best model kept in this row.") if any(move.parent for move in moves) else None
+    beam = note("#2 is the second best model kept in this row.") if is_beam else None
     struck = note("Hover on a struck move to see why it lost.") if any(move.skipped for move in moves) else None
     return join(beam, struck, listed, rest)
 
@@ -212,8 +217,7 @@ def probability_table(factor: Factor, naming: Naming) -> Markup:
     return join(rest, table(header, lines, numbers=[len(header) - 1], style="nowrap"))
 
 
-def search_lines(rows: Sequence[Row], index: int, naming: Naming) -> Markup:
-    row = rows[index]
+def search_lines(rows: Sequence[Row], index: int, row: Row, naming: Naming) -> Markup:
     state, move = row.state, row.move
     measure = {"kl": "cost"}.get(state.criterion, state.criterion.upper())
     if state.method == "greedy":

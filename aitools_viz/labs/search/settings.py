@@ -105,7 +105,15 @@ def edges_in(text: str, naming: Naming) -> list[tuple[Hashable, ...]]:
     own = naming.schema.names
     names = dict(zip(naming.short, own, strict=True))
     names |= {str(name): name for name in own if str(name) not in names}
-    pairs = [[end.strip() for end in re.split("[-–]", pair)] for pair in text.split(",") if pair.strip()]
-    if any(len(pair) != 2 or not set(pair) <= set(names) for pair in pairs):
-        raise ValueError(f"Write edges as A-B, C-D, from {listing(names)}. “{text}” is not that.")
-    return [tuple(names[end] for end in pair) for pair in pairs]
+    pairs = []
+    for pair in filter(str.strip, text.split(",")):
+        # A name may hold hyphens itself, so each is tried as the one between the names.
+        cuts = {(pair[: dash.start()].strip(), pair[dash.end() :].strip()): dash for dash in re.finditer("[-–]", pair)}
+        readings = [ends for ends in cuts if set(ends) <= set(names)]
+        spaced = [ends for ends in readings if cuts[ends][0] == "–" or pair[cuts[ends].end() :].startswith(" ")]
+        if not readings:
+            raise ValueError(f"Write edges as A-B, C-D, from {listing(names)}. “{text}” is not that.")
+        if len(spaced or readings) > 1:
+            raise ValueError(f"“{pair.strip()}” can be read in two ways. Put spaces around the dash between the names.")
+        pairs.append(tuple(names[end] for end in (spaced or readings)[0]))
+    return pairs

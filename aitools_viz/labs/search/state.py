@@ -9,13 +9,16 @@ import pandas as pd
 from aitools_viz.core.compositional import model as models
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.completion import scored_cells
+from aitools_viz.core.compositional.distribution import UndefinedCompositionError, distribution_of
 from aitools_viz.core.compositional.frequencies import counts_column
 from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
 from aitools_viz.core.compositional.scores import Scores, read_sets, score
 from aitools_viz.core.compositional.search import Search, model_for, state_of
-from aitools_viz.core.compositional.structure import Set, Sets
+from aitools_viz.core.compositional.structure import Set, Sets, rip_order
+from aitools_viz.core.compositional.truth import StructureComparison, compare_structures, compared
+from aitools_viz.core.compositional.working import GeneratingSequence, sequence_of
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.graphs.naming import Naming
@@ -29,6 +32,7 @@ from aitools_viz.labs.panels.applying import UsePanel
 from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.samples import REAL_ROWS, Axes
 from aitools_viz.labs.search.comparing import structure_of
+from aitools_viz.labs.search.composing import Composing
 from aitools_viz.labs.search.path import Row, Turn, best_row, rows_of, take_turns
 from aitools_viz.labs.search.settings import Counts, Searching, Tabulating, edges_in
 
@@ -45,17 +49,53 @@ class SearchState(Lab):
     structure: str = work("", "Typed structure", doc="It is shown in place of the row's.")
     step: int | None = place(None, "The row")
     reached: int | None = place(None, "The last row in sight")
+    member: int = place(0, "The model of the row's beam")
     part: str = place("", "The selected set or edge")
-    panel: str = place("step", "The panel", options={"step": "This step", "evidence": "Evidence"})
+    panel: str = place(
+        "",
+        "The panel",
+        options={"": "", "step": "This step", "operator": "p ▷ q", "truth": "Truth", "evidence": "Evidence"},
+    )
+    view: str = place("", "Beside the graph", options={"": "", "junctions": "Junction tree", "arrows": "Arrows"})
+    truth: str = work(
+        "", "Known structure", doc="A Bayesian network is its families, parents first: (A)(A,B)(C)(B,C,D)."
+    )
     exact: bool = place(False, "The exact best")
     keeps_table: bool = place(
         False,
         "Keep the table in the file",
         doc="Needed to search on from a saved model or search. Whoever gets the file then has every distinct row.",
     )
+    composing: Composing = Composing()
     conditioning: EvidencePanel = EvidencePanel()
     axes: Axes = Axes()
     using: UsePanel = UsePanel()
+
+    @property
+    @derived()
+    def given(self) -> Any:
+        """Distributions come as their model, as far as that is defined, and a comparison as its learned model."""
+        subject = super().given
+        if isinstance(subject, StructureComparison):
+            return compared(subject)[0]
+        if (sequence := self.operands()) is None:
+            return subject
+        tables = sequence.tables[: sequence.undefined_at]
+        return CompositionalModel.from_distributions(distribution_of(sequence.schema, table) for table in tables)
+
+    @derived()
+    def operands(self) -> GeneratingSequence | None:
+        """The distributions that were given to be composed."""
+        return sequence_of(super().given)
+
+    @property
+    def comparison(self) -> StructureComparison | None:
+        """The one that was given."""
+        return own if isinstance(own := super().given, StructureComparison) else None
+
+    @property
+    def open_panel(self) -> str:
+        return self.panel or ("operator" if self.operands() else "truth" if self.comparison else "step")
 
     @derived()
     def possible_counts(self) -> Counts:
@@ -103,7 +143,7 @@ class SearchState(Lab):
     def _guide(self) -> Sets:
         """The structure that places the variables."""
         if (search := self.found()[1]) is None:
-            return models.state_of(self.given).sets
+            return models.ascending_sets(self.given)
         return (rows := rows_of(state_of(search)))[best_row(rows)].sets
 
     @property
@@ -124,7 +164,10 @@ class SearchState(Lab):
     @property
     def row(self) -> Row | None:
         """The row on the screen, unless a typed structure or a given model is."""
-        return self.rows[self.at] if self.rows and not self.structure else None
+        if not self.rows or self.structure:
+            return None
+        row = self.rows[self.at]
+        return replace(row, member=self.member) if self.member < len(row.beam) else row
 
     @derived()
     def sets(self) -> Sets:
@@ -132,7 +175,7 @@ class SearchState(Lab):
             names, typed = self.naming.schema.names, structure_of(self.structure, self.naming)
             self._require_table("Scoring a structure of your own")
             return read_sets(self.rows[0].state.cells, [[names[j] for j in members] for members in typed])
-        return self.row.sets if self.row else tuple(tuple(sorted(members)) for members in self._guide())
+        return self.row.sets if self.row else self._guide()
 
     @derived()
     def scores(self) -> Scores:
@@ -169,6 +212,18 @@ class SearchState(Lab):
     def splits(self) -> list[Move]:
         return self.row.splits() if self.row else []
 
+    @derived()
+    def choices(self) -> list[Move]:
+        return self.row.choices(self.splits()) if self.row else []
+
+    def stamp(self, step: int) -> int:
+        return super().stamp(step) + self.member
+
+    def knows_splits(self) -> bool:
+        """Without its table, only a greedy search tells of every edge whether it may go."""
+        state = self.rows[0].state
+        return state.has_rows or (state.method == "greedy" and (self.at < self.last or bool(state.stop_reason)))
+
     def graph(self) -> StructureGraph:
         """A table too wide to draw is shown around the last move."""
         move = self.row and self.row.move
@@ -192,18 +247,21 @@ class SearchState(Lab):
 
     def after(self, before: Self) -> Self:
         if self.inputs() != before.inputs():
-            return replace(self, step=None, reached=None, part="", exact=False)
+            return replace(self, step=None, reached=None, member=0, part="", exact=False)
         return replace(self, part="") if (self.structure, self.turns) != (before.structure, before.turns) else self
 
     def on(self, data: Data) -> Self:
         lab = super().on(data)
         if self.data is None or self.data.table.columns.equals(data.table.columns):
             return lab
-        if self.structure or self.searching.required or self.searching.forbidden:
+        if any(
+            [self.structure, self.truth, self.composing.sequence, self.searching.required, self.searching.forbidden]
+        ):
             discard(
                 "The structure and the edges that you typed are gone.", "Their letters now stand for other columns."
             )
-        return replace(lab, structure="", part="", searching=replace(lab.searching, required="", forbidden=""))
+        searching = replace(lab.searching, required="", forbidden="")
+        return replace(lab, structure="", truth="", part="", searching=searching, composing=Composing())
 
     def fitted_to_model(self) -> Self:
         lab = self
@@ -215,18 +273,33 @@ class SearchState(Lab):
                 lab = lab.set(name, "")
         refused = lab._path()[1]
         for turn in refused:
-            discard(f"{turn.words()} is gone.", "That edge is no longer there to cut, or may not go.")
+            discard(f"{turn.words()} is gone.", "The model in that row no longer allows it.")
         lab = replace(lab, turns=tuple(turn for turn in lab.turns if turn not in refused))
         try:
             _ = lab.model
         except ValueError as problem:
             discard(f"Your structure {lab.structure} is gone.", str(problem), "structure")
             lab = replace(lab, structure="")
-        part = lab.part if lab.chosen_set() or lab.refusal() else ""
-        return replace(lab, step=None if lab.step is None else lab.at, part=part)
+        try:
+            lab.typed_truth()
+        except ValueError as problem:
+            discard(f"The known structure {lab.truth} is gone.", str(problem), "truth")
+            lab = replace(lab, truth="")
+        part, member = lab.part if lab.chosen_set() or lab.refusal() else "", lab.row.member if lab.row else 0
+        return replace(lab, step=None if lab.step is None else lab.at, part=part, member=member)
+
+    def typed_truth(self) -> StructureComparison | None:
+        if not self.truth:
+            return None
+        names = self.naming.schema.names
+        return compare_structures(
+            self.model, [[names[j] for j in own] for own in structure_of(self.truth, self.naming)]
+        )
 
     @action
     def go(self, step: int) -> Self:
+        if self.open_panel == "operator":
+            return self.set("link", int(step)).set("cell", "")
         # The table shrinks as one steps back from its end, but not after a jump to one of its rows.
         lab = self.pick_row(step)
         return replace(lab, reached=None) if step == 0 or self.at == self.rows_in_sight else lab
@@ -235,20 +308,29 @@ class SearchState(Lab):
     def pick_row(self, row: int) -> Self:
         if self.structure:
             discard(f"The search's own row takes the place of {self.structure}.", "")
-        return replace(super().go(row), reached=self.rows_in_sight, structure="", part="")
+        return replace(super().go(row), reached=self.rows_in_sight, structure="", part="", member=0)
+
+    @action
+    def pick_member(self, node: str) -> Self:
+        """A click in the beam."""
+        row, member = map(int, node.split("#"))
+        return replace(self.pick_row(row), member=member)
 
     @action
     def take(self, stamp: int, rank: int) -> Self:
-        """Leave the search's path by one of this row's splits. Later turns stay, where they can still be taken."""
+        """Leave the search's path by one of this row's choices. Later turns stay, where they can still be taken."""
         if stamp != self.stamp(self.at):
             return self
         self._require_table("A path of your own")
-        row, new = self.at, Turn.of(self.rows, self.at, rank)
+        return self._turned(self.choices()[rank])
+
+    def _turned(self, move: Move) -> Self:
+        row, new = self.at, Turn.of(self.rows, self.at, move)
         for turn in self.turns:
             if turn.row == row and turn != new:
-                discard(f"{turn.words()} is gone.", "This cut takes its place.")
+                discard(f"{turn.words()} is gone.", "This move takes its place.")
         earlier, later = ([turn for turn in self.turns if sign * turn.row > sign * row] for sign in (-1, 1))
-        return replace(self, turns=(*earlier, new, *later), step=row + 1, reached=None, part="")
+        return replace(self, turns=(*earlier, new, *later), step=row + 1, reached=None, part="", member=0)
 
     @action
     def select(self, stamp: int, part: int | str) -> Self:
@@ -264,12 +346,30 @@ class SearchState(Lab):
         if lab.refusal() is not None:
             return lab
         self._require_table("A path of your own")
-        ranks = [rank for rank, move in enumerate(self.splits()) if move.pair == pair]
-        return self.take(stamp, ranks[0]) if ranks else self
+        return next((self._turned(move) for move in self.splits() if move.pair == pair), self)
 
     @action
     def type_structure(self, text: str) -> Self:
-        return replace(self, structure=text.strip()) if self.rows else self
+        """One that is undefined has no scores, so it opens at the composition that fails."""
+        lab = replace(self, structure=text.strip()) if self.rows else self
+        try:
+            lab.sets()
+        except UndefinedCompositionError:
+            return replace(self, panel="operator", composing=Composing(lab.structure))
+        return lab
+
+    @action
+    def mend(self) -> Self | Given:
+        """Put the sets in an order with the running intersection property."""
+        sets, state = rip_order(self.sets()), models.state_of(self.model)
+        if self.rows:
+            return self.type_structure(self.naming.structure(sets))
+        if state.source is None:
+            tables = dict(zip(self.sets(), self.model.distributions, strict=True))
+            mended = CompositionalModel.from_distributions(tables[members] for members in sets)
+        else:
+            mended = models.model_of(models.ModelState(state.schema, sets, state.source, (), state.pseudo_count))
+        return Given(self.title, mended, "The model in another order")
 
     @action
     def read_as_counts(self, is_ticked: bool) -> Self:

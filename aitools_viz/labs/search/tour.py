@@ -1,42 +1,55 @@
-"""The Search lab's guided tour."""
+"""The Search lab's guided tour: from the operator to the search, and the search against the truth."""
 
 from aitools_viz.labs.base.views import Stop
+from aitools_viz.labs.search.composing import UNDEFINED
 
 TOUR = (
     Stop(
-        "Six risk factors of 1,841 men. The full model stores one table of 64 cells and fits perfectly. The right "
-        "panel ranks what each edge would cost to cut.",
+        "Two small tables make a larger one: multiply, and divide by what they share. Click any cell for its "
+        "arithmetic. Both come from one table, so q ▷ p gives the same.",
         "reinis",
-        {"step": 0},
+        {"panel": "operator", "sequence": "(A,C)(C,B)"},
     ),
     Stop(
-        "The cheapest edge goes, and its set splits into two that overlap. Press → and watch KL creep up while df "
-        "comes down.",
-        "reinis",
-        {"step": 1},
+        "Composing can fail. p allows lung cancer without E, which the data never has, so the red cells would divide "
+        "by 0. Swap to q ▷ p, which is defined.",
+        "asia",
+        UNDEFINED,
     ),
     Stop(
-        "Not every edge may go. A–C lies in two sets, and without it the lit cycle would have no chord. Click a dark "
-        "edge to take a path of your own.",
+        "The order of the sets matters. (B,C) comes too late to link anything, so the strongest edge of all is lost. "
+        "Take the order that mends it, and KL falls to a sixth.",
+        "reinis",
+        {"structure": "(A,B)(C,D)(B,C)(D,E,F)", "view": "arrows"},
+    ),
+    Stop(
+        "Which sets? The search starts from one table of all six risk factors and cuts the cheapest edge. A–C must "
+        "now stay: the lit cycle would have no chord. Press →, or click a dark edge.",
         "reinis",
         {"step": 1, "part": "0>2"},
     ),
     Stop(
-        "When to stop? BIC is lowest here. The green points are the best of all 18,154 models for each size, and the "
-        "greedy path finds the star.",
+        "When to stop? BIC is lowest here. The green points are the best of all 18,154 decomposable models for each "
+        "size, and the greedy path finds the star. It answers under Evidence.",
         "reinis",
         {"step": 9, "tab": "KL against df"},
     ),
     Stop(
-        "The model answers questions. Given strenuous physical work, mental work becomes unlikely, while family "
-        "history, which has no edge, does not move.",
+        "Keep three models at each step, and the best of a row need not come from the best of the last. Click any "
+        "model in the beam, and press → to see it grow.",
         "reinis",
-        {"step": 9, "panel": "evidence", "evidence": {"C": ["y"]}},
+        {"k": 3, "step": 6, "tab": "The beam"},
     ),
     Stop(
         "On ASIA the paper's search jumps in row 9, and its authors could not say why. Its rule cuts an edge that "
         "lies in two sets, and loses a whole table.",
         "asia",
         {"rule": "published", "step": 8, "tab": "Two rules on ASIA"},
+    ),
+    Stop(
+        "ASIA's true network is known. L and T fix E, so E's edges to X and D look free and go at once. They never "
+        "come back, and extra edges stand in for them.",
+        "asia",
+        {"panel": "truth"},
     ),
 )

@@ -17,6 +17,8 @@ _PAGE_OF = {
     "Circuit": "Circuit",
     "CompositionalModel": "Search",
     "Search": "Search",
+    "Distribution": "Search",
+    "StructureComparison": "Search",
 }
 
 
@@ -25,10 +27,12 @@ def lab_class(page: str) -> type[Lab]:
 
 
 def page_for(subject: Any) -> str:
+    if isinstance(subject, list | tuple) and {type(own).__name__ for own in subject} == {"Distribution"}:
+        return "Search"
     for kind in type(subject).__mro__:
         if kind.__name__ in _PAGE_OF:
             return _PAGE_OF[kind.__name__]
     raise ValueError(
         f"This {type(subject).__name__} cannot be shown. Give a classification tree or forest, a generative forest, "
-        "a circuit, a compositional model or a search."
+        "a circuit, a compositional model, a search, or distributions to compose."
     )
