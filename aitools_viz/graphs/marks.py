@@ -70,7 +70,7 @@ class Shape:
         return replace(self, points=[(x + dx, y + dy) for x, y in self.points])
 
     def element(self) -> Element:
-        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in self.points)
+        points = ("%.1f,%.1f " * len(self.points) % tuple(np.ravel(self.points).tolist())).rstrip()
         return "polyline", {"points": points, "style": _paint(self.fill, self.stroke, self.thickness, self.opacity)}, ""
 
 

@@ -46,7 +46,7 @@ def test_every_phrase_is_still_said_by_the_core_and_names_a_control_that_exists(
         (lambda: av.learn_compositional(HOLES, missing="drop"), "set “Holes” to “Are unknown”"),
         (lambda: av.read_table("any.csv", skip_rows=-1), "“Lines above the table” takes a whole number"),
         (
-            lambda: av.greedy_search(pd.DataFrame([[0] * 200, [1] * 200] * 9), start="full"),
+            lambda: av.greedy_search(pd.DataFrame([[0] * 17, [1] * 17] * 9), rule="published"),
             "“From a tree”",
         ),
     ],

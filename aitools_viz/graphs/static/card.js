@@ -56,6 +56,9 @@ function render({ model, el }) {
     const before = root.firstChild;
     const wanted = Object.assign(document.createElement("template"), { innerHTML: content }).content;
     patch(root, wanted, wanted.lastChild?.nodeType === Node.COMMENT_NODE);
+    // The keyboard can scroll only what it can reach.
+    if (root.querySelector("table, pre") && !root.querySelector("[tabindex], input, select")) root.tabIndex = 0;
+    else root.removeAttribute("tabindex");
     // Another kind of content starts at its top.
     if (root.firstChild !== before) root.scrollTo(0, 0);
     const current = new Set(root.querySelectorAll(".current:not(li)"));

@@ -51,7 +51,7 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
         "stage": slots(lab.stage(), 0, enlarged, in_app),
-        "inspector": "" if is_projected else str(tag("div.padded", lab.inspector())),
+        "inspector": "" if is_projected else str(tag("div.padded", tag("h2.unseen", "Details"), lab.inspector())),
         "algorithm": str(tag("div.padded", lines)) if has_algorithm and (lines := lab.algorithm()) else "",
         **(
             _surroundings(lab, is_projected, has_lower)

@@ -14,10 +14,11 @@ from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_marker, t
 
 Action = Sequence[Any]
 """The name of a lab's action, then its arguments."""
+_JSON = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=np.generic.item)
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=np.generic.item)
+    return _JSON.encode(value)
 
 
 def join(*parts: Any) -> Markup:
@@ -157,4 +158,4 @@ def pseudocode(title: str, lines: Sequence[str], values: Mapping[int, Any], curr
         )
         for number, line in enumerate(lines)
     ]
-    return join(tag("h4", title), tag("ol.algorithm", items))
+    return join(tag("h4", title, aria_level=2), tag("ol.algorithm", items))

@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.circuits.calibration import has_ranks
+from aitools_viz.core.circuits.mixture import KnownValue
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.questions.events import log_probability
@@ -124,8 +125,9 @@ def _centre_text(variable: ContinuousVariable, posterior: Any, span: float) -> s
 
 def _median_text(strip: Strip, posterior: Any) -> str:
     """A mean and a deviation would mislead for a column that is skewed or has a spike."""
-    median = strip.variable.nearest(np.array([posterior.quantile(0.5)]))[0] if posterior.std else posterior.mean
-    return "median " * bool(posterior.std) + roughly(strip.variable, median, strip.high - strip.low)
+    is_known = isinstance(posterior, KnownValue)
+    median = posterior.mean if is_known else strip.variable.nearest(np.array([posterior.quantile(0.5)]))[0]
+    return "median " * (not is_known) + roughly(strip.variable, median, strip.high - strip.low)
 
 
 def _posterior_mark(posterior: Any, grid: np.ndarray, prior_peak: float) -> Mark:

@@ -114,10 +114,10 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates], 
 
 def _curve(own: Candidates, top: float) -> list[Mark]:
     gains = np.nan_to_num(own.gains)
-    peaks = np.array([part.max() for part in np.array_split(gains, min(len(gains), 23))])
+    peaks = np.maximum.reduceat(gains, np.linspace(0, len(gains), min(len(gains), 23), endpoint=False, dtype=int))
     x = np.linspace(0, 46, len(peaks) + 1).repeat(2)
     y = 16 - 15 * np.concatenate([[0], peaks.repeat(2), [0]]) / top
-    return [Shape(list(zip(x, y, strict=True)), fill="accent", opacity=0.55)]
+    return [Shape(np.column_stack([x, y]).tolist(), fill="accent", opacity=0.55)]
 
 
 def _formula(shares: np.ndarray, criterion: str) -> str:
