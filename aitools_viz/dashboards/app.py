@@ -1,6 +1,7 @@
 """The app of one browser tab: the top bar, the five pages and the messages."""
 
 import asyncio
+import time
 from collections import deque
 from functools import partial
 from typing import Any, cast
@@ -27,6 +28,8 @@ _ZOOMS = """:host { --av-zoom: 1; --av-projected: 1.4; }
 @media (max-width: 1279px) { :host { --av-zoom: 0.9; } }
 @media (max-width: 1149px) { :host { --av-zoom: 0.8; --av-projected: 1.25; } }
 @media (min-width: 1800px) and (min-height: 900px) { :host { --av-zoom: 1.25; --av-projected: 1.9; } }"""
+_HEAD_START_SECONDS = 0.03
+"""For the graph to be sent and painted, before the tab below it takes Python's lock and then the browser's time."""
 _TELL_THE_SHELL = 'export default () => dispatchEvent(new Event("av-connection-lost"))'
 
 
@@ -74,6 +77,8 @@ class App:
         self._inbox.append(parts)
         if self._loop is not None:
             self._loop.call_soon_threadsafe(self._wake)
+            if "stage" in parts:
+                time.sleep(_HEAD_START_SECONDS)
 
     def _wake(self) -> None:
         if self._document is None:

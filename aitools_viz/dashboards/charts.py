@@ -6,13 +6,10 @@ import numpy as np
 import panel as pn
 from bokeh.events import Tap
 from bokeh.models import (
-    BasicTicker,
     ColumnDataSource,
     CustomJS,
-    CustomJSTickFormatter,
     FixedTicker,
     HoverTool,
-    NumeralTickFormatter,
     PlainText,
     Range1d,
 )
@@ -53,11 +50,6 @@ _GROW_THE_TEXT = """export default ({axes, labels}, plot, _data, {index}) => {
   for (const axis of axes) axis.setv(sizes, {sync: false});
   if (labels.text_font_size.value !== small) labels.setv({text_font_size: {value: small}}, {sync: false});
 }"""
-# Such as 0.25, 4500 and 1.5M.
-_TICK = """const most = Math.max(...ticks.map(Math.abs));
-const notation = most < 1e-4 || most >= 1e15 ? "scientific" : most >= 1e5 ? "compact" : "standard";
-const value = Math.abs(tick) < 1e-12 * most ? 0 : tick;
-return value.toLocaleString("en", {notation, maximumSignificantDigits: 13, useGrouping: false}).replace("-", "−");"""
 _NO_CHART = Chart(Axis(), Axis(), [])
 
 
@@ -70,7 +62,7 @@ class ChartView(pn.Column):
             min_border=2, min_border_right=14, min_border_top=6, outline_line_color=None,
         )  # fmt: skip
         for axis in plot.axis:
-            axis.update(**_AXIS_STYLE)
+            axis.update(ticker=FixedTicker(), **_AXIS_STYLE)
         plot.grid.grid_line_color = THEME["panel"]
         sources = {name: ColumnDataSource(data) for name, data in _data(_NO_CHART).items()}
         boxes = plot.quad(
@@ -100,7 +92,6 @@ class ChartView(pn.Column):
         self._plot = plot
         self._act = act
         self._sources = sources
-        self._axes = [Axis(), Axis()]
         self._shown: Chart | None = None
 
     def draw(self, chart: Chart) -> None:
@@ -108,15 +99,15 @@ class ChartView(pn.Column):
             return
         plot = self._plot
         for name, data in _data(chart).items():
-            if not _is_equal(data, self._sources[name].data):
-                self._sources[name].data = data
+            shown = self._sources[name].data
+            if changed := {field: values for field, values in data.items() if not _is_same(values, shown[field])}:
+                shown.update(changed)
         sides = zip(
             (chart.x, chart.y), chart.limits(), (plot.x_range, plot.y_range), (plot.xaxis, plot.yaxis), strict=True
         )
-        for index, (axis, (start, end), extent, drawn) in enumerate(sides):
+        for axis, (start, end), extent, drawn in sides:
             extent.update(start=start, end=end)
-            _restyle(drawn[0], axis, self._axes[index] if self._shown is not None else None)
-            self._axes[index] = axis
+            _restyle(drawn[0], axis, start, end)
         self._shown = chart
 
     def _tapped(self, event: Any) -> None:
@@ -125,17 +116,17 @@ class ChartView(pn.Column):
             self._act(*call)
 
 
-def _restyle(drawn: Any, axis: Axis, before: Axis | None) -> None:
-    # PlainText keeps Bokeh from reading a name such as $$a$$ as TeX.
-    if before is None or axis.label != before.label:
-        drawn.axis_label = PlainText(text=axis.label) if axis.label else None
-    if before is None or axis.ticks != before.ticks:
-        ticks = {at + 1e-9: PlainText(text=text) for at, text in (axis.ticks or {}).items()}  # Bokeh keeps old keys.
-        drawn.ticker = BasicTicker(desired_num_ticks=4) if axis.ticks is None else FixedTicker(ticks=list(ticks))
-        drawn.major_label_overrides = ticks
+def _restyle(drawn: Any, axis: Axis, start: float, end: float) -> None:
+    """Without a new ticker or formatter, since each new model makes Bokeh walk the whole document."""
+    ticks = {at: _as_text(text) for at, text in axis.ticks_within(start, end, 5).items()}
+    drawn.axis_label = _as_text(axis.label) if axis.label else None
+    drawn.ticker.ticks, drawn.major_label_overrides = list(ticks), ticks
     drawn.major_label_orientation = "vertical" if axis.upright else "horizontal"
-    if before is None or axis.percent != before.percent:
-        drawn.formatter = NumeralTickFormatter(format="0[.]0%") if axis.percent else CustomJSTickFormatter(code=_TICK)
+
+
+def _as_text(text: str) -> str | PlainText:
+    """Bokeh would read a name such as $$a$$ as TeX."""
+    return PlainText(text=text) if "$" in text or "\\" in text else text
 
 
 def _data(chart: Chart) -> dict[str, dict[str, Any]]:
@@ -156,17 +147,12 @@ def _data(chart: Chart) -> dict[str, dict[str, Any]]:
         }
         for name, columns in data.items()
     }
-    plain["lines"] = {
-        name: [getattr(line, name) for line in lines] for name in ("x", "y", "color", "thickness", "opacity")
-    }
+    plain["lines"] = {name: [getattr(line, name) for line in lines] for name in ("color", "thickness", "opacity")}
+    # As lists, since each array would travel in two frames of its own.
+    plain["lines"] |= {name: [getattr(line, name).tolist() for line in lines] for name in ("x", "y")}
     plain["lines"]["dash"] = ["dashed" if line.dashed else "solid" for line in lines]
     return plain
 
 
-def _is_equal(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    def is_same(left: Any, right: Any) -> bool:
-        if isinstance(left, list) and left and isinstance(left[0], np.ndarray):
-            return len(left) == len(right) and all(map(np.array_equal, left, right))
-        return left == right if isinstance(left, list) and isinstance(right, list) else np.array_equal(left, right)
-
-    return all(is_same(values, other[name]) for name, values in one.items())
+def _is_same(left: Any, right: Any) -> bool:
+    return left == right if isinstance(left, list) and isinstance(right, list) else np.array_equal(left, right)

@@ -40,13 +40,14 @@ def row(*objects: Any, flex: str = "1 1 0", **styles: str) -> pn.Row:
 
 
 def set_flex(component: pn.viewable.Viewable, flex: str) -> None:
-    component.styles = component.styles | {"flex": flex}
+    if component.styles["flex"] != flex:
+        component.styles = component.styles | {"flex": flex}
 
 
 class Module(AnyWidgetComponent):
     """Shows `content`, and passes each action in its `outbox` to `act`."""
 
-    content = param.String()
+    content = param.String(allow_refs=False)
     outbox = param.String("[]")
     in_app = param.Boolean(True)
 

@@ -4,6 +4,7 @@ A layer's fields are one value for all its items, or a value each. Clicking an i
 calls that action of the lab with the item's key. Layers are drawn by kind: shading, boxes, lines, points, then labels.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -28,6 +29,24 @@ class Axis:
     ticks: Mapping[float, str] | None = None
     percent: bool = False
     upright: bool = False
+
+    def ticks_within(self, start: float, end: float, most: int = 6) -> dict[float, str]:
+        """Its own, or else round numbers with at most `most` gaps.
+
+        >>> list(Axis().ticks_within(-0.3, 0.7).values()), list(Axis().ticks_within(1e6, 9e6).values())
+        (['−0.2', '0', '0.2', '0.4', '0.6'], ['2M', '4M', '6M', '8M'])
+        >>> list(Axis(percent=True).ticks_within(0.94, 1, 4).values())
+        ['94%', '96%', '98%', '100%']
+        """
+        low, high = sorted((start, end))
+        if self.ticks is not None or not 0 < high - low < math.inf:
+            return dict(self.ticks or {})
+        power = 10.0 ** math.floor(math.log10((high - low) / most))
+        step = next((power * factor for factor in (1, 2, 5) if (high - low) / (power * factor) <= most), 10 * power)
+        units = ((1e12, 1, ""), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
+        unit, suffix = (0.01, "%") if self.percent else next(own[1:] for own in units if step >= own[0])
+        places = [step * k for k in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+        return {at: f"{at / unit:.12g}{suffix * bool(at or self.percent)}".replace("-", "−") for at in places}
 
 
 @dataclass(frozen=True)

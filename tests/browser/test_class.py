@@ -42,7 +42,7 @@ def classroom(browser, tmp_path):
     script = script.replace("panel serve", f"exec panel serve {tmp_path}/endless.py").replace("1000", "10000000")
     env, log = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}, []
     with serving("sh", "-c", script, pattern=r"http://\S+(?=/search)", log=log, cwd=ROOT, env=env) as address:
-        yield address, re.search(r"The password is (\w{10})", "".join(log))[1]
+        yield address, re.search(r"The password is (\S{10})", "".join(log))[1]
 
 
 def test_a_password_guards_the_pages_none_needs_a_cdn_and_a_closed_tabs_job_stops(classroom, page, tmp_path):

@@ -16,6 +16,7 @@ function patch(parent, wanted, hasFailed) {
 }
 
 function patchElement(current, next, hasFailed) {
+  if (current.nodeName === "svg" && current.isEqualNode(next)) return;
   const { value, checked } = next;
   const isSame = current.dataset.change === next.dataset.change;
   // Text that was refused stays to be mended. A number or a choice goes back to the one in use.

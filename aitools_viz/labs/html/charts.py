@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Points
+from aitools_viz.graphs.chart import Boxes, Chart, Labels, Points
 from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.palette import themed
 from aitools_viz.labs.html.markup import tag, to_json
@@ -61,7 +61,7 @@ def chart_markup(chart: Chart) -> Markup:
     for label in _items(chart, Labels):
         place = {"x": f"{across(label['x']):.2%}", "y": f"{down(label['y']):.2%}"}
         placed.append(tag("text", label["text"], text_anchor=_ANCHORS[label["anchor"]], fill=label["color"], **place))
-    x_ticks, y_ticks = _ticks(chart.x, left, right), _ticks(chart.y, bottom, top)
+    x_ticks, y_ticks = chart.x.ticks_within(left, right), chart.y.ticks_within(bottom, top)
     room = max((text_width(text, 14) for text in y_ticks.values()), default=0) / 14 + 0.5
     layers = (
         tag("svg", stretched, viewBox=f"0 0 {_SIDE} {_SIDE}", preserveAspectRatio="none"),
@@ -95,22 +95,6 @@ def _path(name: str, path: str, style: str, item: dict[str, Any]) -> Markup:
 
 def _stroke(color: str, thickness: float) -> str:
     return f"stroke:{color};--thickness:{thickness}px"
-
-
-def _ticks(axis: Axis, start: float, end: float) -> dict[float, str]:
-    """The axis's own, or else about five round numbers.
-
-    >>> list(_ticks(Axis(), -0.3, 0.7).values()), list(_ticks(Axis(), 1e6, 9e6).values())
-    (['−0.2', '0', '0.2', '0.4', '0.6'], ['2M', '4M', '6M', '8M'])
-    """
-    if axis.ticks is not None:
-        return dict(axis.ticks)
-    low, high = sorted((start, end))
-    power = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
-    unit, suffix = (1e6, "M") if 1e6 <= step < 1e9 else (1e3, "k") if 1e4 <= step < 1e6 else (1, "")
-    places = [step * k for k in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    return {at: f"{at / unit:.12g}{suffix * bool(at)}".replace("-", "−") for at in places}
 
 
 def _png(pixels: np.ndarray) -> bytes:
