@@ -12,6 +12,13 @@ from aitools_viz.graphs.palette import THEME
 from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
 from aitools_viz.labs.base.views import Dropzone
 
+# Below a graph, large type would leave both too flat. So on a projector charts stand in the inspector's place.
+_CHARTS_BESIDE = """:host(.beside) { display: grid; grid-template: auto auto auto minmax(0, 1fr) auto / 62% 38%; }
+:host(.beside) > * { grid-column: 1 / 3; justify-self: stretch; }
+:host(.beside) > .stage { grid-area: 4 / 1; }
+:host(.beside) > .lower { grid-area: 4 / 2; flex-direction: column; }
+:host(.beside) > .tabs { grid-row: 5; }"""
+
 
 class TileView:
     """A heading over a graph, a chart, a card or a drop target. Each kind of body is made when first needed."""
@@ -79,9 +86,12 @@ class LabPage:
             name: row(*(tile.layout for tile in tiles), border_top=RULE) for name, tiles in self._tiles.items()
         }
         settings, tour, sentence, tabs, inspector, algorithm = self._cards.values()
-        centre = column(tour, self._stepper, sentence, self._rows["stage"], tabs, self._rows["lower"])
+        self._centre = column(tour, self._stepper, sentence, self._rows["stage"], tabs, self._rows["lower"])
+        self._centre.stylesheets = [_CHARTS_BESIDE]
+        for name, part in self._rows.items():
+            part.css_classes = [name]
         self._right = column(inspector, algorithm, flex="0 0 max(330px * var(--av-zoom), 25vw)", border_left=RULE)
-        self.layout = row(settings, centre, self._right, overflow="hidden")
+        self.layout = row(settings, self._centre, self._right, overflow="hidden")
 
     def show(self, parts: Parts) -> None:
         has_failed = parts["has_failed"]
@@ -92,6 +102,10 @@ class LabPage:
         # What an earlier tab left fades until the new tab's own tiles come.
         if "lower" in parts or parts.get("tabs") != self._cards["tabs"].content:
             self._rows["lower"].styles = self._rows["lower"].styles | {"opacity": "1" if "lower" in parts else "0.25"}
+        if "lower" in parts:
+            is_alone = not self._right.visible and [tile.layout.visible for tile in self._tiles["stage"]] == [1, 0]
+            are_charts = {slot and type(slot.body) for slot in parts["lower"]} == {Chart}
+            self._centre.css_classes = ["beside"] if is_alone and are_charts else []
         for name, card in self._cards.items():
             if name in parts:
                 card.param.update(content=card_content(parts[name], has_failed), visible=bool(parts[name]))

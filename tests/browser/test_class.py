@@ -47,16 +47,16 @@ def classroom(browser, tmp_path):
 
 def test_a_password_guards_the_pages_none_needs_a_cdn_and_a_closed_tabs_job_stops(classroom, page, tmp_path):
     address, password = classroom
-    page.goto(f"{address}/endless?tab=Compare+models")
+    page.goto(f"{address}/search")
     for attempt in "guess", password:
         page.get_by_label("password").fill(attempt)
         press(page, "Enter")
         expect(page.get_by_text("That is not the password")).to_have_count(int(attempt == "guess"))
-    expect(sentence(page)).to_contain_text("penguins has")
+    expect(sentence(page)).to_contain_text("Split node")
+    page.goto(f"{address}/endless?tab=Compare+models")
     press(page, "Compare them")
     expect(shown(page, ".message.busy")).to_contain_text("Comparing")
-    page.goto(f"{address}/search")
-    expect(sentence(page)).to_contain_text("KL")
+    page.goto("about:blank")
     for _ in range(300):
         page.wait_for_timeout(0 if (tmp_path / "stopped").exists() else 100)
     assert (tmp_path / "stopped").exists()

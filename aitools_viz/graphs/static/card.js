@@ -77,6 +77,8 @@ function render({ model, el }) {
     source.classList.add("copied");
     setTimeout(() => source.classList.remove("copied"), 1200);
   };
+  let pointed = null;
+  root.onpointerdown = ({ target }) => (pointed = target.closest("select"));
   root.oninput = ({ target }) => {
     Object.assign(target, { isEdited: true, isSent: false });
   };
@@ -84,9 +86,12 @@ function render({ model, el }) {
     Object.assign(target, { isEdited: false, isSent: true });
     if (target.dataset.change) send(model, ...JSON.parse(target.dataset.change), valueOf(target));
     if (target.matches("[data-calls]") && target.selectedIndex) send(model, ...valueOf(target));
+    // A menu that kept the focus would take F or P for the start of an option.
+    if (target === pointed && model.get("in_app")) target.blur();
   };
   root.addEventListener("focusin", ({ target }) => (target.isSent = false));
   root.onkeydown = (event) => {
+    pointed = null;
     if (["Enter", " "].includes(event.key) && event.target.matches("[data-action]:not(button)")) {
       event.preventDefault();
       if (!event.repeat) event.target.click();
