@@ -1,5 +1,6 @@
 """How much memory there is, and the refusal of work that would take more."""
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -46,6 +47,12 @@ def room() -> float:
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         left = min(left, cap - used.vms)
     return max(min(left, _budget.get()), 0)
+
+
+def hand_back() -> None:
+    """Give freed memory to the system. The GNU C library would keep it for the one thread that had it."""
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def fits(size: float) -> bool:

@@ -44,6 +44,7 @@ def test_from_an_upload_to_a_tree_its_circuit_and_the_papers_search(app, page, t
     expect(sentence(page)).to_contain_text("The tree is complete")
 
     press(page, "Forest")
+    expect(shown(page, ".av-stepper")).to_contain_text("trees")
     press(page, "Generative tree")
     expect(sentence(page)).to_contain_text("became a sum-split")
     shown(page, ".stage-0").get_by_role("button", name="Expanded circuit").click()

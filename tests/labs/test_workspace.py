@@ -320,3 +320,15 @@ def test_projector_mode_is_in_the_address_and_outlasts_undo_back_and_a_reload(br
     assert tab["is_projected"] and tab["lower"] and not tab["inspector"]
     tab.burst(("set", "tab", ""), ("project",))
     assert (tab.screen(), tab.query) == (usual, first)
+
+
+def test_stepping_back_under_evidence_keeps_one_circuit_of_an_uploads_forest(browse):
+    tab = browse("?page=Forest&n_estimators=6&panel=evidence")
+    tab.act("upload", "clean.csv", CLEAN)
+    tab.act("enter_value", 0, "..2")
+    circuits = []
+    for _ in range(3):
+        circuits.append(tab.ask(lambda lab: weakref.ref(lab.density.to_circuit())))
+        tab.act("step_by", -1)
+    gc.collect()
+    assert "Given mass" in text(tab["sentence"]) and [circuit() for circuit in circuits] == [None] * 3

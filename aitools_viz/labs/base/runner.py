@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
+from aitools_viz.core.memory import hand_back
 from aitools_viz.core.reporting import listening
 from aitools_viz.labs.base.compiling import compilations
 from aitools_viz.labs.base.status import Status
@@ -107,6 +108,8 @@ class Runner:
         self._update(task="", error=self._error, notices=tuple(self.notices), offers_undo=offers_undo)
         if self.is_last:
             self._error, self.notices = "", {}
+        if time.monotonic() - self._started > PATIENCE_SECONDS:
+            hand_back()
 
     def _report(self, finished: threading.Event, compiled_before: int) -> None:
         while not finished.wait(PATIENCE_SECONDS):

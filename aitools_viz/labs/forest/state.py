@@ -119,7 +119,9 @@ class ForestState(OneTree):
     @property
     @derived()
     def density(self) -> GenerativeForest:
-        return self.whole() if self.at == self.last else first_trees(self.whole(), self.at + 1)
+        # An upload's whole forest takes no questions itself, or it would keep their large circuit at every other step.
+        is_upload = self.data is not None and self.data.builtin is None
+        return self.whole() if self.at == self.last and not is_upload else first_trees(self.whole(), self.at + 1)
 
     @property
     def model(self) -> RandomForest:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from markupsafe import Markup
 
-from aitools_viz.core.memory import budget
+from aitools_viz.core.memory import budget, hand_back
 from aitools_viz.core.reporting import notify
 from aitools_viz.labs.base.glimpses import Glimpse, onlooker
 from aitools_viz.labs.base.history import History
@@ -93,6 +93,7 @@ class Session:
         self._show = lambda _: None
         self._runner.close()
         self._memory.results = {}
+        hand_back()
 
     def _prepare_thread(self) -> None:
         self._memory.use()
