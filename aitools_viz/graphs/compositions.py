@@ -1,7 +1,7 @@
 """p ▷ q as linked tables that read like the formula, with the arithmetic of one cell under them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from aitools_viz.core.compositional.structure import format_names
 from aitools_viz.core.compositional.working import Working
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.lettering import shorten, text_width
-from aitools_viz.graphs.marks import Box, Mark, Shape, Text
+from aitools_viz.graphs.marks import Box, Text
 from aitools_viz.graphs.naming import Naming
 from aitools_viz.graphs.palette import class_color
 from aitools_viz.graphs.scene import Focus, Node, Region, Scene
@@ -20,6 +20,8 @@ _ROW, _GAP, _SIGN, _SIZE, _LINE = 24, 6, 34, 15, 17
 _P, _Q = class_color(0), class_color(5)
 _LINKS = {"<": " ", "≥": " ", "[": " in "}
 """What stands between a name and the label of a bin."""
+_SIGNS = {"divisor": "÷", "result": "=", "other": "≠"}
+_WIDEST_LINE, _TALLEST_BAND = 900, 290
 _MOST_TERMS = 6
 _SHORT_NAME = 4
 _FEW_COLUMNS = 3
@@ -144,16 +146,18 @@ class CompositionTables:
         # Where room is short, the names stand once over their labels, and not in every heading.
         self._has_bare_heads = self._has_long_names or len(own.columns.values) > _FEW_COLUMNS
         self._top = -_LINE * max(len(own.columns.variables) + self._has_bare_heads, 1) - 6
-        marks, left = self._row_labels()
-        nodes: list[Node] = []
         in_play = set() if self.is_blank else {chosen, *self.linked(chosen)}
-        for table, sign in zip(self.values, ["", "×", "÷", "=", "≠"], strict=False):
-            if sign:
-                marks.append(Text(left + _SIGN / 2, self._top - 14, sign, 22, "muted"))
-            left = self._table(table, left + (_SIGN if sign else 8), in_play, nodes, marks)
+        tables, down = list(self.values), 0.0
+        nodes, marks, left = self._band(tables, in_play)
+        if left > _WIDEST_LINE and self._bottom < _TALLEST_BAND and not self.is_alone:
+            # Like a long formula, it breaks before the equals sign.
+            (nodes, marks, left), lower = self._band(tables[:3], in_play), self._band(tables[3:], in_play)
+            down, left = self._bottom - self._top + 42, max(left, lower[2])
+            nodes += [replace(node, y=node.y + down) for node in lower[0]]
+            marks += [replace(mark, y=mark.y + down) for mark in lower[1]]
         terms = [] if self.is_blank else self.arithmetic(chosen)
         widths = [max(text_width(term.name, 13), text_width(term.value, 20, True)) + 12 for term in terms]
-        room, top = max(left, sum(widths) + 16), self._bottom + 12
+        room, top = max(left, sum(widths) + 16), self._bottom + down + 12
         start = (left - room) / 2
         marks += [Box(start, top, room, 52, "panel", radius=7)] * bool(terms)
         for term, width, end in zip(terms, widths, np.cumsum(widths) + (left - sum(widths)) / 2, strict=True):
@@ -164,16 +168,26 @@ class CompositionTables:
             marks.append(Text(left / 2, (top := top + 18) - 4, shorten(line, room, 13), 13, "muted"))
         return Scene(nodes, [], (start - 18, self._top - 34, start + room + 10, top + 10), key, [Region("text", marks)])
 
+    def _band(self, tables: list[str], in_play: set[Cell]) -> tuple[list[Node], list[Box | Text], float]:
+        """Tables side by side after the rows' labels, and their right edge."""
+        nodes: list[Node] = []
+        marks, left = self._row_labels()
+        for table in tables:
+            if sign := "" if table == self.left else _SIGNS.get(table, "×"):
+                marks.append(Text(left + _SIGN / 2, self._top - 14, sign, 22, "muted"))
+            left = self._table(table, left + (_SIGN if sign else 8), in_play, nodes, marks)
+        return nodes, marks, left
+
     def _notes(self) -> list[str]:
         hidden = self.working.summed_out
         names = format_names(hidden, self.naming.short) if len(hidden) <= 6 else f"{len(hidden):,} more variables"
         summed = [f"For room, p and the result are summed over {names}."] * bool(hidden)
         return summed + ["Only the likeliest cells are shown."] * self.working.is_abridged
 
-    def _row_labels(self) -> tuple[list[Mark], float]:
+    def _row_labels(self) -> tuple[list[Box | Text], float]:
         """The shared variables come first, on a band that runs through all the tables."""
         own, left = self.working, 0.0
-        marks: list[Mark] = []
+        marks: list[Box | Text] = []
         for cells in own.groups, own.rows:
             for j, codes in zip(cells.variables, cells.cells.T, strict=True):
                 name, labels = self.naming.short[j], [self._label(j, code) for code in codes]
@@ -191,7 +205,7 @@ class CompositionTables:
                 marks.append(Text(left, self._top - 14, "shared", 13, "muted", anchor="end"))
         return marks, left
 
-    def _table(self, table: str, left: float, in_play: set[Cell], nodes: list[Node], marks: list[Mark]) -> float:
+    def _table(self, table: str, left: float, in_play: set[Cell], nodes: list[Node], marks: list[Box | Text]) -> float:
         """Add one table, and give its right edge."""
         values, color, title = self.values[table], self._color(table), self._title(table)
         _, rows, columns = values.shape
@@ -199,12 +213,12 @@ class CompositionTables:
         new = self.working.columns
         heads = [self._where(new, column, self._has_bare_heads) if has_heads else [] for column in range(columns)]
         over = format_names(new.variables, self.naming.short) if has_heads and self._has_bare_heads else ""
-        widths = [text_width(_number(value), _SIZE) + 12 for value in values.flat]
+        widths = [text_width(_number(value), _SIZE, bool(np.isnan(value))) + 12 for value in values.flat]
         width = max(54, *widths, *(text_width(line) + 6 for head in heads for line in head))
         width = max(width, text_width(title, 17, True) / columns, text_width(over, _SIZE, True) / columns)
         right, height = left + columns * width, self._height / rows
         marks.append(Text((left + right) / 2, self._top - 14, title, 17, color, True))
-        marks.append(Shape([(left, self._top - 1), (right, self._top - 1)], stroke=color, thickness=2))
+        marks.append(Box(left, self._top - 2, right - left, 2, color))
         marks += [Text((left + right) / 2, self._top + 3 + _LINE / 2, over, _SIZE, bold=True)] * bool(over)
         for column, head in enumerate(heads):
             x = left + (column + 0.5) * width
@@ -216,7 +230,7 @@ class CompositionTables:
             is_bad = self._is_faulty(cell) and not is_open
             shade = 0.16 if is_bad else 0.3 * value / most
             ink = "bad" if is_bad else "ink" if value else "muted"
-            inside: list[Mark] = [
+            inside: list[Box | Text] = [
                 Box(1 - width / 2, 1 - height / 2, width - 2, height - 2, "bad" if is_bad else color, opacity=shade),
                 Text(0, 0, _number(value), _SIZE, ink, bool(is_lit or is_bad)),
             ]

@@ -94,7 +94,7 @@ class StructureGraph:
         left, top, right, bottom = bounds_of(nodes, margin=self._diameter / 2 + 4)
         if self.is_ring:
             regions.append(Region("captions", [mark for j in places for mark in self._caption(j, (bars or {}).get(j))]))
-            side = _CAPTION_WIDTH if any(map(naming.caption, places)) else 90
+            side = _CAPTION_WIDTH if any(map(naming.caption, places)) else 90 if bars else 24
             side += 24 if bars else 0
             left, right = left - side, right + side
         elif any(self._below.values()):

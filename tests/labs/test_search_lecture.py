@@ -94,6 +94,12 @@ def test_the_stepper_walks_the_sequence_and_leaves_the_row():
     assert (lab.steps().label, lab.at) == ("set 3 of 4", 9)
 
 
+def test_wide_tables_break_into_two_bands_that_fit_the_page():
+    drawing = scene(opened("Search", "penguins", panel="operator", link=2))
+    left, top, right, bottom = drawing.bounds
+    assert right - left < 900 and bottom - top < 640 and overlaps(drawing) == []
+
+
 def test_a_typed_structure_that_is_undefined_opens_at_its_cell():
     lab = opened("Search", "asia")
     lab.type_structure("(L)(E)(E,L,X)(A,B,D,S,T)")

@@ -14,7 +14,6 @@ from aitools_viz.core.compositional.structure import (
     independences,
     parents,
     separators,
-    without,
 )
 from aitools_viz.core.compositional.working import GeneratingSequence
 from aitools_viz.core.wording import rounded
@@ -191,14 +190,12 @@ def _listing(sequence: GeneratingSequence, link: int, naming: Naming) -> Markup:
     shown, lines = range(first, min(first + _MOST_LISTED, len(sets))), []
     for index in shown:
         members, parent = sets[index], above[index]
-        holder = tag("b.bad", "none") if parent is None else f"set {parent + 1}" if parent >= 0 else ""
-        new = _names(without(members, *shared[index]), naming, 60) if shared[index] != members else "trivial"
-        adds = tag("b.bad", "undefined") if index == sequence.undefined_at else new
-        lines.append(
-            [index + 1, clipped(naming.structure([members]), 80), adds, _names(shared[index], naming, 60), holder]
-        )
+        holder = tag("b.bad", "several") if parent is None else f"set {parent + 1}" if parent >= 0 else ""
+        remark = "undefined" if index == sequence.undefined_at else "trivial" * (shared[index] == members)
+        name = join(clipped(naming.structure([members]), 100 if remark else 155), " ", tag("b.bad", remark))
+        lines.append([index + 1, name, _names(shared[index], naming, 75), holder])
     actions = [("go", index) if index <= sequence.last else None for index in shown]
-    header = ["", "Set", "Adds", "Shares", "Held by"]
+    header = ["", "Set", "Shares", "With"]
     return table(header, lines, numbers=[0], actions=actions, current=link - first, style="nowrap")
 
 

@@ -30,8 +30,8 @@ from aitools_viz.labs.search.state import SearchState
 from aitools_viz.labs.search.tour import TOUR
 
 _MOST_LETTERS = 120
-_BEAM_ROWS = 10
-"""As many as stay legible below the graph."""
+_BEAM_ROWS = 8
+"""As many as stay legible below the graph, also in a notebook."""
 _SAVED_WITHOUT = "It was saved without its table, so it takes no other path and scores no other structure."
 
 
@@ -39,9 +39,11 @@ class SearchLab(SearchState):
     tour = TOUR
     stage_share = 1.2
 
-    def steps(self) -> Steps:
+    def steps(self) -> Steps | None:
         if self.open_panel == "operator":
             return composing.steps(self)
+        if self.open_panel == "truth" and not self.rows:
+            return None
         return Steps(self.at, self.last, f"{'row' if self.rows else 'set'} {self.at + 1:,} of {self.last + 1:,}")
 
     def sentence(self) -> Markup:

@@ -36,7 +36,7 @@ def structure_tiles(lab: SearchState) -> list[Tile]:
     selected = lab.part if lab.chosen_set() else None if lab.rows else set_id(sets[lab.at])
     faulty: list[Hashable] = [lab.part] if refusal else []
     if lab.structure and (violation := rip_violation(sets)):
-        faulty, scene.legend = [*violation[1]], [Key("held by no one set", "bad", "ring")]
+        faulty, scene.legend = [*violation[1]], [Key("in no one earlier set", "bad", "ring")]
     focus = Focus(selected, lit | ({lab.part: 1.0} if cycle else {}), bool(cycle), faulty)
     click = ("select", lab.stamp(lab.at))
     view = lab.view or "junctions"

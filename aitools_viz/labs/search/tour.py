@@ -23,14 +23,14 @@ TOUR = (
         {"structure": "(A,B)(C,D)(B,C)(D,E,F)", "view": "arrows"},
     ),
     Stop(
-        "Which sets? The search starts from one table of all six risk factors and cuts the cheapest edge. A–C must "
-        "now stay: the lit cycle would have no chord. Press →, or click a dark edge.",
+        "Which sets? The search starts from one full table and cuts the cheapest edge. A–C must now stay, or the "
+        "lit cycle has no chord. Press →, or click a dark edge.",
         "reinis",
         {"step": 1, "part": "0>2"},
     ),
     Stop(
         "When to stop? BIC is lowest here. The green points are the best of all 18,154 decomposable models for each "
-        "size, and the greedy path finds the star. It answers under Evidence.",
+        "size, and the greedy path finds the star.",
         "reinis",
         {"step": 9, "tab": "KL against df"},
     ),
