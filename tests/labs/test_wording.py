@@ -79,3 +79,15 @@ def test_a_row_has_its_number_in_the_table_wherever_it_is_shown():
         assert f'value="{row(tile.title)["body_mass_g"]:.0f}"' in tile.body
     lines = BeautifulSoup(drawn(opened("Data").space.lab)["lower"][0].body, "html.parser").select("tbody tr")
     assert lines and all(f"{row(line.td.text)['bill_length_mm']:g}" in line.text for line in lines[4:])
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_card_of_a_page_shows_python(page):
+    lab = opened(page, "iris", **{"n_estimators": 3} if page == "Forest" else {})
+    for tab in lab.tabs().keys() - {"Two rules on ASIA"}:
+        lab.set("tab", tab)
+        parts = drawn(lab.space.lab)
+        slots = [own for slot in parts["stage"] + parts["lower"] for own in (slot.heading, slot.body)]
+        cards = [own for own in [*slots, parts["sentence"], parts["inspector"], parts["settings"]] if type(own) is str]
+        words = " ".join(BeautifulSoup(card, "html.parser").get_text(" ") for card in cards)
+        assert re.findall(r"\w*[a-z]_[a-z]\w*|\w+=\w|\b(?:None|True|False|nan|sqrt)\b", words) == [], tab

@@ -65,7 +65,7 @@ class DataLab(DataState):
             return tag("label.field", tag("span", label), widget, title=hint)
 
         classes, counts = self._candidates()
-        none: dict[int | None, str] = {None: "None"}
+        none: dict[int | None, str] = {None: "No column"}
         classes = classes if choices.target is not None else none | classes
         percent = f"{choices.test_share * 100:g}"
         share = entry(("set_test_share",), percent, "Test share", type="number", min=0, max=MOST_TEST_PERCENT, step=5)

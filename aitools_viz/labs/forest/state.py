@@ -1,13 +1,21 @@
 """The Forest lab's state: the forest, how many of its trees have joined, and the tree that is open."""
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import pandas as pd
 
-from aitools_viz.core.generative.forest import GenerativeForest, first_trees, generative_of, tree_circuit
+from aitools_viz.core.generative.forest import (
+    GenerativeForest,
+    first_trees,
+    generative_of,
+    joint_of,
+    set_joint,
+    tree_circuit,
+)
 from aitools_viz.core.trees.estimators import RandomForest, fit_of, grow_forest, set_fit
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
@@ -119,9 +127,11 @@ class ForestState(OneTree):
     @property
     @derived()
     def density(self) -> GenerativeForest:
-        # An upload's whole forest takes no questions itself, or it would keep their large circuit at every other step.
-        is_upload = self.data is not None and self.data.builtin is None
-        return self.whole() if self.at == self.last and not is_upload else first_trees(self.whole(), self.at + 1)
+        whole = self.whole()
+        if self.at < self.last:
+            return first_trees(whole, self.at + 1)
+        # On an upload a copy takes the questions, or their large circuit would be kept at every other step too.
+        return set_joint(copy(whole), joint_of(whole)) if self.data and not self.data.builtin else whole
 
     @property
     def model(self) -> RandomForest:

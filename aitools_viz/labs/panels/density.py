@@ -24,6 +24,7 @@ from aitools_viz.labs.base.lab import Panel, action
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Tile
 from aitools_viz.labs.html.markup import Action, blank, bold, button, clipped, join, meter, note, table, tag
+from aitools_viz.labs.html.wording import in_page_words
 from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.samples import Axes, numbers_first
 
@@ -190,7 +191,7 @@ def _chosen(lab: Pictured) -> tuple[DensityView | str, Markup]:
     try:
         return _view(lab, x, y), menus
     except ValueError as problem:
-        return str(problem), menus
+        return in_page_words(str(problem)), menus
 
 
 @derived()
