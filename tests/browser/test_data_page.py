@@ -44,7 +44,7 @@ def test_files_of_every_sort(app, page, tmp_path):
         expect(shown(page, ".stage-0 tr.current")).to_contain_text("3,5;süß;?")
         press(page, "Leave such rows out")
         expect(sentence).to_contain_text("2 rows and 2 columns, with no holes. The class is Café")
-    expect(shown(page, ".lower-0 tbody tr")).to_have_text(["1.5süß", "2.5€"])
+    expect(shown(page, ".lower-0 tbody td")).to_have_text(["1", "1.5", "süß", "2", "2.5", "€"])
 
     av.save(av.learn_compositional(av.load_dataset("reinis")), model := io.BytesIO())
     upload(page, "model.avz", model.getvalue(), mime_type="")

@@ -133,8 +133,8 @@ def test_work_stays_with_its_table_and_the_page_says_so(tab):
 def test_an_upload_outlives_a_tour(tab):
     tab.act("upload", "clean.csv", CLEAN)
     uploaded = tab.lab.data
-    tab.act("tour_to", 0)
-    assert tab.lab.data.name == "penguins" and "clean.csv" in tab["header"]
+    tab.burst(("tour_to", 0), *[("tour_by", by) for by in (-1, 1, 1, 1, -1)])
+    assert tab.lab.stop == 2 and tab.lab.data.name == "penguins" and "clean.csv" in tab["header"]
     tab.act("pick", 1)
     assert tab.lab.data is uploaded
 

@@ -258,6 +258,13 @@ class Lab(Watched):
         return Visit(self.title, self.tour[stop].table, {**self.tour[stop].values, "stop": stop})
 
     @action
+    def tour_by(self, stops: int) -> Self | Visit:
+        """Counted here, as steps are. After the last stop the tour ends."""
+        if self.stop is None or self.stop + stops < 0:
+            return self
+        return self.tour_to(self.stop + stops) if self.stop + stops < len(self.tour) else replace(self, stop=None)
+
+    @action
     def download(self, label: str) -> Download:
         if label not in (files := self.downloads()):
             raise ValueError(f"“{label}” is no longer on offer.")

@@ -190,9 +190,7 @@ def _tour(lab: Lab) -> Markup:
         "div.tour",
         bold(f"{lab.stop + 1} / {len(lab.tour)}"),
         tag("p", lab.tour[lab.stop].text),
-        button("Back", "tour_to", lab.stop - 1, style="", disabled=lab.stop == 0, aria_keyshortcuts="PageUp"),
-        button("Done", "set", "stop", None, style="primary", aria_keyshortcuts="PageDown")
-        if is_last
-        else button("Next", "tour_to", lab.stop + 1, style="primary", aria_keyshortcuts="PageDown"),
+        button("Back", "tour_by", -1, style="", disabled=lab.stop == 0, aria_keyshortcuts="PageUp"),
+        button("Done" if is_last else "Next", "tour_by", 1, style="primary", aria_keyshortcuts="PageDown"),
         button("✕", "set", "stop", None, style="quiet", aria_label="End the tour"),
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from aitools_viz.core.wording import counted
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Line, Points
 from aitools_viz.graphs.palette import Key, class_color
 from aitools_viz.graphs.plots import brief_label, label_ticks
@@ -14,7 +15,7 @@ _MOST_BARS = 9
 def out_of_bag_chart(accuracies: np.ndarray, trees: int) -> Chart:
     """A click goes to the forest of that many trees."""
     counts = np.arange(1, len(accuracies) + 1)
-    tips = [f"{count:,} trees: {accuracy:.1%}" for count, accuracy in zip(counts, accuracies, strict=True)]
+    tips = [f"{counted(count, 'tree')}: {accuracy:.1%}" for count, accuracy in zip(counts, accuracies, strict=True)]
     layers: list[Layer] = [
         Line(counts, accuracies, "accent", 2.5),
         Points(counts, accuracies, "accent", size=7, opacity=0, tip=tips, key=counts - 1, action="go"),
