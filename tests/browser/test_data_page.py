@@ -57,7 +57,7 @@ def test_from_an_upload_to_predictions_with_awkward_names(app, page):
     page.goto(f"{app}?page=Data")
     upload(page, "<i>.csv", rows.to_csv(index=False).encode())
     expect(shown(page, "p.sentence")).to_contain_text("<i>.csv has 60 rows")
-    expect(shown(page, ".lower-0 th")).to_have_text(NAMES)
+    expect(shown(page, ".lower-0 th")).to_have_text(["Row", *NAMES])
     expect(shown(page, ".inspector .key")).to_contain_text(sorted(NAMES))
     page.get_by_label("Use $a_1$").uncheck()
     page.get_by_label("Kind of 年龄").select_option(label="categorical")
@@ -68,7 +68,7 @@ def test_from_an_upload_to_predictions_with_awkward_names(app, page):
     page.get_by_label("Greatest depth").fill("9")
     press(page, "Use it")
     upload(page, "new.csv", rows.iloc[:6, :-1].to_csv(index=False).encode(), ".lower-0")
-    expect(shown(page, ".lower-1 tbody td:first-child")).to_have_text(NAMES)
+    expect(shown(page, ".lower-1 tbody td:nth-child(2)")).to_have_text(NAMES)
     with page.expect_download() as download:
         press(page, "Download xlsx")
     sheet = openpyxl.load_workbook(io.BytesIO(download.value.path().read_bytes())).active
