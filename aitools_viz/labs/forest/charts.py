@@ -16,8 +16,6 @@ def out_of_bag_chart(accuracies: np.ndarray, trees: int) -> Chart:
     """A click goes to the forest of that many trees."""
     counts = np.arange(1, len(accuracies) + 1)
     tips = [f"{counted(int(count), 'tree')}: {share:.1%}" for count, share in zip(counts, accuracies, strict=True)]
-        f"{counted(int(count), 'tree')}: {accuracy:.1%}" for count, accuracy in zip(counts, accuracies, strict=True)
-    ]
     layers: list[Layer] = [
         Line(counts, accuracies, "accent", 2.5),
         Points(counts, accuracies, "accent", size=7, opacity=0, tip=tips, key=counts - 1, action="go"),
