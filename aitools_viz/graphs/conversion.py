@@ -116,7 +116,7 @@ class Conversion:
             final = self._placed(form, opened, replace(view, step=self.last)) if view.step < self.last else ([], [])
             left, _, end, lowest = bounds_of(nodes + final[0], edges + final[1], 6)
             half = text_width(self._heading(form, view), 15, True) / 2
-            shift = right - min(left, -half)
+            shift = right - min(left, -half, *(x - 4 for edge in edges + final[1] for x, _ in edge.points))
             for node in nodes:
                 node.x += shift
             for edge in edges:
