@@ -35,6 +35,7 @@ def new_page(browser):
     yield open_page
     for page in pages:
         page.close()
+    browser.clear_cookies()
     assert problems == []
 
 

@@ -56,26 +56,29 @@ def serving_app(*arguments, **options):
 
 @contextmanager
 def launched():
+    """A browser that can reach only this machine. Its tabs share a cache, as a user's do."""
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=find_browser(), args=flags)
-        yield browser
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+        browser = playwright.chromium.launch(
+            executable_path=find_browser(), args=[*flags, offline, "--no-proxy-server"]
+        )
+        yield browser.new_context()
         browser.close()
 
 
 def offline_page(browser, problems, width=1366, height=768):
-    """A tab that can reach only this machine. Outside requests and console errors are added to `problems`."""
+    """A new tab. Outside requests and console errors are added to `problems`."""
 
-    def is_outside(url):
-        return urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname not in ("127.0.0.1", "localhost")
+    def check(request):
+        parts = urlsplit(request.url)
+        if parts.scheme in ("http", "https") and parts.hostname not in ("127.0.0.1", "localhost"):
+            problems.append(f"outside request: {request.url}")
 
-    def block(route):
-        problems.append(f"outside request: {route.request.url}")
-        route.abort()
-
-    page = browser.new_page(viewport={"width": width, "height": height})
+    page = browser.new_page()
+    page.set_viewport_size({"width": width, "height": height})
     page.set_default_timeout(PATIENCE_MS)
-    page.route(is_outside, block)
+    page.on("request", check)
     page.on("console", lambda message: message.type == "error" and problems.append(f"console: {message.text}"))
     page.on("pageerror", lambda error: problems.append(f"page: {error}"))
     return page

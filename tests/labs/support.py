@@ -91,6 +91,7 @@ class Browser:
 
     @property
     def lab(self):
+        Memory().use()  # the session has its own, on its own thread
         return self.history.now.lab
 
     @property

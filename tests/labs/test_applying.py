@@ -155,7 +155,7 @@ def test_a_second_file_is_read_as_the_first_was_also_by_a_saved_model(page):
     lab = using(page, None, Data.of(Reading.of("first.csv", test_rereading.first_file(), test_rereading.OPTIONS)))
     for own in lab, reopened(lab):
         own.use_on("second.csv", test_rereading.SECOND)
-        assert own.second.table["mass"][0] == 8500 and own.second.table["seen"][0].month == 11
+        assert own.using.second.table["mass"][0] == 8500 and own.using.second.table["seen"][0].month == 11
         assert downloaded(own)["predicted kind"][:2].tolist() == ["big", "small"]
 
 

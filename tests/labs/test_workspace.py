@@ -322,6 +322,13 @@ def test_projector_mode_is_in_the_address_and_outlasts_undo_back_and_a_reload(br
     assert (tab.screen(), tab.query) == (usual, first)
 
 
+def test_on_a_projector_a_tour_shows_the_right_panel_where_it_points_to_it(browse):
+    tab = browse("?page=Tree&projector=true")
+    for stop in range(4):
+        tab.act("tour_to", stop)
+        assert bool(tab["inspector"]) == ("right" in tab["tour"]) == (stop != 2)
+
+
 def test_stepping_back_under_evidence_keeps_one_circuit_of_an_uploads_forest(browse):
     tab = browse("?page=Forest&n_estimators=6&panel=evidence")
     tab.act("upload", "clean.csv", CLEAN)

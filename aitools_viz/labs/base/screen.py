@@ -47,11 +47,12 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
     has_lower = bool(lab.tab) or enlarged is not None or not (lab.is_tall or (is_projected and lab.stop is None))
     # In a notebook a picture takes the algorithm's place too.
     has_algorithm = not is_projected and (in_app or lab.tab not in lab.picture_tabs)
+    has_inspector = not is_projected or any(stop.needs_inspector for at, stop in enumerate(lab.tour) if at == lab.stop)
     yield {
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
         "stage": slots(lab.stage(), 0, enlarged, in_app),
-        "inspector": "" if is_projected else str(tag("div.padded", tag("h2.unseen", "Details"), lab.inspector())),
+        "inspector": str(tag("div.padded", tag("h2.unseen", "Details"), lab.inspector())) if has_inspector else "",
         "algorithm": str(tag("div.padded", lines)) if has_algorithm and (lines := lab.algorithm()) else "",
         **(
             _surroundings(lab, is_projected, has_lower)

@@ -66,6 +66,8 @@ class Stop:
     text: str
     table: str
     values: Mapping[str, Any]
+    needs_inspector: bool = False
+    """The text points to the right panel, which then shows on a projector too."""
 
 
 @dataclass(frozen=True)

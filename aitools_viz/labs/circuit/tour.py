@@ -38,6 +38,7 @@ TOUR = (
         "variable's posterior lies over its prior.",
         "penguins",
         {"circuit": "weather", "mode": "query", "evidence": {"wind": "40.."}},
+        needs_inspector=True,
     ),
     Stop(
         "Exact answers rest on the structure. This sum's children have different variables, so it is not smooth, "

@@ -9,6 +9,7 @@ TOUR = (
         "values. Click one to see on the right how it divides the species.",
         "penguins",
         {"column": 3},
+        needs_inspector=True,
     ),
     Stop(
         "Eleven penguins have no recorded sex, and row 4 below has no measurements at all. Nothing needs to be filled "
@@ -23,7 +24,7 @@ TOUR = (
         {"column": 6, "tab": "Code"},
     ),
     Stop(
-        "Trees and forests predict one column, the class. Choose another on the left, such as A for smoking, and the "
+        "Trees and forests predict one column, the class. Choose another in the settings, such as A for smoking, and the "
         "bars take its colours. The test share is held out to score them.",
         "reinis",
         {"column": 2},

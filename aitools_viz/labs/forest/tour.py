@@ -38,6 +38,7 @@ TOUR = (
         "the answer, and every posterior on the right moves.",
         "penguins",
         {"panel": "evidence", "evidence": {"island": ["Dream"], "body_mass_g": "4000..5000"}, "tab": "Samples"},
+        needs_inspector=True,
     ),
     Stop(
         "That is why it copes with holes. With more and more cells hidden, it stays ahead of filling in the mean.",

@@ -9,12 +9,14 @@ TOUR = (
         "right puts a number on that.",
         "penguins",
         {"step": 0},
+        needs_inspector=True,
     ),
     Stop(
         "Every threshold of every variable is tried. The curve below shows the gain of each, and the star is the "
         "winner. The right panel ranks the splits that it beat.",
         "penguins",
         {"step": 1, "tab": "Splits of the node"},
+        needs_inspector=True,
     ),
     Stop(
         "The children join the to-do set, and get the same treatment. Press → a few times, and watch each split cut "
@@ -27,6 +29,7 @@ TOUR = (
         "“Grow the rest”, and compare the accuracy.",
         "penguins",
         {"step": END, "node": 0},
+        needs_inspector=True,
     ),
     Stop(
         "This row has lost its flipper length, so the root cannot choose. The row goes both ways, in proportion to "
