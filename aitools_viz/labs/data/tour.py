@@ -24,8 +24,8 @@ TOUR = (
         {"column": 6, "tab": "Code"},
     ),
     Stop(
-        "Trees and forests predict one column, the class. Choose another in the settings, such as A for smoking, and the "
-        "bars take its colours. The test share is held out to score them.",
+        "Trees and forests predict one column, the class. Choose another in the settings, such as A for smoking, and "
+        "the bars take its colours. The test share is held out to score them.",
         "reinis",
         {"column": 2},
     ),
