@@ -134,7 +134,7 @@ def link(browser, monkeypatch):
 
 
 def test_an_upload_outlives_a_reload_and_a_lost_connection_in_its_own_tab_alone(browser, link):
-    page, other = (offline_page(browser, []) for _ in range(2))
+    page = offline_page(browser, [])
     page.goto(f"http://127.0.0.1:{link.port}/?page=Data")
     upload(page, "birds.csv", BIRDS)
     expect(sentence(page)).to_contain_text("birds.csv has 40 rows and 3 columns")
@@ -142,6 +142,7 @@ def test_an_upload_outlives_a_reload_and_a_lost_connection_in_its_own_tab_alone(
     expect(sentence(page)).to_contain_text("2 columns")
     page.reload()
     expect(sentence(page)).to_contain_text("birds.csv has 40 rows and 2 columns")
+    other = offline_page(browser, [])  # only now, since a tab behind another paints slowly
     other.goto(page.url)
     expect(other.locator(".message")).to_contain_text("Upload it again. This is penguins.")
     other.close()

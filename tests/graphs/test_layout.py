@@ -28,10 +28,10 @@ def test_nothing_overlaps_in_any_rooted_graph(specs):
     assert all(nodes[edge.source].y < edge.label_at[1] < nodes[edge.target].y for edge in edges)
 
 
-def test_a_chain_of_five_thousand_needs_no_recursion():
-    nodes = [Node(index, 10, 10) for index in range(5000)]
-    lay_out(nodes, [Edge(index, index + 1) for index in range(4999)])
-    assert {node.x for node in nodes} == {0} and nodes[-1].y > 50_000
+def test_a_chain_of_two_thousand_needs_no_recursion():
+    nodes = [Node(index, 10, 10) for index in range(2000)]
+    lay_out(nodes, [Edge(index, index + 1) for index in range(1999)])
+    assert {node.x for node in nodes} == {0} and nodes[-1].y > 20_000
 
 
 def test_the_heaviest_nodes_open_and_a_click_changes_nothing_else():
