@@ -18,8 +18,9 @@ from tests.browser.driving import launched, offline_page, press, serving_app, sh
 
 # From the user's event until the frame after the part's content has changed.
 _STOPWATCH = """part => {
-  window.redrawn = new Promise(resolve => {
+  window.redrawn = new Promise((resolve, reject) => {
     let start;
+    setTimeout(() => reject(new Error("Nothing was redrawn.")), 10_000);
     for (const name of ["keydown", "pointerup"]) addEventListener(name, e => (start ??= e.timeStamp), {capture: true});
     const watcher = new MutationObserver(() => {
       if (start === undefined) return;
@@ -40,13 +41,14 @@ def _settle(page: Page) -> None:
 def _redraw_ms(page: Page, act: Callable[[int], None], part: str = ".inspector .av-card") -> float:
     """The median time until a part has been painted. The inspector comes in one message with the graph."""
     times = []
-    for turn in range(_REPEATS + 1):
+    act(0)  # untimed: it may click what is selected already
+    for turn in range(1, _REPEATS + 1):
         page.wait_for_timeout(550)  # longer than a double click
         _settle(page)
         shown(page, part).evaluate(_STOPWATCH)
         act(turn)
         times.append(page.evaluate("window.redrawn"))
-    return statistics.median(times[1:])
+    return statistics.median(times)
 
 
 def _starts(page: Page) -> Iterator[Result]:
