@@ -326,7 +326,7 @@ def test_on_a_projector_a_tour_shows_the_right_panel_where_it_points_to_it(brows
     tab = browse("?page=Tree&projector=true")
     for stop in range(4):
         tab.act("tour_to", stop)
-        assert bool(tab["inspector"]) == ("right" in tab["tour"]) == (stop != 2)
+        assert bool(tab["inspector"]) == ("right" in tab["tour"]) == (stop in (0, 3)) != bool(tab["lower"])
 
 
 def test_stepping_back_under_evidence_keeps_one_circuit_of_an_uploads_forest(browse):

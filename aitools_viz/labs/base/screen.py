@@ -43,11 +43,13 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
     """The page in two instalments, so that a slow tab never holds up the graph."""
     steps = lab.steps()
     enlarged = lab.enlarged if in_app else None
+    points_right = any(stop.needs_inspector for at, stop in enumerate(lab.tour) if at == lab.stop)
+    has_inspector = points_right or not is_projected
     # A tall stage, or any on a projector, has the tabs' room too, until a tab is asked for.
-    has_lower = bool(lab.tab) or enlarged is not None or not (lab.is_tall or (is_projected and lab.stop is None))
+    is_tall = lab.is_tall or (is_projected and (lab.stop is None or points_right))
+    has_lower = bool(lab.tab) or enlarged is not None or not is_tall
     # In a notebook a picture takes the algorithm's place too.
     has_algorithm = not is_projected and (in_app or lab.tab not in lab.picture_tabs)
-    has_inspector = not is_projected or any(stop.needs_inspector for at, stop in enumerate(lab.tour) if at == lab.stop)
     yield {
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),

@@ -37,7 +37,7 @@ TOUR = (
         "Any variable may be known or not. Knowing only the island and a range of body mass, the lit branches share "
         "the answer, and every posterior on the right moves.",
         "penguins",
-        {"panel": "evidence", "evidence": {"island": ["Dream"], "body_mass_g": "4000..5000"}, "tab": "Samples"},
+        {"panel": "evidence", "evidence": {"island": ["Dream"], "body_mass_g": "4000..5000"}},
         needs_inspector=True,
     ),
     Stop(

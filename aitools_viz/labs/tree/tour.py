@@ -12,11 +12,9 @@ TOUR = (
         needs_inspector=True,
     ),
     Stop(
-        "Every threshold of every variable is tried. The curve below shows the gain of each, and the star is the "
-        "winner. The right panel ranks the splits that it beat.",
+        "Every threshold of every variable is tried. The curve shows the gain of each, and the star is the winner.",
         "penguins",
         {"step": 1, "tab": "Splits of the node"},
-        needs_inspector=True,
     ),
     Stop(
         "The children join the to-do set, and get the same treatment. Press → a few times, and watch each split cut "
