@@ -190,7 +190,8 @@ def test_a_notebook_runs_says_what_is_true_and_checks_its_exercises(number, tmp_
     assert len(exercises) == len(WRONG_ANSWERS[number])
 
     notebook.cells = list(with_answers_and_claims(notebook.cells, number))
-    NotebookClient(notebook, timeout=180, resources={"metadata": {"path": tmp_path}}).execute()
+    # By default, output that is four seconds late is dropped.
+    NotebookClient(notebook, timeout=180, iopub_timeout=180, resources={"metadata": {"path": tmp_path}}).execute()
 
     printed = {cell.id: "".join(out.get("text", "") for out in cell.get("outputs", [])) for cell in notebook.cells}
     for name in exercises:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -93,8 +94,37 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).filter(visible=True).click()
 
 
+def comes_true(condition):
+    """Whether it does within our patience."""
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not (is_true := condition()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return is_true
+
+
+def settle(page):
+    """Wait until the page has drawn all that the app has sent, and take its transitions to their end.
+
+    The parts of one screen arrive one by one, so call this between seeing one of them and measuring another.
+    """
+    page.locator(".av").evaluate_all(
+        """async (roots, patience) => {
+          const {data} = [...Bokeh.documents[0].all_models].find(model => model.data?.echo !== undefined);
+          const frame = () => new Promise(requestAnimationFrame);
+          const ping = ++data.ping, deadline = Date.now() + patience;
+          while (data.echo < ping) if (await frame() && Date.now() > deadline) throw Error("The app does not answer.");
+          await frame();
+          await frame();
+          for (const motion of roots.flatMap(root => root.getAnimations({subtree: true})))
+            if (motion instanceof CSSTransition) motion.finish();
+        }""",
+        PATIENCE_MS,
+    )
+
+
 def overlaps(page, tile=".stage-0"):
     """The pairs of nodes and edge labels in a graph that cover each other, and the texts that leave their node."""
+    settle(page)
     return shown(page, f"{tile} .av-graph").evaluate("""root => {
       const box = element => element.getBoundingClientRect();
       const parts = [...root.querySelectorAll(".node, .label")].map(part => [part, box(part.firstChild)]);

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import aitools_viz as av
-from tests.browser.driving import command, overlaps, press, shown
+from tests.browser.driving import command, overlaps, press, settle, shown
 
 
 def sentence(page):
@@ -96,7 +96,9 @@ def test_the_plot_and_the_tree_select_each_other_and_a_graph_downloads(app, page
     plot = shown(page, ".lower-0 .bk-events")
     heading = shown(page, ".inspector h3")
     expect(heading).to_contain_text("Node 0")
-    page.wait_for_timeout(500)
+    expect(shown(page, ".bk-Figure")).to_have_count(2)
+    page.wait_for_function("Bokeh.index.roots.every(view => view.has_finished())")
+    settle(page)
     box = plot.bounding_box()
     assert box["y"] + box["height"] <= 769
     plot.click(position={"x": box["width"] - 25, "y": 20})
@@ -111,6 +113,8 @@ def test_the_plot_and_the_tree_select_each_other_and_a_graph_downloads(app, page
 def test_the_graph_pans_zooms_folds_and_explains_itself(app, page):
     page.goto(f"{app}?page=Tree&table=moons&max_depth=null&step=999&node=0")
     root = node(page, 0)
+    expect(shown(page, ".lower-0 .heading")).to_be_visible()
+    settle(page)
     root.hover()
     expect(shown(page, ".stage-0 .tip")).to_contain_text("Node 0 splits on")
     before = root.bounding_box()
@@ -119,8 +123,9 @@ def test_the_graph_pans_zooms_folds_and_explains_itself(app, page):
     page.mouse.move(before["x"] - 100, before["y"] + 40, steps=3)
     page.mouse.up()
     assert root.bounding_box()["x"] == pytest.approx(before["x"] + 50, abs=1)
+    panned = (world := shown(page, ".stage-0 .world")).get_attribute("style")
     page.mouse.wheel(0, 100)
-    page.wait_for_timeout(200)
+    expect(world).not_to_have_attribute("style", panned)
     assert root.bounding_box()["width"] < 0.9 * before["width"]
     press(page, "Fit the whole graph")
     count = nodes(page).count()
@@ -138,7 +143,6 @@ def test_the_tour_runs_and_no_stop_overlaps_or_scrolls(app, page, name):
     stops = int(tour.inner_text().split("/")[1])
     for stop in range(1, stops + 1):
         expect(tour).to_have_text(f"{stop} / {stops}")
-        page.wait_for_timeout(350)
         assert overlaps(page) == []
         assert page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]") == [
             1366,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import press, serving, shown
+from tests.browser.driving import comes_true, press, serving, shown
 from tests.browser.test_app import sentence
 
 ROOT = Path(__file__).parents[2]
@@ -57,6 +57,4 @@ def test_a_password_guards_the_pages_none_needs_a_cdn_and_a_closed_tabs_job_stop
     press(page, "Compare them")
     expect(shown(page, ".message.busy")).to_contain_text("Comparing")
     page.goto("about:blank")
-    for _ in range(300):
-        page.wait_for_timeout(0 if (tmp_path / "stopped").exists() else 100)
-    assert (tmp_path / "stopped").exists()
+    assert comes_true((tmp_path / "stopped").exists)

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import shown
+from tests.browser.driving import settle, shown
 
 
 def test_the_density_follows_the_steps_and_takes_clicks_on_points_and_boxes(app, page):
@@ -13,11 +13,13 @@ def test_the_density_follows_the_steps_and_takes_clicks_on_points_and_boxes(app,
 
     shown(page, ".lower-0").get_by_label("Enlarge").click()
     expect(terms).to_have_count(0)
+    settle(page)
     point = shown(page, ".lower-0 .point").last
     name = point.text_content().split(":")[0]
     point.click()
     expect(terms).to_contain_text(name)
 
+    settle(page)
     box = shown(page, ".lower-0 .box").last
     leaf = box.text_content().split(":")[0]
     box.click(position={"x": 6, "y": 6})

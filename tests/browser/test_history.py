@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import offline_page, press, serving_app, shown
+from tests.browser.driving import offline_page, press, serving_app, settle, shown
 from tests.browser.test_app import node, nodes, sentence
 from tests.browser.test_data_page import upload
 
@@ -30,6 +30,7 @@ def test_undo_and_redo_by_their_keys_and_back_by_page_and_table(app, page):
     entries = page.evaluate("history.length")
     shown(page, ".inspector").get_by_role("button", name="Prune").dblclick(delay=150)
     expect(sentence(page)).to_contain_text("Node 1 becomes a leaf")
+    settle(page)
     pruned = nodes(page).count()
     page.keyboard.press("Control+z")
     expect(nodes(page)).to_have_count(13)
@@ -67,8 +68,10 @@ def test_a_double_click_cuts_one_edge_a_typo_stays_and_a_link_keeps_the_folds(ap
     expect(stepper(page)).to_contain_text("row 1 of")
     shown(page, ".inspector tr[data-action]").first.dblclick(delay=150)
     expect(sentence(page)).to_contain_text("You cut")
+    settle(page)
     assert stepper(page).inner_text().startswith("row 2 of")
     edge = shown(page, '.stage-0 .edge[data-id="1>2"] .reach')
+    settle(page)
     spot = edge.evaluate(ON_THE_LINE)
     page.mouse.dblclick(*spot, delay=150)
     expect(sentence(page)).to_contain_text("You cut B (strenuous mental work) from C")
@@ -149,7 +152,7 @@ def test_an_upload_outlives_a_reload_and_a_lost_connection_in_its_own_tab_alone(
 
     link.cut()
     expect(shown(page, ".av-shell > div")).to_contain_text("The connection to the server is lost")
-    page.wait_for_timeout(2500)
+    page.wait_for_event("requestfailed", lambda request: request.method == "HEAD")
     link.is_up = True
     expect(shown(page, ".av-shell > div")).to_have_count(0)
     expect(sentence(page)).to_contain_text("birds.csv has 40 rows and 2 columns")

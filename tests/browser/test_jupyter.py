@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from aitools_viz.course import course_files
-from tests.browser.driving import command, offline_page, serving, shown
+from tests.browser.driving import comes_true, command, offline_page, serving, shown
 
 SETUP = """
 import aitools_viz as av
@@ -61,7 +61,7 @@ def click_node(explorer, node):
     expect(found).to_contain_class("selected")
 
 
-def test_every_kind_of_explorer_in_jupyterlab(jupyter, page, browser):
+def test_every_kind_of_explorer_in_jupyterlab(jupyter, page, browser, tmp_path):
     page.goto(jupyter)
     expect(page.get_by_text(course_files()[0].stem).first).to_be_visible()
     page.get_by_text("| Idle").wait_for()
@@ -136,8 +136,8 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page, browser):
 
     for width in 1366, 900:
         page.set_viewport_size({"width": width, "height": 768})
-        page.wait_for_timeout(300)
-        assert explorers.evaluate_all("all => all.filter(one => one.scrollWidth > one.clientWidth).length") == 0
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        assert comes_true(lambda: explorers.evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)"))
 
     last_cell.locator(".cm-content").click()
     page.keyboard.press("Control+Enter")
@@ -148,6 +148,7 @@ def test_every_kind_of_explorer_in_jupyterlab(jupyter, page, browser):
     expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"], .av .message.error')).to_have_count(0)
 
     page.keyboard.press("Control+s")
+    assert comes_true(lambda: b"3 9 4" in (tmp_path / "course" / "explorers.ipynb").read_bytes())
     page.get_by_role("menuitem", name="Kernel", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Shut Down Kernel", exact=True).click()
     page.get_by_text("No Kernel").first.wait_for()

@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.driving import shown
+from tests.browser.driving import settle, shown
 from tests.browser.test_app import node, sentence
 
 # A table may scroll sideways, since the user decides how wide it is.
@@ -27,10 +27,12 @@ def test_axe_finds_nothing_and_nothing_is_cut_off_on_a_small_screen(app, new_pag
     page.goto(f"{app}?page={name}")
     expect(shown(page, ".lower-0 .heading")).to_be_visible()
     expect(page.locator(".upload .filepond--drop-label")).to_have_text("Upload a file")
+    settle(page)
     assert violations(page) == {}
     assert shown(page, ".av").evaluate_all(CUT_OFF) == []
     page.keyboard.press("f")
     expect(shown(page, ".settings, .inspector, .lower-0")).to_have_count(0)
+    settle(page)
     assert shown(page, ".av").evaluate_all(CUT_OFF) == []
 
 
@@ -48,10 +50,13 @@ def test_the_keyboard_sets_evidence_chooses_in_a_chart_and_enlarges_all(app, pag
         expect(shown(page, ".av-stepper")).to_contain_text(f"{trees} of 5 trees")
 
     page.goto(f"{app}?page=Tree&max_depth=2&step=99")
+    expect(shown(page, ".lower-0 .heading")).to_be_visible()
+    settle(page)
     before = [part.bounding_box()["height"] for part in (sentence(page), node(page, 0))]
     page.keyboard.press("f")
     expect(page).to_have_url(re.compile("projector=true"))
     page.reload()
-    expect(shown(page, ".av-stepper")).to_be_visible()
+    expect(node(page, 0)).to_be_visible()
+    settle(page)
     after = [part.bounding_box()["height"] for part in (sentence(page), node(page, 0))]
     assert after[0] > 1.3 * before[0] and after[1] > 1.3 * before[1]

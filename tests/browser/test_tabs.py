@@ -1,7 +1,6 @@
 import asyncio
 import gc
 import threading
-import time
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -14,11 +13,13 @@ from aitools_viz.core import comparison
 from aitools_viz.dashboards.server import HOST, start_server, stop_server
 from aitools_viz.labs.base.lab import Lab
 from aitools_viz.labs.base.tables import Data, Reading
+from aitools_viz.labs.data.lab import DataLab
 from aitools_viz.labs.workspace import tab as tabs_module
 from aitools_viz.labs.workspace.session import Session
 from aitools_viz.labs.workspace.state import Workspace
-from tests.browser.driving import press, shown
+from tests.browser.driving import comes_true, press, shown
 from tests.browser.test_data_page import upload
+from tests.holders import holders
 
 
 @pytest.fixture
@@ -32,6 +33,9 @@ def own_app():
         await asyncio.to_thread(stopping.wait)
         stop_server(server)
 
+    # A collection stops the server too, so it must not go through all that the earlier tests have left.
+    gc.collect()
+    gc.freeze()
     thread = threading.Thread(target=asyncio.run, args=(serve(),))
     thread.start()
     yield started.result(60)
@@ -39,14 +43,20 @@ def own_app():
     thread.join()
 
 
+def with_subclasses(*kinds):
+    return [own for kind in kinds for own in (kind, *with_subclasses(*kind.__subclasses__()))]
+
+
 def held_by_tabs():
     gc.collect()
-    found = [one for one in gc.get_objects() if issubclass(type(one), Session | Workspace | Lab | Data | Reading)]
+    kinds = with_subclasses(Session, Workspace, Lab, Data, Reading)
+    # gc.get_objects() would also hold a tuple that another thread is still building, which then raises SystemError.
+    found = [one for one in gc.get_referrers(*kinds) if type(one) in kinds]
     shared = {id(part) for one in found if isinstance(one, Data) and one.builtin for part in (one, one.reading)}
     return weakref.WeakValueDictionary({id(one): one for one in found if id(one) not in shared})
 
 
-def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monkeypatch):
+def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monkeypatch, caplog):
     compare, jobs = comparison.compare_families, []
 
     def compare_without_end(*arguments):
@@ -77,17 +87,18 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
     expect(busy.locator(".message")).to_have_count(0)
     press(busy, "Compare them")
     expect(busy.locator(".message.busy")).to_be_visible()
+    assert comes_true(lambda: len(jobs) == 2)
 
     held = weakref.WeakValueDictionary({key: one for key, one in held_by_tabs().items() if key not in before})
     assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held.values()) == 10
+    assert {type(one) for one in held.values()} >= {Session, Workspace, DataLab, Reading}
     for tab in tabs:
         tab.close()
-    deadline = time.monotonic() + 30
-    while (held or jobs[-1].is_alive()) and time.monotonic() < deadline:
-        time.sleep(1)
-        gc.collect()
-    assert [type(one) for one in held.values()] == []
-    assert len(jobs) == 2 and not jobs[-1].is_alive()
+    assert comes_true(lambda: not jobs[-1].is_alive()), holders(held.values())
+    # The record of a failure would hold the job's frames, and they its table.
+    assert not [own for own in caplog.records if own.name.startswith("aitools_viz") and own.exc_info], caplog.text
+    assert comes_true(lambda: gc.collect() is not None and not held), holders(held.values())
+    assert len(jobs) == 2
 
 
 def test_a_process_that_did_not_serve_the_page_names_no_cdn(own_app):

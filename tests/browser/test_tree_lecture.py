@@ -38,7 +38,6 @@ def test_from_a_forced_split_to_the_circuit_page(app, page):
     press(page, "Evidence")
     shown(page, ".inspector tr").filter(has_text="Dream").click()
     expect(shown(page, ".stage-0 .region").last).to_contain_text(re.compile(r"P\(evidence\) = 0\.3\d"))
-    page.wait_for_timeout(700)
     assert overlaps(page) == []
 
     press(page, "Node")
