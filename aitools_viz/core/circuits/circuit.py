@@ -16,6 +16,7 @@ from aitools_viz.core.circuits.engine import Engine
 from aitools_viz.core.circuits.expansion import expand
 from aitools_viz.core.circuits.kinds import SUM_SPLIT
 from aitools_viz.core.circuits.nodes import Node, compile_nodes
+from aitools_viz.core.circuits.solver import CircuitSolver
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.questions.density import DensityModel
@@ -154,6 +155,10 @@ class Circuit(DensityModel):
     @cached_property
     def _engine(self) -> Engine:
         return Engine(self._arrays, self._schema, self._n_jobs)
+
+    @cached_property
+    def _solver(self) -> CircuitSolver:
+        return CircuitSolver(self._engine)
 
     def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
         return self._engine.log_likelihood(rows)

@@ -186,12 +186,17 @@ class Engine:
 
     def arrivals(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where the posterior flows: the nodes reached, the edges taken (-1 for the root), and their shares."""
-        (row, box), work = self.locate(evidence), self.workspace(whole=True)
+        row, box = self.locate(evidence)
         self.require_summable(row)
-        count = kernels.evaluate(self.program, self.arrays.root, self.lift(row[None])[0], box, work)
-        if work.value[count - 1] == -np.inf:
+        found = self.spread(self.lift(row[None])[0], box, self.workspace(whole=True))
+        if not len(found[0]):
             raise self.impossible(evidence)
-        end = kernels.spread(self.program, count, work)
+        return found
+
+    def spread(self, lifted: np.ndarray, box: Box, work: Work) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`arrivals` for one lifted row. An impossible one has none."""
+        count = kernels.evaluate(self.program, self.arrays.root, lifted, box, work)
+        end = 0 if work.value[count - 1] == -np.inf else kernels.spread(self.program, count, work)
         return work.reached[:end], work.via[:end], work.share[:end]
 
     def leaf_shares(self, positions: Sequence[int], evidence: Evidence) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -217,7 +222,7 @@ class Engine:
                 pieces = self.pieces(leaves).within(*box.ends[j])
                 answers.append(Mixture(variable, weights, pieces, (box.low[j], box.high[j])))
             else:
-                answers.append(weights @ self._label_probabilities(leaves, j, box))
+                answers.append(weights @ self.label_probabilities(leaves, j, box))
         return answers
 
     def weigh_roots(self, evidence: Evidence) -> np.ndarray:
@@ -258,7 +263,7 @@ class Engine:
                 pieces = Pieces.of(self.arrays, leaves[holes, j])
                 drawn[holes, j] = draws(variable, pieces, box.low[j], box.high[j], shares[holes, j])
             elif variable.size:
-                below = self._label_probabilities(leaves[holes, j], j, box).cumsum(axis=1)
+                below = self.label_probabilities(leaves[holes, j], j, box).cumsum(axis=1)
                 drawn[holes, j] = (below < shares[holes, j, None] * below[:, -1:]).sum(axis=1)
         return drawn, steps
 
@@ -320,7 +325,7 @@ class Engine:
         self.in_blocks(job, len(self.arrays), "Averaging leaves", _NODES_A_BLOCK)
         return found
 
-    def _label_probabilities(self, leaves: np.ndarray, j: int, box: Box) -> np.ndarray:
+    def label_probabilities(self, leaves: np.ndarray, j: int, box: Box) -> np.ndarray:
         """Leaves by labels: what each leaf of the categorical variable j becomes within the box."""
         labels, parameters = np.arange(self.schema.sizes[j]), self.arrays.parameters
         kind, start = self.arrays.kind[leaves], self.arrays.parameter_start[leaves, None]

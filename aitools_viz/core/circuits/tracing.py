@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.circuits import kernels, kinds
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.engine import randomness
+from aitools_viz.core.circuits.everywhere import node_values, settle_guards
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.questions.density import DensityModel, schema_of
 
@@ -48,24 +48,9 @@ def node_log_values(circuit: Circuit, evidence: Given) -> np.ndarray:
 
 def evaluation(circuit: Circuit, evidence: Given) -> tuple[np.ndarray, np.ndarray]:
     """`node_log_values`, and which edges count. The evidence may close one side of a sum-split."""
-    engine, arrays = circuit._engine, arrays_of(circuit)
-    (row, box), work = engine.locate(Evidence.encode(schema_of(circuit), evidence)), engine.workspace(whole=True)
-    engine.require_summable(row)
-    count = kernels.evaluate(
-        engine.program, arrays.root, engine.lift(row[None])[0], box._replace(everywhere=True), work
-    )
-    values = np.empty(len(arrays))
-    values[work.order[:count]] = work.value[:count]
-    # Where its variable is open, a guard counts as 1 or 0, not as the size of its set.
-    guards = np.unique(arrays.children[engine.program.guard[:-1]])
-    guards = guards[np.isnan(row[arrays.variable[guards]])]
-    may_hold = np.zeros(len(guards), bool)
-    kernels.may_hold(engine.program, guards, box, may_hold)
-    values[guards] = np.where(may_hold, 0, -np.inf)
-    is_open = np.ones(len(arrays.children), bool)
-    splits = np.flatnonzero(arrays.kind[work.order[:count]] == kinds.SUM_SPLIT)
-    left, sides = arrays.edge_start[work.order[splits]], work.sides[splits]
-    is_open[left], is_open[left + 1] = sides & kernels.HOLDS, sides & kernels.FAILS
+    encoded = Evidence.encode(schema_of(circuit), evidence)
+    values, is_open = node_values(circuit._engine, encoded)
+    settle_guards(circuit._engine, values, encoded)
     return values, is_open
 
 

@@ -1,7 +1,7 @@
-"""The questions that every density model answers: likelihood, probability, posterior, sample and imputation.
+"""The questions that every density model answers.
 
 This class checks and encodes what the user gives, and decodes the answers. A model implements six hooks, on
-encoded rows.
+encoded rows, and may bring a `Solver` of its own.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -19,14 +19,19 @@ from aitools_viz.core.data.frames import like, to_pandas
 from aitools_viz.core.data.outline import OFF_MASS
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
+from aitools_viz.core.questions.asking import ask_next
 from aitools_viz.core.questions.conditionals import blocks_of, expected, widths_of
 from aitools_viz.core.questions.events import joint, log_probability
-from aitools_viz.core.questions.posterior import Posterior
+from aitools_viz.core.questions.explanation import Explanation, explain
+from aitools_viz.core.questions.likeliest import MostProbable, most_probable
+from aitools_viz.core.questions.posterior import Posterior, captioned, given_words
+from aitools_viz.core.questions.solver import Solver
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted, listing
 
 _NUMBERS_A_BLOCK = 2**24
 _CELLS_A_DRAW = 2**21
+UNFOUNDED = "The table never shows this evidence, and only the pseudo-count allows it, so no row supports the answer."
 
 
 class DensityModel:
@@ -73,6 +78,19 @@ class DensityModel:
         """
         raise NotImplementedError
 
+    @property
+    def _solver(self) -> Solver:
+        """What works out `explain`, `ask_next` and `most_probable`."""
+        return self.to_circuit()._solver
+
+    def _is_unfounded(self, evidence: Evidence) -> bool:
+        """Whether the evidence would be impossible but for a pseudo-count. Only a compositional model can tell."""
+        return False
+
+    def _doubt(self, evidence: Evidence) -> None:
+        if evidence.known.any() and self._is_unfounded(evidence):
+            notify(UNFOUNDED)
+
     def log_likelihood(self, table: Any) -> np.ndarray:
         """The natural log of each row's density. Missing cells and absent columns are summed out.
 
@@ -107,11 +125,58 @@ class DensityModel:
         >>> model.query(["B", "C"]).round(2).to_dict()
         {('n', 'n'): 0.06, ('n', 'y'): 0.36, ('y', 'n'): 0.43, ('y', 'y'): 0.15}
         """
-        if types.is_list_like(variable) and not (isinstance(variable, tuple) and variable in self._schema.names):
-            return joint(self, list(variable), evidence)  # type: ignore[arg-type]
-        assert isinstance(variable, Hashable)
-        answer, own = posteriors(self, evidence, [variable])[0], self._schema[self._schema.position(variable)]
-        return Posterior(own, answer) if isinstance(own, ContinuousVariable) else answer.iloc[own.reading_order]
+        schema = self._schema
+        if types.is_list_like(variable) and not (isinstance(variable, tuple) and variable in schema.names):
+            answer = joint(self, list(variable), evidence)  # type: ignore[arg-type]
+            own, subject = None, " and ".join(map(str, answer.index.names))
+        else:
+            assert isinstance(variable, Hashable)
+            answer, own = posteriors(self, evidence, [variable])[0], schema[schema.position(variable)]
+            subject = str(own.name)
+        self._doubt(encoded := Evidence.encode(schema, evidence))
+        caption = subject + given_words(schema, encoded)
+        if isinstance(own, ContinuousVariable):
+            return Posterior(own, answer, caption)
+        return captioned(answer if own is None else answer.iloc[own.reading_order], caption)
+
+    def explain(self, target: Hashable, evidence: Given = None, *, random_state: Any = 0) -> Explanation:
+        """How each given cell moved the target's probabilities, or a number's mean, from `prior` to `posterior`.
+
+        The `contributions` are Shapley values over the model's own conditionals, and add up to the difference. They
+        are `exact` for up to 12 cells. For more, orders of the cells are sampled, and `std_error` says how well.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("asia")[["S", "L", "X"]], "(S,L)(L,X)")
+        >>> model.explain("L", {"S": "no", "X": "yes"}).contributions["yes"].round(2).to_dict()
+        {'S': -0.23, 'X': 0.34}
+        """
+        return explain(self, target, evidence, random_state)
+
+    def ask_next(self, target: Hashable, evidence: Given = None) -> pd.Series:
+        """The bits that each unknown column is expected to tell about the target, the best question first.
+
+        That is their mutual information given the evidence. For it a number is cut into 32 to 256 ranges.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("asia")[["S", "L", "X"]], "(S,L)(L,X)")
+        >>> model.ask_next("L").index.tolist()
+        ['X', 'S']
+        """
+        return ask_next(self, target, evidence)
+
+    def most_probable(self, evidence: Given = None) -> MostProbable:
+        """The likeliest whole `row` given the evidence, with its `log_likelihood`, and whether it is `exact`.
+
+        It is exact for compositional models and deterministic circuits. Densities are compared on the columns' scales,
+        so units do not matter, and among the values that the columns could hold.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("asia")[["S", "L", "X"]], "(S,L)(L,X)")
+        >>> best = model.most_probable({"X": "yes"})
+        >>> best.row.to_dict(), best.exact
+        ({'S': 'yes', 'L': 'yes', 'X': 'yes'}, True)
+        """
+        return most_probable(self, evidence)
 
     def probability(self, evidence: Given) -> float:
         """The probability that all of the evidence holds: labels, sets of labels and closed ranges.

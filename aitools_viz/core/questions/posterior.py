@@ -1,12 +1,18 @@
-"""The answer to a query about a continuous variable, in the user's own units."""
+"""Answers in the user's own units, with the words that their pictures need."""
 
+import zlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from aitools_viz.core.data.evidence import Evidence
+from aitools_viz.core.data.facts import fact_at, in_words
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.wording import rounded
+
+_CAPTION = "aitools_viz.caption"
 
 
 class Posterior:
@@ -21,23 +27,18 @@ class Posterior:
     ('2024-01-16', 8, 0.5)
     """
 
-    def __init__(self, variable: ContinuousVariable, encoded: Any) -> None:
-        self._variable, self._encoded = variable, encoded
+    def __init__(self, variable: ContinuousVariable, encoded: Any, caption: str = "") -> None:
+        self._variable, self._encoded, self._caption = variable, encoded, caption
 
     @property
     def mean(self) -> Any:
         """The expected value."""
-        return self._decode(self._encoded.mean)
+        return as_values(self._variable, self._encoded.mean)
 
     @property
     def std(self) -> Any:
         """The standard deviation."""
-        std = self._encoded.std
-        return (
-            ContinuousVariable("", dtype="timedelta64[us]").decode(np.array([std]))[0]
-            if self._variable.is_time
-            else std
-        )
+        return as_differences(self._variable, self._encoded.std)
 
     def pdf(self, x: Any) -> Any:
         """The density at x, which leaves the atoms out. It is infinite at a value that the evidence gives."""
@@ -53,7 +54,7 @@ class Posterior:
 
     def quantile(self, q: Any) -> Any:
         """The value with the share q of the probability below it, within the column's range as draws are."""
-        return self._decode(self._encoded.quantile(q))
+        return as_values(self._variable, self._encoded.quantile(q))
 
     def __repr__(self) -> str:
         if self._variable.is_time:
@@ -70,8 +71,37 @@ class Posterior:
         except (TypeError, ValueError):
             raise ValueError(f"{self._variable.name!r} takes numbers, not {x!r}.") from None
 
-    def _decode(self, values: Any) -> Any:
-        if not self._variable.is_coded:
-            return values
-        times = pd.Index(self._variable.decode(np.ravel(np.where(np.isinf(values), np.nan, values))))
-        return times if np.ndim(values) else times[0]
+
+def as_values(variable: ContinuousVariable, encoded: Any) -> Any:
+    """One encoded value or an array of them, as dates where the column has those."""
+    if not variable.is_coded:
+        return encoded
+    times = pd.Index(variable.decode(np.ravel(np.where(np.isinf(encoded), np.nan, encoded))))
+    return times if np.ndim(encoded) else times[0]
+
+
+def as_differences(variable: ContinuousVariable, encoded: Any) -> Any:
+    """The same for differences of values, which for dates are durations."""
+    return as_values(ContinuousVariable("", dtype="timedelta64[us]"), encoded) if variable.is_time else encoded
+
+
+def given_words(schema: Schema, evidence: Evidence) -> str:
+    """Such as ", given island = Dream", and nothing without evidence."""
+    words = in_words(fact_at(schema, evidence, j) for j in np.flatnonzero(evidence.known).tolist())
+    return words and f", given {words}"
+
+
+def captioned(answer: pd.Series, caption: str) -> pd.Series:
+    """A plain Series that knows which question it answers."""
+    answer.attrs[_CAPTION] = [caption, _digest(answer)]
+    return answer
+
+
+def caption_of(answer: pd.Series) -> str | None:
+    """pandas hands `attrs` on to whatever is computed from a Series, of which the caption would be untrue."""
+    caption, digest = answer.attrs.get(_CAPTION, (None, None))
+    return caption if caption and answer.dtype == np.float64 and digest == _digest(answer) else None
+
+
+def _digest(answer: pd.Series) -> int:
+    return zlib.crc32(answer.to_numpy().tobytes())
