@@ -1,4 +1,4 @@
-"""One call that draws any model or search as a figure."""
+"""One call that draws any model, search or answer as a figure."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +18,8 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.forest import GenerativeForest, tree_circuit
 from aitools_viz.core.questions.density import DensityModel, schema_of
 from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
-from aitools_viz.core.wording import from_log
+from aitools_viz.core.wording import from_log, listing
+from aitools_viz.figures.answers import answer_picture
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.figures.compositional import compositional_picture
 from aitools_viz.figures.fonts import wrapped
@@ -46,8 +47,9 @@ def plot(
     evidence: Given = None,
     values: bool = True,
     view: str | None = None,
+    label: Any = None,
 ) -> Figure:
-    """A figure of a model or a search, in `ax` if that is given.
+    """A figure of a model, a search or an answer, in `ax` if that is given.
 
     A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. By default
     that is 12, and a circuit of up to 48 nodes is drawn whole. A forest is drawn as thumbnails and a generative forest
@@ -63,11 +65,44 @@ def plot(
     `values=False` leaves those out, and gives a circuit or a composition blanks to fill in.
     `Circuit.trace` has the answers.
 
+    What `query`, `ask_next` and `most_probable` give is drawn too. An explanation is a waterfall, for `label` or else
+    for the label that the evidence raised most.
+
     >>> import aitools_viz as av
     >>> figure = av.plot(av.greedy_search(av.load_dataset("reinis")))
     >>> figure.axes[0].get_ylabel()
     'KL, bits, root scale'
     """
+    options: dict[str, Any] = {"max_leaves": max_leaves, "tree": tree, "evidence": evidence, "view": view}
+    if (answer := answer_picture(model_or_search, label)) is None:
+        picture, caption = picture_of(model_or_search, values=values, **options), ""
+    elif given := [name for name, option in options.items() if option is not None]:
+        raise ValueError(f"An answer is drawn as it is, so leave {listing(given)} out.")
+    else:
+        picture, caption = answer
+    if caption and isinstance(picture, Scene):
+        picture = _captioned(picture, caption)
+    if ax is None:
+        return chart_figure(picture, caption) if isinstance(picture, Chart) else scene_figure(picture)
+    if isinstance(picture, Chart):
+        draw_chart(ax, picture)
+    else:
+        draw_scene(ax, picture)
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def picture_of(
+    model_or_search: Any,
+    *,
+    max_leaves: int | None = None,
+    tree: int | None = None,
+    evidence: Given = None,
+    values: bool = True,
+    view: str | None = None,
+) -> Scene | Chart:
+    """What `plot` draws of a model or a search."""
     if max_leaves is not None and (not types.is_integer(max_leaves) or max_leaves < 2):
         raise ValueError(f"max_leaves must be a whole number of at least 2, not {max_leaves!r}.")
     if not types.is_bool(values):
@@ -84,15 +119,7 @@ def plot(
         picture = _captioned(picture, caption)
     elif caption and values and isinstance(picture, Chart):
         picture = replace(picture, x=replace(picture.x, label=shorten(f"probability g{caption[1:]}", 480)))
-    if ax is None:
-        return chart_figure(picture) if isinstance(picture, Chart) else scene_figure(picture)
-    if isinstance(picture, Chart):
-        draw_chart(ax, picture)
-    else:
-        draw_scene(ax, picture)
-    figure = ax.figure.figure
-    assert isinstance(figure, Figure)
-    return figure
+    return picture
 
 
 def _schema_for(model: Any) -> Schema:
@@ -140,7 +167,7 @@ def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Giv
     if isinstance(model, Circuit):
         return _circuit_scene(CircuitGraph(model, opens_whole=max_leaves is None), model, folding, evidence, values)
     raise ValueError(
-        f"This {type(model).__name__} cannot be drawn. Give a tree, a forest, a circuit, a model or a search."
+        f"This {type(model).__name__} cannot be drawn. Give a tree, a forest, a model, a search or an answer."
     )
 
 

@@ -45,7 +45,7 @@ class MaxPass:
 
     @cached_property
     def way(self) -> tuple[list[int], list[int]]:
-        """The nodes of the best branch from the root down, and the edge that leads to each, which is -1 for the root."""
+        """The nodes of the best branch from the root down, and the edge that leads to each: -1 for the root."""
         arrays, guard = self._engine.arrays, self._engine.program.guard
         reached: dict[int, int] = {}
         waiting = [-1]

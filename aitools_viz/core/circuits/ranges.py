@@ -13,7 +13,7 @@ _DELICATE = -12.0
 
 
 def range_shares(variable: ContinuousVariable, pieces: Pieces, weights: np.ndarray, count: int) -> np.ndarray:
-    """Pieces by ranges: each one's probabilities. About `count` ranges share the mixture equally, and no atom is cut."""
+    """Pieces by ranges: their probabilities. About `count` ranges share the mixture equally, and no atom is cut."""
     cuts = np.r_[-np.inf, _cuts(variable, pieces, weights, count), np.inf]
     location, scale, low, high = (column[:, None] for column in pieces)
     ends, log_mass = np.clip(cuts, low, high), pieces.log_mass()

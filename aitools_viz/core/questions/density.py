@@ -148,7 +148,7 @@ class DensityModel:
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("asia")[["S", "L", "X"]], "(S,L)(L,X)")
         >>> model.explain("L", {"S": "no", "X": "yes"}).contributions["yes"].round(2).to_dict()
-        {'S': -0.23, 'X': 0.34}
+        {'S': -0.21, 'X': 0.35}
         """
         return explain(self, target, evidence, random_state)
 

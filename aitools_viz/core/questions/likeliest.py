@@ -1,6 +1,6 @@
 """The most probable whole row, given the evidence."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class MostProbable:
     """That of the whole row, as the model's `log_likelihood` gives it."""
     exact: bool
     """Whether it is proven that no row is likelier."""
-    _is_given: tuple[bool, ...] = field(default=())
+    _is_given: tuple[bool, ...]
 
     def __repr__(self) -> str:
         return f"{verdict_of(self)}\n{self.row.to_string()}"
@@ -59,9 +59,7 @@ def cells_of(found: MostProbable) -> list[tuple[str, str, bool]]:
             return "empty"
         return f"{value:.7g}".replace("-", "−") if isinstance(value, float) and abs(value) < 1e7 else time_text(value)
 
-    return [
-        (str(name), text(value), own) for (name, value), own in zip(found.row.items(), found._is_given, strict=True)
-    ]
+    return list(zip(map(str, found.row.index), map(text, found.row), found._is_given, strict=True))
 
 
 def _cell(variable: Variable, code: float, given: Any) -> Any:

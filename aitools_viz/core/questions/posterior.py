@@ -72,6 +72,11 @@ class Posterior:
             raise ValueError(f"{self._variable.name!r} takes numbers, not {x!r}.") from None
 
 
+def parts_of(posterior: Posterior) -> tuple[ContinuousVariable, Any, str]:
+    """Its variable, its distribution of encoded values, and its caption."""
+    return posterior._variable, posterior._encoded, posterior._caption
+
+
 def as_values(variable: ContinuousVariable, encoded: Any) -> Any:
     """One encoded value or an array of them, as dates where the column has those."""
     if not variable.is_coded:

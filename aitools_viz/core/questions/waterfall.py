@@ -82,10 +82,8 @@ class Waterfall:
             return opening
         unit = " points" * bool(self.variable.size)
         first, against = (f"{texts[k]} ({self.change(self.values[k])}{unit})" for k in (along.argmax(), along.argmin()))
-        is_opposed = along.min() < -_NOTABLE * along.max()
-        return (
-            f"{opening} The largest part is that of {first}" + f", and {against} pulls the other way" * is_opposed + "."
-        )
+        opposed = f", and {against} pulls the other way" if along.min() < -_NOTABLE * along.max() else ""
+        return f"{opening} The largest part is that of {first}{opposed}."
 
     @cached_property
     def _size(self) -> float:

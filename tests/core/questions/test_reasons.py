@@ -161,12 +161,11 @@ def test_the_bits_between_two_numbers():
 def test_a_compositional_models_row_is_the_best_of_all(monkeypatch, evidence, is_padded):
     if is_padded:
         monkeypatch.setattr(estimation, "MOST_DENSE_CELLS", 1)
-    table = ASIA[:600].mask(np.random.default_rng(0).random((600, 8)) < 0.5 * is_padded)
+    table = ASIA[:600].mask(np.random.default_rng(0).random((600, 8)) < 0.5) if is_padded else ASIA
     structure = "(S,L)(S,B)(B,D)(L,T,E)(E,X)(A,T)" if is_padded else "(A,T)(S,L)(S,B)(T,L,E)(E,X)(B,E,D)"
     network = av.CompositionalModel(table, structure, pseudo_count=20)
-    logs = reference.all_rows(
-        network, {name: [evidence[name]] if name in evidence else ["no", "yes"] for name in ASIA}
-    )[1]
+    values = {name: [evidence[name]] if name in evidence else ["no", "yes"] for name in ASIA}
+    logs = reference.all_rows(network, values)[1]
     best = network.most_probable(evidence)
     assert best.exact and best.log_likelihood == pytest.approx(logs.max())
     assert network.log_likelihood(best.row.to_frame().T)[0] == pytest.approx(logs.max())
