@@ -196,7 +196,7 @@ class Plane:
     def _leaf_masses(self, cells: Cells, leaves: np.ndarray) -> np.ndarray:
         variable = self.schema[cells.position]
         if not isinstance(variable, ContinuousVariable):
-            return self._engine._label_probabilities(leaves, cells.position, self._box)
+            return self._engine.label_probabilities(leaves, cells.position, self._box)
         assert cells.edges is not None
         pieces = self._engine.pieces(leaves).within(*self._box.ends[cells.position])
         cuts, found = variable.scale.edges(cells.edges)[0], np.zeros((len(leaves), len(cells.edges) - 1))

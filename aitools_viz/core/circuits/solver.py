@@ -35,7 +35,7 @@ class CircuitSolver:
         # A unit's log is linear in the flags of the cells that are given. The last flag is always set.
         gains = np.zeros((layers.size, len(known) + 1))
         gains[:, -1] = np.bincount(layers.holders, self._summed_out[layers.leaves], layers.size)
-        for column, j in enumerate(known):
+        for column, j in enumerate(known.tolist()):
             leaves, holders = layers.terms(j)
             gains[holders, column] = given[leaves] - self._summed_out[leaves]
         flags = np.vstack([subsets.T, np.ones(len(subsets))])
