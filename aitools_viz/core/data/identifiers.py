@@ -124,9 +124,13 @@ def _is_id_like(name: Hashable, column: pd.Series, are_records: bool) -> bool:
 def _names_people(name: Hashable, texts: pd.Series, distinct: int, share: float) -> bool:
     """A person may have several rows. The more rows each has, the more plainly the heading must say who they are."""
     words = set(headings.words_of(name))
-    are_full_names = matching(pa.array(texts.tolist()), _FULL_NAME).mean() >= 0.8
     if words and words <= headings.NAME | headings.PERSON:
         if words & headings.NAME:
             return share >= 0.2 or (distinct >= 10 and bool(words & headings.PERSON))
-        return are_full_names and (share >= 0.2 or distinct >= 10)
-    return are_full_names and distinct >= _MANY_VALUES and share >= 0.3
+        return (share >= 0.2 or distinct >= 10) and _are_full_names(texts)
+    return distinct >= _MANY_VALUES and share >= 0.3 and _are_full_names(texts)
+
+
+def _are_full_names(texts: pd.Series) -> bool:
+    """Ask this last: Arrow takes milliseconds to compile the pattern, at every call."""
+    return bool(matching(pa.array(texts.tolist()), _FULL_NAME).mean() >= 0.8)

@@ -73,9 +73,12 @@ def _filled(moments: pd.Series, texts: pd.Series, days: list[str]) -> pd.Series:
     """Fill the gaps of `moments` from the texts that are in one of the formats."""
     moments = moments.copy()
     left = texts[moments.isna()]
+    if left.empty:
+        return moments
     for pattern, plain in _PLAINER:
         left = left.str.replace(pattern, plain, regex=True)
-    for form in (day + time for day in days for time in _TIMES):
+    colons = set(left.str.count(":").unique())
+    for form in (day + time for day in days for time in _TIMES if time.count(":") in colons):
         if left.empty:
             break
         # A failing format is slow, so each is first tried on a spread of the texts.

@@ -23,7 +23,9 @@ def without_subtotals(grid: Grid, rows: np.ndarray) -> np.ndarray:
     is_labelled = np.zeros(len(rows), bool)
     for position in range(min(_LABEL_COLUMNS, int(grid.reach[rows].max()))):
         encoded = grid.column(position, rows).dictionary_encode()
-        is_labelled |= matching(encoded.dictionary, _LABEL)[encoded.indices.to_numpy()]
+        # The full pattern takes far longer to compile than a small table takes to search.
+        if matching(encoded.dictionary, rf"(?is:.*(?:{TOTAL}|ergebnis).*)").any():
+            is_labelled |= matching(encoded.dictionary, _LABEL)[encoded.indices.to_numpy()]
     if not is_labelled[:-1].any() or (~is_labelled).sum() < 2:
         return rows
     found = np.flatnonzero(is_labelled)
