@@ -182,16 +182,35 @@ def with_answers_and_claims(cells, number):
                 yield nbformat.v4.new_code_cell(f"{answer}\n{by_id[f'{name}-check'].source}", id=f"{name}-{attempt}")
 
 
+AFRESH = """
+import os, matplotlib, pandas
+os.chdir({folder!r})
+matplotlib.rcdefaults()
+pandas.reset_option("^display")
+%reset -f
+"""
+
+
+@pytest.fixture(scope="module")
+def client():
+    """One kernel for all notebooks, since the imports take as long as most of them."""
+    # By default, output that is four seconds late is dropped.
+    client = NotebookClient(nbformat.v4.new_notebook(), timeout=180, iopub_timeout=180)
+    with client.setup_kernel():
+        yield client
+
+
 @pytest.mark.parametrize("number", WRONG_ANSWERS)
-def test_a_notebook_runs_says_what_is_true_and_checks_its_exercises(number, tmp_path):
+def test_a_notebook_runs_says_what_is_true_and_checks_its_exercises(number, client, tmp_path):
     notebook = nbformat.read(course_files()[number - 1], as_version=4)
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     exercises = [cell.id.removesuffix("-task") for cell in notebook.cells if cell.id.endswith("-task")]
     assert len(exercises) == len(WRONG_ANSWERS[number])
 
-    notebook.cells = list(with_answers_and_claims(notebook.cells, number))
-    # By default, output that is four seconds late is dropped.
-    NotebookClient(notebook, timeout=180, iopub_timeout=180, resources={"metadata": {"path": tmp_path}}).execute()
+    afresh = nbformat.v4.new_code_cell(AFRESH.format(folder=str(tmp_path)))
+    notebook.cells = [afresh, *with_answers_and_claims(notebook.cells, number)]
+    client.nb = notebook
+    client.execute(cleanup_kc=False)
 
     printed = {cell.id: "".join(out.get("text", "") for out in cell.get("outputs", [])) for cell in notebook.cells}
     for name in exercises:

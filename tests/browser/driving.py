@@ -19,8 +19,8 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 def find_browser():
-    """The path in AITOOLS_VIZ_BROWSER, or else Chromium or Chrome from the PATH."""
-    found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    """The path in AITOOLS_VIZ_BROWSER, or else Chromium or Chrome from the PATH. Its headless shell is the quickest."""
+    found = map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"))
     return os.environ.get("AITOOLS_VIZ_BROWSER") or next(filter(None, found), None)
 
 
@@ -61,10 +61,11 @@ def launched():
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-        browser = playwright.chromium.launch(
-            executable_path=find_browser(), args=[*flags, offline, "--no-proxy-server"]
+        # A temporary profile. A private context would open a whole window for each tab, and keep no compiled script.
+        browser = playwright.chromium.launch_persistent_context(
+            "", executable_path=find_browser(), args=[*flags, offline, "--no-proxy-server"]
         )
-        yield browser.new_context()
+        yield browser
         browser.close()
 
 

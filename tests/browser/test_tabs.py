@@ -71,8 +71,10 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
     for n, tab in enumerate(tabs):
         tab.goto(f"{own_app}?page=Data&tab=Compare+models")
         upload(tab, f"secret{n}.csv", f"mass,secret{n}\n".encode() + b"1.5,a\n2.5,b\n" * (20 + n))
-    for n, tab in enumerate(tabs):
         expect(shown(tab, "p.sentence")).to_contain_text(f"secret{n}.csv has {40 + 2 * n} rows")
+        if n >= 2:
+            # A user's browser gives hidden tabs no frames. Here the drop target of each would take sixty a second.
+            tab.evaluate("() => { requestAnimationFrame = () => 0; }")
     for n, tab in enumerate(tabs):
         seen = " ".join(tab.locator(".av-card").all_inner_texts())
         assert [other for other in range(10) if f"secret{other}" in seen] == [n]

@@ -82,8 +82,9 @@ def test_with_evidence_every_node_has_its_value_and_the_root_the_probability(pag
     value = {
         node.id: float(texts(node)[-1].strip("= ")) for form in ("generative", "expanded") for node in parts(lab, form)
     }
+    all_edges = scene(lab).edges
     for node in parts(lab, "expanded"):
-        edges = [edge for edge in scene(lab).edges if edge.source == node.id]
+        edges = [edge for edge in all_edges if edge.source == node.id]
         terms = [float(edge.label or 1) * value[edge.target] for edge in edges]
         if edges:
             assert value[node.id] == pytest.approx(

@@ -97,7 +97,7 @@ def grid(circuit, j, low, high, allowed):
     if reach:
         cuts += [*scale.value(np.linspace(min(reach), max(reach), 14)), *scale.knots]
     cuts = np.unique(np.clip([cut for cut in cuts if np.isfinite(cut)], low, high))
-    nodes, weights = np.polynomial.legendre.leggauss(12)
+    nodes, weights = np.polynomial.legendre.leggauss(8)
     halves = np.diff(cuts)[:, None] / 2
     atoms = scale.atoms[(low <= scale.atoms) & (scale.atoms <= high)]
     points = np.append(cuts[:-1, None] + halves * (nodes + 1), atoms)

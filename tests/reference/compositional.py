@@ -107,6 +107,15 @@ def graph(pairs, size):
     return result
 
 
+def is_chordal(pairs, size):
+    """Whether the nodes can be taken away one by one, each when its neighbours are all joined."""
+    left = set(range(size))
+    near = [{other for pair in pairs if node in pair for other in pair} | {node} for node in left]
+    while simple := {node for node in left if all(near[node] & left <= near[other] for other in near[node] & left)}:
+        left -= simple
+    return not left
+
+
 def decomposable_models(table):
     """For each chordal graph's edges: its kl, df, bic, aic and largest set, from the full joint table."""
     joint, size, levels = frequencies(table), table.shape[1], table.nunique().tolist()

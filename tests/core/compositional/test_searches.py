@@ -4,7 +4,6 @@ from collections import Counter
 from functools import cache, partial
 from itertools import combinations
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,7 +114,7 @@ def test_each_stepwise_move_is_the_best_there_is(seed, start):
         pairs = reference.edges(sets_at(state, row))
         assert (step.beam[0].scores.aic, step.beam[0].scores.df) == (pytest.approx(aic(pairs)), search.model(row).df)
         neighbours = [pairs ^ {pair} for pair in combinations(range(9), 2)]
-        best = min(aic(other) for other in [pairs, *neighbours] if nx.is_chordal(reference.graph(other, 9)))
+        best = min(aic(other) for other in [pairs, *neighbours] if reference.is_chordal(other, 9))
         assert state_of(search).steps[min(row + 1, len(state_of(search).steps) - 1)].beam[
             0
         ].scores.aic == pytest.approx(best)
