@@ -37,6 +37,7 @@ from .core.storage.files import save as save
 from .core.trees.estimators import DecisionTree as DecisionTree
 from .core.trees.estimators import RandomForest as RandomForest
 from .core.trees.grower import grow_tree as grow_tree
+from .exporting import export as export
 from .figures.density import plot_density as plot_density
 from .figures.plot import plot as plot
 from .graphs.networks import to_networkx as to_networkx

@@ -1,8 +1,6 @@
 """The app of one browser tab: the top bar, the five pages and the messages."""
 
-import asyncio
 import time
-from collections import deque
 from functools import partial
 from typing import Any, cast
 
@@ -10,9 +8,9 @@ import panel as pn
 from bokeh.document import Document
 from bokeh.models import CustomJS
 from panel.io.resources import get_dist_path
-from panel.io.state import set_curdoc
 
 from aitools_viz.dashboards.components import RULE, CardView, ShellView, column, flexible, row
+from aitools_viz.dashboards.inbox import Inbox
 from aitools_viz.dashboards.page import LabPage
 from aitools_viz.dashboards.transfer import Downloader, Upload
 from aitools_viz.labs.base.screen import Parts
@@ -39,8 +37,7 @@ class App:
         self._document.js_on_event("connection_lost", CustomJS(code=_TELL_THE_SHELL))
         # Panel sets this when it serves the page. Another process may get the connection, and would name a CDN.
         self._document.template_variables.setdefault("dist_url", get_dist_path())
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._inbox: deque[Parts] = deque()
+        self._inbox = Inbox(self._document, self._show, self.close)
         location: Any = pn.state.location
         self.tab = tab = Tab(self._post, location.search, page, token)
         self._pages: dict[str, LabPage] = {}
@@ -64,38 +61,16 @@ class App:
         """The labs start work at once, but their results wait until the browser has the page."""
         # From now on the server ends the session at its next check after the tab has gone.
         self._document.session_context.session.request_expiration()
-        self._wake()
+        self._inbox.wake()
 
     def close(self) -> None:
-        """Results that are still on their way find no document to go to."""
         self._document = None
-        self._inbox.clear()
+        self._inbox.close()
         self.tab.close()
 
     def _post(self, parts: Parts) -> None:
-        # By way of the event loop: a callback added from another thread is lost if the document is on hold just then.
-        self._inbox.append(parts)
-        if self._loop is not None:
-            self._loop.call_soon_threadsafe(self._wake)
-            if "stage" in parts:
-                time.sleep(_HEAD_START_SECONDS)
-
-    def _wake(self) -> None:
-        if self._document is None:
-            return
-        # A job reports twice a second, which is sooner than the server's check.
-        if self._loop is not None and not self._document.session_context.session.connection_count:
-            return self.close()
-        self._document.add_next_tick_callback(self._drain)
-
-    async def _drain(self) -> None:
-        # A coroutine, since newer Bokeh runs plain callbacks, and the making of the app, off the event loop.
-        if self._document is None:
-            return
-        self._loop = asyncio.get_running_loop()
-        with set_curdoc(self._document), pn.io.hold(self._document):
-            while self._inbox:
-                self._show(self._inbox.popleft())
+        if self._inbox.post(parts) and "stage" in parts:
+            time.sleep(_HEAD_START_SECONDS)
 
     def _show(self, parts: Parts) -> None:
         if (page := parts.get("page")) is not None:

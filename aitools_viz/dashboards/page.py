@@ -23,8 +23,8 @@ _CHARTS_BESIDE = """:host(.beside) { display: grid; grid-template: auto auto aut
 class TileView:
     """A heading over a graph, a chart, a card or a drop target. Each kind of body is made when first needed."""
 
-    def __init__(self, act: Act, name: str, is_second: bool) -> None:
-        self._act = act
+    def __init__(self, act: Act, name: str, is_second: bool, in_app: bool = True) -> None:
+        self._act, self._in_app = act, in_app
         self._heading = CardView(act)
         self._bodies: dict[str, Any] = {}
         self._upload_action = ""
@@ -62,7 +62,9 @@ class TileView:
             return Upload(self._receive, margin=(4, 12), sizing_mode="stretch_width")
         if kind == "chart":
             return ChartView(self._act)
-        return (GraphView if kind == "graph" else CardView)(self._act, "1 1 0")
+        view = (GraphView if kind == "graph" else CardView)(self._act, "1 1 0")
+        view.in_app = self._in_app
+        return view
 
     def _receive(self, name: str, content: bytes) -> None:
         self._act(self._upload_action, name, content)

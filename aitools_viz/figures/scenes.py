@@ -1,9 +1,5 @@
-"""A scene in matplotlib. Text and lines scale with the axes, so nothing overlaps at any size.
+"""A scene in matplotlib. Text and lines scale with the axes, so nothing overlaps at any size."""
 
-What a focus does to each part follows `graphs/static/graph.css`.
-"""
-
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,13 +13,13 @@ from aitools_viz.figures.files import NotebookFigure
 from aitools_viz.figures.fonts import drawn_width, text_style
 from aitools_viz.figures.legends import add_caption, draw_legend, legend_height
 from aitools_viz.graphs.lettering import text_width
-from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text
+from aitools_viz.graphs.marks import Box, Text
+from aitools_viz.graphs.painting import Curve, Paint, painted
 from aitools_viz.graphs.palette import fixed
-from aitools_viz.graphs.scene import Edge, Focus, Node, Region, Scene
+from aitools_viz.graphs.scene import Focus, Scene
 
 _PIXELS_AN_INCH = 110
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
-_FADED = 0.3
 _NO_FOCUS = Focus()
 
 
@@ -67,70 +63,21 @@ class _Painter:
         left, top, right, bottom = scene.bounds
         self.axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         self.axes.set_axis_off()
-        for region in scene.regions:
-            self._region(region)
-        for edge in scene.edges:
-            self._edge(edge)
-        for edge in scene.edges:
-            self._marks(edge.label_marks(), edge.label_at, self._opacity(edge.id))
-        for node in scene.nodes:
-            self._node(node)
+        for mark, paint in painted(scene, self.focus):
+            if isinstance(mark, Text):
+                self._texts.append((mark, paint.opacity))
+            elif isinstance(mark, Box):
+                self._box(mark, self._style(paint))
+            elif isinstance(mark, Curve):
+                joints = [Path.CURVE4 if len(mark.points) > 2 else Path.LINETO] * (len(mark.points) - 1)
+                self.axes.add_artist(PathPatch(Path(mark.points, [Path.MOVETO, *joints]), **self._style(paint)))
+            else:
+                points, style = mark.points, {"joinstyle": "round", "capstyle": "round"} | self._style(paint)
+                self.axes.add_artist(Polygon(points, closed=points[0] == points[-1], **style))
         self._write()
 
-    def _opacity(self, part: Hashable) -> float:
-        return _FADED if self.focus.dim and part not in self.focus.lit else 1
-
-    def _region(self, region: Region) -> None:
-        marks = list(region.marks)
-        if region.id == self.focus.selected or region.id in self.focus.lit:
-            # These stand for the browser's glow.
-            outlines = [mark for mark in marks if isinstance(mark, Shape) and mark.stroke != "none"]
-            marks += [Shape(own.points, stroke="accent", thickness=5, opacity=0.3) for own in outlines]
-            marks += [replace(own, opacity=1) for own in outlines]
-        self._marks(marks, (0, 0), self._opacity(region.id))
-
-    def _edge(self, edge: Edge) -> None:
-        color, thickness, opacity = edge.color, edge.thickness, self._opacity(edge.id)
-        if edge.id in self.focus.lit:
-            color, opacity = "accent", 0.35 + 0.65 * min(self.focus.lit[edge.id], 1)
-        if edge.id == self.focus.selected:
-            color, thickness = "accent", edge.thickness + 2.5
-        if edge.id in self.focus.faulty:
-            color, thickness = "bad", edge.thickness + 2
-        joint = Path.CURVE4 if len(edge.points) > 2 else Path.LINETO
-        path = Path(edge.points, [Path.MOVETO] + [joint] * (len(edge.points) - 1))
-        self.axes.add_artist(PathPatch(path, **self._paint("none", color, thickness, opacity, edge.dashed)))
-
-    def _node(self, node: Node) -> None:
-        fill, stroke, thickness, opacity = node.fill, node.stroke, 1.3, self._opacity(node.id)
-        if node.id in self.focus.lit:
-            stroke, thickness = "accent", 1.3 + self.focus.lit[node.id]
-        if node.id == self.focus.selected:
-            fill, stroke, thickness = "wash", "accent", 3
-        if node.id in self.focus.faulty:
-            stroke, thickness = "bad", 4
-        frame = Box(-node.width / 2, -node.height / 2, node.width, node.height, radius=node.radius)
-        self._box(frame, (node.x, node.y), self._paint(fill, stroke, thickness, opacity, node.dashed))
-        self._marks([*node.marks, *([] if node.fold == "−" else node.fold_marks())], (node.x, node.y), opacity)
-
-    def _marks(self, marks: Iterable[Mark], origin: Point, opacity: float) -> None:
-        x, y = origin
-        for mark in marks:
-            if isinstance(mark, Text):
-                # The browser fades a part as a whole, which leaves white letters white.
-                own = 1 if mark.color == "paper" else opacity
-                self._texts.append((replace(mark, x=x + mark.x, y=y + mark.y), own))
-            elif isinstance(mark, Box):
-                self._box(mark, origin, self._paint(mark.fill, mark.stroke, 1, opacity * mark.opacity))
-            else:
-                points = [(x + point[0], y + point[1]) for point in mark.points]
-                paint = self._paint(mark.fill, mark.stroke, mark.thickness, opacity * mark.opacity)
-                self.axes.add_artist(
-                    Polygon(points, closed=points[0] == points[-1], joinstyle="round", capstyle="round", **paint)
-                )
-
-    def _box(self, box: Box, origin: Point, paint: dict[str, Any]) -> None:
-        left, top = origin[0] + box.x, origin[1] + box.y
+    def _box(self, box: Box, paint: dict[str, Any]) -> None:
+        left, top = box.x, box.y
         # add_artist, since add_patch would work out the axes' limits again for every mark.
         if box.width == box.height == 2 * box.radius:
             # Matplotlib's round corners are parabolas, which make no circle.
@@ -139,7 +86,8 @@ class _Painter:
             shape = f"round,pad=0,rounding_size={box.radius}"
             self.axes.add_artist(FancyBboxPatch((left, top), box.width, box.height, shape, **paint))
 
-    def _paint(self, fill: str, stroke: str, thickness: float, opacity: float, dashed: bool = False) -> dict[str, Any]:
+    def _style(self, paint: Paint) -> dict[str, Any]:
+        fill, stroke, thickness, opacity, dashed = paint
         colors = {"fc": to_rgba(fixed(fill), opacity), "ec": to_rgba(fixed(stroke), opacity)}
         # Matplotlib measures dashes in line widths.
         return colors | {"lw": thickness * self._scale, "ls": (0, (5 / thickness, 4 / thickness)) if dashed else "-"}

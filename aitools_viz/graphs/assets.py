@@ -17,10 +17,19 @@ def module(name: str) -> str:
     return _read("bridge.js") + _read(f"{name}.js")
 
 
-def stylesheet(name: str) -> str:
-    """The styles of one module, after the theme's."""
+def recording_script() -> str:
+    """What plays a recorded lab: recording.js, after the modules that it mounts, each in a scope of its own."""
+    scoped = (
+        f"const {name} = (() => {{\n{_read(f'{name}.js').replace('export default', 'return')}}})();\n"
+        for name in ("card", "graph", "stepper")
+    )
+    return _read("bridge.js") + "".join(scoped) + _read("recording.js")
+
+
+def stylesheet(*names: str) -> str:
+    """The styles of some modules, after the theme's."""
     colors = "".join(f"--av-{color}:{value};" for color, value in THEME.items())
-    return f".av{{{colors}}}\n" + _read("theme.css") + _read(f"{name}.css")
+    return f".av{{{colors}}}\n" + "".join(_read(f"{name}.css") for name in ("theme", *names))
 
 
 def deliver(act: Callable[..., None], change: Any) -> None:

@@ -3,18 +3,22 @@
 import threading
 from base64 import b64encode
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import ipywidgets
+import traitlets
+from IPython import get_ipython
 from IPython.display import display
 
 from aitools_viz.core.data.evidence import Given as Evidence
+from aitools_viz.exploring import READINGS, Explored, is_same
+from aitools_viz.graphs.chart import Chart
+from aitools_viz.labs.base.lab import Lab
 from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
-from aitools_viz.labs.base.views import Given, Picture
-from aitools_viz.labs.panels.evidence import evidence_visit
-from aitools_viz.labs.workspace.session import Session, history_buttons
-from aitools_viz.labs.workspace.state import Workspace
-from aitools_viz.labs.workspace.subjects import page_for
+from aitools_viz.labs.base.views import Picture
+from aitools_viz.labs.workspace.session import history_buttons
 from aitools_viz.widgets.components import CardWidget, GraphWidget, StepperWidget
 
 _HEIGHT, _TALL = "430px", "560px"
@@ -23,10 +27,11 @@ _MAIN, _SIDE = "100 1 420px", "1 1 330px"
 # JupyterLab prefers a widget to any picture in the same output, even a dead one. So the picture is an output of its
 # own, and of the two only one is in sight.
 _STILL = """<style>
-.jp-OutputArea-child:has(.av-still):has(+ * .av-explorer),
-.jp-OutputArea-child:has(.av-still) + :not(:has(.av-explorer)) {{ display: none; }}
-</style><div class="av-still"><img src="data:image/png;base64,{}" alt="The explorer's first picture"
-style="max-width:100%;max-height:260px"><p>Run this cell to explore it.</p></div>"""
+.jp-OutputArea-child:has(.av-still):has(+ * .av-explorer .av),
+.jp-OutputArea-child:has(.av-still) + :not(:has(.av-explorer .av)) {{ display: none; }}
+</style><div class="av-still tex2jax_ignore mathjax_ignore"><p>{sentence}</p>{picture}
+<p><small>Run this cell to explore it.</small></p></div>"""
+_STILL_DPI = 100
 
 
 class _TileWidget(ipywidgets.VBox):
@@ -69,17 +74,32 @@ def _close_parts(widget: Any) -> None:
     widget.layout.close()
 
 
+class _Reading(traitlets.Any):
+    """A trait that the lab holds."""
+
+    def get(self, obj: Any, cls: Any = None) -> Any:
+        return obj._explored.get(self.name)
+
+    def set(self, obj: Any, value: Any) -> None:
+        obj._explored.set(self.name, value)
+
+
 class Explorer(ipywidgets.VBox):
-    """What `explore` returns. `model` is the model on the screen, as the clicks have left it."""
+    """What `explore` returns. Its `model`, `step` and `evidence` are as the clicks have left them, and can be set.
+
+    A notebook watches them with `observe`, and a Panel app through `param`.
+    """
+
+    model = _Reading()
+    step = _Reading()
+    evidence = _Reading()
 
     def __init__(self, subject: Any, evidence: Evidence = None) -> None:
-        page = page_for(subject)
         self._drawing = threading.RLock()
-        self._session = Session(Workspace.on(Given(page, subject), page), self._show_if_open, in_app=False)
-        # What cannot be shown raises here, in the user's cell.
-        self._session.ask(Workspace.settled)
-        opening = None if evidence is None else self._session.ask(lambda space: evidence_visit(space.lab, evidence))
-        act = self._session.act
+        self._explored = Explored(subject, evidence)
+        self._read: dict[str, Any] = {}
+        self._views: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        act = self._explored.act
         self._stepper, self._status = StepperWidget(act, flex="1 1 0", min_width="0"), CardWidget(act)
         self._history = CardWidget(act, flex="0 0 auto")
         self._cards = {
@@ -104,18 +124,45 @@ class Explorer(ipywidgets.VBox):
         )
         super().__init__([top, sentence, self._status, *rows], layout={"width": "100%"})
         self.add_class("av-explorer")
-        self._session.change(lambda space: space if opening is None else space.visited(opening))
-        self._session.ask(lambda _: None)
+        self._explored.join(self._show_if_open)
+        self._explored.watch(self._tell_observers)
 
     @property
-    def model(self) -> Any:
-        """The model on the screen, once the last click has been worked out."""
-        return self._session.ask(lambda space: space.lab.model)
+    def param(self) -> Any:
+        """The parameters `model`, `step` and `evidence` of `pn.panel(explorer)`."""
+        return self.__panel__().param
+
+    def observe(self, handler: Any, names: Any = traitlets.All, type: Any = "change") -> None:
+        # Only what is watched is read after each click, since a model may take a while to put together.
+        for name in READINGS if names is traitlets.All else [names] if isinstance(names, str) else names:
+            if name in READINGS:
+                self._read[name] = getattr(self, name)
+        super().observe(handler, names, type)
 
     def close(self) -> None:
-        if hasattr(self, "_session"):
-            self._session.close()
+        if hasattr(self, "_explored"):
+            self._explored.close()
+        self._close_widgets()
+
+    def __del__(self) -> None:
+        """The lab ends by itself with its last view, which may be one in Panel."""
+        self._close_widgets()
+
+    def __panel__(self) -> Any:
+        """The same view for as long as the browser tab is."""
+        # By name, since the two hosts know nothing else of each other, and a notebook should not load Panel.
+        document = import_module("panel").state.curdoc
+        is_served = document is not None and document.session_context is not None
+        if (tab := document if is_served else Explorer) not in self._views:
+            self._views[tab] = import_module("aitools_viz.dashboards.explorer").ExplorerView(self._explored)
+        if is_served and get_ipython() is None:
+            # ipywidgets keeps each widget for good, and a server makes an explorer for every visit.
+            self._close_widgets()
+        return self._views[tab]
+
+    def _close_widgets(self) -> None:
         if self.comm is not None:
+            self._explored.leave(self._show_if_open)
             with self._drawing:
                 super().close()
                 _close_parts(self)
@@ -123,7 +170,7 @@ class Explorer(ipywidgets.VBox):
     def _ipython_display_(self) -> None:
         if self.comm is None:
             return display({"text/plain": "A closed aitools-viz explorer."}, raw=True)
-        display({"text/html": _STILL.format(b64encode(self._session.ask(_picture)).decode())}, raw=True)
+        display(self._explored.ask(_still), raw=True)
         return display(self._repr_mimebundle_(), raw=True)
 
     def __repr__(self) -> str:
@@ -133,6 +180,12 @@ class Explorer(ipywidgets.VBox):
         with self._drawing:
             if self.comm is not None:
                 self._show(parts)
+
+    def _tell_observers(self) -> None:
+        for name, old in list(self._read.items()):
+            if not is_same(old, new := getattr(self, name)):
+                self._read[name] = new
+                self.notify_change(traitlets.Bunch(name=name, old=old, new=new, owner=self, type="change"))
 
     def _show(self, parts: Parts) -> None:
         if "status" in parts:
@@ -155,12 +208,22 @@ class Explorer(ipywidgets.VBox):
                 box.layout.display = None if parts[name] else "none"
 
 
-def _picture(space: Workspace) -> bytes:
+def _still(lab: Lab) -> dict[str, str]:
+    """What stands for the explorer without a kernel. The plain picture is for an export to PDF."""
+    from aitools_viz.figures.charts import chart_figure
     from aitools_viz.figures.files import figure_bytes
     from aitools_viz.figures.scenes import scene_figure
 
-    body = next(tile.body for tile in space.lab.stage() if isinstance(tile.body, Picture))
-    return figure_bytes(scene_figure(body.scene, body.focus, space.lab.caption()), "png", dpi=70)
+    body, caption = lab.stage()[0].body, lab.caption()
+    if isinstance(body, Picture):
+        figure = scene_figure(body.scene, body.focus, caption)
+    elif isinstance(body, Chart):
+        figure = chart_figure(body, caption)
+    else:
+        return {"text/html": _STILL.format(picture="", sentence=lab.sentence())}
+    png = b64encode(figure_bytes(figure, "png", dpi=_STILL_DPI)).decode()
+    picture = f"""<img src="data:image/png;base64,{png}" alt="The explorer's first picture" style="max-width:100%">"""
+    return {"text/html": _STILL.format(picture=picture, sentence=lab.sentence()), "image/png": png}
 
 
 def explore(model_or_search: Any, *, evidence: Evidence = None) -> Explorer:
@@ -170,6 +233,7 @@ def explore(model_or_search: Any, *, evidence: Evidence = None) -> Explorer:
     structures, `p >> q` or a list of distributions to compose, or a fitted scikit-learn tree or forest.
     The object given is never changed; what the clicks built is `explorer.model`.
     A model that has or can have a density opens with `evidence`, as `query` takes it.
+    Its `model`, `step` and `evidence` can be set and watched. `pn.panel(explorer)` puts it in a Panel app.
 
     >>> import aitools_viz as av
     >>> table = av.load_dataset("penguins")

@@ -20,6 +20,11 @@ function html(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
+// The explorer that an element is part of. In a Panel app the way there leads through shadow roots.
+function explorerOf(element) {
+  return element?.closest(".av-explorer") ?? (element && explorerOf(element.getRootNode().host));
+}
+
 function isTyping(element) {
   return Boolean(element.matches?.("input:not([type=checkbox], [type=range]), textarea")) && !element.isSent;
 }

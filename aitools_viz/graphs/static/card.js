@@ -105,7 +105,7 @@ function render({ model, el }) {
     const takesLetters = path[0].matches?.("input:not([type=checkbox], [type=range]), select, textarea");
     if (event.altKey || (isCommand ? isTyping(path[0]) : takesLetters && !event.key.startsWith("Page"))) return;
     // The app has one lab in sight. In a notebook the keys belong to the explorer in focus.
-    if (!model.get("in_app") && !path.includes(root.closest(".av-explorer"))) return;
+    if (!model.get("in_app") && !path.includes(explorerOf(root))) return;
     const keys = isCommand ? `Control+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}` : event.key;
     const target = [...root.querySelectorAll("[aria-keyshortcuts]")].find((own) =>
       own.ariaKeyShortcuts.split(" ").includes(keys),

@@ -69,15 +69,16 @@ function render({ model, el }) {
   };
   // What was clicked in an explorer may be unable to take the focus, or be gone after the next step.
   const holdFocus = (event) => {
-    const explorer = root.closest(".av-explorer");
-    if (!event.composedPath().includes(explorer) || event.target.closest("input, select, textarea")) return;
+    const explorer = explorerOf(root);
+    const path = event.composedPath();
+    if (!path.includes(explorer) || path[0].closest("input, select, textarea")) return;
     explorer.tabIndex = -1;
     explorer.focus({ preventScroll: true });
   };
   // To run the cell again would discard the clicks, so Shift+Enter only moves on, as ↓ does on a cell.
   const moveOn = (event) => {
     const cell = root.closest(".jp-Cell");
-    if (!cell || !event.composedPath().includes(root.closest(".av-explorer"))) return;
+    if (!cell || !event.composedPath().includes(explorerOf(root))) return;
     event.preventDefault();
     event.stopPropagation();
     cell.focus({ preventScroll: true });
@@ -90,7 +91,7 @@ function render({ model, el }) {
     const isOwn = path[0].matches?.("select") ? event.key === "p" : isTyping(path[0]) || (path[0].isSent && event.key === "p");
     if (!moves[event.key] || isOwn || event.ctrlKey || event.metaKey || event.altKey) return;
     // The app has one lab in sight. A notebook may have many, so there the keys belong to the one in focus.
-    const isOurs = model.get("in_app") ? root.checkVisibility() : path.includes(root.closest(".av-explorer"));
+    const isOurs = model.get("in_app") ? root.checkVisibility() : path.includes(explorerOf(root));
     if (!isOurs || root.hidden) return;
     if (!path.includes(root)) holdFocus(event);
     event.preventDefault();

@@ -11,9 +11,14 @@ import pandas as pd
 from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.graphs.search_tables import search_latex
+from aitools_viz.graphs.tikz import to_tikz
 from aitools_viz.labs.base.views import Download, Picture, Tile
 
-FORMATS = ("svg", "png")
+
+def formats_of(tile: Tile) -> dict[str, str]:
+    """The endings that a tile can be saved with, and what its buttons call them."""
+    pictures = {"svg": "SVG", "png": "PNG"} if isinstance(tile.body, Picture | Chart) else {}
+    return pictures | ({"tex": "TeX"} if isinstance(tile.body, Picture) else {})
 
 
 def tile_file(tile: Tile, file_format: str, caption: str = "") -> Download:
@@ -23,9 +28,11 @@ def tile_file(tile: Tile, file_format: str, caption: str = "") -> Download:
     from aitools_viz.figures.files import figure_bytes
     from aitools_viz.figures.scenes import scene_figure
 
-    if file_format not in FORMATS or not isinstance(tile.body, Picture | Chart):
+    if file_format not in formats_of(tile) or not isinstance(body := tile.body, Picture | Chart):
         raise ValueError(f"{tile.title} cannot be saved as {file_format}.")
-    if isinstance(body := tile.body, Chart):
+    if file_format == "tex" and isinstance(body, Picture):
+        return Download(file_name(tile.title, "tex"), to_tikz(body.scene, body.focus, caption).encode())
+    if isinstance(body, Chart):
         figure = chart_figure(replace(body, legend=body.legend or list(tile.legend)), caption)
     else:
         figure = scene_figure(body.scene, body.focus, caption)
@@ -46,6 +53,12 @@ def graphml_file(model: Any, title: str) -> Download:
     output = BytesIO()
     write_graphml(to_networkx(model), output)
     return Download(file_name(title, "graphml"), output.getvalue())
+
+
+def dot_file(model: Any, title: str) -> Download:
+    from aitools_viz.graphs.dot import to_dot
+
+    return Download(file_name(title, "dot"), to_dot(model).encode())
 
 
 def table_file(table: pd.DataFrame, title: str, file_format: str) -> Download:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.reporting import notify
 from aitools_viz.labs.base import fields
-from aitools_viz.labs.base.exports import graphml_file, model_file, tile_file
+from aitools_viz.labs.base.exports import dot_file, graphml_file, model_file, tile_file
 from aitools_viz.labs.base.fields import place
 from aitools_viz.labs.base.memory import Watched
 from aitools_viz.labs.base.tables import Data
@@ -157,8 +157,20 @@ class Lab(Watched):
         """The files on offer, by the text of their buttons."""
         return {
             "The model": lambda: model_file(self.model, self.title),
-            "Its graph, GraphML": lambda: graphml_file(self.model, self.title),
+            "Its graph, GraphML": lambda: graphml_file(*self.graphed()),
+            "Its graph, DOT": lambda: dot_file(*self.graphed()),
         }
+
+    def graphed(self) -> tuple[Any, str]:
+        """What the files of its graph hold, and their name."""
+        return self.model, self.title
+
+    def files(self) -> dict[str, Callable[[], Download]]:
+        """All the files on offer: the page itself, and the lab's `downloads`."""
+        # Imported here, since a recording is made of this module's labs.
+        from aitools_viz.labs.base.sharing.offers import page_files
+
+        return page_files(self) | self.downloads()
 
     def download_options(self) -> Markup | None:
         """Controls that stand above the files on offer."""
@@ -266,7 +278,7 @@ class Lab(Watched):
 
     @action
     def download(self, label: str) -> Download:
-        if label not in (files := self.downloads()):
+        if label not in (files := self.files()):
             raise ValueError(f"“{label}” is no longer on offer.")
         return files[label]()
 

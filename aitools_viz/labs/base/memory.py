@@ -76,6 +76,13 @@ class Memory:
         }
 
 
+def scratch() -> None:
+    """From now on in this context, start from the results so far and change none of them."""
+    memory = Memory()
+    memory.results = dict(_memory.get().results)
+    memory.use()
+
+
 class _Commons:
     """Results on built-in tables. Each stays while a tab has it, and those of the usual settings a while longer."""
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.labs.base.controls import form
-from aitools_viz.labs.base.exports import FORMATS
+from aitools_viz.labs.base.exports import formats_of
 from aitools_viz.labs.base.fields import entries
 from aitools_viz.labs.base.lab import CODE_TAB, Lab
 from aitools_viz.labs.base.views import Dropzone, Picture, Tile
@@ -100,7 +100,7 @@ def _surroundings(lab: Lab, is_projected: bool, has_lower: bool) -> Parts:
     settings = "" if is_bare else tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
     return {
         "settings": str(settings),
-        "tour": str(_tour(lab)),
+        "tour": str(tour_bar([stop.text for stop in lab.tour], lab.stop)),
         "tabs": str(tabs) if names else "",
         "stage_share": lab.shown_stage_share(),
     }
@@ -118,19 +118,19 @@ def _picture_switches(lab: Lab) -> str:
 def slots(tiles: list[Tile], first: int, enlarged: int | None, in_app: bool) -> list[Slot | None]:
     is_stale = enlarged is not None and first + len(tiles) <= enlarged < first + 2
     return [
-        Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile), tile.share)
+        Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile, in_app), tile.share)
         if enlarged in (None, slot, slot - tile.is_attached) or is_stale
         else None
         for slot, tile in enumerate(tiles, start=first)
     ]
 
 
-def _body(tile: Tile) -> Graph | Chart | Dropzone | str:
+def _body(tile: Tile, in_app: bool) -> Graph | Chart | Dropzone | str:
     body = tile.body
     if isinstance(body, Picture):
         actions = {"on_click": body.on_click, "on_fold": body.on_fold}
         return Graph(to_json(body.scene.plain() | actions), to_json(body.focus.plain()))
-    if isinstance(body, Chart) and body.shading is not None:
+    if isinstance(body, Chart) and (body.shading is not None or not in_app):
         return str(chart_markup(body))
     return str(body) if isinstance(body, str) else body
 
@@ -144,8 +144,8 @@ def _heading(tile: Tile, slot: int, enlarged: int | None, in_app: bool) -> Marku
         tag("span.muted", f"and {unlisted} more") if unlisted > 0 else None,
     )
     tools = [
-        button(name.upper(), "export", slot, name, style="quiet", title=f"Download as {name.upper()}")
-        for name in (FORMATS if drawn is not None else ())
+        button(text, "export", slot, name, style="quiet", title=f"Download as {text}")
+        for name, text in formats_of(tile).items()
     ]
     if enlarged is None:
         tools.append(button("⤢", "set", "enlarged", slot, style="quiet", title="Enlarge", aria_label="Enlarge"))
@@ -180,20 +180,20 @@ def _ways_out(lab: Lab) -> Markup:
         buttons.append(button("Take the tour", "tour_to", 0, style="primary", aria_keyshortcuts="t"))
     if CODE_TAB in lab.lower_tabs():
         buttons.append(button("Show the code", "show_code", style=""))
-    files = [button(label, "download", label, style="") for label in lab.downloads()]
+    files = [button(label, "download", label, style="") for label in lab.files()]
     downloads = section("Download", [lab.download_options() or Markup(""), *files]) if files else None
     return tag("div.stack", buttons, downloads, style="margin-top:12px")
 
 
-def _tour(lab: Lab) -> Markup:
-    if lab.stop is None or lab.stop >= len(lab.tour):
+def tour_bar(texts: list[str], stop: int | None) -> Markup:
+    if stop is None or stop >= len(texts):
         return Markup("")
-    is_last = lab.stop == len(lab.tour) - 1
+    is_last = stop == len(texts) - 1
     return tag(
         "div.tour",
-        bold(f"{lab.stop + 1} / {len(lab.tour)}"),
-        tag("p", lab.tour[lab.stop].text),
-        button("Back", "tour_by", -1, style="", disabled=lab.stop == 0, aria_keyshortcuts="PageUp"),
+        bold(f"{stop + 1} / {len(texts)}"),
+        tag("p", texts[stop]),
+        button("Back", "tour_by", -1, style="", disabled=stop == 0, aria_keyshortcuts="PageUp"),
         button("Done" if is_last else "Next", "tour_by", 1, style="primary", aria_keyshortcuts="PageDown"),
         button("✕", "set", "stop", None, style="quiet", aria_label="End the tour"),
     )

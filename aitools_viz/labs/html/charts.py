@@ -62,7 +62,7 @@ def chart_markup(chart: Chart) -> Markup:
         place = {"x": f"{across(label['x']):.2%}", "y": f"{down(label['y']):.2%}"}
         placed.append(tag("text", label["text"], text_anchor=_ANCHORS[label["anchor"]], fill=label["color"], **place))
     x_ticks, y_ticks = chart.x.ticks_within(left, right), chart.y.ticks_within(bottom, top)
-    room = max((text_width(text, 14) for text in y_ticks.values()), default=0) / 14 + 0.5
+    room, below = (max(map(text_width, own.values()), default=0) / 14 + 0.5 for own in (y_ticks, x_ticks))
     layers = (
         tag("svg", stretched, viewBox=f"0 0 {_SIDE} {_SIDE}", preserveAspectRatio="none"),
         tag("svg.placed", placed),
@@ -74,9 +74,12 @@ def chart_markup(chart: Chart) -> Markup:
             tag("div.y-name", chart.y.label),
             tag("div.y-ticks", [tag("span", text, style=f"top:{down(at):.2%}") for at, text in y_ticks.items()]),
             tag("div.area", layers, role="img", aria_label=f"{chart.y.label} by {chart.x.label}"),
-            tag("div.x-ticks", [tag("span", text, style=f"left:{across(at):.2%}") for at, text in x_ticks.items()]),
+            tag(
+                "div.x-ticks" + ".upright" * chart.x.upright,
+                [tag("span", text, style=f"left:{across(at):.2%}") for at, text in x_ticks.items()],
+            ),
             tag("div.x-name", chart.x.label),
-            style=f"--ticks:{room:.1f}em",
+            style=f"--ticks:{room:.1f}em" + f";--below:{below:.1f}em" * chart.x.upright,
         ),
     )
 

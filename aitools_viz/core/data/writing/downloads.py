@@ -11,19 +11,12 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.data.cells.formulas import guarded, report_guarded
+from aitools_viz.core.data.writing.latex import OTHER_LETTERS, latex_text, report_letters
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted
 
 _CELLS_A_CHUNK = 50_000
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}", "`": r"\textasciigrave{}"}
-    | {"\n": " ", "\r": " "}
-    | {"−": "$-$", "∞": r"$\infty$", "▷": r"$\triangleright$", "≤": r"$\leq$", "≥": r"$\geq$"}
-    | {"⊥": r"$\perp$", "★": r"$\star$", "–": r"\textendash{}", "…": r"\dots{}", "\0": " "}
-)
 _LATEX_ROW_LENGTH = 600
 _LONG_WORD = re.compile(r"[^\s,)]{10,}")
 
@@ -138,11 +131,12 @@ def to_latex(
         for line in lines
     )
     rule = r"\noalign{\hrule}"
-    return "\n".join([
+    document = "\n".join([
         r"% Compile this file, or \input it into a document. It needs no package.",
         r"\expandafter\ifx\csname @nodocument\endcsname\relax \def\aftertable{}\else",
         r"  \documentclass{article}\def\aftertable{\end{document}}\begin{document}\fi",
         r"\par\begingroup\footnotesize\raggedright\offinterlineskip",
+        OTHER_LETTERS,
         # A line may end after a set, or less gladly after a comma.
         r"\catcode41=\active \def){\char41\allowbreak}\catcode44=\active \def,{\char44\penalty200\relax}",
         # Unlike a tabular, TeX's own alignment breaks between pages.
@@ -152,6 +146,8 @@ def to_latex(
         r"\endgroup",
         r"\aftertable",
     ])  # fmt: skip
+    report_letters(document)
+    return document
 
 
 def _latex_columns(lengths: list[int], is_number: list[bool]) -> Iterator[str]:
@@ -167,7 +163,7 @@ def _latex_columns(lengths: list[int], is_number: list[bool]) -> Iterator[str]:
 def _latex_text(text: str, wraps: bool) -> str:
     """If it `wraps`, a line may end inside a long word."""
     parts = _LONG_WORD.sub(_with_breaks, text.replace("\0", " ")).split("\0") if wraps else [text]
-    return r"\penalty900{}".join(re.sub("-(?=-)", "-{}", part.translate(_LATEX)) for part in parts)
+    return r"\penalty900{}".join(map(latex_text, parts))
 
 
 def _with_breaks(word: re.Match[str]) -> str:

@@ -1,0 +1,1 @@
+"""A lab as one HTML file that steps without Python."""
