@@ -15,7 +15,7 @@ from numba import njit
 from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
-NAMED_CLUSTERINGS = ("kmeans", "gmm")
+NAMED_CLUSTERINGS = ("auto", "kmeans", "gmm")
 
 Clustering = str | Callable[[np.ndarray, int, np.random.Generator], Any]
 
@@ -46,14 +46,8 @@ def cluster_rows(
     overall = np.empty((3, 1, starts[-1] + 1))
     _find_centres(values, slots, starts, weights, np.zeros(len(rows), np.int64), np.zeros(starts[-1] + 1), overall)
     means = overall[0, 0]
-    if method == "kmeans":
-        labels, distances = np.empty((_RESTARTS, len(rows)), np.int64), np.empty((_RESTARTS, len(rows)))
-        centres = np.empty((3, k, len(means)))
-        attempts = enumerate(rng.random((_RESTARTS, k)))
-        for attempt, draws in attempts if rows.size * k < _QUICK else track(attempts, "Clustering", _RESTARTS):
-            _kmeans(values, slots, starts, weights, means, draws, centres, labels[attempt], distances[attempt])
-        best = labels[(distances @ weights).argmin()]
-        return (np.bincount(best) > 0).cumsum()[best] - 1
+    if method in ("auto", "kmeans"):
+        return _best_of(values, slots, starts, weights, means, rng.random((_RESTARTS, k)))
     points = np.where(np.isnan(rows).repeat(np.diff(starts), axis=1), means[:-1], 0.0)
     row, column = np.nonzero(~np.isnan(rows))
     points[row, slots[row, column]] = values[row, column]
@@ -61,6 +55,27 @@ def cluster_rows(
     if given.shape != (len(rows),):
         raise ValueError(f"The clustering must give a label for each of {len(rows)} rows, not the shape {given.shape}.")
     return np.unique(given, return_inverse=True)[1]
+
+
+def cluster_points(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """k-means on a few points as they are, with a fixed seed."""
+    if len(points) <= k:
+        return np.arange(len(points))
+    starts, draws = np.arange(points.shape[1] + 1), np.random.default_rng(0).random((_RESTARTS, k))
+    slots = np.tile(starts[:-1].astype(np.int32), (len(points), 1))
+    return _best_of(np.ascontiguousarray(points), slots, starts, weights, np.zeros(len(starts)), draws)
+
+
+def _best_of(
+    values: np.ndarray, slots: np.ndarray, starts: np.ndarray, weights: np.ndarray, means: np.ndarray, draws: np.ndarray
+) -> np.ndarray:
+    """Run k-means once for each row of draws."""
+    labels, distances = np.empty((_RESTARTS, len(values)), np.int64), np.empty((_RESTARTS, len(values)))
+    centres, attempts = np.empty((3, draws.shape[1], len(means))), enumerate(draws)
+    for attempt, own in attempts if values.size * draws.shape[1] < _QUICK else track(attempts, "Clustering", _RESTARTS):
+        _kmeans(values, slots, starts, weights, means, own, centres, labels[attempt], distances[attempt])
+    best = labels[(distances @ weights).argmin()]
+    return (np.bincount(best) > 0).cumsum()[best] - 1
 
 
 def _gaussian_mixture(points: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:

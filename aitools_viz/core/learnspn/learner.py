@@ -53,7 +53,8 @@ def learn_spn(
         Two variables stay together when their p-value is below this, by default 0.1 / (columns − 1). Higher gives
         a larger circuit.
     clustering
-        "kmeans", "gmm", or a function of (points, n_clusters, rng) that gives a label for each point.
+        "kmeans", "gmm", or a function of (points, n_clusters, rng) that gives a label for each point. "auto" is
+        k-means, but cuts by a column of labels where that separates five or more numbers two thirds as well.
     n_clusters
         The most children of a sum.
     min_rows
@@ -174,6 +175,10 @@ class SPNLearner:
             return f"{linked}, but clustering cannot separate the {rows}, so the variables are taken as independent."
         sizes = " + ".join(f"{len(child.rows):,}" for child in step.children)
         shares = ", ".join(rounded(child.share, 2) for child in step.children)
+        if step.by_label is not None:
+            name, merit = self.schema[step.by_label[0]].name, step.by_label[1]
+            reason = f"{name} separates the numbers {merit:.0%} as well as k-means does"
+            return f"{linked}, and {reason}, so its labels cut the {rows} into a sum of {sizes}."
         return f"{linked}, so the {rows} are clustered into a sum of {sizes}, with the weights {shares}."
 
     def _names(self, block: Block) -> str:

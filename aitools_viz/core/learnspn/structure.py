@@ -14,6 +14,7 @@ from aitools_viz.core.checks import whole_number
 from aitools_viz.core.circuits.arrays import CircuitBuilder
 from aitools_viz.core.learnspn.clustering import NAMED_CLUSTERINGS, Clustering, cluster_rows
 from aitools_viz.core.learnspn.independence import NAMED_TESTS, PairTests, Test, dependent_groups, pair_tests
+from aitools_viz.core.learnspn.label_cuts import label_cut
 from aitools_viz.core.wording import listing
 
 
@@ -23,7 +24,7 @@ class Settings:
 
     test: Test = "auto"
     significance: float | None = None
-    clustering: Clustering = "kmeans"
+    clustering: Clustering = "auto"
     n_clusters: int = 2
     min_rows: int = 15
 
@@ -75,6 +76,8 @@ class Step:
     children: tuple[Block, ...] = ()
     pairs: PairTests | None = None
     """The tests between the block's variables, in their order, unless there was no need to test."""
+    by_label: tuple[int, float] | None = None
+    """For a sum that follows a variable's labels: its position, and the cut's merit beside the clusters."""
 
 
 class Cutter:
@@ -136,9 +139,11 @@ class Cutter:
         labels = cluster_rows(places, sizes, weights, settings.n_clusters, settings.clustering, self._rng)
         if not labels.any():
             return Step(block, Action.INSEPARABLE, (), pairs)
+        cut = label_cut(places, sizes, weights, labels) if settings.clustering == "auto" else None
+        labels, by_label = (labels, None) if cut is None else (cut.parts, (int(block.variables[cut.column]), cut.merit))
         for label, share in enumerate((np.bincount(labels, weights) / weights.sum()).tolist()):
             children.append(Block(self._next_id + label, block.id, block.rows[labels == label], block.variables, share))
-        return Step(block, Action.SUM, tuple(children), pairs)
+        return Step(block, Action.SUM, tuple(children), pairs, by_label)
 
 
 def cut_blocks(

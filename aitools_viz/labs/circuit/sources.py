@@ -19,6 +19,7 @@ from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.panels.samples import numbers_setting
 
 _CHOICES = {"learnspn": "LearnSPN", "tree": "An expanded tree", "compositional": "A compositional model"}
+_CLUSTERINGS = {"auto": "Automatic", "kmeans": "k-means", "gmm": "Gaussian mixture"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class CircuitSettings(Settings):
     )
     min_rows: int = setting(60, "Fewest rows to cut", low=1)
     n_clusters: int = setting(2, "Clusters, K", low=2, high=20)
-    clustering: str = setting("kmeans", "Clustering", options={"kmeans": "k-means", "gmm": "Gaussian mixture"})
+    clustering: str = setting("auto", "Clustering", options=_CLUSTERINGS)
     test: str = setting(
         "auto", "Test", options={"auto": "By column type", "kendall": "Kendall", "chi-square": "Chi-square"}
     )

@@ -243,3 +243,25 @@ def test_a_column_that_starts_at_0_keeps_its_mean():
     spn = av.learn_spn(table, random_state=0)
     assert [spn.query(name).mean for name in table] == pytest.approx(table.mean().tolist(), rel=0.05)
     assert spn.query("wait").std == pytest.approx(table["wait"].std(), rel=0.01)
+
+
+def test_a_label_among_many_numbers_is_not_outvoted():
+    """The label shifts twelve numbers, and a hidden cause that it has nothing to do with shifts them a little more."""
+    rng = np.random.default_rng(0)
+    label, hidden = rng.integers(2, size=(2, 700, 1))
+    numbers = rng.normal(size=(700, 12)) + 1.4 * label * np.resize([1, -1], 12) + 1.5 * hidden
+    table = pd.DataFrame(numbers).add_prefix("x")
+    table["label"] = np.array(["a", "b"])[label[:, 0]]
+    train, test = table[:200].mask(np.eye(200, 13, dtype=bool)), table[200:]
+    learner = SPNLearner(train, random_state=0)
+    step = learner.step()
+    assert step.by_label[0] == 12 and "its labels cut the 200 rows" in learner.explain(step)
+    assert [train.label.iloc[child.rows].nunique() for child in step.children] == [1, 1]
+    assert SPNLearner(train, Settings(clustering="kmeans"), random_state=0).step().by_label is None
+    assert (av.learn_spn(train, random_state=0).impute(test.assign(label=None)).label == test.label).mean() > 0.97
+
+
+def test_a_label_that_says_little_leaves_the_clusters_alone():
+    wine = av.load_dataset("wine").iloc[:, :-1].assign(coin=np.random.default_rng(0).choice(list("abc"), 178))
+    learned = [av.learn_spn(wine, clustering=name, min_rows=60, random_state=0) for name in ("auto", "kmeans")]
+    np.testing.assert_array_equal(*(spn.log_likelihood(wine) for spn in learned))
