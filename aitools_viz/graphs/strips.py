@@ -74,7 +74,7 @@ class Strip:
             if not self.is_bars:
                 heights = np.repeat(shares.bins / tallest_bin, 2)
                 marks.append(
-                    density_area(self._across(np.repeat(self.edges, 2)[1:-1]), heights, np.array([0, 1]), frame, color)
+                    density_area(self.across(np.repeat(self.edges, 2)[1:-1]), heights, np.array([0, 1]), frame, color)
                 )
             thickness = (min(0.8 * width / len(self.atoms), 44) if self.is_bars else min(6, width / 25)) / (
                 1 + 0.7 * depth
@@ -94,7 +94,7 @@ class Strip:
         ]
         if not self.is_bars:
             ends = [
-                (left + width * self._across(end), roughly(self.variable, end, span)) for end in (self.high, self.low)
+                (left + width * self.across(end), roughly(self.variable, end, span)) for end in (self.high, self.low)
             ]
             first = min(len(wanted), 1)
             wanted[first:first] = ends + ([(left + width / 2, centre)] if centre else [])
@@ -121,9 +121,9 @@ class Strip:
     def _atom_places(self) -> np.ndarray:
         if self.is_bars:
             return (np.arange(len(self.atoms)) + 0.5) / len(self.atoms)
-        return np.clip(self._across(self.atoms), 0.012, 0.988)
+        return np.clip(self.across(self.atoms), 0.012, 0.988)
 
-    def _across(self, values: Any) -> Any:
+    def across(self, values: Any) -> Any:
         """From 0 to 1, with room on a side that has an atom beyond it."""
         start = 0.12 if (self.atoms < self.edges[0]).any() else 0.0
         end = 0.88 if (self.atoms > self.edges[-1]).any() else 1.0

@@ -10,6 +10,7 @@ from aitools_viz.core.circuits.properties import PROPERTIES, Scopes, Verdict
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.wording import counted, from_log, stated
 from aitools_viz.graphs.circuits import CircuitGraph
+from aitools_viz.labs.circuit.maximum import Maximising
 from aitools_viz.labs.circuit.walks import Evaluation
 from aitools_viz.labs.html.markup import button, clipped, drawing, facts, join, meter, note, table, tag, to_json
 
@@ -50,7 +51,7 @@ def node_details(
     graph: CircuitGraph,
     node: int,
     scopes: Scopes | None,
-    evaluation: Evaluation | None = None,
+    evaluation: Evaluation | Maximising | None = None,
     action: str = "select",
     waiting: Mapping[int, str] | None = None,
 ) -> Markup:
@@ -80,7 +81,7 @@ def _named(graph: CircuitGraph, positions: Iterable[int], most: int) -> str:
 
 
 def _children(
-    graph: CircuitGraph, node: int, evaluation: Evaluation | None, action: str, waiting: Mapping[int, str]
+    graph: CircuitGraph, node: int, evaluation: Evaluation | Maximising | None, action: str, waiting: Mapping[int, str]
 ) -> Markup:
     arrays = graph.arrays
     children, is_weighted = arrays.children_of(node), arrays.kind[node] != kinds.PRODUCT

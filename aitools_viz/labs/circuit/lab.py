@@ -22,6 +22,7 @@ from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Download, Picture, Steps, Tabs, Tile
 from aitools_viz.labs.circuit.inspector import badges, node_details
 from aitools_viz.labs.circuit.learning import Learning
+from aitools_viz.labs.circuit.maximum import Maximising
 from aitools_viz.labs.circuit.state import MODES, CircuitState
 from aitools_viz.labs.circuit.tour import TOUR
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, given_text
@@ -154,9 +155,8 @@ class CircuitLab(CircuitState):
                     self.made().graph, node, self._scopes(), waiting=walk.waiting_children(node, self.at)
                 )
             return join(tag("h3", "A block that waits"), tag("p", walk.describe(walk.record_of(node)), "."))
-        return node_details(
-            self.made().graph, node, self._scopes(), walk if isinstance(walk, Evaluation) and node < self.at else None
-        )
+        valued = walk if isinstance(walk, Evaluation | Maximising) and node < self.at else None
+        return node_details(self.made().graph, node, self._scopes(), valued)
 
     def _block_tiles(self) -> list[Tile]:
         learning, node = self.made().learning, self.selected
@@ -188,6 +188,8 @@ class CircuitLab(CircuitState):
         walk, schema = self.walk(), self.schema
         if isinstance(walk, Sampling):
             title, cells, unknown = "The sample so far", walk.cells(self.at), "…"
+        elif isinstance(walk, Maximising):
+            title, cells, unknown = "The likeliest row" + " so far" * (self.at < walk.last), walk.cells(self.at), "…"
         else:
             assert isinstance(walk, Evaluation)
             title, unknown = "The row being evaluated", "unknown"

@@ -20,6 +20,7 @@ from aitools_viz.labs.base.lab import END, Lab, action, below
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.circuit.learning import Learning
+from aitools_viz.labs.circuit.maximum import Maximising
 from aitools_viz.labs.circuit.sources import CircuitSettings
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, Walk
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
@@ -31,7 +32,7 @@ from aitools_viz.labs.panels.unfolding import Folds
 _CHECKED_AT_ONCE = 100_000
 """A larger circuit has each property checked when its badge is clicked, so that it opens quickly."""
 _MOST_LEARNSPN_ROWS = 20_000
-MODES = {"learn": "Learn", "evaluate": "Evaluate", "sample": "Sample", "query": "Query"}
+MODES = {"learn": "Learn", "evaluate": "Evaluate", "sample": "Sample", "likeliest": "Likeliest", "query": "Query"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +140,8 @@ class CircuitState(Lab):
             return Evaluation(made.graph, made.circuit, given(self) or self._example_row())
         if mode == "sample":
             return Sampling(made.graph, made.circuit, given(self), self.draw)
+        if mode == "likeliest":
+            return Maximising(made.graph, made.circuit, given(self))
         return made.learning if mode == "learn" else None
 
     @property
@@ -176,12 +179,13 @@ class CircuitState(Lab):
             return replace(lab, mode=None, panel=None) if self.settings.circuit != before.settings.circuit else lab
         if self.mode != before.mode:
             return replace(lab, step=None, node=None, panel=None, badge=None)
-        if self.conditioning != before.conditioning and before.shown_mode == "learn":
+        is_new = self.conditioning.evidence != before.conditioning.evidence
+        if is_new and before.shown_mode == "learn":
             return replace(lab, mode="query", step=None, node=None)
         if self.badge not in (None, before.badge):
             step = None if before.shown_mode == "learn" else self.step
             return replace(lab, step=step, node=None, panel="node", checked=self.checked | {str(self.badge)})
-        return replace(lab, node=None) if (self.draw, self.conditioning) != (before.draw, before.conditioning) else lab
+        return replace(lab, node=None) if is_new or self.draw != before.draw else lab
 
     def fitted_to_model(self) -> Self:
         lab = replace(self, mode=None) if self.mode == "learn" and self.made().learning is None else self

@@ -4,16 +4,10 @@ from aitools_viz.labs.base.views import Stop
 
 TOUR = (
     Stop(
-        "LearnSPN cuts the table into blocks. Here the variables all hang together, so it clusters the rows, and the "
-        "clusters become the children of a sum.",
+        "LearnSPN cuts the table into blocks. Where the variables all hang together it clusters the rows into a sum, "
+        "and groups with no link between them become a product. Press → and watch the blocks below get smaller.",
         "penguins",
         {"step": 1},
-    ),
-    Stop(
-        "Within a cluster it tests every pair of variables. Groups with no link between them become a product. Press "
-        "→ and watch the blocks below get smaller.",
-        "penguins",
-        {"step": 2},
     ),
     Stop(
         "Each sum splits a bump of the density into its children, which are the boxes below. Press → and watch it "
@@ -39,6 +33,12 @@ TOUR = (
         "penguins",
         {"circuit": "weather", "mode": "query", "evidence": {"wind": "40.."}},
         needs_inspector=True,
+    ),
+    Stop(
+        "For the likeliest row, each sum takes a maximum instead. That is exact here, because the circuit is "
+        "deterministic: no row comes from two branches. Press → to follow the winners down.",
+        "penguins",
+        {"circuit": "commute", "mode": "likeliest", "step": 7},
     ),
     Stop(
         "Exact answers rest on the structure. This sum's children have different variables, so it is not smooth, "

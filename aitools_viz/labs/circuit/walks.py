@@ -1,6 +1,6 @@
 """Algorithms 4 and 6 as walks through a circuit: for each step its node, its sentence and its line of pseudocode."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -18,7 +18,7 @@ from aitools_viz.graphs.scene import Scene, edge_id
 from aitools_viz.labs.html.markup import bold, join, pseudocode
 from aitools_viz.labs.html.previews import cell_text
 
-_MOST_TERMS = 4
+MOST_TERMS = 4
 
 
 class Walk:
@@ -44,6 +44,15 @@ class Walk:
     def lit(self, step: int) -> dict[Hashable, float]:
         return {}
 
+    def _lit_way(self, nodes: Sequence[int], edges: Sequence[int], visits: int) -> dict[Hashable, float]:
+        """The first visits of a way down from the root. A sum's choice is the next visit, and lights up with it."""
+        visits += bool(0 < visits < len(nodes) and kinds.IS_SUM[self.arrays.kind[nodes[visits - 1]]])
+        lit: dict[Hashable, float] = {self.arrays.root: 1.0}
+        for node, edge in zip(nodes[1:visits], edges[1:visits], strict=True):
+            route = [*self.graph.route(edge), node]
+            lit |= dict.fromkeys([*route, *map(edge_id, route, route[1:])], 1.0)
+        return lit
+
 
 class Evaluation(Walk):
     _LINES = (
@@ -67,7 +76,7 @@ class Evaluation(Walk):
 
     def formula(self, node: int) -> str:
         """How an inner node's value comes from its children's."""
-        return self._worked.arithmetic(node, _MOST_TERMS)
+        return self._worked.arithmetic(node, MOST_TERMS)
 
     def sentence(self, step: int) -> Markup:
         if not step:
@@ -153,13 +162,7 @@ class Sampling(Walk):
         )
 
     def lit(self, step: int) -> dict[Hashable, float]:
-        # A sum's choice is the next visit, and lights up with the sum.
-        visits = step + (0 < step < self.last and kinds.IS_SUM[self.arrays.kind[self.node_at(step)]])
-        lit: dict[Hashable, float] = {self.arrays.root: 1.0}
-        for node, edge in zip(self.draw.nodes[1:visits].tolist(), self.draw.edges[1:visits].tolist(), strict=True):
-            route = [*self.graph.route(edge), node]
-            lit |= dict.fromkeys([*route, *map(edge_id, route, route[1:])], 1.0)
-        return lit
+        return self._lit_way(self.draw.nodes.tolist(), self.draw.edges.tolist(), step)
 
     def _drawn(self, step: int) -> dict[int, str]:
         leaves = [node for node in self.draw.nodes[:step].tolist() if kinds.IS_LEAF[self.arrays.kind[node]]]

@@ -8,18 +8,23 @@ from typing import Any, Protocol, Self
 
 import pandas as pd
 
-from aitools_viz.core.data.evidence import Given
+from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.facts import DOTS, Fact, facts_of, in_words
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
-from aitools_viz.labs.base.fields import work
+from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import Panel, action, discard
 from aitools_viz.labs.base.memory import derived
+from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Visit
 
 MOST_VARIABLES = 16
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
+_QUESTIONS = {"posteriors": "Posteriors", "why": "Why", "ask": "Ask next", "likeliest": "Likeliest"}
+_DIAGNOSES = {"asia": ("L", frozenset("TLBE"))}
+"""For a built-in table: the variable to ask about, and those that nobody could be asked for."""
+_MOST_EXAMPLE_CELLS = 6
 
 
 class Conditioned(Protocol):
@@ -33,12 +38,23 @@ class Conditioned(Protocol):
     def target_name(self) -> Hashable:
         """The class, which stands first in the panel and in the class colours."""
 
+    @property
+    def data(self) -> Data | None: ...
     def variable_title(self, position: int) -> str: ...
+
+
+class Checked(Conditioned, Protocol):
+    def real_rows(self) -> pd.DataFrame | None: ...
 
 
 @dataclass(frozen=True)
 class EvidencePanel(Panel):
     evidence: tuple[Fact, ...] = work((), "Evidence")
+    question: str = place("posteriors", "The question", options=_QUESTIONS)
+    about: str | None = place(None, "The variable asked about")
+    outcome: str | None = place(None, "The label that is explained")
+    passed: frozenset[str] = place(frozenset(), "The questions passed over")
+    offered: str | None = place(None, "The chosen question")
 
     def __bool__(self) -> bool:
         return any(fact.value for fact in self.evidence)
@@ -92,14 +108,36 @@ class EvidencePanel(Panel):
 
     @action
     def clear_evidence(self, lab: Conditioned) -> Self:
-        return replace(self, evidence=())
+        return replace(self, evidence=(), passed=frozenset(), offered=None)
+
+    @action
+    def forget(self, lab: Conditioned, position: int) -> Self:
+        return self._put(lab, position, "")
+
+    @action
+    def ask_about(self, lab: Conditioned, name: str) -> Self:
+        return replace(self, about=str(name), outcome=None, offered=None)
+
+    @action
+    def pass_question(self, lab: Conditioned, position: int) -> Self:
+        return replace(self, passed=self.passed | {str(_variable_at(lab, position).name)}, offered=None)
+
+    @action
+    def take_example(self, lab: Checked) -> Self:
+        """Some cells of the table's first row, or else of one that the model draws, beside the evidence so far."""
+        schema, rows = schema_of(lab.density), lab.real_rows()
+        rows = lab.density.sample(1, given(lab), random_state=0) if rows is None or self else rows
+        left_out = {schema[target_of(lab)].name, *unobservable(lab), *given(lab)}
+        names = [name for name in schema.names if name not in left_out][:_MOST_EXAMPLE_CELLS]
+        drawn = facts_of(schema, {name: rows[name].iloc[0] for name in names})
+        return replace(self, evidence=tuple(map(Fact._make, (dict(self.evidence) | dict(drawn)).items())))
 
     def _put(self, lab: Conditioned, position: int, value: str | tuple[str, ...]) -> Self:
         name = str(_variable_at(lab, position).name)
         facts = dict(self.evidence) | {name: value}
         if not value and position < MOST_VARIABLES:
             del facts[name]
-        return replace(self, evidence=tuple(map(Fact._make, facts.items())))
+        return replace(self, evidence=tuple(map(Fact._make, facts.items())), offered=None)
 
 
 def evidence_visit(lab: Any, evidence: Given) -> Visit:
@@ -124,6 +162,36 @@ def entries_of(lab: Conditioned) -> dict[int, str | tuple[str, ...]]:
 def given(lab: Conditioned) -> dict[Hashable, Any]:
     """Without any evidence, the model is not needed."""
     return lab.conditioning.on(schema_of(lab.density)) if lab.conditioning else {}
+
+
+@derived()
+def encoded(lab: Conditioned) -> Evidence:
+    return Evidence.encode(schema_of(lab.density), given(lab))
+
+
+def target_of(lab: Conditioned) -> int:
+    """The position of the variable that is explained or sought: the user's choice, or else the class or the last."""
+    schema, data = schema_of(lab.density), lab.data
+    positions = {str(v.name): j for j, v in enumerate(schema) if not getattr(v, "empty", not v.size)}
+    marked = (v.name for v in schema if getattr(v, "is_target", False))
+    wanted = lab.conditioning.about, _diagnosis(lab)[0], lab.target_name, data and data.target, *marked
+    found = (positions[str(name)] for name in wanted if name is not None and str(name) in positions)
+    return next(found, max(positions.values(), default=0))
+
+
+def unobservable(lab: Conditioned) -> frozenset[str]:
+    """While a disease is sought, the others are as hidden as it is."""
+    hidden = _diagnosis(lab)[1]
+    return hidden if schema_of(lab.density)[target_of(lab)].name in hidden else frozenset()
+
+
+def meaning(lab: Conditioned, name: Hashable) -> str:
+    """A variable in plain words, where its name is only a letter."""
+    return str(name if lab.data is None else lab.data.meanings.get(name, name))
+
+
+def _diagnosis(lab: Conditioned) -> tuple[str | None, frozenset[str]]:
+    return _DIAGNOSES.get((lab.data and lab.data.builtin) or "", (None, frozenset()))
 
 
 @derived()
