@@ -46,7 +46,7 @@ class TileView:
             self._upload_action = body.action
             self._only("upload", "card")[1].content = str(body.text)
         else:
-            self._only("card")[0].content = card_content(body, has_failed)
+            self._only("card")[0].content = card_content(body, has_failed, slot.title)
 
     def _only(self, *kinds: str) -> list[Any]:
         for kind in kinds:

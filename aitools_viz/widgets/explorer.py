@@ -58,7 +58,7 @@ class _TileWidget(ipywidgets.VBox):
             self.children = [heading, graph]
         elif isinstance(slot.body, str):
             card = self._part("card", CardWidget, flex="1 1 auto", min_height="0", overflow="auto")
-            card.content = card_content(slot.body, has_failed)
+            card.content = card_content(slot.body, has_failed, slot.title)
             self.children = [heading, card]
 
     def _part(self, name: str, kind: type, **layout: str) -> Any:

@@ -54,14 +54,18 @@ function render({ model, el }) {
   const root = html(el, "div", { className: "av av-card" });
   let revealed = new Set();
   const show = (content) => {
-    const before = root.firstChild;
+    const [before, title] = [root.firstElementChild, root.firstChild?.nodeValue];
     const wanted = Object.assign(document.createElement("template"), { innerHTML: content }).content;
     patch(root, wanted, wanted.lastChild?.nodeType === Node.COMMENT_NODE);
     // The keyboard can scroll only what it can reach.
     if (root.querySelector("table, pre") && !root.querySelector("[tabindex], input, select")) root.tabIndex = 0;
     else root.removeAttribute("tabindex");
     // Another kind of content starts at its top.
-    if (root.firstChild !== before) root.scrollTo(0, 0);
+    const isRetitled = root.firstChild?.nodeType === Node.COMMENT_NODE && root.firstChild.nodeValue !== title;
+    if (root.firstElementChild !== before || isRetitled) {
+      root.scrollTo(0, 0);
+      revealed.clear();
+    }
     const current = new Set(root.querySelectorAll(".current:not(li)"));
     for (const element of current) if (!revealed.has(element)) reveal(element, root);
     revealed = current;

@@ -1,6 +1,7 @@
 """A lab's views, put together as the strings and charts that a host shows. Both hosts take the same parts."""
 
 import time
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -33,6 +34,7 @@ class Slot:
     heading: str
     body: Graph | Chart | Dropzone | str
     share: float
+    title: str = ""
 
 
 Parts = dict[str, Any]
@@ -84,8 +86,12 @@ def unstarted(lab: Lab) -> Parts:
     }
 
 
-def card_content(markup: str, has_failed: bool) -> str:
-    """After a failure a card is drawn again though nothing changed, to take back or mark the value entered."""
+def card_content(markup: str, has_failed: bool, title: str = "") -> str:
+    """After a failure a card is drawn again though nothing changed, to take back or mark the value entered.
+
+    Under another `title` it starts at its top.
+    """
+    markup = f"<!--{zlib.crc32(ascii(title).encode())}-->{markup}" if title and markup else markup
     return f"{markup}<!--{time.monotonic_ns()}-->" if has_failed else markup
 
 
@@ -118,7 +124,7 @@ def _picture_switches(lab: Lab) -> str:
 def slots(tiles: list[Tile], first: int, enlarged: int | None, in_app: bool) -> list[Slot | None]:
     is_stale = enlarged is not None and first + len(tiles) <= enlarged < first + 2
     return [
-        Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile, in_app), tile.share)
+        Slot(str(_heading(tile, slot, enlarged, in_app)), _body(tile, in_app), tile.share, tile.title)
         if enlarged in (None, slot, slot - tile.is_attached) or is_stale
         else None
         for slot, tile in enumerate(tiles, start=first)
@@ -181,7 +187,9 @@ def _ways_out(lab: Lab) -> Markup:
     if CODE_TAB in lab.lower_tabs():
         buttons.append(button("Show the code", "show_code", style=""))
     files = [button(label, "download", label, style="") for label in lab.files()]
-    downloads = section("Download", [lab.download_options() or Markup(""), *files]) if files else None
+    # The options are those of the lab's own downloads, which come last.
+    files.insert(len(files) - len(lab.downloads()), lab.download_options() or Markup(""))
+    downloads = section("Download", files) if any(files) else None
     return tag("div.stack", buttons, downloads, style="margin-top:12px")
 
 

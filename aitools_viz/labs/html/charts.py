@@ -61,7 +61,10 @@ def chart_markup(chart: Chart) -> Markup:
     for label in _items(chart, Labels):
         place = {"x": f"{across(label['x']):.2%}", "y": f"{down(label['y']):.2%}"}
         placed.append(tag("text", label["text"], text_anchor=_ANCHORS[label["anchor"]], fill=label["color"], **place))
-    x_ticks, y_ticks = chart.x.ticks_within(left, right), chart.y.ticks_within(bottom, top)
+    x_ticks, y_ticks = (
+        {at: text for at, text in axis.ticks_within(*ends).items() if -1e-6 <= share(at) <= 1 + 1e-6}
+        for axis, ends, share in ((chart.x, (left, right), across), (chart.y, (bottom, top), down))
+    )
     room, below = (max(map(text_width, own.values()), default=0) / 14 + 0.5 for own in (y_ticks, x_ticks))
     layers = (
         tag("svg", stretched, viewBox=f"0 0 {_SIDE} {_SIDE}", preserveAspectRatio="none"),
