@@ -93,7 +93,7 @@ def test_the_page_without_rows_says_the_same_as_the_lab(name, one_screen):
         assert held.words(0, "sentence") == text(live["sentence"])
         assert held.words(0, "algorithm") == text(live["algorithm"])
         assert held.scene(0)["nodes"] == json.loads(live["stage"][0].body.content)["nodes"]
-        assert LEFT_OUT not in held.words(0, "inspector")
+        assert LEFT_OUT not in text(next(held.screens()))
 
 
 @pytest.mark.parametrize("name", SMALL)

@@ -37,6 +37,8 @@ SUMMARIES = {
     "KL against df": True,
 }
 """The tabs whose charts are drawn from the real lab, and whether they keep their points, which then are no rows."""
+_INSTEAD = {"Circuit": {"picture": "tests"}}
+"""Places that a twin has whatever the user chose: LearnSPN's tests stand in for its clusters of rows."""
 LEFT_OUT = "This part would show rows of the table, so the file leaves it out."
 _CROWD = 5
 """The best thresholds within fewer rows would spell one of them out."""
@@ -67,7 +69,7 @@ class Blindfold:
             self._lab, self._fields = lab, {how: own.copy(vars(lab)) for how, own in self.sealers.items()}
             self.originals = {id(own[name]): vars(lab)[name] for own in self._fields.values() for name in own}
         kind: type = type(lab)
-        return _twin_class(kind, as_opened)(**self._fields[as_opened])
+        return _twin_class(kind, as_opened)(**self._fields[as_opened] | _INSTEAD.get(lab.title, {}))
 
 
 def _real(twin: Lab) -> Lab:
