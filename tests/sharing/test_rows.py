@@ -53,18 +53,23 @@ def shown_rows(file):
 
 
 def states(lab):
-    """Each panel, view and mode, and under each mode each tab."""
-    fields = entries(lab.space.lab)
-    for name in sorted({"panel", "view", "mode"} & set(fields)):
-        for value in filter(None, fields[name].about.options):
-            lab.set(name, value)
-            yield
-        lab.set(name, next(iter(fields[name].about.options)))
-    for name in [name for name, entry in fields.items() if entry.hint is bool and entry.about.kind == "place"]:
+    """Each tab with every switch on, and then under evidence each option of each place, whatever a lab has by now."""
+    places = {name: entry for name, entry in entries(lab.space.lab).items() if entry.about.kind == "place"}
+    for name in [name for name, entry in places.items() if entry.hint is bool and name != "exact"]:
         lab.set(name, True)
     for tab in lab.lower_tabs():
         lab.set("tab", tab)
         yield
+    lab.set("tab", "")
+    plain = lab.space
+    lab.set("evidence", {"kind": ["p"]})
+    lab.set("panel", "evidence")
+    given = lab.space
+    for name in sorted(places.keys() - {"badge"}):
+        for value in filter(None, places[name].about.options or ()):
+            lab.space = given if places[name].holder == "conditioning" else plain
+            lab.set(name, value)
+            yield
 
 
 @pytest.fixture

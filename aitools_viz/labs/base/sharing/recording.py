@@ -16,7 +16,9 @@ from aitools_viz.labs.base.sharing.blindfold import Blindfold, is_public
 from aitools_viz.labs.base.views import Dropzone
 from aitools_viz.labs.html.markup import to_json
 
-_FOLLOWED = re.compile(r'\["(select\w*|go|pick_row|pick_member|open_tree|set","(panel|badge|column|part|cell))"')
+_FOLLOWED = re.compile(
+    r'\["(select\w*|go|pick_row|pick_member|open_tree|set","(panel|question|badge|column|part|cell))"'
+)
 """The actions that only look elsewhere. Their screens are recorded too."""
 _ACTION = re.compile(r' data-action="([^"]*)"')
 _BUTTON = re.compile(r"<button\b([^>]*)>.*?</button>", re.DOTALL)
