@@ -10,15 +10,15 @@ from html import unescape
 from typing import Any
 
 from aitools_viz.core.reporting import quiet, track
+from aitools_viz.labs.base.compiling import compilations
 from aitools_viz.labs.base.lab import Lab
 from aitools_viz.labs.base.screen import Graph, Slot, screen, slots, tour_bar
 from aitools_viz.labs.base.sharing.blindfold import Blindfold, is_public
 from aitools_viz.labs.base.views import Dropzone
 from aitools_viz.labs.html.markup import to_json
 
-_FOLLOWED = re.compile(
-    r'\["(select\w*|go|pick_row|pick_member|open_tree|set","(panel|question|badge|column|part|cell))"'
-)
+_PLACES = "panel|question|badge|column|part|cell"
+_FOLLOWED = re.compile(rf'\["(select\w*|go|pick_row|pick_member|open_tree|set","({_PLACES}))"')
 """The actions that only look elsewhere. Their screens are recorded too."""
 _ACTION = re.compile(r' data-action="([^"]*)"')
 _BUTTON = re.compile(r"<button\b([^>]*)>.*?</button>", re.DOTALL)
@@ -39,6 +39,19 @@ class Limits:
 
 WHOLE = Limits(250, 500, 12_000_000, 30)
 AT_A_STOP = Limits(16, 24, 2_000_000, 3)
+
+
+class _Clock:
+    """The processor's time, but for that between two readings in which a kernel was compiled."""
+
+    def __init__(self) -> None:
+        self._seconds, self._last, self._compiled = 0.0, time.thread_time(), compilations.finished
+
+    def read(self) -> float:
+        now = time.thread_time()
+        self._seconds += (now - self._last) * (self._compiled == compilations.finished)
+        self._last, self._compiled = now, compilations.finished
+        return self._seconds
 
 
 @dataclass
@@ -67,11 +80,11 @@ class Recording:
 
     def add(self, lab: Lab, limits: Limits, needed: Sequence[int] = ()) -> int:
         """Record a settled state, then its steps, then their clicks, as far as the limits go. Gives its frame."""
-        steps, start, before = lab.steps(), time.thread_time(), self._characters
+        steps, clock, before = lab.steps(), _Clock(), self._characters
         track_number, known = len(self._tracks), dict[str, tuple[int, list[Any]]]()
 
         def has_room(seconds: float) -> bool:
-            return self._characters - before < limits.characters and time.thread_time() - start < seconds
+            return self._characters - before < limits.characters and clock.read() < seconds
 
         def frame_of(state: Lab, home: int | None = None) -> tuple[int, list[Any]]:
             if (key := to_json(state.values())) not in known:
@@ -89,7 +102,7 @@ class Recording:
         self._tracks.append({"frames": sorted(held.items()), "last": steps.last if steps else 0})
         # The screen that the file opens on has its clicks, however long the steps took.
         first, most = homes[0][1], len(self._frames) + limits.clicks
-        late = time.thread_time() - start + limits.seconds / 3
+        late = clock.read() + limits.seconds / 3
         for state, home, calls in track(homes, "Recording the clicks", len(homes)):
             for call in calls if not self._frames[home].links else ():
                 is_wanted = len(self._frames) < most and has_room(limits.seconds / 3 if home != first else late)
