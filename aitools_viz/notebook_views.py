@@ -4,8 +4,8 @@ import sys
 from typing import Any
 
 _SHOWN = {
-    "DecisionTree": "trees.estimators",
-    "RandomForest": "trees.estimators",
+    "SingleTree": "trees.estimators",
+    "Forest": "trees.estimators",
     "Grower": "trees.grower",
     "Circuit": "circuits.circuit",
     "CompositionalModel": "compositional.model",

@@ -1,12 +1,16 @@
 """A place for the compiled kernels, where numba finds none: it would refuse to define them at all."""
 
 import atexit
+import inspect
 import os
 import shutil
 import stat
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
+from typing import Any
 
 
 def ensure_kernel_cache() -> None:
@@ -47,3 +51,12 @@ def _private_folder() -> str:
         ) from error
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
+
+
+def forget_outdated(kernel: Any) -> None:
+    """Drop what was compiled in a kernel's folder before any file there changed. numba watches only a kernel's own."""
+    changed = max(file.stat().st_mtime for file in Path(inspect.getfile(kernel.py_func)).parent.glob("*.py"))
+    for index in Path(kernel.stats.cache_path).glob("*.nbi"):
+        with suppress(OSError):
+            if index.stat().st_mtime < changed <= time.time():
+                index.unlink()

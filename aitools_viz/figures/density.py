@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from aitools_viz.core.data.evidence import Evidence, Given, by_position
-from aitools_viz.core.generative.forest import GenerativeForest, joint_of
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.generative.model import joint_of
 from aitools_viz.core.questions.density import DensityModel, schema_of
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.graphs.density import DensityView, class_position, drawn_rows

@@ -13,7 +13,7 @@ from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.questions.explanation import Explanation, waterfall_of
 from aitools_viz.core.questions.likeliest import MostProbable, cells_of, verdict_of
 from aitools_viz.core.questions.posterior import Posterior, caption_of
-from aitools_viz.core.trees.estimators import TreeClassifier
+from aitools_viz.core.trees.classifiers import TreeClassifier
 from aitools_viz.figures.files import figure_bytes
 from aitools_viz.figures.plot import plot
 from aitools_viz.graphs.answers import bar_rows

@@ -15,9 +15,11 @@ from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.data.evidence import Given
 from aitools_viz.core.data.facts import facts_of, in_words
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.generative.forest import GenerativeForest, tree_circuit
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.generative.model import tree_circuit
 from aitools_viz.core.questions.density import DensityModel, schema_of
-from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
+from aitools_viz.core.trees.classifiers import RandomForest, TreeClassifier
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.wording import from_log, listing
 from aitools_viz.figures.answers import answer_picture
 from aitools_viz.figures.charts import chart_figure, draw_chart

@@ -17,7 +17,8 @@ from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees.estimators import RandomForest, TreeClassifier, fit_of
+from aitools_viz.core.trees.classifiers import RandomForest, TreeClassifier
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.impurity import impurity
 from aitools_viz.core.trees.splits import edge_texts
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, depths

@@ -5,8 +5,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from aitools_viz.core.trees.classifiers import TreeClassifier
 from aitools_viz.core.trees.conversion import from_sklearn
-from aitools_viz.core.trees.estimators import TreeClassifier
 from aitools_viz.core.trees.grower import Grower
 
 

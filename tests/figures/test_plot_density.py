@@ -8,7 +8,7 @@ from scipy import stats
 
 import aitools_viz as av
 from aitools_viz.core.data.evidence import Evidence
-from aitools_viz.core.generative.forest import joint_of
+from aitools_viz.core.generative.model import joint_of
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.graphs.chart import Line
 from aitools_viz.graphs.density import DensityView

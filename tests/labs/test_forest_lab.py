@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
 from aitools_viz.core.generative import forest as generative
-from aitools_viz.core.generative.forest import joint_of
+from aitools_viz.core.generative.model import joint_of
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.trees.estimators import fit_of

@@ -97,3 +97,9 @@ def pools(tree, fewest, node=0):
 def tree_posterior(trees, variable, row):
     """The average of some generative trees' own probabilities of a variable's labels, given a row's cells."""
     return np.mean([tree.query(variable, row.drop(variable, errors="ignore")) for tree in trees], axis=0)
+
+
+def mixture_cdf(weights, pieces, z):
+    """The distribution function of a mixture of truncated normals (μ, σ, low, high)."""
+    terms = (stats.truncnorm.cdf(z, (a - m) / s, (b - m) / s, m, s) for m, s, a, b in zip(*pieces, strict=True))
+    return sum(weight * term for weight, term in zip(weights, terms, strict=True))

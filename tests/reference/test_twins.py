@@ -19,7 +19,7 @@ SOURCES = "\n".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("*.
 
 
 def test_the_kernels_are_found():
-    assert {"trees/kernels.py::grow", "circuits/kernels.py::evaluate"} <= KERNELS.keys()
+    assert {"kernels/loop.py::grow", "circuits/kernels.py::evaluate"} <= KERNELS.keys()
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

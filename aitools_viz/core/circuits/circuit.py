@@ -19,6 +19,7 @@ from aitools_viz.core.circuits.nodes import Node, compile_nodes
 from aitools_viz.core.circuits.solver import CircuitSolver
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.questions.conditionals import Mixtures
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.wording import counted, listing
 
@@ -177,6 +178,9 @@ class Circuit(DensityModel):
 
     def _conditionals(self, rows: np.ndarray, positions: Sequence[int]) -> np.ndarray:
         return self._engine.conditionals(rows, positions)
+
+    def _mixtures(self, rows: np.ndarray, position: int) -> Mixtures:
+        return self._engine.mixtures(rows, position)
 
 
 def from_arrays(arrays: CircuitArrays, schema: Schema, n_jobs: int | None = -1) -> Circuit:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from aitools_viz.core.circuits import kernels, kinds
@@ -14,6 +15,7 @@ from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.kernels import Box, Program, Work
 from aitools_viz.core.circuits.mixture import KnownValue, Mixture
+from aitools_viz.core.circuits.row_mixtures import RowMixtures
 from aitools_viz.core.circuits.tractability import IntractableQueryError, tractability
 from aitools_viz.core.circuits.values import draws, summaries
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
@@ -267,15 +269,21 @@ class Engine:
                 drawn[holes, j] = (below < shares[holes, j, None] * below[:, -1:]).sum(axis=1)
         return drawn, steps
 
-    def draw_holes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The rows with their holes drawn together. One of probability 0 keeps them."""
+    def draw_holes(self, rows: np.ndarray, rng: np.random.Generator, voters: np.ndarray | None = None) -> np.ndarray:
+        """The rows with their holes drawn together. One of probability 0 keeps them.
+
+        With `voters`, rows by roots, each of those roots that allows a row is as likely to draw it.
+        """
         self.require_summable(rows)
         drawn, (seeds, shares) = rows.copy(), randomness(rng, len(rows), len(self.schema) + 1)
         positions = np.arange(len(rows))
 
         def job(block: Any) -> None:
             work = self.workspace()
-            weights = self._root_shares(rows[block], work)
+            if voters is None:
+                weights = self._root_shares(rows[block], work)
+            else:
+                weights = voters[block] * (self.log_terms(rows[block], self.open_box, work) > -np.inf)
             is_possible = weights.any(axis=1)
             own, below = positions[block][is_possible], weights[is_possible].cumsum(axis=1)
             roots = self.roots[(below < shares[own, -1:] * below[:, -1:]).sum(axis=1)]
@@ -304,6 +312,21 @@ class Engine:
 
         by_holes(job, rows, 256, "Weighing the rows", self.n_jobs)
         return out
+
+    def mixtures(self, rows: np.ndarray, position: int, voters: np.ndarray | None = None) -> RowMixtures:
+        """`DensityModel._mixtures`, with `voters` as in `conditionals`."""
+        self.require_summable(rows)
+        work, variable, found = self.workspace(), self.schema[position], np.empty((64 * len(rows), 3))
+        assert isinstance(variable, ContinuousVariable)
+        shares = self._root_shares(rows, work) if voters is None else voters.astype(float)
+        given = self.program, self.roots, shares, self.lift(rows), self.open_box, work, position
+        while (count := kernels.list_leaves(*given, found)) > len(found):
+            found = np.empty((count, 3))
+        (row, leaf), weights = found[:count, :2].T.astype(np.int64), found[:count, 2]
+        matrix = sparse.csr_array(
+            (weights / np.bincount(row, weights)[row], (row, leaf)), (len(rows), len(self.arrays))
+        )
+        return RowMixtures.of(variable, matrix, self.pieces)
 
     def _root_shares(self, rows: np.ndarray, work: Work) -> np.ndarray:
         """Rows by roots: their posterior, which is all 0 for a row of probability 0."""

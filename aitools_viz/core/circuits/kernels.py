@@ -371,6 +371,36 @@ def expect(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
+def list_leaves(
+    c: Program,
+    roots: np.ndarray,
+    shares: np.ndarray,
+    rows: np.ndarray,
+    box: Box,
+    w: Work,
+    variable: int,
+    out: np.ndarray,
+) -> int:
+    """As `expect`, but list (row, leaf, weight) for one variable as far as `out` has room, and give their number.
+
+    Twin: `tests/reference/circuits.py::assert_exact`.
+    """
+    found = 0
+    for r in range(len(roots)):
+        for i in range(len(rows)):
+            count = evaluate(c, roots[r], rows[i], box, w) if shares[i, r] >= 1e-18 else 0
+            if count == 0 or w.value[count - 1] == -math.inf:
+                continue
+            for arrival in range(spread(c, count, w)):
+                leaf, share = w.reached[arrival], shares[i, r] * w.share[arrival]
+                if IS_DENSITY[c.kind[leaf]] and c.variable[leaf] == variable and share > 1e-12:
+                    if found < len(out):
+                        out[found, 0], out[found, 1], out[found, 2] = i, leaf, share
+                    found += 1
+    return found
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def draw_leaves(
     c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Work, seeds: np.ndarray, leaves: np.ndarray
 ) -> int:

@@ -10,6 +10,7 @@ from numba import njit
 from aitools_viz.core.checks import shares_of_one
 from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.kernels import LOG_ROOT_TAU
+from aitools_viz.core.circuits.values import quantile_values
 from aitools_viz.core.data.variables import ContinuousVariable
 
 
@@ -69,13 +70,7 @@ class Mixture:
     def quantile(self, q: Any) -> Any:
         """The value with the share q of the probability below it. Like a draw, it keeps to the column's range."""
         scores = np.vectorize(self._score_at, otypes=[float])(shares_of_one(q))
-        scale, possible = self.variable.scale, self.variable.possible
-        values = np.clip(scale.value(scores), *self.ends)
-        if possible is None or (held := possible.within(*self.ends)) is None:
-            return values[()]
-        values = np.clip(values, *held)
-        nearest = possible.nearest(values.ravel()).reshape(values.shape)
-        return np.where(scale.atom_of(nearest) >= 0, nearest, values)[()]
+        return quantile_values(self.variable, scores, self.ends)[()]
 
     def histogram(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probability between each two of some ascending values, without the atoms, and that of each atom."""

@@ -59,3 +59,14 @@ def summaries(variable: ContinuousVariable, pieces: Pieces) -> np.ndarray:
         held = np.flatnonzero(found[:, 0, index] > 0)
         found[held, 1, index] = found[held, 0, index] * own.take(held).in_values(scale, _REACH_OF_MEANS)[0]
     return found.reshape(len(found), -1)
+
+
+def quantile_values(variable: ContinuousVariable, scores: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    """The values at some scores, within the column's range and the closed range `ends`. Beside an atom, that atom."""
+    scale, possible = variable.scale, variable.possible
+    values = np.clip(scale.value(scores), *ends)
+    if possible is None or (held := possible.within(*ends)) is None:
+        return np.asarray(values)
+    values = np.clip(values, *held)
+    nearest = possible.nearest(values.ravel()).reshape(values.shape)
+    return np.where(scale.atom_of(nearest) >= 0, nearest, values)

@@ -121,7 +121,7 @@ def _spans(is_first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first, np.append(first[1:], len(is_first)) - 1
 
 
-def with_scales(schema: Schema, rows: np.ndarray, numbers: str) -> Schema:
+def with_scales(schema: Schema, rows: np.ndarray, numbers: str, weights: np.ndarray | None = None) -> Schema:
     """The schema with the scale that `numbers` asks for on each numeric column of its encoded rows."""
     choice("numbers", numbers, NUMBERS)
     variables = list(schema)
@@ -135,7 +135,9 @@ def with_scales(schema: Schema, rows: np.ndarray, numbers: str) -> Schema:
             )
         if numbers == "normal":
             continue
-        outline = Outline(variable, values)
+        outline = Outline(
+            variable, values, None if weights is None else weights[~np.isnan(rows[:, j])] / weights.mean()
+        )
         if numbers == "auto" and outline.is_measurement:
             variables[j] = replace(variable, possible=_up_to_bounds(outline.possible_values(), variable))
         else:

@@ -133,10 +133,11 @@ class Schema:
         if empty := [v.name for v in self if (v.empty if isinstance(v, ContinuousVariable) else not v.size)]:
             notify(f"The columns {listing(empty)} are empty, so nothing is learned of them and their holes stay.")
 
-    def with_target(self, target: CategoricalVariable) -> "Schema":
-        """These features and then their class, which is the only target whatever their table said."""
+    def with_target(self, target: Variable) -> "Schema":
+        """These features and then their class or number, which is the only target whatever their table said."""
         features = (replace(v, is_target=False) if isinstance(v, CategoricalVariable) else v for v in self)
-        return replace(self, variables=(*features, replace(target, is_target=True)))
+        marked = replace(target, is_target=True) if isinstance(target, CategoricalVariable) else target
+        return replace(self, variables=(*features, marked))
 
     def with_bounds(self, bounds: Mapping[Hashable, tuple[Any, Any]] | None) -> "Schema":
         """Set the domains of continuous variables, each as (low, high) with None for an open end."""

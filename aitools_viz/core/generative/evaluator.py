@@ -1,53 +1,32 @@
 """Many rows through generative trees with factorised leaves, several times as fast as through their circuit.
 
-Whatever is asked of a row, such as its class or a hole's mean, is a mean over the leaves that the row may be in, each
-weighed by its mass and its density at the row's cells.
+Whatever is asked of a row, such as its class or a hole's mean, is in each tree a mean over the leaves that the row may
+be in, each weighed by its mass and its density at the row's cells. The trees' answers are averaged.
 """
 
-import math
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numba import njit
+from scipy import sparse
 
 from aitools_viz.core.circuits.arrays import starts
 from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.values import summaries
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.generative import kernels
 from aitools_viz.core.generative.joint import Joint
-from aitools_viz.core.threads import by_holes, in_blocks, in_threads
+from aitools_viz.core.generative.kernels import Cells, Densities
+from aitools_viz.core.threads import by_holes, in_blocks, in_threads, thread_count
 from aitools_viz.core.trees.prediction import blank_shares, join
-from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
+from aitools_viz.core.trees.tree import LEAF, node_predictions
 
-_ROWS_A_BLOCK = 512
-_LEAST_SCORE = -1e300
-"""Every score is kept finite, so that a row that fits no leaf is still classified."""
-
-
-class _Forest(NamedTuple):
-    """The trees end to end, and their leaves counted through."""
-
-    structure: tuple[np.ndarray, ...]
-    rows: np.ndarray
-    """By node: its training rows."""
-    roots: np.ndarray
-    leaf: np.ndarray
-    """By node: which leaf it is."""
-    normals: np.ndarray
-    """Leaves by (μ, 1/σ, log peak) by numeric variables."""
-    logs: np.ndarray
-    """Leaves by slots: the log probability of each label and each atom. The last slot is 0."""
-
-
-class _Rows(NamedTuple):
-    features: np.ndarray
-    scores: np.ndarray
-    seen: np.ndarray
-    """1 where a numeric cell has a density. Both are 0 elsewhere, since at random holes a product beats a branch."""
-    slots: np.ndarray
-    """For each variable with labels or atoms, the row's slot, or the last."""
-    voters: np.ndarray
+_FEWEST_ROWS, _MOST_ROWS, _CELLS_A_BLOCK = 256, 8192, 2**17
+_LARGE_FOREST = 2**14
+_ENOUGH_LEAVES, _FEWEST_TREES = 512, 8
+"""In a forest of more leaves than the first, a row may stop asking trees once it has met so many of both."""
+_NEGLIGIBLE = 1e-9
 
 
 class Evaluator:
@@ -66,15 +45,19 @@ class Evaluator:
         ):
             self._parameters[:, self._leaf_start[index] : self._leaf_start[index + 1]] = own.T
 
+    def parameters(self, j: int) -> np.ndarray:
+        """A column for each leaf: its probabilities of a variable's labels, or μ, σ and the ends of a number."""
+        return self._parameters[slice(*self.joint.parameter_start[j : j + 2])]
+
     def pieces(self, j: int) -> Pieces:
         """Every leaf's distribution of a numeric variable, on its scale."""
-        return Pieces(*self._own(j)).on(dict(self._numbers)[j])
+        return Pieces(*self.parameters(j)).on(dict(self._numbers)[j])
 
     def summaries(self, j: int) -> np.ndarray:
         """Every leaf's distribution of a variable, as `DensityModel._conditionals` has them."""
         variable = self.joint.schema[j]
         if not isinstance(variable, ContinuousVariable):
-            return self._own(j).T
+            return self.parameters(j).T
         if j not in self._summaries:
             pieces, found = self.pieces(j), np.empty((self._leaf_start[-1], 2 * len(variable.parts)))
 
@@ -86,136 +69,131 @@ class Evaluator:
         return self._summaries[j]
 
     @cached_property
-    def raw_shares(self) -> np.ndarray:
-        """Leaves by classes, without smoothing."""
-        counts = np.concatenate([tree.counts[tree.kind == LEAF] for tree in self.joint.trees])
-        return counts / counts.sum(axis=1, keepdims=True)
+    def predictions(self) -> np.ndarray:
+        """For each leaf what its tree predicts there: shares of the classes without smoothing, or the target's mean."""
+        return np.concatenate([node_predictions(tree)[tree.kind == LEAF] for tree in self.joint.trees])
 
-    def means(self, rows: np.ndarray, values: np.ndarray, task: str, voters: np.ndarray | None = None) -> np.ndarray:
-        """For each row, the posterior mean of `values`, which has a row for each leaf.
+    def means(
+        self,
+        rows: np.ndarray,
+        values: np.ndarray,
+        task: str,
+        voters: np.ndarray | None = None,
+        may_stop: bool = False,
+        always: bool = False,
+    ) -> np.ndarray:
+        """For each row, the average of its trees' posterior means of `values`, which has a row for each leaf.
 
-        With `voters`, rows by trees, it is the average of those trees' own. Otherwise it is the mixture's, and NaN for
-        a row of probability 0.
+        `voters` is rows by trees. A tree that rules a row out has no say, unless `always`. Without any the row is NaN.
         """
-        forest, values, out = self._forest, np.ascontiguousarray(values), blank_shares(len(rows), values.shape[1])
+        densities, values = self._densities, np.ascontiguousarray(values)
+
+        def answer(own: np.ndarray, asked: np.ndarray) -> np.ndarray:
+            cells, sums, votes = self._cells(own), np.zeros((len(own), values.shape[1])), np.zeros((len(own), 1))
+            for found in self._reached(own, asked, may_stop):
+                kernels.weigh(densities, cells, found, always, values, sums, votes)
+            return sums / np.where(votes > 0, votes, np.nan)
+
+        return self._in_blocks(answer, rows, voters, values.shape[1], task)
+
+    def means_without_each(
+        self, rows: np.ndarray, blocks: list[np.ndarray], voters: np.ndarray | None
+    ) -> list[np.ndarray]:
+        """`means` of each variable's block of values, given all of a row's cells but that variable's."""
+        densities, values, widths = self._densities, np.hstack(blocks), np.array([own.shape[1] for own in blocks])
+        values, place = np.ascontiguousarray(values), np.cumsum(self.joint.schema.is_number) - 1
+        layout = np.where(self.joint.schema.is_number, place, -1), starts(widths)
+
+        def answer(own: np.ndarray, asked: np.ndarray) -> np.ndarray:
+            cells, sums, votes = self._cells(own, True), np.zeros((len(own), values.shape[1])), np.zeros(own.shape)
+            for found in self._reached(own, asked, True, spares_one=True):
+                kernels.weigh_without_each(densities, cells, found, layout, values, sums, votes)
+            return sums / np.repeat(np.where(votes > 0, votes, np.nan), widths, axis=1)
+
+        found = self._in_blocks(answer, rows, voters, values.shape[1], "Judging each cell")
+        return np.split(found, layout[1][1:-1], axis=1)
+
+    def weights(self, rows: np.ndarray, voters: np.ndarray | None) -> sparse.csr_array:
+        """Rows by leaves: the weights of which `means` takes the mean. An impossible row has none."""
+        cells, votes, none = self._cells(rows), np.zeros((len(rows), 1)), np.empty((len(rows), 0))
+        parts = [(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))]
+        for found in self._reached(rows, self._everyone(rows, voters), True):
+            weights = kernels.weigh(self._densities, cells, found, False, none, none, votes)
+            kept = np.flatnonzero(weights > _NEGLIGIBLE)
+            parts.append((weights[kept], found[kept, kernels.ROW], found[kept, kernels.LEAF_NUMBER]))
+        weights, row, leaf = map(np.concatenate, zip(*parts, strict=True))
+        weights /= np.bincount(row, weights)[row]
+        return sparse.csr_array((weights, (row, leaf)), (len(rows), self._leaf_start[-1]))
+
+    def _everyone(self, rows: np.ndarray, voters: np.ndarray | None) -> np.ndarray:
+        return np.broadcast_to(True, (len(rows), len(self.joint.trees))) if voters is None else voters
+
+    def _in_blocks(
+        self, answer: Callable[..., np.ndarray], rows: np.ndarray, voters: np.ndarray | None, width: int, task: str
+    ) -> np.ndarray:
+        out, asked = blank_shares(len(rows), width), self._everyone(rows, voters)
 
         def job(block: Any) -> None:
-            sums = out[block]
-            own = np.ones((len(sums), len(forest.roots) - 1), bool) if voters is None else voters[block].copy()
-            _add_trees(forest, self._prepared(rows[block], own), values, voters is None, sums)
-            out[block] = sums
+            out[block] = answer(rows[block], asked[block])
 
-        by_holes(job, rows, _ROWS_A_BLOCK, task, self.n_jobs)
-        return out if voters is None else out / voters.sum(axis=1, keepdims=True)
+        # The more rows go down a tree together, the more often each leaf is in the cache.
+        size = min(-(-len(rows) // thread_count(self.n_jobs)), _MOST_ROWS, _CELLS_A_BLOCK // rows.shape[1])
+        by_holes(job, rows, max(size, _FEWEST_ROWS), task, self.n_jobs)
+        return out
 
-    def _own(self, j: int) -> np.ndarray:
-        return self._parameters[slice(*self.joint.parameter_start[j : j + 2])]
+    def _reached(
+        self, rows: np.ndarray, voters: np.ndarray, may_stop: bool, spares_one: bool = False
+    ) -> Iterator[np.ndarray]:
+        """For each tree in turn, what `kernels.reach` finds for the rows that ask it."""
+        (structure, roots, leaf_numbers), features = self._trees, np.ascontiguousarray(rows[:, self.joint.columns])
+        met, asked = np.zeros((2, len(rows)), np.int64)
+        found = np.empty((8 * len(rows), 3), np.int32)
+        enough = (
+            _ENOUGH_LEAVES * (4 if spares_one else 1) if may_stop and self._leaf_start[-1] > _LARGE_FOREST else np.inf
+        )
+        for tree in range(len(roots) - 1):
+            is_asking = voters[:, tree] & (met < np.where(asked < _FEWEST_TREES, _FEWEST_TREES * enough, enough))
+            if len(members := np.flatnonzero(is_asking)):
+                span = int(roots[tree]), int(roots[tree + 1])
+                found, count = kernels.reach(structure, span, leaf_numbers, features, members, spares_one, found, met)
+                asked += is_asking
+                yield found[:count]
+
+    @property
+    def _trees(self) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
+        return self._prepared[0]
+
+    @property
+    def _densities(self) -> Densities:
+        return self._prepared[1]
 
     @cached_property
-    def _forest(self) -> _Forest:
+    def _prepared(self) -> tuple[Any, Densities]:
         count, schema = self._leaf_start[-1], self.joint.schema
         normals, logs = np.empty((count, 3, len(self._numbers))), np.zeros((count, self._slot_start[-1] + 1))
 
         def job(block: slice) -> None:
             for k, (j, scale) in enumerate(self._numbers):
-                pieces = Pieces(*self._own(j)[:, block]).on(scale)
+                pieces = Pieces(*self.parameters(j)[:, block]).on(scale)
                 normals[block, :, k] = np.column_stack([pieces.location, 1 / pieces.scale, pieces.log_peak()])
                 whole = pieces.log_mass() if len(scale.atoms) else 0
                 for slot, ends in enumerate(zip(*scale.edges(scale.atoms), strict=True), self._slot_start[j]):
                     logs[block, slot] = pieces.within(*ends).log_mass() - whole
             for j in np.flatnonzero(schema.sizes).tolist():
                 with np.errstate(divide="ignore"):
-                    logs[block, slice(*self._slot_start[j : j + 2])] = np.log(self._own(j)[:, block]).T
+                    logs[block, slice(*self._slot_start[j : j + 2])] = np.log(self.parameters(j)[:, block]).T
 
-        in_blocks(job, count, 2**13, "Preparing the leaves", self.n_jobs)
+        in_blocks(job, count, 2**13, "Preparing the leaves", self.n_jobs, 2**12)
         structure, totals, _, roots = join(self.joint.trees)
-        return _Forest(structure, totals, roots, np.cumsum(structure[0] == LEAF) - 1, normals, logs)
+        is_leaf = structure[0] == LEAF
+        return (structure[:5], roots, np.cumsum(is_leaf) - 1), Densities(np.log(totals[is_leaf]), normals, logs)
 
-    def _prepared(self, rows: np.ndarray, voters: np.ndarray) -> _Rows:
+    def _cells(self, rows: np.ndarray, every_slot: bool = False) -> Cells:
         slots, scores = np.nan_to_num(rows, nan=-1), np.empty((len(rows), len(self._numbers)))
         for k, (j, scale) in enumerate(self._numbers):
             slots[:, j] = scale.atom_of(rows[:, j])
             scores[:, k] = np.where(slots[:, j] < 0, scale.edges(rows[:, j])[0], np.nan)
         slots = np.where(slots < 0, self._slot_start[-1], slots + self._slot_start[:-1])
-        slots = np.ascontiguousarray(slots[:, (slots < self._slot_start[-1]).any(axis=0)], np.uint32)
+        slots = np.ascontiguousarray(slots[:, (slots < self._slot_start[-1]).any(axis=0) | every_slot], np.uint32)
         seen = ~np.isnan(scores)
-        features = np.ascontiguousarray(rows[:, self.joint.columns])
-        return _Rows(features, np.where(seen, scores, 0.0), seen.astype(float), slots, voters)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _add_trees(forest: _Forest, given: _Rows, values: np.ndarray, is_mixture: bool, out: np.ndarray) -> None:
-    """All rows go down a tree together, so that each node is read once. Those at a node are members[:size].
-
-    Twin: `tests/reference/leaves.py::tree_posterior`.
-    """
-    (kind, variable, value, left, subsets), totals, roots, leaf_of, normals, logs = forest
-    features, scores, seen, slots, voters = given
-    n, width, room = len(out), out.shape[1], 0
-    for tree in range(len(roots) - 1):
-        room = max(room, roots[tree + 1] - roots[tree])
-    nodes, parents, sizes, log_masses = (
-        np.zeros(room, np.int64),
-        np.zeros(room, np.int64),
-        np.zeros(room, np.int64),
-        np.zeros(room),
-    )
-    # A row's highest score so far is the unit of its weight and its votes.
-    members, best, weight, votes = np.zeros(n, np.uint64), np.zeros(n), np.zeros(n), np.zeros((n, width))
-    for tree in range(len(roots) - 1):
-        size = 0
-        for i in range(n):
-            members[size] = i
-            size += voters[i, tree]
-            if tree == 0 or not is_mixture:
-                best[i], weight[i] = -math.inf, 0.0
-        node, log_mass, top = np.int64(roots[tree]), 0.0, 0
-        while True:
-            if size and kind[node] != LEAF:
-                for child in range(left[node], left[node] + 2):
-                    share = totals[child] / (totals[left[node]] + totals[left[node] + 1])
-                    nodes[top], parents[top], sizes[top], log_masses[top] = (
-                        child,
-                        node,
-                        size,
-                        log_mass + math.log(share),
-                    )
-                    top += 1
-            elif size:
-                leaf = np.uint64(leaf_of[node])
-                for k in range(size):
-                    row, score = members[k], log_mass
-                    for j in range(scores.shape[1]):
-                        z = (scores[row, j] - normals[leaf, 0, j]) * normals[leaf, 1, j]
-                        score += seen[row, j] * (normals[leaf, 2, j] - 0.5 * z * z)
-                    if score < best[row] - 40.0:
-                        continue
-                    for j in range(slots.shape[1]):
-                        score += logs[leaf, slots[row, j]]
-                    score = score if score > _LEAST_SCORE else _LEAST_SCORE
-                    if score < best[row] - 40.0:
-                        continue
-                    ratio = math.exp(-abs(score - best[row]))
-                    kept, share = (ratio, 1.0) if score > best[row] else (1.0, ratio)
-                    best[row], weight[row] = max(best[row], score), weight[row] * kept + share
-                    for j in range(width):
-                        votes[row, j] = votes[row, j] * kept + share * values[leaf, j]
-            if top == 0:
-                break
-            top -= 1
-            node, split, log_mass, size = nodes[top], parents[top], log_masses[top], 0
-            test, tested, cut, is_left = kind[split], np.uint64(variable[split]), value[split], node == left[split]
-            for k in range(sizes[top]):
-                row = members[k]
-                x = features[row, tested]
-                if test == THRESHOLD:
-                    holds = x < cut
-                else:
-                    holds = x == cut if test == SINGLE else not math.isnan(x) and subsets[int(cut + x)]
-                members[k], members[size] = members[size], row
-                size += (holds == is_left) | math.isnan(x)
-        for i in range(n):
-            if is_mixture and tree == len(roots) - 2 and best[i] == _LEAST_SCORE:
-                weight[i] = math.nan
-            for j in range(width * (tree == len(roots) - 2 if is_mixture else voters[i, tree])):
-                out[i, j] += votes[i, j] / weight[i]
+        return Cells(np.where(seen, scores, 0.0), seen.astype(float), slots)

@@ -13,6 +13,7 @@ from aitools_viz.core.circuits.arrays import starts
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.generative.evaluator import Evaluator
 from aitools_viz.core.generative.joint import Joint
+from aitools_viz.core.trees.placing import leaf_of_each_row
 from aitools_viz.core.trees.prediction import reached_nodes
 from aitools_viz.core.trees.tree import LEAF, Tree
 
@@ -37,7 +38,9 @@ def estimate_holes(joint: Joint, rows: np.ndarray, n_jobs: int | None) -> tuple[
         evaluator.pieces(j).moments()[0][:, None] if joint.schema.is_number[j] else evaluator.summaries(j)
         for j in positions
     ]
-    means = evaluator.means(rows[chosen], np.hstack(blocks), "Estimating the training holes", is_unseen[chosen])
+    means = evaluator.means(
+        rows[chosen], np.hstack(blocks), "Estimating the training holes", is_unseen[chosen], may_stop=True
+    )
     for j, own in zip(positions, np.split(means, np.cumsum([b.shape[1] for b in blocks])[:-1], axis=1), strict=True):
         variable, own = joint.schema[j], own[is_hole[chosen, j]]
         if isinstance(variable, ContinuousVariable):
@@ -52,11 +55,10 @@ def regrouped(joint: Joint, tree: Tree, estimates: np.ndarray) -> Tree:
 
     A row is left out where that leaf has none of its class, since a leaf's density stands for the leaf's classes.
     """
-    leaves, rows = np.flatnonzero(tree.kind == LEAF), estimates[tree.rows]
-    leaves = leaves[np.argsort(tree.first[leaves], kind="stable")]
+    rows = estimates[tree.rows]
     reached = reached_nodes(tree, rows[:, joint.columns])
-    reached = np.where(tree.kind[reached] == LEAF, reached, np.repeat(leaves, (tree.last - tree.first)[leaves]))
-    kept = np.flatnonzero(tree.counts[reached, rows[:, joint.target].astype(int)])
+    reached = np.where(tree.kind[reached] == LEAF, reached, leaf_of_each_row(tree))
+    kept = np.flatnonzero(tree.counts[reached, 0 if joint.classes is None else rows[:, joint.classes].astype(int)])
     kept = kept[np.argsort(reached[kept], kind="stable")]
     ends = starts(np.bincount(reached[kept], minlength=len(tree))).astype(np.int32)
     return replace(tree, first=ends[:-1], last=ends[1:], rows=tree.rows[kept], weights=tree.weights[kept])

@@ -10,7 +10,7 @@ import numpy as np
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.fitting import within_domain
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.data.variables import Variable
 from aitools_viz.core.trees.domains import Domains
 from aitools_viz.core.trees.tree import LEAF, Tree, without_rows
 
@@ -37,16 +37,24 @@ class Joint:
     """The mean of some generative trees, over the variables of `schema`."""
 
     schema: Schema
-    target: int
-    """The position of the class, whose distribution in a leaf is the tree's own counts, each with `alpha` added."""
+    target: int | None
+    """The position of what the trees predict, after the variables that they split on.
+
+    A class's distribution in a leaf is the tree's own counts, each with `alpha` added. A number's is fitted like any.
+    """
     alpha: float
     trees: tuple[Tree, ...] = ()
     leaves: tuple[Leaves, ...] = ()
 
     @cached_property
+    def classes(self) -> int | None:
+        """The position of the class, if the target is one."""
+        return None if self.target is None or self.schema.is_number[self.target] else self.target
+
+    @cached_property
     def columns(self) -> np.ndarray:
-        """For each variable that the trees know, its position in the schema."""
-        return np.delete(np.arange(len(self.schema)), self.target)
+        """For each variable of the leaf tables, which is any but a class, its position in the schema."""
+        return np.flatnonzero(np.arange(len(self.schema)) != self.classes)
 
     @cached_property
     def features(self) -> Schema:
@@ -82,13 +90,15 @@ class Joint:
         for j in np.flatnonzero(self.features.sizes).tolist():
             shares = within_domain(table[:, source[j] : source[j + 1]], domains.labels(j)[own])
             found[:, place[j] : place[j] + shares.shape[1]] = shares
-        found[:, slice(*self.parameter_start[self.target :][:2])] = self.class_shares(tree.counts[own])
+        if self.classes is not None:
+            found[:, slice(*self.parameter_start[self.classes :][:2])] = self.class_shares(tree.counts[own])
         return found
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Joint, (self.schema, self.target, self.alpha, tuple(map(without_rows, self.trees)), self.leaves)
 
 
-def leaf_bytes(features: Schema, target: CategoricalVariable) -> int:
+def leaf_bytes(features: Schema, target: Variable | None) -> int:
     """What a leaf takes in its tree's table, and again as it is laid out for predicting and filling."""
-    return 8 * (14 * int(features.is_number.sum()) + 3 * int(features.sizes.sum()) + 3 * target.size)
+    schema = features if target is None else features.with_target(target)
+    return 8 * (14 * int(schema.is_number.sum()) + 3 * int(schema.sizes.sum()))

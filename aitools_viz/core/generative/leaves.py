@@ -77,7 +77,13 @@ class _Fitter:
     def leaves(self, tree: Tree, seed: Sequence[int] | None) -> Leaves:
         """With a seed, each leaf of enough rows is learned by LearnSPN."""
         bare, is_leaf = self._bare, tree.kind == LEAF
-        nodes = Nest(parents(tree), tree.first, np.where(is_leaf, tree.last, tree.first), tree.rows, tree.weights)
+        nodes = Nest(
+            parents(tree),
+            tree.first,
+            np.where(is_leaf, tree.last, tree.first),
+            tree.rows,
+            tree.weights.astype(np.float64),
+        )
         nest, group = pooled(nodes, self._smoothing.fewest, tree.counts.argmax(axis=1))
         above, domains = nest.parent, Domains.of(tree, bare.features)
         allowed = domains._replace(allowed=domains.allowed[np.append(np.arange(len(tree)), above[len(tree) :])]).labels
@@ -104,12 +110,12 @@ class _Fitter:
         self, tree: Tree, leaf: int, above: list[np.ndarray], domains: Domains, seed: list[int]
     ) -> CircuitArrays:
         bare, members = self._bare, slice(tree.first[leaf], tree.last[leaf])
-        rows, weights, rng = tree.rows[members], tree.weights[members], np.random.default_rng(seed)
+        rows, weights, rng = tree.rows[members], tree.weights[members].astype(np.float64), np.random.default_rng(seed)
         steps = list(cut_blocks(self._rows[rows], bare.schema.sizes, Settings(), rng, weights, self._places[rows]))
 
         def fit(j: int, nest: Nest) -> np.ndarray:
             nest = nest._replace(members=rows[nest.members], copies=weights[nest.members])
-            if j == bare.target:
+            if j == bare.classes:
                 # The class keeps the tree's own shares.
                 unshrunk = replace(self._smoothing, shrinkage=0.0, fewest=1)
                 return self._columns[j].fit(nest, unshrunk, bare.class_shares(tree.counts[leaf]))[0]
@@ -119,6 +125,7 @@ class _Fitter:
             return within_domain(fits, allowed) if allowed.size else fits
 
         builder = CircuitBuilder()
-        low, high = (np.insert(ends[leaf], bare.target, np.nan) for ends in (domains.low, domains.high))
+        low, high = np.full((2, len(bare.schema)), np.nan)
+        low[bare.columns], high[bare.columns] = domains.low[leaf], domains.high[leaf]
         add_circuit(builder, steps, bare.schema, fit, self._smoothing.fewest, (low, high))
         return builder.finish(trusted=True)

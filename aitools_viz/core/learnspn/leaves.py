@@ -54,7 +54,7 @@ def _clusters(steps: Sequence[Step], width: int) -> tuple[list[int], list[tuple[
     clusters = [block for block in blocks if cluster_of[block.id] == block.id]
     ids, above = np.array([(block.id, cluster_of[block.parent]) for block in clusters]).T
     members = np.concatenate([block.rows for block in clusters]).astype(np.int32)
-    ends, copies = starts(np.array([len(block.rows) for block in clusters])).astype(np.int32), np.ones_like(members)
+    ends, copies = starts(np.array([len(block.rows) for block in clusters])).astype(np.int32), np.ones(len(members))
     has = np.zeros((width, len(clusters)), bool)
     for index, block in enumerate(clusters):
         has[block.variables, index] = True

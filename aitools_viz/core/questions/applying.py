@@ -16,7 +16,8 @@ from aitools_viz.core.data.variables import CategoricalVariable, Variable
 from aitools_viz.core.data.writing.rewriting import extended_file
 from aitools_viz.core.questions.density import DensityModel, label_probabilities, schema_of
 from aitools_viz.core.reporting import collecting, notify
-from aitools_viz.core.trees.estimators import TreeClassifier, fit_of
+from aitools_viz.core.trees.classifiers import TreeClassifier
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.wording import counted, listing
 
 Model = TreeClassifier | DensityModel

@@ -1,6 +1,6 @@
 """The questions that every density model answers.
 
-This class checks and encodes what the user gives, and decodes the answers. A model implements six hooks, on
+This class checks and encodes what the user gives, and decodes the answers. A model implements seven hooks, on
 encoded rows, and may bring a `Solver` of its own.
 """
 
@@ -20,10 +20,20 @@ from aitools_viz.core.data.outline import OFF_MASS
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.questions.asking import ask_next
-from aitools_viz.core.questions.conditionals import blocks_of, expected, widths_of
+from aitools_viz.core.questions.conditionals import (
+    Mixtures,
+    RowModel,
+    blocks_of,
+    expected,
+    widths_of,
+    with_hole,
+    without_each,
+)
+from aitools_viz.core.questions.distributions import predict_distribution
 from aitools_viz.core.questions.events import joint, log_probability
 from aitools_viz.core.questions.explanation import Explanation, explain
 from aitools_viz.core.questions.likeliest import MostProbable, most_probable
+from aitools_viz.core.questions.oddness import outliers
 from aitools_viz.core.questions.posterior import Posterior, captioned, given_words
 from aitools_viz.core.questions.solver import Solver
 from aitools_viz.core.reporting import notify, track
@@ -36,6 +46,9 @@ UNFOUNDED = "The table never shows this evidence, and only the pseudo-count allo
 
 class DensityModel:
     """A joint distribution over some variables."""
+
+    _rows_a_judgement = 2048
+    """How many rows `outliers` hands to `_without_each` at once."""
 
     @property
     def _schema(self) -> Schema:
@@ -78,6 +91,22 @@ class DensityModel:
         """
         raise NotImplementedError
 
+    def _mixtures(self, rows: np.ndarray, position: int) -> Mixtures:
+        """In each row, the whole distribution of a continuous variable that is a hole there."""
+        raise NotImplementedError
+
+    def _without_each(self, rows: np.ndarray) -> list[np.ndarray]:
+        """For each variable, given each row's other cells: its labels' probabilities, or `Mixtures.on_scale`."""
+        return without_each(self._schema, rows, self._conditionals, self._mixtures)
+
+    def _unacquainted(self, rows: np.ndarray) -> RowModel:
+        """What answers for just these rows as if it had not learned from them, if the model has such a part."""
+        return self
+
+    def _named(self, table: Any) -> pd.DataFrame:
+        """A table with the variables' names."""
+        return self._schema.align(table)
+
     @property
     def _solver(self) -> Solver:
         """What works out `explain`, `ask_next` and `most_probable`."""
@@ -101,7 +130,7 @@ class DensityModel:
         >>> np.exp(model.log_likelihood(pd.DataFrame({"A": ["y", None]}))).round(3)
         array([0.522, 1.   ])
         """
-        table = self._schema.align(table)
+        table = self._named(table)
         if unknown := [name for name in table.columns if name not in self._schema.columns]:
             notify(f"The model does not know the columns {listing(unknown)}, so they are ignored.")
         rows = self._schema.encode(table, keep_unseen=True)
@@ -207,11 +236,47 @@ class DensityModel:
         given = by_position(self._schema, evidence)
         return pd.DataFrame({v.name: _decode(v, rows[:, j], rng, given.get(j)) for j, v in enumerate(self._schema)})
 
+    def predict_distribution(self, table: Any, column: Hashable) -> Any:
+        """A column's distribution in each row, given the row's other cells. Any of them may be missing.
+
+        For labels that is a DataFrame of probabilities. For numbers it is an object whose `mean`, `std`, `cdf(x)` and
+        `quantile(q)` have a value, or a row of values, for each row. What the table has in that column is ignored.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
+        >>> model.predict_distribution(pd.DataFrame({"C": ["y", None]}), "B").round(2).to_numpy().tolist()
+        [[0.71, 0.29], [0.42, 0.58]]
+        """
+        schema, name = self._schema, self._schema[self._schema.position(column)].name
+        given = self._named(table).copy()
+        given[name] = np.nan
+        if absent := [other for other in schema.names if other not in given.columns]:
+            notify(f"Columns that the table lacks count as missing: {listing(absent)}.")
+        return predict_distribution(self, given, _within_bounds(schema, schema.encode(given)), name)
+
+    def outliers(self, table: Any) -> pd.DataFrame:
+        """For each row its oddest cell, given the rest of the row. The highest `score` is the oddest row.
+
+        The score is in standard deviations, so units do not matter. `column` and `value` name the cell, `expected` is
+        what would have been filled in, and 95% of such numbers lie from `low` to `high`.
+
+        >>> import aitools_viz as av
+        >>> penguins = av.load_dataset("penguins")
+        >>> penguins.loc[7, "flipper_length_mm"] = 230
+        >>> odd = av.DensityForest(random_state=0).fit(penguins).outliers(penguins).nlargest(1, "score")
+        >>> odd[["column", "value"]].to_dict("index")
+        {7: {'column': 'flipper_length_mm', 'value': 230.0}}
+        """
+        named = self._named(frame := to_pandas(table))
+        if unknown := [name for name in named.columns if name not in self._schema.columns]:
+            notify(f"The model does not know the columns {listing(unknown)}, so they are not judged.")
+        return outliers(self, named, (frame if isinstance(frame, pd.DataFrame) else named).columns)
+
     def impute(self, table: Any, method: str = "expected", random_state: Any = None) -> pd.DataFrame:
         """A copy of the table with its holes filled, and every other cell as it was.
 
         "expected" gives each hole its most probable label, or the value nearest to its conditional mean that the column
-        could hold. "draw" samples a row's holes together, for multiple imputation. A label that the model has not
+        could hold. "draw" samples a row's holes together. A label that the model has not
         seen stays, but tells it nothing.
 
         >>> import aitools_viz as av
@@ -221,7 +286,7 @@ class DensityModel:
         """
         if method not in ("expected", "draw"):
             raise ValueError(f"method must be 'expected' or 'draw', not {method!r}.")
-        result = self._schema.align(frame := to_pandas(table)).copy()
+        result = self._named(frame := to_pandas(table)).copy()
         present = [name for name in self._schema.names if name in result.columns]
         if unfilled := [name for name, column in result.items() if name not in present and column.hasnans]:
             notify(f"The model does not know {listing(unfilled)}, so the holes there stay.")
@@ -248,16 +313,19 @@ class DensityModel:
         def answer(rows: np.ndarray) -> np.ndarray:
             found, size = np.full(rows.shape, np.nan), max(_NUMBERS_A_BLOCK // max(width, 1), 1)
             for start in range(0, len(rows) if width else 0, size):
-                blocks = self._conditionals(rows[start : start + size], positions)
+                part = rows[start : start + size]
+                blocks = self._unacquainted(part)._conditionals(part, positions)
                 for j, block in zip(positions, blocks_of(schema, positions, blocks), strict=True):
-                    own = np.flatnonzero(np.isnan(rows[start : start + size, j]) & ~np.isnan(blocks[:, 0]))
+                    own = np.flatnonzero(np.isnan(part[:, j]) & ~np.isnan(blocks[:, 0]))
                     found[start + own, j] = expected(schema[j], block[own])
             return np.where(np.isnan(rows), found, rows)
 
         return _with_fallback(schema, given, positions, answer)
 
     def _drawn(self, given: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        rows = _with_fallback(self._schema, given, range(len(self._schema)), lambda rows: self._draw_holes(rows, rng))
+        rows = _with_fallback(
+            self._schema, given, range(len(self._schema)), lambda rows: self._unacquainted(rows)._draw_holes(rows, rng)
+        )
         return _round_whole(self._schema, rows, Evidence.encode(self._schema, None))
 
 
@@ -284,7 +352,7 @@ def _with_fallback(
 
 def label_probabilities(model: DensityModel, rows: np.ndarray, position: int) -> np.ndarray:
     """Rows by labels: a variable's posterior given each encoded row's other cells, or NaN if those are impossible."""
-    return model._conditionals(np.where(np.arange(rows.shape[1]) == position, np.nan, rows), [position])
+    return model._conditionals(with_hole(rows, position), [position])
 
 
 def schema_of(model: DensityModel) -> Schema:

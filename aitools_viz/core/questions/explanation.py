@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.checks import generator
+from aitools_viz.core.data.decoding import as_differences, as_values
 from aitools_viz.core.data.evidence import Evidence, Given, by_position
 from aitools_viz.core.data.facts import fact_at
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
-from aitools_viz.core.questions.posterior import as_differences, as_values
 from aitools_viz.core.questions.shapley import MOST_EXACT, shapley_values
 from aitools_viz.core.questions.solver import without
 from aitools_viz.core.questions.waterfall import Waterfall

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aitools_viz.core.data.decoding import as_differences, as_encoded, as_values
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.facts import fact_at, in_words
 from aitools_viz.core.data.schema import Schema
@@ -42,15 +43,15 @@ class Posterior:
 
     def pdf(self, x: Any) -> Any:
         """The density at x, which leaves the atoms out. It is infinite at a value that the evidence gives."""
-        return self._encoded.pdf(self._encode(x))
+        return self._encoded.pdf(as_encoded(self._variable, x))
 
     def pmf(self, x: Any) -> Any:
         """The probability of x itself. Only an atom has any: one of few values, or one that many rows share."""
-        return self._encoded.pmf(self._encode(x))
+        return self._encoded.pmf(as_encoded(self._variable, x))
 
     def cdf(self, x: Any) -> Any:
         """The probability of a value of at most x."""
-        return self._encoded.cdf(self._encode(x))
+        return self._encoded.cdf(as_encoded(self._variable, x))
 
     def quantile(self, q: Any) -> Any:
         """The value with the share q of the probability below it, within the column's range as draws are."""
@@ -63,31 +64,10 @@ class Posterior:
             mean, std = str(self.mean) if self._variable.origin else rounded(self.mean, 4), rounded(self.std, 4)
         return f"Posterior of {self._variable.name!r}: mean {mean}, std {std}"
 
-    def _encode(self, x: Any) -> np.ndarray:
-        if self._variable.is_coded:
-            return self._variable.encode(pd.Series(np.ravel(x))).reshape(np.shape(x))
-        try:
-            return self._variable.snapped(np.asarray(x, dtype=np.float64))
-        except (TypeError, ValueError):
-            raise ValueError(f"{self._variable.name!r} takes numbers, not {x!r}.") from None
-
 
 def parts_of(posterior: Posterior) -> tuple[ContinuousVariable, Any, str]:
     """Its variable, its distribution of encoded values, and its caption."""
     return posterior._variable, posterior._encoded, posterior._caption
-
-
-def as_values(variable: ContinuousVariable, encoded: Any) -> Any:
-    """One encoded value or an array of them, as dates where the column has those."""
-    if not variable.is_coded:
-        return encoded
-    times = pd.Index(variable.decode(np.ravel(np.where(np.isinf(encoded), np.nan, encoded))))
-    return times if np.ndim(encoded) else times[0]
-
-
-def as_differences(variable: ContinuousVariable, encoded: Any) -> Any:
-    """The same for differences of values, which for dates are durations."""
-    return as_values(ContinuousVariable("", dtype="timedelta64[us]"), encoded) if variable.is_time else encoded
 
 
 def given_words(schema: Schema, evidence: Evidence) -> str:

@@ -12,7 +12,8 @@ from aitools_viz.core.reporting import notify
 from aitools_viz.core.storage.aitools_circuits import parse_circuit
 from aitools_viz.core.storage.aitools_text import Record, Records
 from aitools_viz.core.storage.archive import damaged
-from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, set_fit
+from aitools_viz.core.trees.classifiers import DecisionTree, RandomForest
+from aitools_viz.core.trees.estimators import set_fit
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
 

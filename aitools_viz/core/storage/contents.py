@@ -1,18 +1,21 @@
 """What a file of ours can hold, under the names that the format gives them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
-from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.generative.density_forest import DensityForest
+from aitools_viz.core.generative.forest import GenerativeForest, GenerativeForestRegressor
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.storage import circuits, compositional, generative, searches, trees
 from aitools_viz.core.storage.archive import Document, Section, newer
-from aitools_viz.core.trees.estimators import DecisionTree, RandomForest
+from aitools_viz.core.trees.classifiers import DecisionTree, RandomForest
 from aitools_viz.core.trees.grower import Grower
+from aitools_viz.core.trees.regressors import DecisionTreeRegressor, RandomForestRegressor
 
 
 class Kind(NamedTuple):
@@ -23,11 +26,23 @@ class Kind(NamedTuple):
     """Whether `write` also takes `rows`, which says if the table goes into the file."""
 
 
+def _trees(model: type) -> Kind:
+    return Kind(model, trees.write_trees, partial(trees.read_trees, model))
+
+
+def _generative(model: type) -> Kind:
+    return Kind(model, generative.write_generative_forest, partial(generative.read_generative_forest, model))
+
+
 # A subclass comes before its base.
 KINDS = {
-    "decision-tree": Kind(DecisionTree, trees.write_classifier, trees.read_tree),
-    "generative-forest": Kind(GenerativeForest, generative.write_generative_forest, generative.read_generative_forest),
-    "random-forest": Kind(RandomForest, trees.write_classifier, trees.read_forest),
+    "generative-forest": _generative(GenerativeForest),
+    "generative-forest-regressor": _generative(GenerativeForestRegressor),
+    "density-forest": _generative(DensityForest),
+    "decision-tree": _trees(DecisionTree),
+    "decision-tree-regressor": _trees(DecisionTreeRegressor),
+    "random-forest": _trees(RandomForest),
+    "random-forest-regressor": _trees(RandomForestRegressor),
     "circuit": Kind(Circuit, circuits.write_circuit, circuits.read_circuit),
     "distribution": Kind(Distribution, compositional.write_distribution, compositional.read_distribution),
     "compositional-model": Kind(CompositionalModel, compositional.write_model, compositional.read_model, True),

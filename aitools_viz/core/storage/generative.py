@@ -7,12 +7,14 @@ import numpy as np
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.chains import cut_out, mean_of
-from aitools_viz.core.generative.forest import LEAF_PARAMETERS, GenerativeForest, bare_joint, joint_of, set_joint
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.generative.joint import Joint, Leaves
+from aitools_viz.core.generative.model import GenerativeModel, bare_joint, joint_of, set_joint
 from aitools_viz.core.storage import version1
 from aitools_viz.core.storage.archive import FINITE, MOST_GROWTH, Document, Section, too_large
 from aitools_viz.core.storage.circuits import TOLERANCE, is_proper, read_nodes, write_nodes
-from aitools_viz.core.storage.trees import read_classifier, write_classifier
+from aitools_viz.core.storage.trees import read_trees, write_trees
 from aitools_viz.core.storage.variables import read_schema, write_schema
 from aitools_viz.core.trees.domains import Domains
 from aitools_viz.core.trees.estimators import fit_of
@@ -23,7 +25,7 @@ _MOST_SHARING = 100
 _LEAF_KINDS = kinds.SUM, kinds.PRODUCT, kinds.TRUNCATED_NORMAL, kinds.CATEGORICAL
 
 
-def write_generative_forest(model: GenerativeForest) -> Document:
+def write_generative_forest(model: GenerativeModel) -> Document:
     joint = joint_of(model)
     circuits = [circuit for leaves in joint.leaves for circuit in leaves.circuits.values()]
     entries = []
@@ -40,23 +42,30 @@ def write_generative_forest(model: GenerativeForest) -> Document:
         "row": np.concatenate(entries),
         "circuits": write_nodes(mean_of(chain)) if circuits else None,
     }
-    return write_classifier(model, LEAF_PARAMETERS) | {"leaves": document}
+    return write_trees(model) | {"leaves": document}
 
 
-def read_generative_forest(document: Section) -> GenerativeForest:
-    model = read_classifier(document, GenerativeForest(), LEAF_PARAMETERS)
+def read_generative_forest(kind: type[GenerativeModel], document: Section) -> GenerativeModel:
+    model = read_trees(kind, document)
     fit = fit_of(model)
     section = document.section("circuit" if document.version == 1 else "leaves")
     features = version1.features_of(section, fit) if document.version == 1 else read_schema(section)
-    is_alike = [(type(v), v.name, v.size) for v in fit.schema] == [(type(v), v.name, v.size) for v in features]
-    section.require(is_alike and fit.target.name not in features.names, "variables", "be the features")
+    target = fit.predicted
+    known = [*fit.schema, *([target] if isinstance(target, ContinuousVariable) else [])]
+    is_alike = [(type(v), v.name, v.size) for v in known] == [(type(v), v.name, v.size) for v in features]
+    section.require(
+        is_alike and (target is None or target.name not in fit.schema.names), "variables", "be the features"
+    )
+    if isinstance(target, ContinuousVariable):
+        features, target = Schema(features.variables[:-1]), features[-1]
+    document.require(not any(tree.holes.any() for tree in fit.trees), "trees/holes", "be absent")
     document.require(
         all(tree.counts.any(axis=1).all() for tree in fit.trees), "trees/counts", "have rows in every node"
     )
     if document.version == 1:
-        joint = version1.joint_of(section, bare_joint(fit, features, 0.0), model.alpha)
+        joint = version1.joint_of(section, bare_joint(fit, features, target, 0.0), model.alpha)
     else:
-        joint = _with_leaves(section, bare_joint(fit, features, section.number("alpha", float, 0, 1e300)))
+        joint = _with_leaves(section, bare_joint(fit, features, target, section.number("alpha", float, 0, 1e300)))
     _check_leaves(section, joint)
     return set_joint(model, joint)
 

@@ -3,44 +3,41 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pandas.api import types
 
+from aitools_viz.core.checks import non_negative
 from aitools_viz.core.circuits.arrays import starts
+from aitools_viz.core.data.decoding import as_values
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.storage.archive import FINITE, Document, Section, damaged
 from aitools_viz.core.storage.values import encode
 from aitools_viz.core.storage.variables import read_schema, read_variable, write_schema, write_variable
 from aitools_viz.core.threads import check_jobs
-from aitools_viz.core.trees.estimators import DecisionTree, RandomForest, TreeClassifier, fit_of, set_fit
+from aitools_viz.core.trees.classifiers import TreeClassifier
+from aitools_viz.core.trees.estimators import Forest, Predictor, TreeModel, fit_of, set_fit
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.parameters import growth_rules
-from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, RIGHT_SIDE, SINGLE, SUBSET, THRESHOLD, Tree
 
-_TREE_PARAMETERS = (
-    *("criterion", "split_family", "max_depth", "min_samples_leaf", "min_samples_split", "max_features"),
-    *("min_impurity_decrease", "min_misclassification", "categorical", "random_state"),
-)
-_FOREST_PARAMETERS = ("n_estimators", "n_jobs", "bootstrap", "max_samples", "stratify", "oob_score")
 _FILE_SPLITS = np.array([LEAF, THRESHOLD, SINGLE, SUBSET], np.int8)
 """The split that each code of the format stands for. New ones go at the end."""
-_BEFORE_VERSION_2 = {"numbers": "normal"}
+_FILE_HOLES = np.array([BOTH_SIDES, LEFT_SIDE, RIGHT_SIDE], np.int8)
+_BEFORE_VERSION_2 = {"numbers": "normal", "class_weight": None, "ccp_alpha": 0.0, "holes": "random"}
 
 
-def _parameter_names(model: TreeClassifier) -> tuple[str, ...]:
-    return _TREE_PARAMETERS + _FOREST_PARAMETERS * isinstance(model, RandomForest)
-
-
-def _check_parameters(model: TreeClassifier) -> None:
+def _check_parameters(model: TreeModel) -> None:
     growth_rules(model, 1, 1)
+    non_negative("ccp_alpha", getattr(model, "ccp_alpha", 0))
     check_jobs(getattr(model, "n_jobs", None))
 
 
-def write_classifier(model: TreeClassifier, more_parameters: tuple[str, ...] = ()) -> Document:
+def write_trees(model: TreeModel) -> Document:
     fit = fit_of(model)
     trees = fit.trees
     _check_parameters(model)
-    parameters = {name: getattr(model, name) for name in _parameter_names(model) + more_parameters}
+    parameters = model.get_params()
     if not (model.random_state is None or types.is_integer(model.random_state)):
         # A generator has moved on since the fit. The seed that it gave grows the same model again.
         parameters["random_state"] = fit.seed
@@ -48,11 +45,11 @@ def write_classifier(model: TreeClassifier, more_parameters: tuple[str, ...] = (
     def joined(name: str) -> np.ndarray:
         return np.concatenate([getattr(tree, name) for tree in trees])
 
-    document = {
+    document: Document = {
         "parameters": {name: encode(value) for name, value in parameters.items()},
         "seed": encode(fit.seed),
         "features": write_schema(fit.schema),
-        "target": write_variable(fit.target),
+        "target": fit.predicted and write_variable(fit.predicted),
         "trees": {
             "node_count": np.array([len(tree) for tree in trees]),
             "flag_count": np.array([len(tree.subsets) for tree in trees]),
@@ -62,44 +59,50 @@ def write_classifier(model: TreeClassifier, more_parameters: tuple[str, ...] = (
             "left": joined("left"),
             "flags": joined("subsets"),
             "counts": joined("counts"),
+            "moments": joined("moments") if trees[0].is_regression else None,
+            "holes": np.argsort(_FILE_HOLES)[joined("holes")] if joined("holes").any() else None,
         },
     }
-    if hasattr(model, "oob_score_"):
+    if hasattr(model, "oob_decision_function_"):
         document["out_of_bag"] = {"accuracy": encode(model.oob_score_), "shares": model.oob_decision_function_}
+    elif hasattr(model, "oob_prediction_"):
+        means = fit.target.encode(pd.Series(model.oob_prediction_))
+        document["out_of_bag"] = {"r2": encode(model.oob_score_), "means": means}
     return document
 
 
-def read_tree(document: Section) -> DecisionTree:
-    return read_classifier(document, DecisionTree())
-
-
-def read_forest(document: Section) -> RandomForest:
-    return read_classifier(document, RandomForest())
-
-
-def read_classifier(document: Section, model: Any, more_parameters: tuple[str, ...] = ()) -> Any:
-    parameters = document.section("parameters")
+def read_trees(kind: type[TreeModel], document: Section) -> Any:
+    model, parameters = kind(), document.section("parameters")
     implied, target_key = (_BEFORE_VERSION_2, "class") if document.version == 1 else ({}, "target")
-    names = _parameter_names(model) + more_parameters
-    model.set_params(**{name: implied[name] if name in implied else parameters.value(name) for name in names})
+    model.set_params(
+        **{name: implied[name] if name in implied else parameters.value(name) for name in model.get_params()}
+    )
     try:
         _check_parameters(model)
     except (ValueError, OverflowError) as error:
         raise damaged(str(error)) from None
-    schema, target = read_schema(document, "features"), read_variable(document.section(target_key))
-    document.require(isinstance(target, CategoricalVariable) and target.size, target_key, "have labels")
-    assert isinstance(target, CategoricalVariable)
-    trees = _read_trees(document.section("trees"), schema, target.size, None if isinstance(model, RandomForest) else 1)
+    schema = read_schema(document, "features")
+    target = read_variable(document.section(target_key)) if isinstance(model, Predictor) else None
+    if isinstance(model, TreeClassifier):
+        document.require(type(target) is CategoricalVariable and target.size, target_key, "have labels")
+    elif target is not None:
+        document.require(isinstance(target, ContinuousVariable), target_key, "be continuous")
+    trees = _read_trees(document.section("trees"), schema, target, None if isinstance(model, Forest) else 1)
     seed = document.number("seed", int, 0) if document.has("seed") else None
     set_fit(model, Fit(schema, target, tuple(trees), seed=seed))
-    if document.has("out_of_bag"):
+    if document.has("out_of_bag") and isinstance(target, ContinuousVariable):
+        scores = document.section("out_of_bag")
+        model.oob_score_ = scores.value("r2", float)
+        model.oob_prediction_ = as_values(target, scores.array("means", np.float64, (None,)))
+    elif document.has("out_of_bag") and target is not None:
         scores = document.section("out_of_bag")
         model.oob_score_ = scores.value("accuracy", float)
         model.oob_decision_function_ = scores.array("shares", np.float64, (None, target.size))
     return model
 
 
-def _read_trees(section: Section, schema: Schema, classes: int, count: int | None) -> list[Tree]:
+def _read_trees(section: Section, schema: Schema, target: Variable | None, count: int | None) -> list[Tree]:
+    classes = max(1, 0 if target is None else target.size)
     sizes = section.array("node_count", np.int32, (count,))
     section.require(len(sizes) and (sizes > 0).all() and (sizes % 2).all(), "node_count", "be odd for each tree")
     flag_counts, n = section.array("flag_count", np.int32, sizes.shape, (0, 2**31 - 1)), int(sizes.sum())
@@ -109,6 +112,12 @@ def _read_trees(section: Section, schema: Schema, classes: int, count: int | Non
     left = section.array("left", np.int32, (n,))
     flags = section.array("flags", bool, (int(flag_counts.sum()),))
     counts = section.array("counts", np.float64, (n, classes), (0, FINITE / n / classes))
+    moments, holes = np.empty((n, 0)), np.full(n, BOTH_SIDES, np.int8)
+    if isinstance(target, ContinuousVariable):
+        moments = section.array("moments", np.float64, (n, 2), (-FINITE, FINITE))
+        section.require((moments[:, 1] >= 0).all(), "moments", "have variances of at least 0")
+    if section.has("holes"):
+        holes = _FILE_HOLES[section.array("holes", np.int8, (n,), (0, len(_FILE_HOLES) - 1))]
 
     node_start, flag_start, is_leaf = starts(sizes), starts(flag_counts), kind == LEAF
     offset = np.repeat(node_start[:-1], sizes)
@@ -133,7 +142,6 @@ def _read_trees(section: Section, schema: Schema, classes: int, count: int | Non
     for index, size in enumerate(sizes):
         own, subsets = slice(*node_start[index : index + 2]), flags[slice(*flag_start[index : index + 2])]
         first, last = np.zeros((2, size), np.int32)
-        trees.append(
-            Tree(kind[own], variable[own], value[own], left[own], subsets, counts[own], first, last, no_rows, no_rows)
-        )
+        splits = kind[own], variable[own], value[own], left[own], subsets
+        trees.append(Tree(*splits, counts[own], first, last, no_rows, no_rows, moments[own], holes[own]))
     return trees

@@ -73,7 +73,7 @@ def _alpha(bare: Joint, arrays: CircuitArrays, spans: list, leaves: list[Leaves]
     """What was added to the class counts. The parameter may have been set anew after the fit."""
     counts, shares = [], []
     for tree, own, (first, _) in zip(bare.trees, leaves, spans, strict=True):
-        nodes = first + bare.target + (len(bare.schema) + 1) * np.arange(len(own.entry))
+        nodes = first + len(bare.columns) + (len(bare.schema) + 1) * np.arange(len(own.entry))
         counts.append(tree.counts[own.factorised(tree)])
         shares.append(arrays.parameters[arrays.parameter_start[nodes, None] + np.arange(tree.counts.shape[1])])
     count, share = np.concatenate(counts), np.concatenate(shares)

@@ -1,7 +1,6 @@
-"""Bring in trees that were grown elsewhere or loaded from a file, and give them back their training rows."""
+"""Bring in scikit-learn's trees and forests."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,24 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from aitools_viz.core.data.days import days_of_digits
 from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.names import respelled
-from aitools_viz.core.data.notation import notation_to_keep
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
 from aitools_viz.core.data.thresholds import strict_thresholds
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.reporting import notify, track
-from aitools_viz.core.trees.estimators import (
-    DecisionTree,
-    RandomForest,
-    TreeClassifier,
-    encode_rows,
-    fit_of,
-    root_of,
-    set_fit,
-    trees_for,
-    with_trees,
-)
+from aitools_viz.core.trees.classifiers import DecisionTree, RandomForest
+from aitools_viz.core.trees.estimators import Predictor, set_fit
 from aitools_viz.core.trees.fit import Fit
+from aitools_viz.core.trees.placing import NOT_ITS_ROWS, encode_targets, has_targets, holding, summed_from_leaves
 from aitools_viz.core.trees.prediction import reached_nodes
+from aitools_viz.core.trees.regressors import DecisionTreeRegressor, RandomForestRegressor
 from aitools_viz.core.trees.sklearn_categories import (
     Categories,
     as_trained,
@@ -39,11 +30,11 @@ from aitools_viz.core.trees.sklearn_categories import (
     sole_children,
     variable_of,
 )
-from aitools_viz.core.trees.training import TrainingSet, labelled_rows
-from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, node_weights, same_tree
+from aitools_viz.core.trees.training import TrainingSet
+from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree
+from aitools_viz.core.trees.weights import with_class_weights
 from aitools_viz.core.wording import counted, listing
 
-_NOT_ITS_ROWS = "X and y are not the rows that this model was trained on. Give those rows, in the same order."
 _PROBES = 1000
 
 Converted = tuple[Tree, np.ndarray]
@@ -51,51 +42,68 @@ Converted = tuple[Tree, np.ndarray]
 
 def from_sklearn(
     estimator: Any, X: Any = None, y: Any = None, categorical: Iterable[Hashable] | None = None
-) -> TreeClassifier:
-    """A fitted scikit-learn tree or forest as a DecisionTree or RandomForest that classifies complete rows alike.
+) -> Predictor:
+    """A fitted scikit-learn tree or forest as one of ours that predicts complete rows alike.
 
     With its training data, each tree also gets the rows of its sample, and 0/1 columns become categorical. The result
     is checked against the source's own `apply`.
     """
-    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn import ensemble, tree
 
-    is_forest = isinstance(estimator, RandomForestClassifier | ExtraTreesClassifier)
-    if not is_forest and not isinstance(estimator, DecisionTreeClassifier):
+    classifying = ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier
+    is_forest = isinstance(estimator, classifying | ensemble.RandomForestRegressor | ensemble.ExtraTreesRegressor)
+    if not is_forest and not isinstance(estimator, tree.DecisionTreeClassifier | tree.DecisionTreeRegressor):
         raise ValueError(
-            f"This {type(estimator).__name__} cannot be converted. Give a fitted DecisionTree or RandomForest, or "
-            "scikit-learn's DecisionTreeClassifier, RandomForestClassifier or ExtraTreesClassifier."
+            f"This {type(estimator).__name__} cannot be converted. Give a fitted tree or forest of aitools_viz, or a "
+            "DecisionTree, RandomForest or ExtraTrees classifier or regressor of scikit-learn."
         )
     check_is_fitted(estimator)
     if estimator.n_outputs_ > 1:
-        raise ValueError(f"The model predicts {estimator.n_outputs_} columns. Fit one for a single class column.")
+        raise ValueError(f"The model predicts {estimator.n_outputs_} columns. Fit one for a single column.")
     names = list(getattr(estimator, "feature_names_in_", (f"x{j}" for j in range(estimator.n_features_in_))))
     categories = categories_of(estimator)
-    target = CategoricalVariable("class", tuple(estimator.classes_.tolist()))
     sources = [member.tree_ for member in (estimator.estimators_ if is_forest else [estimator])]
-    model = RandomForest(len(sources)) if is_forest else DecisionTree()
+    model: Any
+    target: Variable
+    if hasattr(estimator, "classes_"):
+        model = RandomForest(len(sources)) if is_forest else DecisionTree()
+        target = CategoricalVariable("class", tuple(estimator.classes_.tolist()))
+        criterion = "gini" if estimator.criterion == "gini" else "entropy"
+    else:
+        model = RandomForestRegressor(len(sources)) if is_forest else DecisionTreeRegressor()
+        target, criterion = ContinuousVariable("target"), "squared_error"
+    # Under another criterion, a node's impurity is no variance.
+    has_variances = None if target.size else estimator.criterion in ("squared_error", "friedman_mse")
     shared = model.get_params().keys() & estimator.get_params().keys() - {"n_jobs", "oob_score"}
     model.set_params(**{name: getattr(estimator, name) for name in shared}, categorical=categorical)
-    model.criterion = "gini" if estimator.criterion == "gini" else "entropy"
+    model.set_params(criterion=criterion, holes="random")
+
+    def convert(schema: Schema) -> list[Converted]:
+        tracked = track(sources, "Converting trees", len(sources))
+        return [_convert(own, schema, categories, has_variances) for own in tracked]
+
     if X is None:
         schema = Schema(tuple(variable_of(name, categories.get(j)) for j, name in enumerate(names)))
-        converted = [_convert(own, schema, categories) for own in track(sources, "Converting trees", len(sources))]
-        _check(estimator, converted, schema, _around_thresholds(schema, [tree for tree, _ in converted]))
-        return set_fit(model, Fit(schema, target, tuple(tree for tree, _ in converted)))
+        converted = convert(schema)
+        _check(estimator, converted, schema, _around_thresholds(schema, [own for own, _ in converted]))
+        return set_fit(model, Fit(schema, target, tuple(own for own, _ in converted)))
 
     table = _features_of(estimator, X, names)
-    target, codes, positions = _encode_classes(target, table, y)
+    target, codes, positions = encode_targets(target, table, y)
     if categories:
         labelled = categorical_names(table, categorical) | {table.columns[j] for j in categories}
         model.categorical = [name for name in table.columns if name in labelled]
     # scikit-learn's trees saw floats, which have already merged what an origin would keep apart.
     variables = Schema.infer(table, model.categorical)
     schema = Schema(tuple(replace(v, origin=0) if isinstance(v, ContinuousVariable) else v for v in variables))
-    training = TrainingSet(schema.encode(table), codes, positions)
+    weights = (
+        with_class_weights(model.class_weight, target, codes, None) if isinstance(target, CategoricalVariable) else None
+    )
+    training = TrainingSet(schema.encode(table), codes, positions, weights)
     if len(positions) < len(table):
-        raise ValueError(_NOT_ITS_ROWS)
+        raise ValueError(NOT_ITS_ROWS)
     samples = estimator.estimators_samples_ if is_forest else [positions]
-    converted = [_convert(own, schema, categories) for own in track(sources, "Converting trees", len(sources))]
+    converted = convert(schema)
     trees = tuple(_with_samples(sources, samples, converted, as_trained(table, categories), codes))
     _check(estimator, converted, schema, _recombined(table))
     return set_fit(model, Fit(schema, target, trees, training))
@@ -113,22 +121,11 @@ def _features_of(estimator: Any, X: Any, names: list[Any]) -> pd.DataFrame:
     return table if isinstance(X, pd.DataFrame) else table.set_axis(names, axis="columns")
 
 
-def _encode_classes(
-    target: CategoricalVariable, table: pd.DataFrame, y: Any
-) -> tuple[CategoricalVariable, np.ndarray, np.ndarray]:
-    _, classes, positions = labelled_rows(table, y)
-    codes = target.encode(classes)
-    if (codes < 0).any():
-        unknown = listing(classes[codes < 0].unique().tolist())
-        raise ValueError(f"y holds {unknown}, but the model's classes are {listing(target.labels)}. Give its own y.")
-    target = replace(target, name=classes.name, dtype=str(classes.dtype), notation=notation_to_keep(classes))
-    return target, codes.astype(np.int32), positions
-
-
-def _convert(source: Any, schema: Schema, categories: Categories) -> Converted:
+def _convert(source: Any, schema: Schema, categories: Categories, has_variances: bool | None) -> Converted:
     """Our arrays for one of scikit-learn's trees, without rows, and each node's id there.
 
     A split may send only holes to one side. No value leads there, so its other child takes its place.
+    `has_variances` is None for a classifier.
     """
     lefts, rights = source.children_left, source.children_right
     stand_in = np.where((lefts >= 0) & np.isposinf(source.threshold), lefts, np.arange(len(lefts)))
@@ -158,11 +155,16 @@ def _convert(source: Any, schema: Schema, categories: Categories) -> Converted:
         elif column.calendar == "digits":
             nodes = np.flatnonzero(variable == position)
             value[nodes] = np.ceil(days_of_digits(np.ceil(value[nodes])))
-    counts = source.value[origin, 0] * source.weighted_n_node_samples[origin, np.newaxis]
+    values, moments = source.value[origin, 0], np.empty((0, 0))
+    if has_variances is not None:
+        values, moments = 1.0, np.column_stack([values, np.maximum(source.impurity[origin], 0) * has_variances])
+    counts = values * source.weighted_n_node_samples[origin, np.newaxis]
     counts = np.where(np.isclose(counts, counts.round(), rtol=1e-12, atol=0), counts.round(), counts)
     nothing, zeros = np.empty(0, dtype=np.int32), np.zeros(len(origin), dtype=np.int32)
-    tree = Tree(kind, variable, value, left, np.concatenate(flags), counts, zeros, zeros.copy(), nothing, nothing)
-    return (tree if len(origin) == len(lefts) else replace(tree, counts=_summed_upwards(tree, counts))), origin
+    tree = Tree(
+        kind, variable, value, left, np.concatenate(flags), counts, zeros, zeros.copy(), nothing, nothing, moments
+    )
+    return (tree if len(origin) == len(lefts) and has_variances is not False else summed_from_leaves(tree)), origin
 
 
 def _check(estimator: Any, converted: list[Converted], schema: Schema, probes: pd.DataFrame) -> None:
@@ -173,7 +175,7 @@ def _check(estimator: Any, converted: list[Converted], schema: Schema, probes: p
         if ((origin[reached] != leaves) & (tree.kind[reached] == LEAF)).any():
             raise ValueError(
                 f"This {type(estimator).__name__} cannot be converted: it sends rows to other leaves than its splits "
-                "say. Upgrade aitools-viz, or fit a RandomForest of aitools_viz on the same table."
+                "say. Upgrade aitools-viz, or fit a forest of aitools_viz on the same table."
             )
 
 
@@ -214,96 +216,19 @@ def _with_samples(
     ):
         weights = np.bincount(sample, minlength=len(y))
         if len(weights) > len(y):
-            raise ValueError(_NOT_ITS_ROWS)
+            raise ValueError(NOT_ITS_ROWS)
         rows = np.flatnonzero(weights)
         leaves, is_leaf = source.apply(X[rows]), source.children_left < 0
         sizes_match = (np.bincount(leaves, minlength=len(is_leaf)) == source.n_node_samples)[is_leaf].all()
-        if not sizes_match or not source.value[leaves, 0, y[rows]].all():
-            raise ValueError(f"{_NOT_ITS_ROWS} Rows that had a weight of 0 must be left out before it is fitted.")
+        if not sizes_match or not has_targets(source.value[:, 0], leaves, y[rows]):
+            raise ValueError(f"{NOT_ITS_ROWS} Rows that had a weight of 0 must be left out before it is fitted.")
         ours = np.full(len(is_leaf), -1)
         ours[origin] = np.arange(len(origin))
         kept = ours[leaves] >= 0
         dropped += not kept.all()
-        yield _holding(tree, rows[kept], weights[rows[kept]], ours[leaves[kept]])
+        yield holding(tree, rows[kept], weights[rows[kept]], ours[leaves[kept]])
     if dropped:
         notify(
             f"Left out the branches of {counted(dropped, 'tree')} that only a missing value leads to, with their "
-            "rows. Complete rows are classified as before. A forest grown by aitools_viz uses all rows."
+            "rows. Complete rows are predicted as before. A forest grown by aitools_viz uses all rows."
         )
-
-
-def _levels(tree: Tree) -> list[np.ndarray]:
-    """The split nodes, depth by depth."""
-    levels, nodes = [], np.zeros(1, dtype=np.int32)
-    while len(inner := nodes[tree.kind[nodes] != LEAF]):
-        levels.append(inner)
-        nodes = np.concatenate([tree.left[inner], tree.left[inner] + 1])
-    return levels
-
-
-def _summed_upwards(tree: Tree, in_leaves: np.ndarray) -> np.ndarray:
-    sums = in_leaves.copy()
-    for inner in reversed(_levels(tree)):
-        sums[inner] = sums[tree.left[inner]] + sums[tree.left[inner] + 1]
-    return sums
-
-
-def _holding(tree: Tree, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray) -> Tree:
-    """The tree with these rows in these leaves."""
-    sizes = _summed_upwards(tree, np.bincount(leaves, minlength=len(tree))).astype(np.int32)
-    first = np.zeros(len(tree), dtype=np.int32)
-    for inner in _levels(tree):
-        first[tree.left[inner]] = first[inner]
-        first[tree.left[inner] + 1] = first[inner] + sizes[tree.left[inner]]
-    order = np.argsort(first[leaves].astype(np.int64) * len(rows) + np.arange(len(rows)))
-    rows, weights = rows[order].astype(np.int32), weights[order].astype(np.int32)
-    return replace(tree, first=first, last=first + sizes, rows=rows, weights=weights)
-
-
-def with_training(model: Any, X: Any, y: Any, categorical: Iterable[Hashable] | None = None) -> TreeClassifier:
-    """Any fitted tree or forest, ours or scikit-learn's, as ours with its training rows and every tree's rows.
-
-    A tree of ours that has lost its rows is grown again from its seed. Failing that it keeps its counts, and holds
-    every row once, with a hole sent to a random side.
-    """
-    if not isinstance(model, TreeClassifier):
-        return from_sklearn(model, X, y, categorical)
-    fit, encoded = fit_of(model), encode_rows(model, X)
-    target, codes, positions = _encode_classes(fit.target, as_table(X), y)
-    trees, training = fit.trees, TrainingSet(encoded[positions], codes, positions)
-    target = target if fit.target.name == "class" else fit.target
-    result = set_fit(copy(model), replace(fit, target=target, training=training))
-    if all(len(tree.rows) for tree in trees):
-        if not all(_holds(tree, training) for tree in track(trees, "Checking the rows", len(trees))):
-            raise ValueError(_NOT_ITS_ROWS)
-        return result
-    rng = np.random.default_rng(0)
-    filled = _regrown(result) or [_routed(tree, training.X, rng) for tree in track(trees, "Placing rows", len(trees))]
-    return with_trees(result, filled)
-
-
-def _holds(tree: Tree, training: TrainingSet) -> bool:
-    """Whether each of the tree's rows leads to a node that holds it, and that has its class."""
-    if tree.rows.max() >= len(training.y):
-        return False
-    nodes, places = reached_nodes(tree, training.X[tree.rows]), np.arange(len(tree.rows))
-    is_inside = (tree.first[nodes] <= places) & (places < tree.last[nodes])
-    return bool(is_inside.all() and tree.counts[nodes, training.y[tree.rows]].all())
-
-
-def _regrown(model: TreeClassifier) -> list[Tree] | None:
-    fit = fit_of(model)
-    assert fit.training is not None
-    if fit.seed is None or len(np.unique(fit.training.y)) < fit.target.size:
-        return None
-    grown = list(trees_for(model)) if isinstance(model, RandomForest) else [root_of(model).whole()]
-    return grown if len(grown) == len(fit.trees) and all(map(same_tree, grown, fit.trees)) else None
-
-
-def _routed(tree: Tree, X: np.ndarray, rng: np.random.Generator) -> Tree:
-    nodes, totals = reached_nodes(tree, X), node_weights(tree)
-    while len(stuck := np.flatnonzero(tree.kind[nodes] != LEAF)):
-        left = tree.left[nodes[stuck]]
-        goes_right = rng.random(len(stuck)) * (totals[left] + totals[left + 1]) >= totals[left]
-        nodes[stuck] = reached_nodes(tree, X[stuck], left + goes_right)
-    return _holding(tree, np.arange(len(X)), np.ones(len(X)), nodes)

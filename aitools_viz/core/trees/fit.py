@@ -10,7 +10,7 @@ import pandas as pd
 
 from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.data.variables import CategoricalVariable
+from aitools_viz.core.data.variables import Variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.prediction import Joined, join
 from aitools_viz.core.trees.training import TrainingSet, encode_features
@@ -23,10 +23,21 @@ class Fit:
     """`schema` has the features. A model that was loaded or converted may lack its training rows and its seed."""
 
     schema: Schema
-    target: CategoricalVariable
+    predicted: Variable | None
+    """The class or the numeric target. A density forest has neither."""
     trees: tuple[Tree, ...] = ()
     training: TrainingSet | None = None
     seed: int | None = None
+
+    @property
+    def target(self) -> Variable:
+        """`predicted`, of a model that is known to have it."""
+        assert self.predicted is not None
+        return self.predicted
+
+    @property
+    def classes(self) -> int:
+        return 0 if self.predicted is None else self.predicted.size
 
     @property
     def tree(self) -> Tree:
@@ -49,7 +60,7 @@ class Fit:
                 f"X has {table.shape[1]} features, but {model_name} is expecting {len(columns)} features "
                 f"as input: {listing(columns)}."
             )
-        table = self.schema.align(X, [self.target.name])
+        table = self.schema.align(X, [] if self.predicted is None else [self.predicted.name])
         given = set(table.columns.tolist())
         if absent := [name for name in names if name not in given]:
             notify(f"Columns that X lacks count as missing: {listing(absent)}.")
@@ -57,7 +68,7 @@ class Fit:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle, like a file, leaves the training rows behind."""
-        return Fit, (self.schema, self.target, tuple(map(without_rows, self.trees)), None, self.seed)
+        return Fit, (self.schema, self.predicted, tuple(map(without_rows, self.trees)), None, self.seed)
 
     def __deepcopy__(self, _: Any) -> "Fit":
         return self

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable
-from aitools_viz.core.trees.forest import Sampling
-from aitools_viz.core.trees.kernels import Columns, Rules
+from aitools_viz.core.trees.fit import Fit
+from aitools_viz.core.trees.forest import Plan
 
 _BYTES_A_TREE, _BYTES_A_NODE, _BYTES_A_ROW = 1500, 60, 8
 _BYTES_A_COUNT = 24
@@ -31,26 +29,28 @@ class Footprint:
         return self.trees * (_BYTES_A_TREE + _BYTES_A_ROW * self.rows + nodes + leaves * self.bytes_a_leaf + 2 * flags)
 
 
-def distinct_rows(sampling: Sampling, rows: int) -> float:
+def distinct_rows(plan: Plan) -> float:
+    rows, sampling = len(plan.target.values), plan.sampling
     return rows * (-math.expm1(-sampling.share) if sampling.replace else sampling.share)
 
 
-def leaf_range(columns: Columns, rules: Rules, y: np.ndarray, sampling: Sampling) -> tuple[float, float]:
+def leaf_range(plan: Plan) -> tuple[float, float]:
     """About the fewest leaves that a tree can have, which is one for each class in its sample, and the most."""
-    rows = distinct_rows(sampling, len(y))
-    kinds_of_row = np.log2(np.maximum(columns.about["levels"], 1)).sum()
+    columns, rules, y, rows = plan.columns, plan.rules, plan.target.classes, distinct_rows(plan)
+    kinds_of_row = np.log2(np.maximum(columns.about["levels"] + columns.about["has_holes"], 1)).sum()
     most = max(min(rows / rules.min_leaf, 2 ** min(rules.max_depth, kinds_of_row, 62)), 1)
-    if rules.min_decrease or rules.min_misclassification or rules.min_split > 2:
+    if rules.min_decrease or rules.min_misclassification or rules.min_split > 2 or plan.ccp_alpha:
         return 1, most
     classes = (1 - (1 - rows / len(y)) ** np.bincount(y)).sum()
     is_free = rules.max_depth >= len(y)
     return max(min(classes, columns.about["levels"].max()), 1) if is_free else 1, most
 
 
-def smaller(schema: Schema, target: CategoricalVariable, trees: int, leaves_hold_labels: bool) -> str:
+def smaller(fit: Fit, trees: int, leaves_hold_labels: bool) -> str:
     """What would make the model smaller."""
     ways = f"{'lower n_estimators, ' * (trees > 1)}raise min_samples_leaf or set max_depth"
-    widest = max([target, *(schema if leaves_hold_labels else ())], key=lambda variable: variable.size)
+    held = filter(None, [fit.predicted, *(fit.schema if leaves_hold_labels else ())])
+    widest = max(held, key=lambda variable: variable.size)
     if widest.size < _NOTABLE_LABELS:
         return f"To make it smaller, {ways}."
     return (

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ import numpy as np
 from aitools_viz.core.checks import flag
 from aitools_viz.core.threads import side_by_side
 from aitools_viz.core.trees.growth import Growth
-from aitools_viz.core.trees.kernels import Columns, Rules
-from aitools_viz.core.trees.parameters import count_or_share
+from aitools_viz.core.trees.kernels.records import Columns, Rules
+from aitools_viz.core.trees.parameters import CRITERIA, count_or_share
+from aitools_viz.core.trees.pruning import pruned_at
+from aitools_viz.core.trees.targets import Target
 from aitools_viz.core.trees.tree import Tree
 
 
@@ -28,35 +29,53 @@ class Sampling:
         size = rows if forest.max_samples is None else count_or_share("max_samples", forest.max_samples, rows, round)
         if size > rows:
             raise ValueError(f"max_samples is {size:,}, but there are only {rows:,} rows. Lower it, or give a share.")
-        return cls(size / rows, flag("bootstrap", forest.bootstrap), flag("stratify", forest.stratify))
+        return cls(size / rows, *(flag(name, getattr(forest, name, False)) for name in ("bootstrap", "stratify")))
 
-    def draw(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """How often each row is drawn. A stratified sample has its share of every class, and at least one row."""
-        weights = np.zeros(len(y), dtype=np.int64)
+    def draw(self, y: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        """Each row's weight in one tree. A stratified sample has its share of every class, and at least one row.
+
+        With replacement, the rows' own weights are their chances of being drawn. Weights that only multiplied would
+        change little in a tree of pure leaves.
+        """
+        times, chances = np.zeros(len(y), dtype=np.int64), weights if self.replace else None
         strata: list[Any] = [slice(None)]
         if self.stratify:
-            strata = np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
+            strata = [own for own in np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1]) if len(own)]
         for stratum in strata:
             rows = len(y[stratum])
-            drawn = rng.choice(rows, max(1, round(self.share * rows)), replace=self.replace, shuffle=False)
-            weights[stratum] = np.bincount(drawn, minlength=rows)
-        return weights
+            worth, p = rows, None
+            if chances is not None:
+                worth, p = chances[stratum].sum() / chances.mean(), chances[stratum] / chances[stratum].sum()
+            drawn = rng.choice(rows, max(1, round(self.share * worth)), replace=self.replace, p=p, shuffle=False)
+            times[stratum] = np.bincount(drawn, minlength=rows)
+        return times if weights is None or self.replace else times * weights
 
 
-def plant(columns: Columns, rules: Rules, y: np.ndarray, sampling: Sampling, seed: int, index: int) -> Growth:
-    """The root of a model's tree number `index`, whose randomness depends on nothing but that and the seed."""
-    rng = np.random.default_rng([seed, index])
-    root_seed = int(rng.integers(2**63))
-    return Growth(columns, rules, y, sampling.draw(y, rng), int(y.max()) + 1, root_seed)
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a model's trees depend on."""
 
+    columns: Columns
+    rules: Rules
+    target: Target
+    weights: np.ndarray | None
+    sampling: Sampling
+    seed: int
+    ccp_alpha: float
 
-def _grow(*arguments: Any) -> Tree:
-    return plant(*arguments).whole()
+    def plant(self, index: int) -> Growth:
+        """The root of tree number `index`, whose randomness depends on nothing but that and the seed."""
+        rng = np.random.default_rng([self.seed, index])
+        root_seed = int(rng.integers(2**63))
+        weights = self.sampling.draw(self.target.classes, self.weights, rng)
+        return Growth(self.columns, self.rules, self.target, weights, root_seed)
 
+    def pruned(self, tree: Tree) -> Tree:
+        return pruned_at(tree, CRITERIA[self.rules.criterion], self.ccp_alpha, self.columns.about["levels"])
 
-def grow_trees(
-    columns: Columns, rules: Rules, y: np.ndarray, sampling: Sampling, seed: int, count: int, n_jobs: int | None
-) -> Iterator[Tree]:
-    """The trees in order, each as soon as it is grown."""
-    job = partial(_grow, columns, rules, y, sampling, seed)
-    return side_by_side(job, range(count), "Growing trees", n_jobs)
+    def tree(self, index: int) -> Tree:
+        return self.pruned(self.plant(index).whole())
+
+    def trees(self, count: int, n_jobs: int | None) -> Iterator[Tree]:
+        """The trees in order, each as soon as it is grown."""
+        return side_by_side(self.tree, range(count), "Growing trees", n_jobs)

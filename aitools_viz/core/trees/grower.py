@@ -9,20 +9,24 @@ from pandas.api import types
 from aitools_viz.core.checks import whole_number
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees import kernels
+from aitools_viz.core.trees.classifiers import DecisionTree
 from aitools_viz.core.trees.estimators import (
-    DecisionTree,
-    TreeClassifier,
+    SingleTree,
+    TreeModel,
     as_single_tree,
+    criterion_of,
     fit_of,
+    plan_of,
     prepare,
-    root_of,
     with_trees,
 )
 from aitools_viz.core.trees.growth import Growth
+from aitools_viz.core.trees.kernels.records import TODO
+from aitools_viz.core.trees.pruning import closed_at, weakest_links
+from aitools_viz.core.trees.regressors import DecisionTreeRegressor
 from aitools_viz.core.trees.splits import Split, make_split, split_at
 from aitools_viz.core.trees.steps import Candidates, Step, describe, split_in, weigh
-from aitools_viz.core.trees.tree import LEAF, THRESHOLD, Tree, same_tree, split_order
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, THRESHOLD, Tree, same_splits, split_order
 
 Era = tuple[int, Growth]
 """A run of steps that removes no node after its first: that step's index, and the tree after the last."""
@@ -43,7 +47,7 @@ class History(Sequence[Step]):
             return [self[i] for i in chosen]
         growth = _era_of(self._eras, chosen)[1]
         nodes = growth.nodes[: growth.size]
-        node = np.argmax((nodes["step"] == chosen) & (nodes["status"] != kernels.TODO))
+        node = np.argmax((nodes["step"] == chosen) & (nodes["status"] != TODO))
         return describe(growth, self._schema, int(node))
 
     def __repr__(self) -> str:
@@ -57,7 +61,7 @@ def _era_of(eras: list[Era], step: int) -> Era:
 class Grower:
     """A decision tree that grows a node at a time. Make one with `grow_tree`."""
 
-    def __init__(self, prepared: DecisionTree, root: Growth):
+    def __init__(self, prepared: SingleTree, root: Growth):
         self._prepared, self._schema = prepared, fit_of(prepared).schema
         self._eras: list[Era] = [(0, root)]
         self._now = root
@@ -66,7 +70,7 @@ class Grower:
     @property
     def todo(self) -> list[int]:
         """The nodes that wait for their turn, the next one first."""
-        return np.flatnonzero(self._now.nodes["status"][: self._now.size] == kernels.TODO).tolist()
+        return np.flatnonzero(self._now.nodes["status"][: self._now.size] == TODO).tolist()
 
     @property
     def history(self) -> History:
@@ -74,21 +78,25 @@ class Grower:
         return History(self._eras, self._now.steps, self._schema)
 
     @property
-    def model(self) -> DecisionTree:
-        """The present tree as a fitted classifier. Later steps do not change it."""
+    def model(self) -> Any:
+        """The present tree as a fitted model. Later steps do not change it."""
         return with_trees(self._prepared, [self._frozen()])
 
     def step(self, node: int | None = None, split: Split | tuple[Any, Any] | None = None) -> Step | None:
-        """Handle the next waiting node, or `node`. Returns what happened, or None if no node waits.
+        """Handle the next waiting node, or `node`. Returns what happened, or None if nothing is left to do.
 
+        When no node waits, a step prunes the weakest link, if `ccp_alpha` says so.
         `split` forces a split, whatever the stop rules say: a candidate's, or a variable's name with a threshold, a
-        label or a list of labels. A node that was handled before loses what was below it, and later ids close up.
+        label, a list of labels, or None for its holes. A node that was handled before loses what was below it, and
+        later ids close up.
         """
         if node is None:
             if not (waiting := self.todo):
                 if split is not None:
                     raise ValueError("The tree is finished, so say which node to split: step(node, split).")
-                return None
+                if not len(self._too_weak()):
+                    return None
+                return self.prune(int(weakest_links(self._frozen(), criterion_of(self._prepared)).nodes[0]))
             node = waiting[0]
         node = self._checked(node)
         forced = None if split is None else self._checked_split(node, split)
@@ -114,10 +122,15 @@ class Grower:
         self._forget_later_steps()
         return undone
 
-    def finish(self) -> DecisionTree:
-        """Handle all waiting nodes, and return the model."""
+    def finish(self) -> Any:
+        """Handle all waiting nodes, prune as far as `ccp_alpha` says, and return the model."""
         self._forget_later_steps()
         self._now.run()
+        if len(closed := self._too_weak()):
+            self._now, self._tree = self._now.reopened(np.isin(np.arange(self._now.size), closed)), None
+            self._eras.append((self._now.steps, self._now))
+            for node in self.todo:
+                self._now.prune(node)
         return self.model
 
     def seek(self, steps: int) -> None:
@@ -138,6 +151,11 @@ class Grower:
     def __repr__(self) -> str:
         return f"Grower(steps={self._now.steps}, nodes={self._now.size}, waiting={len(self.todo)})"
 
+    def _too_weak(self) -> np.ndarray:
+        if not (alpha := getattr(self._prepared, "ccp_alpha", 0)):
+            return np.empty(0, np.int64)
+        return closed_at(self._frozen(), criterion_of(self._prepared), alpha)
+
     def _forget_later_steps(self) -> None:
         first = _era_of(self._eras, self._now.steps - 1)[0]
         self._eras = [*(era for era in self._eras if era[0] < first), (first, self._now)]
@@ -146,7 +164,7 @@ class Grower:
     def _open(self, node: int) -> Growth:
         """The tree to take the next step on, with `node` waiting."""
         self._forget_later_steps()
-        if self._now.nodes["status"][node] != kernels.TODO:
+        if self._now.nodes["status"][node] != TODO:
             self._now = self._now.reopened(np.arange(self._now.size) == node)
             self._eras.append((self._now.steps, self._now))
         return self._now
@@ -171,8 +189,8 @@ class Grower:
                 f"{split!r} is not a split of this table. Give a candidate's split, or a variable's name with a "
                 "threshold, a label or a list of labels, such as ('age', 40)."
             )
-        values, _ = self._now.values_in(node, split.variable)
-        goes_left = split.goes_left(values[~np.isnan(values)])
+        values = self._now.values_in(node, split.variable)
+        goes_left = split.goes_left(values[~np.isnan(values) | (split.holes != BOTH_SIDES)])
         if goes_left.all() or not goes_left.any():
             raise ValueError(
                 f"{schema[split.variable].name} {split.texts(schema)[0]} leaves one side of node {node} without rows. "
@@ -181,10 +199,11 @@ class Grower:
         return split
 
 
-def grow_tree(X: Any, y: Any, **parameters: Any) -> Grower:
+def grow_tree(X: Any, y: Any, *, sample_weight: Any = None, **parameters: Any) -> Grower:
     """Start a tree that grows step by step, with the parameters of `DecisionTree`.
 
-    Stepping to the end gives the tree that `fit` grows with the same `random_state`.
+    With `criterion="squared_error"` it is a `DecisionTreeRegressor`. Stepping to the end gives the tree that `fit`
+    grows with the same `random_state`.
 
     >>> grower = grow_tree([[1.5], [2.5], [3.5], [4.5]], ["a", "a", "b", "b"])
     >>> step = grower.step()
@@ -196,19 +215,20 @@ def grow_tree(X: Any, y: Any, **parameters: Any) -> Grower:
     >>> grower.finish().predict([[3.0]]).tolist()
     ['a']
     """
-    prepared = prepare(DecisionTree().set_params(**parameters), X, y)
-    return Grower(prepared, root_of(prepared))
+    tree = DecisionTreeRegressor() if parameters.get("criterion") == "squared_error" else DecisionTree()
+    prepared = prepare(tree.set_params(**parameters), X, y, sample_weight)
+    return Grower(prepared, plan_of(prepared).plant(0))
 
 
-def replay(model: TreeClassifier, index: int = 0) -> Grower:
+def replay(model: TreeModel, index: int = 0) -> Grower:
     """A grower at the end of the steps that lead to a fitted tree, or to tree `index` of a forest: `seek` goes back.
 
     Where the tree was shaped by hand, the steps are forced. A leaf that still waited is shown as pruned.
     """
     fit = fit_of(model)
     tree = fit.trees[index]
-    grower = Grower(as_single_tree(model, fit.with_trees([])), root_of(model, index % len(fit.trees)))
-    if not same_tree(fit_of(grower.finish()).tree, tree):
+    grower = Grower(as_single_tree(model, fit.with_trees([])), plan_of(model).plant(index % len(fit.trees)))
+    if not same_splits(fit_of(grower.finish()).tree, tree):
         grower.seek(0)
         grower._forget_later_steps()
         growth = grower._now

@@ -7,57 +7,68 @@ import numpy as np
 
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees import kernels
-from aitools_viz.core.trees.kernels import CLASS_SHIFT, ROW_SHIFT, TODO, WEIGHT_MASK, Columns, Rules, Scratch
+from aitools_viz.core.trees.kernels import loop
+from aitools_viz.core.trees.kernels.records import (
+    CLASS_SHIFT,
+    FORCED,
+    NODE,
+    PRUNED,
+    ROW_SHIFT,
+    TODO,
+    WEIGHT_MASK,
+    Columns,
+    Rules,
+)
+from aitools_viz.core.trees.kernels.search import find_split
 from aitools_viz.core.trees.ranks import overflows_the_cache, ranks_of
 from aitools_viz.core.trees.splits import Split
-from aitools_viz.core.trees.tree import LEAF, SUBSET, Tree
+from aitools_viz.core.trees.targets import FEWER_CLASSES, Target
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, SUBSET, Tree, repacked_flags
 
 ALL_STEPS = 2**62
 _CELLS_A_CHUNK = 5_000_000
-_FEWER_CLASSES = "Merge the rare classes, or choose another class column."
+_SPLIT_FIELDS = {"kind": LEAF, "variable": -1, "value": 0, "left": -1, "holes": BOTH_SIDES}
+"""With what they hold in a leaf."""
 
 
 class Growth:
     """The first `size` nodes, `used` subset flags and `steps` steps of a tree on the rows of positive weight."""
 
-    def __init__(self, columns: Columns, rules: Rules, y: np.ndarray, weights: np.ndarray, classes: int, seed: int):
-        self.columns, self.rules = columns, rules
-        rows = np.flatnonzero(weights > 0)
-        self.entries = (rows << ROW_SHIFT) | (y[rows].astype(np.int64) << CLASS_SHIFT) | weights[rows]
-        self.nodes = np.array([(seed, 0.0, -1, -1, 0, len(rows), 0, 0, 2**31 - 1, LEAF, TODO)], dtype=kernels.NODE)
-        self.counts = np.bincount(y, weights, classes)[np.newaxis]
+    def __init__(self, columns: Columns, rules: Rules, target: Target, weights: np.ndarray, seed: int):
+        self.columns, self.rules, self.target = columns, rules, target
+        rows, self._is_counted = np.flatnonzero(weights > 0), target.can_count(weights)
+        self.entries = rows << ROW_SHIFT
+        if self._is_counted:
+            self.entries |= target.classes[rows] << CLASS_SHIFT | weights[rows]
+        self._weight_type = np.int32 if weights.dtype.kind == "i" else np.float64
+        self.nodes = np.array([(seed, 0.0, -1, -1, 0, len(rows), 0, 0, 2**31 - 1, LEAF, TODO, BOTH_SIDES)], NODE)
+        self.counts, self.moments = (own[np.newaxis] for own in target.summary(rows, weights[rows]))
         self.subsets = np.empty(0, dtype=bool)
         self.size, self.used, self.steps = 1, 0, 0
-        self.max_labels = int((columns.about["levels"] * columns.about["is_label"]).max())
-        levels = int(columns.about["levels"].max())
-        groups = np.empty((4, len(rows) + 1), dtype=np.uint32)
-        groups[kernels.NATURAL] = np.arange(len(rows) + 1)
-        cells = min(levels + 1, len(rows)) * classes
-        require_room(8 * cells, f"Comparing splits among {classes:,} classes", _FEWER_CLASSES)
-        self.scratch = Scratch(
-            cells=np.empty(cells, dtype=np.int64),
-            groups=groups,
-            gains=np.empty(max(len(rows), 2**kernels.EXHAUSTIVE_LABELS)),
-            bits=np.zeros((3, levels // 64 + 1), dtype=np.int64),
-            classes=np.zeros((4, classes), dtype=np.int64),
-        )
+        # While a subset is chosen, the holes have a flag too.
+        self.most_flags = int((columns.about["levels"] * columns.about["is_label"]).max()) + 1
+        self.scorer = target.scorer(columns, weights)
 
     def chunks(self, start: int = 0, last_step: int = ALL_STEPS, depth_first: bool = False) -> Iterator[int]:
         """Handle the waiting nodes from `start` on, by default in order, pausing now and then to yield the size."""
-        budget = _CELLS_A_CHUNK // self.rules.max_features // (1 + self.counts.shape[1] // 16) + 1
+        budget = _CELLS_A_CHUNK // self.rules.max_features // (1 + self.scorer.sums.shape[1] // 16) + 1
         while start < self.size and self.steps < last_step:
             self._make_room()
-            start, self.size, self.used, self.steps = kernels.grow(
+            start, self.size, self.used, self.steps = loop.grow(
                 self.columns,
                 self.rules,
-                self.scratch,
-                (self.nodes, self.counts, self.entries, self.subsets),
+                self.scorer,
+                self._arrays(),
+                np.empty(len(self.columns.about), np.int64),
+                self.subsets,
                 (self.size, self.used, self.steps),
-                (start, last_step, budget, self.max_labels),
+                (start, last_step, budget, self.most_flags),
                 depth_first,
             )
             yield self.size
+
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self.nodes, self.counts, self.moments, self.entries, np.empty_like(self.entries)
 
     def run(self, start: int = 0, last_step: int = ALL_STEPS) -> None:
         for _ in track(self.chunks(start, last_step), "Growing the tree"):
@@ -80,28 +91,28 @@ class Growth:
         """Take a step that splits a leaf in the given way."""
         self._make_room()
         record, about = self.nodes[node], self.columns.about[split.variable]
-        record["status"], record["step"], record["left"] = kernels.FORCED, self.steps, self.size
-        record["kind"], record["variable"] = split.kind, split.variable
+        record["status"], record["step"], record["left"] = FORCED, self.steps, self.size
+        record["kind"], record["variable"], record["holes"] = split.kind, split.variable, split.holes
         record["value"] = self.used if split.kind == SUBSET else split.value
         flags = self.subsets[self.used :]
         if split.kind == SUBSET:
             flags[: about["levels"]] = split.goes_left(np.arange(about["levels"]))
             self.used += int(about["levels"])
         cut = int(np.searchsorted(self.levels(split.variable), split.value))
-        spare = np.empty_like(self.entries)
-        kernels.divide(self.columns, self.nodes, self.counts, self.entries, spare, flags, node, cut)
+        loop.divide(self.columns, self.rules.criterion, self.scorer, self._arrays(), flags, node, cut)
         self.size, self.steps = self.size + 2, self.steps + 1
 
-    def search(self, node: int, pool: np.ndarray) -> tuple[float, int, tuple[int, int, int]]:
-        """The last three results of `find_split` among a pool of variables. The tree does not change."""
-        entries, seed, flags = self.entries_of(node), self.nodes["seed"][node], np.empty(self.max_labels, dtype=bool)
-        return kernels.find_split(
-            self.columns, self.rules, self.scratch, entries, self.counts[node], seed, pool, flags
-        )[2:]
+    def search(self, node: int, pool: np.ndarray) -> tuple[float, int, tuple[int, int, int], int]:
+        """The last four results of `find_split` among a pool of variables. The tree does not change."""
+        summary, flags = (
+            (self.counts[node], self.moments[node], self.nodes["seed"][node]),
+            np.empty(self.most_flags, bool),
+        )
+        return find_split(self.columns, self.rules, self.scorer, self.entries_of(node), summary, pool, flags, False)[2:]
 
     def prune(self, node: int) -> None:
         """Take a step that closes a leaf."""
-        self.nodes["status"][node], self.nodes["step"][node] = kernels.PRUNED, self.steps
+        self.nodes["status"][node], self.nodes["step"][node] = PRUNED, self.steps
         self.steps += 1
 
     def reopened(self, reopen: np.ndarray) -> "Growth":
@@ -118,7 +129,7 @@ class Growth:
             covered_from[first:last] = depth
             result.entries[first:last].sort()
         kept = nodes["depth"] <= covered_from[nodes["first"]]
-        for field, blank in {"kind": LEAF, "status": TODO, "variable": -1, "left": -1, "value": 0}.items():
+        for field, blank in (_SPLIT_FIELDS | {"status": TODO}).items():
             nodes[field][reopen] = blank
         result._renumber(nodes, np.flatnonzero(kept))
         return result
@@ -127,15 +138,11 @@ class Growth:
         """Keep these of the nodes, in this order, with their subset flags in the order of their splits."""
         new_id = np.full(len(nodes) + 1, -1)
         new_id[order] = np.arange(len(order))
-        self.nodes, self.counts = nodes.take(order), self.counts.take(order, axis=0)
-        left, value = self.nodes["left"], self.nodes["value"]
-        left[:] = new_id[left]
-        owners = np.flatnonzero(self.nodes["kind"] == SUBSET)
-        owners = owners[np.argsort(left[owners])]
-        lengths = self.columns.about["levels"][self.nodes["variable"][owners]]
-        starts = np.cumsum(lengths) - lengths
-        moved_by = np.repeat(value[owners].astype(np.int64) - starts, lengths)
-        self.subsets, value[owners] = self.subsets[np.arange(len(moved_by)) + moved_by], starts
+        self.nodes = nodes = nodes.take(order)
+        self.counts, self.moments = self.counts.take(order, axis=0), self.moments.take(order, axis=0)
+        nodes["left"] = new_id[nodes["left"]]
+        fields = nodes["kind"], nodes["variable"], nodes["value"], nodes["left"]
+        self.subsets = repacked_flags(*fields, self.subsets, self.columns.about["levels"])
         self.size, self.used = len(order), len(self.subsets)
 
     def until(self, steps: int) -> "Growth":
@@ -153,30 +160,36 @@ class Growth:
     def entries_of(self, node: int) -> np.ndarray:
         return self.entries[self.nodes["first"][node] : self.nodes["last"][node]]
 
-    def values_in(self, node: int, variable: int) -> tuple[np.ndarray, np.ndarray]:
-        """A variable's value, or NaN, in each of a node's rows, and the rows' weights."""
-        entries = self.entries_of(node)
-        ranks = ranks_of(self.columns, variable, entries >> ROW_SHIFT)
-        return np.append(self.levels(variable), np.nan)[ranks], entries & WEIGHT_MASK
+    def rows_in(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """A node's rows, and their weights."""
+        rows = (entries := self.entries_of(node)) >> ROW_SHIFT
+        return rows, entries & WEIGHT_MASK if self._is_counted else self.scorer.weights[rows]
+
+    def values_in(self, node: int, variable: int) -> np.ndarray:
+        """A variable's value, or NaN, in each of a node's rows."""
+        ranks = ranks_of(self.columns, variable, self.entries_of(node) >> ROW_SHIFT)
+        return np.append(self.levels(variable), np.nan)[ranks]
 
     def freeze(self) -> Tree:
-        nodes = self.nodes[: self.size]
+        nodes, (rows, weights) = self.nodes[: self.size], self.rows_in(0)
         return Tree(
-            **{field: nodes[field].copy() for field in ("kind", "variable", "value", "left", "first", "last")},
+            **{field: nodes[field].copy() for field in (*_SPLIT_FIELDS, "first", "last")},
             subsets=self.subsets[: self.used].copy(),
             counts=self.counts[: self.size].copy(),
-            rows=(self.entries >> ROW_SHIFT).astype(np.int32),
-            weights=(self.entries & WEIGHT_MASK).astype(np.int32),
+            moments=self.moments[: self.size].copy(),
+            rows=rows.astype(np.int32),
+            weights=weights.astype(self._weight_type),
         )
 
     def _make_room(self) -> None:
         if self.size + 2 > len(self.nodes):
             capacity = 2 * self.size + min(2 * len(self.entries), 4096, 2 + 2**20 // self.counts.shape[1])
             classes = self.counts.shape[1]
-            require_room(8 * capacity * classes, f"Growing on, with {classes:,} classes,", _FEWER_CLASSES)
+            require_room(8 * capacity * classes, f"Growing on, with {classes:,} classes,", FEWER_CLASSES)
             self.nodes, self.counts = _enlarged(self.nodes, capacity), _enlarged(self.counts, capacity)
-        if self.used + self.max_labels > len(self.subsets):
-            self.subsets = _enlarged(self.subsets, 2 * self.used + self.max_labels + 4096)
+            self.moments = _enlarged(self.moments, capacity)
+        if self.used + self.most_flags > len(self.subsets):
+            self.subsets = _enlarged(self.subsets, 2 * self.used + self.most_flags + 4096)
 
 
 def _enlarged(array: np.ndarray, length: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The impurity of class counts, and the importances that follow from it."""
+"""The impurity of a node, and the importances that follow from it."""
 
 from collections.abc import Sequence
 
@@ -22,11 +22,16 @@ def impurity(counts: np.ndarray, criterion: str) -> np.ndarray:
     return shares.sum(axis=-1) - shares.max(axis=-1)
 
 
+def node_impurities(tree: Tree, criterion: str) -> np.ndarray:
+    """That of each node's classes, or the variance of its target. A density tree has one class, and so none."""
+    return tree.moments[:, 1] if tree.is_regression else impurity(tree.counts, criterion)
+
+
 def importances(trees: Sequence[Tree], features: int, criterion: str) -> np.ndarray:
     """Each feature's share of the fall in impurity, averaged over the trees. All 0 where nothing falls."""
     total = np.zeros(features)
     for tree in trees:
-        mass = node_weights(tree) * impurity(tree.counts, criterion)
+        mass = node_weights(tree) * node_impurities(tree, criterion)
         inner = np.flatnonzero(tree.kind != LEAF)
         falls = mass[inner] - mass[tree.left[inner]] - mass[tree.left[inner] + 1]
         total += _shares(np.bincount(tree.variable[inner], np.where(falls > 1e-12 * mass[inner], falls, 0), features))

@@ -7,25 +7,41 @@ import numpy as np
 from pandas.api import types
 
 from aitools_viz.core.checks import choice, non_negative, whole_number
-from aitools_viz.core.trees.kernels import Rules
+from aitools_viz.core.trees.kernels.records import Rules
 
-CRITERIA = ("gini", "entropy", "misclassification")
+CLASS_CRITERIA = ("gini", "entropy", "misclassification")
+CRITERIA = (*CLASS_CRITERIA, "squared_error", "density")
+"""In the order of the kernels' codes."""
+HOLES = ("auto", "random")
+_MOST_OF_HALF = 16
+_UNLESS_GIVEN = {
+    "criterion": "density",
+    "holes": "random",
+    "min_samples_split": 2,
+    "min_misclassification": 0,
+    "min_impurity_decrease": 1e-12,
+}
+"""For a model without these parameters. A density tree makes no split that tells nothing of the other columns."""
 SPLIT_FAMILIES = ("threshold", "threshold-single", "threshold-subset", "by-cardinality")
 
 
 def growth_rules(model: Any, rows: int, features: int) -> Rules:
-    """The rules that a DecisionTree or RandomForest sets for a table of this size."""
-    choice("split_family", model.split_family, SPLIT_FAMILIES)
-    min_leaf = count_or_share("min_samples_leaf", model.min_samples_leaf, rows)
-    min_split = count_or_share("min_samples_split", model.min_samples_split, rows)
+    """The rules that a tree or forest sets for a table of this size."""
+    given = _UNLESS_GIVEN | model.get_params(deep=False)
+    choice("split_family", given["split_family"], SPLIT_FAMILIES)
+    choice("criterion", given["criterion"], model._criteria)
+    choice("holes", given["holes"], HOLES)
+    min_leaf = count_or_share("min_samples_leaf", given["min_samples_leaf"], rows)
+    min_split = count_or_share("min_samples_split", given["min_samples_split"], rows)
     return Rules(
-        criterion=choice("criterion", model.criterion, CRITERIA),
-        max_features=_max_features(model.max_features, features),
-        max_depth=rows if model.max_depth is None else whole_number("max_depth", model.max_depth, least=0),
+        criterion=CRITERIA.index(given["criterion"]),
+        max_features=_max_features(given["max_features"], features),
+        max_depth=rows if given["max_depth"] is None else whole_number("max_depth", given["max_depth"], least=0),
         min_split=max(min_split, 2 * min_leaf),
         min_leaf=min_leaf,
-        min_misclassification=non_negative("min_misclassification", model.min_misclassification, most=1),
-        min_decrease=non_negative("min_impurity_decrease", model.min_impurity_decrease),
+        min_misclassification=non_negative("min_misclassification", given["min_misclassification"], most=1),
+        min_decrease=non_negative("min_impurity_decrease", given["min_impurity_decrease"]),
+        directs_holes=given["holes"] == "auto" and model._may_direct_holes,
     )
 
 
@@ -52,6 +68,8 @@ def count_or_share(name: str, value: Any, total: int, rounding: Any = math.ceil,
 def _max_features(value: Any, features: int) -> int:
     if value is None:
         return features
+    if isinstance(value, str) and value == "half":
+        return min((features + 1) // 2, _MOST_OF_HALF)
     if isinstance(value, str) and value in ("sqrt", "log2"):
         return max(1, int(math.sqrt(features) if value == "sqrt" else math.log2(features)))
-    return min(features, count_or_share("max_features", value, features, math.floor, "None, 'sqrt', 'log2', "))
+    return min(features, count_or_share("max_features", value, features, math.floor, "None, 'sqrt', 'log2', 'half', "))

@@ -1,14 +1,25 @@
-"""Algorithm 1 on encoded rows. At a hole a row follows both branches, weighted by their training rows."""
+"""Algorithm 1 on encoded rows. A hole follows its split's side for holes, or both, weighted by their training rows."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.threads import by_holes
-from aitools_viz.core.trees.kernels import kernel
-from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, class_shares, node_weights
+from aitools_viz.core.trees.kernels.records import integer
+from aitools_viz.core.trees.tree import (
+    BOTH_SIDES,
+    LEAF,
+    RIGHT_SIDE,
+    SINGLE,
+    SUBSET,
+    THRESHOLD,
+    Tree,
+    node_predictions,
+    node_weights,
+)
 
 _BATCH = 128
 _VISITS_A_BLOCK = 1_000_000
@@ -24,18 +35,20 @@ class Joined(NamedTuple):
     structure: tuple[np.ndarray, ...]
     totals: np.ndarray
     shares: np.ndarray
+    """What each node predicts."""
     roots: np.ndarray
     """Where each tree starts, and where the last ends."""
 
 
-@kernel
-def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: Any, reached: Any) -> None:
-    """Take each row down from its node in `reached` to its leaf, or to the first split on one of its holes.
+@njit(cache=True, nogil=True, error_model="numpy")
+def _descend(structure: Any, X: Any, reached: Any) -> None:
+    """Take each row down from its node in `reached` to its leaf, or to the first split that sends a hole both ways.
 
     A batch of rows moves a level at a time, so that the processor overlaps their steps and need not guess a branch.
 
     Twin: `tests/reference/trees.py::predict`.
     """
+    kind, variable, value, left, subsets, holes = structure
     moving = np.empty(_BATCH, np.uint64)
     for start in range(0, len(X), _BATCH):
         count = 0
@@ -49,8 +62,10 @@ def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: A
                 node = np.uint64(reached[row])
                 x = X[row, np.uint64(variable[node])]
                 if np.isnan(x):
-                    continue
-                if kind[node] == THRESHOLD:
+                    if holes[node] == BOTH_SIDES:
+                        continue
+                    child = left[node] + (holes[node] == RIGHT_SIDE)
+                elif kind[node] == THRESHOLD:
                     child = left[node] + (x >= value[node])
                 elif kind[node] == SINGLE:
                     child = left[node] + (x != value[node])
@@ -61,13 +76,13 @@ def _descend(kind: Any, variable: Any, value: Any, left: Any, subsets: Any, X: A
             count = kept
 
 
-@kernel
+@njit(cache=True, nogil=True, error_model="numpy")
 def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any) -> int:
     """List the nodes that a row visits from `start` on, with their weights, parents first. Returns how many.
 
     Twin: `tests/reference/trees.py::predict`.
     """
-    kind, variable, value, left, subsets = tree
+    kind, variable, value, left, subsets, holes = tree
     nodes[0], weights[0] = start, 1.0
     done, count = 0, 1
     while done < count:
@@ -76,7 +91,9 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
         if kind[node] == LEAF:
             continue
         child, cell = left[node], x[variable[node]]
-        if np.isnan(cell):
+        if np.isnan(cell) and holes[node] != BOTH_SIDES:
+            child += holes[node] == RIGHT_SIDE
+        elif np.isnan(cell):
             both = totals[child] + totals[child + 1]
             share = totals[child] / both if both > 0 else 0.5
             nodes[count], weights[count] = child, weight * share
@@ -92,10 +109,11 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
     return count
 
 
-@kernel
+@njit(cache=True, nogil=True, error_model="numpy")
 def _add_shares(joined: Joined, largest: int, X: Any, out: Any) -> None:
     """Twin: `tests/reference/trees.py::predict`."""
-    (kind, variable, value, left, subsets), totals, shares, roots = joined
+    structure, totals, shares, roots = joined
+    kind = structure[0]
     nodes, weights = np.empty(largest, np.int64), np.empty(largest)
     size = max(_BATCH, _CELLS_IN_CACHE // X.shape[1])
     reached = np.empty(size, np.int32)
@@ -104,14 +122,14 @@ def _add_shares(joined: Joined, largest: int, X: Any, out: Any) -> None:
         for tree in range(len(roots) - 1):
             for row in range(len(rows)):
                 reached[row] = roots[tree]
-            _descend(kind, variable, value, left, subsets, rows, reached)
+            _descend(structure, rows, reached)
             for row in range(len(rows)):
                 node = np.uint32(reached[row])
                 if kind[node] == LEAF:
                     for k in range(shares.shape[1]):
                         sums[row, k] += shares[node, k]
                     continue
-                for i in range(_spread(joined.structure, totals, rows[row], np.int64(node), nodes, weights)):
+                for i in range(_spread(structure, totals, rows[row], integer(node), nodes, weights)):
                     for k in range(shares.shape[1] * (kind[nodes[i]] == LEAF)):
                         sums[row, k] += weights[i] * shares[nodes[i], k]
 
@@ -121,23 +139,23 @@ def _for_kernels(rows: np.ndarray) -> np.ndarray:
 
 
 def _structure(tree: Tree) -> tuple[np.ndarray, ...]:
-    return tree.kind, tree.variable, tree.value, tree.left, tree.subsets
+    return tree.kind, tree.variable, tree.value, tree.left, tree.subsets, tree.holes
 
 
 def join(trees: Sequence[Tree]) -> Joined:
     sizes, flags = np.array([(len(tree), len(tree.subsets)) for tree in trees]).T
     roots = np.r_[0, np.cumsum(sizes)].astype(np.int32)
-    kind, variable, value, left, subsets = map(np.concatenate, zip(*map(_structure, trees), strict=True))
+    kind, variable, value, left, subsets, holes = map(np.concatenate, zip(*map(_structure, trees), strict=True))
     left += np.repeat(roots[:-1], sizes)
     if flags.any():
         value += np.repeat(np.cumsum(flags) - flags, sizes) * (kind == SUBSET)
     totals = np.concatenate([node_weights(tree) for tree in trees])
-    shares = np.concatenate([class_shares(tree) for tree in trees])
-    return Joined((kind, variable, value, left, subsets), totals, shares, roots)
+    shares = np.concatenate([node_predictions(tree) for tree in trees])
+    return Joined((kind, variable, value, left, subsets, holes), totals, shares, roots)
 
 
-def mean_shares(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int = 1) -> np.ndarray:
-    """Rows by classes: the trees' class probabilities, averaged. Threads share out the rows, so no sum changes."""
+def mean_predictions(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int = 1) -> np.ndarray:
+    """The trees' class probabilities or means, averaged. Threads share out the rows, so no sum changes."""
     joined = trees if isinstance(trees, Joined) else join(trees)
     out, sizes = blank_shares(len(X), joined.shares.shape[1]), np.diff(joined.roots)
     visits = len(X) * len(sizes)
@@ -155,7 +173,7 @@ def mean_shares(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int = 1)
     if blocks == 1 and (len(X) * joined.roots[-1].item() < _NODES_A_BLOCK or not np.isnan(X).any()):
         fill(slice(None))
     else:
-        by_holes(fill, X, -(-len(X) // blocks), "Classifying rows", threads)
+        by_holes(fill, X, -(-len(X) // blocks), "Predicting rows", threads)
     out /= len(sizes)
     return out
 
@@ -167,9 +185,9 @@ def blank_shares(rows: int, classes: int) -> np.ndarray:
 
 
 def reached_nodes(tree: Tree, X: np.ndarray, start: np.ndarray | int = 0) -> np.ndarray:
-    """Each row's leaf, or the first node from `start` down that splits on one of its holes."""
+    """Each row's leaf, or the first node from `start` down that sends one of its holes both ways."""
     reached = np.full(len(X), start, dtype=np.int32)
-    _descend(*_structure(tree), _for_kernels(X), reached)
+    _descend(_structure(tree), _for_kernels(X), reached)
     return reached
 
 
@@ -187,6 +205,6 @@ def likeliest_leaf(tree: Tree, row: np.ndarray) -> int:
 
 
 def votes(trees: Sequence[Tree], row: np.ndarray) -> np.ndarray:
-    """Trees by classes: each tree's class probabilities for one encoded row."""
+    """Each tree's class probabilities, or its mean, for one encoded row."""
     rows = np.array([row], dtype=np.float64)
-    return np.concatenate([mean_shares([tree], rows) for tree in trees])
+    return np.concatenate([mean_predictions([tree], rows) for tree in trees])

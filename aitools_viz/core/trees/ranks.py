@@ -7,8 +7,7 @@ import numpy as np
 
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees import kernels
-from aitools_viz.core.trees.kernels import Columns
+from aitools_viz.core.trees.kernels.records import COLUMN, CUTS, SINGLES, SUBSETS, Columns
 from aitools_viz.core.trees.training import FEW_VALUES
 
 _CACHED_BYTES = 1_000_000
@@ -16,7 +15,7 @@ _NARROW_COLUMNS = 64
 
 
 def rank_columns(X: np.ndarray, schema: Schema, split_family: str) -> Columns:
-    about = np.zeros(len(schema), dtype=kernels.COLUMN)
+    about = np.zeros(len(schema), dtype=COLUMN)
     ranks, values = np.empty(X.T.shape, dtype=np.uint32), []
     for j, size in enumerate(track(schema.sizes, "Ranking columns", len(schema))):
         column = X[:, j].copy()
@@ -32,8 +31,7 @@ def rank_columns(X: np.ndarray, schema: Schema, split_family: str) -> Columns:
     # When ranks overflow the cache, a narrow row is fetched once for all the variables sampled from it.
     by_row = len(X) * sum(bits) > 8 * _CACHED_BYTES and len(schema) <= _NARROW_COLUMNS
     words, about["first_bit"], about["row_bits"] = (_packed_by_row if by_row else _packed_by_column)(ranks, bits)
-    counts = np.arange(len(X) + 1.0)
-    return Columns(words, about, np.concatenate(values), counts * np.log2(np.maximum(counts, 1)))
+    return Columns(words, about, np.concatenate(values))
 
 
 def overflows_the_cache(columns: Columns) -> bool:
@@ -63,8 +61,8 @@ def _ranked(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _method(labels: int, split_family: str) -> int:
     if labels == 0 or split_family == "threshold" or (split_family == "by-cardinality" and labels > FEW_VALUES):
-        return kernels.CUTS
-    return kernels.SUBSETS if split_family == "threshold-subset" else kernels.SINGLES
+        return CUTS
+    return SUBSETS if split_family == "threshold-subset" else SINGLES
 
 
 def _packed_by_column(ranks: np.ndarray, bits: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees import kernels
 from aitools_viz.core.trees.growth import Growth
 from aitools_viz.core.trees.impurity import impurity
+from aitools_viz.core.trees.kernels import records, summing
+from aitools_viz.core.trees.kernels.search import read_candidate
 from aitools_viz.core.trees.parameters import CRITERIA
 from aitools_viz.core.trees.splits import Split, decode_split
-from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, RIGHT_SIDE, SUBSET, THRESHOLD
 
 
 class Stop(StrEnum):
@@ -27,7 +29,7 @@ class Stop(StrEnum):
     PRUNED = "pruned"
 
 
-_STOPS = {getattr(kernels, stop.name): stop for stop in Stop}
+_STOPS = {getattr(records, stop.name): stop for stop in Stop}
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,11 @@ class Step:
     rows: int
     """The node's distinct rows."""
     counts: tuple[float, ...]
+    """The weight of each class, or of all the rows."""
     impurity: float
+    """The variance, for a numeric target."""
+    mean: float | None = None
+    """Of a numeric target."""
     stop: Stop | None = None
     measured: float | None = None
     """The depth, rows, misclassification rate or fall in impurity that stopped the node."""
@@ -52,11 +58,19 @@ class Step:
     children: tuple[int, ...] = ()
     child_impurities: tuple[float, ...] = ()
     gain: float = 0.0
-    """The fall in impurity among the rows where the variable is known, times their share of the node."""
+    """The fall in impurity among the rows where the variable is known, times their share of the node.
+
+    A split that chooses a side for the holes counts all the rows.
+    """
     ties: int = 0
     """How many other candidates of the sampled variables are as good."""
-    holes: tuple[int, ...] = ()
-    """The rows without a value that were sent left and right, counted as often as they were sampled."""
+    holes: tuple[float, ...] = ()
+    """The weight of the rows without a value that were sent left and right."""
+    alike: tuple[tuple[int, float], ...] = ()
+    """In a density tree: the other variables, each with what it adds to the gain, the most first.
+
+    For a number that is the share of its variance that the split explains, and for labels the chi-square of a row.
+    """
     forced: bool = False
     best_variable: int | None = None
     """The variable of the best split, where that gained too little."""
@@ -71,20 +85,22 @@ class Candidates:
     gains: np.ndarray
     """Each candidate's gain, and NaN where a side would have fewer rows than `min_samples_leaf`."""
     thresholds: np.ndarray | None
-    """Each candidate's threshold, for a continuous variable."""
+    """Each candidate's threshold, for a continuous variable. It is ∞ where the holes stand alone."""
+    holes: np.ndarray
+    """The side to which each candidate sends the holes."""
     tied: np.ndarray
     """Which candidates equal the best gain of the sampled variables."""
-    _method: int = field(repr=False)
+    _tolerance: float = field(repr=False)
     _labels: int = field(repr=False)
-    _cells: np.ndarray = field(repr=False)
-    _groups: np.ndarray = field(repr=False)
+    _listing: tuple[int, int, int] = field(repr=False)
+    _scorer: Any = field(repr=False)
 
     @property
     def best(self) -> int | None:
         """The position of the first best candidate, or None if none is allowed."""
         if np.isnan(self.gains).all():
             return None
-        return int(np.argmax(self.gains >= np.nanmax(self.gains) - kernels.TIE))
+        return int(np.argmax(self.gains >= np.nanmax(self.gains) - self._tolerance))
 
     @property
     def gain(self) -> float | None:
@@ -97,38 +113,43 @@ class Candidates:
     def split_of(self, candidate: int) -> Split:
         candidate = range(len(self.gains))[candidate]
         if self.thresholds is not None:
-            return Split(THRESHOLD, self.variable, float(self.thresholds[candidate]))
-        if self._method == kernels.SINGLES:
-            return Split(SINGLE, self.variable, float(self._groups[kernels.RANK, candidate]))
-        flags = np.empty(self._labels, dtype=bool)
-        kernels.mark_left(self._method, candidate, *self._cells.shape, self._cells.ravel(), self._groups, flags)
-        return decode_split(SUBSET, self.variable, 0, flags, self._labels)
+            return Split(THRESHOLD, self.variable, float(self.thresholds[candidate]), holes=int(self.holes[candidate]))
+        flags = np.empty(self._labels + 1, dtype=bool)
+        kind, rank, holes = read_candidate(self._scorer, self._labels, True, self._listing, candidate, flags)
+        return decode_split(kind, self.variable, rank * (kind != SUBSET), holes, flags, self._labels)
 
 
 def _search(growth: Growth, node: int) -> tuple[tuple[int, ...], float]:
     """The variables that a node samples, and their best gain in rows."""
     pool = np.arange(len(growth.columns.about), dtype=np.int64)
-    gain, sampled, _ = growth.search(node, pool)
+    gain, sampled, _, _ = growth.search(node, pool)
     return tuple(sorted(pool[:sampled].tolist())), gain
 
 
 def weigh(growth: Growth, node: int, only_sampled: bool = False) -> list[Candidates]:
     """The candidates of each variable at a node, in the order of the variables."""
-    sampled, best = _search(growth, node)
-    scratch, counts = growth.scratch, growth.counts[node]
-    width, weight, found = int(np.count_nonzero(counts)), counts.sum(), []
+    (sampled, best), scorer, weight, found = _search(growth, node), growth.scorer, growth.counts[node].sum(), []
+    tolerance = records.TIE * (growth.moments[node, 1] if growth.moments.size else 1)
     variables, is_sampled = sampled if only_sampled else range(len(growth.columns.about)), set(sampled)
     for variable in track(variables, "Scoring splits", len(variables)):
-        method, count, number = growth.search(node, np.array([variable], dtype=np.int64))[2]
-        gains = np.where(scratch.gains[:number] < 0, np.nan, scratch.gains[:number] / weight)
-        tied = np.abs(gains - best / weight) <= kernels.TIE
-        levels, thresholds = growth.levels(variable), None
-        if not growth.columns.about[variable]["is_label"]:
-            thresholds, count = levels[scratch.groups[kernels.RANK, 1 : number + 1]], 0
-        cells, groups = scratch.cells[: count * width].reshape(count, width).copy(), scratch.groups[:, :count].copy()
-        found.append(
-            Candidates(variable, variable in is_sampled, gains, thresholds, tied, method, len(levels), cells, groups)
-        )
+        _, _, listing, number = growth.search(node, np.array([variable], dtype=np.int64))
+        gains = np.where(scorer.gains[:number] < 0, np.nan, scorer.gains[:number] / weight)
+        tied, levels, (_, count, width) = np.abs(gains - best / weight) <= tolerance, growth.levels(variable), listing
+        thresholds, kept, ranks = None, None, scorer.groups[records.RANK, :count]
+        if growth.columns.about[variable]["is_label"]:
+            kept = scorer._replace(cells=scorer.cells[: count * width].copy(), groups=scorer.groups[:, :count].copy())
+        else:
+            thresholds = np.resize(np.append(levels, np.inf)[ranks[1:]], number)
+        holes = np.full(number, BOTH_SIDES)
+        if number and ranks[-1] == len(levels):
+            flags = np.empty(growth.most_flags, bool)
+            holes[:] = (
+                np.where(np.arange(number) < count - 1, RIGHT_SIDE, LEFT_SIDE)
+                if kept is None
+                else [read_candidate(kept, len(levels), True, listing, k, flags)[2] for k in range(number)]
+            )
+        own = gains, thresholds, holes, tied, tolerance, len(levels), listing, kept
+        found.append(Candidates(variable, variable in is_sampled, *own))
     return found
 
 
@@ -138,15 +159,15 @@ def split_in(growth: Growth, node: int) -> Split | None:
     if record["kind"] == LEAF:
         return None
     labels = len(growth.levels(record["variable"]))
-    return decode_split(record["kind"], record["variable"], record["value"], growth.subsets, labels)
+    return decode_split(record["kind"], record["variable"], record["value"], record["holes"], growth.subsets, labels)
 
 
 def describe(growth: Growth, schema: Schema, node: int) -> Step:
     """The step that handled a node."""
     record, counts, rules = growth.nodes[node], growth.counts[node], growth.rules
     status, depth, rows = int(record["status"]), int(record["depth"]), int(record["last"] - record["first"])
-    criterion, stop, split = CRITERIA[rules.criterion], _STOPS.get(status), split_in(growth, node)
-    facts: dict = {"stop": stop, "forced": status in (kernels.FORCED, kernels.PRUNED)}
+    stop, split = _STOPS.get(status), split_in(growth, node)
+    facts: dict = {"stop": stop, "forced": status in (records.FORCED, records.PRUNED)}
     if stop is Stop.MAX_DEPTH:
         facts |= {"measured": depth, "limit": rules.max_depth}
     elif stop is Stop.FEW_ROWS:
@@ -159,29 +180,60 @@ def describe(growth: Growth, schema: Schema, node: int) -> Step:
             facts |= {"measured": float(best / growth.counts[0].sum()), "limit": rules.min_decrease}
             allowed = [own for own in weigh(growth, node, only_sampled=True) if own.split is not None]
             facts["best_variable"] = max(allowed, key=lambda own: own.gain or 0).variable
-    elif status == kernels.SPLIT:
+    elif status == records.SPLIT:
         weighed = weigh(growth, node, only_sampled=True)
         facts["sampled"] = tuple(candidates.variable for candidates in weighed)
         facts["ties"] = int(sum(candidates.tied.sum() for candidates in weighed)) - 1
     if split is not None:
         children = int(record["left"]), int(record["left"]) + 1
-        known = np.array([_known_counts(growth, child, split.variable) for child in children])
-        fall = known.sum() * impurity(known.sum(axis=0), criterion) - known.sum(axis=1) @ impurity(known, criterion)
+        is_hole = [np.isnan(growth.values_in(child, split.variable)) for child in children]
+        sides = [growth.rows_in(child) for child in children]
+        holes = [weights[own].sum().item() for (_, weights), own in zip(sides, is_hole, strict=True)]
+        if split.holes == BOTH_SIDES:
+            sides = [(held[~own], weights[~own]) for (held, weights), own in zip(sides, is_hole, strict=True)]
+        if rules.criterion == records.DENSITY:
+            facts["alike"] = _made_alike(growth, node, split)
+            gain = sum(part for _, part in facts["alike"])
+        else:
+            gain = _fall(growth, *(growth.target.summary(*side) for side in sides)) / counts.sum()
         facts |= {
             "split": split,
             "condition": f"{schema[split.variable].name} {split.texts(schema, _reachable(growth, node, split))[0]}",
             "children": children,
-            "child_impurities": tuple(impurity(growth.counts[list(children)], criterion).tolist()),
-            "gain": max(0.0, float(fall / counts.sum())),
-            "holes": tuple((growth.counts[list(children)] - known).sum(axis=1).astype(int).tolist()),
+            "child_impurities": tuple(_impurity(growth, child) for child in children),
+            "gain": max(0.0, float(gain)),
+            "holes": tuple(weight if weight % 1 else int(weight) for weight in holes),
         }
-    return Step(node, depth, rows, tuple(counts.tolist()), float(impurity(counts, criterion)), **facts)
+    mean = float(growth.moments[node, 0]) if growth.moments.size else None
+    return Step(node, depth, rows, tuple(counts.tolist()), _impurity(growth, node), mean, **facts)
 
 
-def _known_counts(growth: Growth, node: int, variable: int) -> np.ndarray:
-    values, weights = growth.values_in(node, variable)
-    classes = growth.entries_of(node).astype(np.uint32) >> kernels.CLASS_SHIFT
-    return np.bincount(classes, weights * ~np.isnan(values), growth.counts.shape[1])
+def _impurity(growth: Growth, node: int) -> float:
+    if growth.moments.size:
+        return float(growth.moments[node, 1])
+    return float(impurity(growth.counts[node], CRITERIA[growth.rules.criterion]))
+
+
+def _fall(growth: Growth, left: tuple[np.ndarray, np.ndarray], right: tuple[np.ndarray, np.ndarray]) -> float:
+    """The gain in rows, from the counts and moments of the two sides."""
+    counts, criterion = np.array([left[0], right[0]]), CRITERIA[growth.rules.criterion]
+    if growth.moments.size:
+        return counts.prod() / counts.sum() * (left[1][0] - right[1][0]) ** 2
+    return counts.sum() * impurity(counts.sum(axis=0), criterion) - counts.sum(axis=1) @ impurity(counts, criterion)
+
+
+def _made_alike(growth: Growth, node: int, split: Split) -> tuple[tuple[int, float], ...]:
+    """Read off the standard scores that the scorer lays out for the node."""
+    width = growth.search(node, np.array([split.variable], dtype=np.int64))[2][2]
+    scorer, values = growth.scorer, growth.values_in(node, split.variable)
+    terms = scorer.terms.reshape(-1, scorer.sums.shape[1])[: len(values), :width]
+    left, known = terms[split.goes_left(values)].sum(axis=0), terms[~np.isnan(values)].sum(axis=0)
+    share = left[summing.WEIGHT] / known[summing.WEIGHT]
+    between = (left - share * known) ** 2 / (share * (1 - share) * known[summing.WEIGHT] * growth.counts[node, 0])
+    owners = scorer.sums[records.OWN, summing.FIRST_SUM : width].astype(np.int64)
+    parts = np.bincount(owners, between[summing.FIRST_SUM :])
+    others = sorted(set(owners.tolist()) - {split.variable}, key=lambda j: (-parts[j], j))
+    return tuple((j, float(parts[j])) for j in others)
 
 
 def _reachable(growth: Growth, node: int, split: Split) -> np.ndarray | None:

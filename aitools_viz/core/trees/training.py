@@ -1,7 +1,7 @@
 """From the user's X and y to the encoded rows that trees are grown on."""
 
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +13,13 @@ from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import notify
+from aitools_viz.core.trees.weights import row_weights, with_class_weights
 from aitools_viz.core.wording import counted, listing
 
 FEW_VALUES = 5
 """The text's own split family gives single splits to variables of at most this many values."""
 _MANY_LABELS, _FEW_ROWS_A_LABEL = 30, 10
+_LARGEST_TARGET = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,68 +29,112 @@ class TrainingSet:
     X: np.ndarray
     """float64, rows by features, encoded by the schema."""
     y: np.ndarray
-    """int32: the class codes."""
+    """int32 class codes, or a float64 target. Without either it is all 0."""
     positions: np.ndarray
-    """Where each row was in the user's table, from which rows without a class were left out."""
+    """Where each row was in the user's table, from which rows without a target or of weight 0 were left out."""
+    weights: np.ndarray | None = None
+    """float64, all above 0. None where the rows have none."""
 
 
 def read_training(
-    X: Any, y: Any, categorical: Iterable[Hashable] | None = None, split_family: str | None = None, bounds: Any = None
-) -> tuple[Schema, CategoricalVariable, TrainingSet]:
-    """The features, the class variable and the encoded rows of a labelled table."""
+    model: Any, X: Any, y: Any, sample_weight: Any, variable_of: Callable[[pd.Series], Variable] | None
+) -> tuple[Schema, Variable | None, TrainingSet]:
+    """The features, the variable that `variable_of` makes of y, and the encoded rows. Without it y is ignored."""
     table = as_table(X)
     if table.shape[1] == 0:
         raise ValueError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required. Add a column.")
     if len(table) == 0:
         raise ValueError("X has no rows. Give at least one.")
-    table, classes, positions = labelled_rows(table, y)
-    target = _infer_target(classes)
-    schema = Schema.to_learn(table, categorical, bounds)
-    if split_family == "by-cardinality":
+    weights, target = row_weights(sample_weight, len(table)), None
+    codes, positions = np.zeros(len(table), np.int32), np.arange(len(table))
+    if variable_of is not None:
+        table, column, positions = labelled_rows(table, y, "class" if variable_of is class_variable else "target")
+        target, weights = variable_of(column), None if weights is None else weights[positions]
+        codes = target.encode(column).astype(np.int32 if target.size else np.float64)
+    if isinstance(target, CategoricalVariable):
+        weights = with_class_weights(model.class_weight, target, codes, weights)
+    if weights is not None and not weights.all():
+        if not len(kept := np.flatnonzero(weights)):
+            raise ValueError("All the weights are zero. At least one row must have a weight above zero.")
+        table, codes, positions, weights = table.iloc[kept], codes[kept], positions[kept], weights[kept]
+    schema = _features(model, table, target)
+    if weights is not None and (weights == 1).all():
+        weights = None
+    return schema, target, TrainingSet(np.array(encode_features(schema, table), order="C"), codes, positions, weights)
+
+
+def _features(model: Any, table: pd.DataFrame, target: Variable | None) -> Schema:
+    schema = Schema.to_learn(table, model.categorical, feature_bounds(getattr(model, "bounds", None), target))
+    if model.split_family == "by-cardinality":
         schema = replace(schema, variables=tuple(_as_labels_if_few(v, table[v.name]) for v in schema))
-    if split_family == "threshold-subset" and (fine := [v.name for v in schema if _is_too_fine(v, table[v.name])]):
+    if model.split_family == "threshold-subset" and (
+        fine := [v.name for v in schema if _is_too_fine(v, table[v.name])]
+    ):
         notify(
             f"The columns {listing(fine)} have so few rows for each label, like an ID, that a subset of labels can fit "
-            "any classes by chance. Leave them out, or use split_family='threshold-single'."
+            "any target by chance. Leave them out, or use split_family='threshold-single'."
         )
-    codes = target.encode(classes).astype(np.int32)
-    return schema, target, TrainingSet(np.array(encode_features(schema, table), order="C"), codes, positions)
+    return schema
+
+
+def feature_bounds(bounds: Any, target: Variable | None) -> Any:
+    """A generative model's bounds without those of its numeric target."""
+    if isinstance(bounds, Mapping) and isinstance(target, ContinuousVariable):
+        return {column: ends for column, ends in bounds.items() if column != target.name}
+    return bounds
 
 
 def _is_too_fine(variable: Variable, column: pd.Series) -> bool:
     return variable.size > _MANY_LABELS and column.count() < _FEW_ROWS_A_LABEL * variable.size
 
 
-def labelled_rows(table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
-    """The rows that have a class, their classes and their positions."""
-    classes = _as_series(y)
-    if len(classes) != len(table):
-        raise ValueError(f"X has {counted(len(table), 'row')}, but y has {len(classes):,}. Give a class for each row.")
-    positions = np.flatnonzero(classes.notna())
+def labelled_rows(table: pd.DataFrame, y: Any, role: str = "class") -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
+    """The rows that have a y, which is their "class" or their "target"; that y; and their positions."""
+    column = _as_series(y, role)
+    if len(column) != len(table):
+        raise ValueError(f"X has {counted(len(table), 'row')}, but y has {len(column):,}. Give a {role} for each row.")
+    positions = np.flatnonzero(column.notna())
     if len(positions) == len(table):
-        return table, classes, positions
+        return table, column, positions
     if len(positions) == 0:
-        raise ValueError(f"The class column {classes.name!r} is empty. Choose another, or fill it in.")
-    notify(f"Left out {counted(len(table) - len(positions), 'row')} without a class in {classes.name!r}.")
-    return table.iloc[positions], classes.iloc[positions], positions
+        raise ValueError(f"The {role} column {column.name!r} is empty. Choose another, or fill it in.")
+    notify(f"Left out {counted(len(table) - len(positions), 'row')} without a {role} in {column.name!r}.")
+    return table.iloc[positions], column.iloc[positions], positions
 
 
-def _as_series(y: Any) -> pd.Series:
+def _as_series(y: Any, role: str) -> pd.Series:
     if y is None:
-        raise ValueError("A classifier requires y to be passed, but the target y is None. Give the class of each row.")
+        raise ValueError(f"This model requires y to be passed, but the target y is None. Give the {role} of each row.")
     if not isinstance(y := to_pandas(y), pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
         y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if y.ndim == 2 and y.shape[1] == 1:
-        message = "A column-vector y was passed when a 1d array was expected. Its one column is the class."
+        message = f"A column-vector y was passed when a 1d array was expected. Its one column is the {role}."
         warnings.warn(message, DataConversionWarning, stacklevel=2)
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
     if y.ndim != 1:
-        raise ValueError(f"y should be a 1d array with the class of each row, but has the shape {y.shape}.")
-    classes = y if isinstance(y, pd.Series) else pd.Series(y)
-    return classes.rename("class") if classes.name is None else classes
+        raise ValueError(f"y should be a 1d array with the {role} of each row, but has the shape {y.shape}.")
+    column = y if isinstance(y, pd.Series) else pd.Series(y)
+    return column.rename(role) if column.name is None else column
 
 
-def _infer_target(classes: pd.Series) -> CategoricalVariable:
+def numeric_variable(column: pd.Series) -> ContinuousVariable:
+    """A regressor's target, which may also hold nothing but 0 and 1, or be a `category` of numbers."""
+    variable = infer_variable(column.name, column)
+    if isinstance(variable, CategoricalVariable):
+        if not all(isinstance(label, int | float) for label in variable.labels):
+            raise ValueError(
+                f"The target {column.name!r} holds labels, such as {listing(variable.labels, 3)}. Predict them with "
+                "a classifier, or choose a column of numbers."
+            )
+        is_whole = all(label % 1 == 0 for label in variable.labels)
+        dtype = str(column.dtype) if column.dtype.kind in "iuf" else "int64" if is_whole else "float64"
+        variable = ContinuousVariable(column.name, whole=is_whole, dtype=dtype, notation=variable.notation)
+    if (size := np.abs(variable.encode(column)).max()) > _LARGEST_TARGET:
+        raise ValueError(f"The target {column.name!r} reaches {size:g}, whose square is out of range. Use other units.")
+    return variable
+
+
+def class_variable(classes: pd.Series) -> CategoricalVariable:
     name = classes.name
     variable = infer_variable(name, classes)
     if isinstance(variable, ContinuousVariable):
@@ -98,8 +144,8 @@ def _infer_target(classes: pd.Series) -> CategoricalVariable:
         if variable.is_date or not variable.whole or is_measured:
             raise ValueError(
                 f"Unknown label type: the class column {name!r} is continuous, with "
-                f"{counted(len(values), 'distinct value')} in {counted(len(classes), 'row')}. Choose a column of "
-                "labels, bin this one with pandas.qcut, or use .astype('category') if its values are classes."
+                f"{counted(len(values), 'distinct value')} in {counted(len(classes), 'row')}. Predict it with a "
+                "regressor, bin it with pandas.qcut, or use .astype('category') if its values are classes."
             )
     # scikit-learn's metrics take classes_ to be sorted, whatever the order of a `category` column.
     target = infer_variable(name, classes.astype(object), categorical=True)

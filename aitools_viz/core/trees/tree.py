@@ -1,10 +1,11 @@
 """A grown decision tree, frozen into flat arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 LEAF, THRESHOLD, SINGLE, SUBSET = range(4)
+BOTH_SIDES, LEFT_SIDE, RIGHT_SIDE = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +27,28 @@ class Tree:
     subsets: np.ndarray
     """bool: the flags of all subset splits, end to end."""
     counts: np.ndarray
-    """float64, nodes by classes: the node's rows of each class, a row counting as often as it was sampled."""
+    """float64, nodes by classes: the weight of the node's rows of each class. A tree without classes has one column."""
     first: np.ndarray
     """int32: the node holds rows[first:last]."""
     last: np.ndarray
     rows: np.ndarray
     """int32: the distinct training rows that the tree was grown on. Empty when they are not known."""
     weights: np.ndarray
-    """int32: how often each entry of `rows` was sampled."""
+    """How often each entry of `rows` was sampled, as int32; or as float64, that times its own weight."""
+    moments: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """float64, nodes by (mean, variance) of a numeric target. Any other tree has no columns."""
+    holes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))
+    """int8: the side to which a split sends a hole. One that has only holes on its right lets every value go left."""
+
+    def __post_init__(self) -> None:
+        if not self.moments.size:
+            object.__setattr__(self, "moments", np.empty((len(self), 0)))
+        if not self.holes.size:
+            object.__setattr__(self, "holes", np.full(len(self), BOTH_SIDES, np.int8))
+
+    @property
+    def is_regression(self) -> bool:
+        return self.moments.size > 0
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -82,7 +97,50 @@ def after_splits(tree: Tree, splits: int) -> Tree:
         counts=tree.counts[:size],
         first=tree.first[:size],
         last=tree.last[:size],
+        moments=tree.moments[:size],
+        holes=np.where(is_split, tree.holes[:size], np.int8(BOTH_SIDES)),
     )
+
+
+def levels(tree: Tree) -> list[np.ndarray]:
+    """The split nodes, depth by depth."""
+    found, nodes = [], np.zeros(1, dtype=np.int32)
+    while len(inner := nodes[tree.kind[nodes] != LEAF]):
+        found.append(inner)
+        nodes = np.concatenate([tree.left[inner], tree.left[inner] + 1])
+    return found
+
+
+def summed_upwards(tree: Tree, in_leaves: np.ndarray) -> np.ndarray:
+    """For each node, the sum of what the leaves below it have."""
+    sums = in_leaves.copy()
+    for inner in reversed(levels(tree)):
+        sums[inner] = sums[tree.left[inner]] + sums[tree.left[inner] + 1]
+    return sums
+
+
+def of_nodes(tree: Tree, nodes: np.ndarray, left: np.ndarray, sizes: np.ndarray) -> Tree:
+    """The tree of these nodes, with their new left children or −1. `sizes` has each variable's number of labels."""
+    is_split = left >= 0
+    kind, value = np.where(is_split, tree.kind[nodes], LEAF).astype(np.int8), np.where(is_split, tree.value[nodes], 0.0)
+    variable = np.where(is_split, tree.variable[nodes], -1).astype(np.int32)
+    subsets = repacked_flags(kind, variable, value, left, tree.subsets, sizes)
+    holes = np.where(is_split, tree.holes[nodes], BOTH_SIDES).astype(np.int8)
+    own = tree.counts[nodes], tree.first[nodes], tree.last[nodes], tree.rows, tree.weights, tree.moments[nodes]
+    return Tree(kind, variable, value, left.astype(np.int32), subsets, *own, holes)
+
+
+def repacked_flags(
+    kind: np.ndarray, variable: np.ndarray, value: np.ndarray, left: np.ndarray, subsets: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """The flags of the subset splits, in the order of those splits and without gaps. `value` is changed to match."""
+    owners = np.flatnonzero(kind == SUBSET)
+    owners = owners[np.argsort(left[owners])]
+    lengths = sizes[variable[owners]]
+    starts = np.cumsum(lengths) - lengths
+    moved_by = np.repeat(value[owners].astype(np.int64) - starts, lengths)
+    value[owners] = starts
+    return subsets[np.arange(len(moved_by)) + moved_by]
 
 
 def without_rows(tree: Tree) -> Tree:
@@ -91,13 +149,22 @@ def without_rows(tree: Tree) -> Tree:
     return replace(tree, first=nowhere, last=nowhere, rows=nothing, weights=nothing)
 
 
+def with_constant(tree: Tree, classes: int, y: float) -> Tree:
+    """A density tree as one that predicts the same class code everywhere, or without `classes` the same number."""
+    if classes:
+        return replace(tree, counts=tree.counts * (np.arange(classes) == y))
+    return replace(tree, moments=np.tile([y, 0.0], (len(tree), 1)))
+
+
 def node_weights(tree: Tree) -> np.ndarray:
-    """Each node's rows, a row counting as often as it was sampled."""
+    """The weight of each node's rows."""
     return np.einsum("nk->n", tree.counts)
 
 
-def class_shares(tree: Tree) -> np.ndarray:
-    """Nodes by classes: what each node predicts. A node without rows predicts all classes alike."""
+def node_predictions(tree: Tree) -> np.ndarray:
+    """Nodes by classes, with their shares, or by one column of means. A node without rows has all classes alike."""
+    if tree.is_regression:
+        return tree.moments[:, :1]
     totals = node_weights(tree)
     shares = tree.counts / np.where(totals > 0, totals, 1)[:, np.newaxis]
     shares[totals == 0] = 1 / shares.shape[1]
@@ -105,6 +172,14 @@ def class_shares(tree: Tree) -> np.ndarray:
 
 
 def same_tree(one: Tree, other: Tree) -> bool:
-    """Whether two trees have the same splits and counts."""
-    fields = ("kind", "variable", "value", "left", "subsets", "counts")
+    """Whether two trees have the same splits, counts and moments."""
+    return (
+        same_splits(one, other)
+        and np.array_equal(one.counts, other.counts)
+        and np.array_equal(one.moments, other.moments)
+    )
+
+
+def same_splits(one: Tree, other: Tree) -> bool:
+    fields = ("kind", "variable", "value", "left", "subsets", "holes")
     return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in fields)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.estimators import fit_of
-from aitools_viz.core.trees.prediction import mean_shares
+from aitools_viz.core.trees.prediction import mean_predictions
 from aitools_viz.graphs.plots import thinned
 from aitools_viz.labs.html.markup import clipped, table, tag
 from aitools_viz.labs.html.previews import cell_text
@@ -35,8 +35,8 @@ def accuracy_with_holes(model: GenerativeForest, rows: Rows) -> dict[str, list[f
         X = np.where(lots < share, np.nan, rows.X[test])
         answers = (
             model.predict_proba(fit.schema.decode(X)),
-            mean_shares(fit.joined, X),
-            mean_shares(fit.joined, np.where(np.isnan(X), usual, X)),
+            mean_predictions(fit.joined, X),
+            mean_predictions(fit.joined, np.where(np.isnan(X), usual, X)),
         )
         for own, shares in zip(accuracies.values(), answers, strict=True):
             own.append(float(np.mean(shares.argmax(axis=1) == rows.y[test])))

@@ -69,7 +69,7 @@ class ForestLab(ForestState):
         if drawn and (draws := self.graph().totals[0]) > len(tree.rows):
             drawn = f" on {draws:,.0f} draws of {counted(len(tree.rows), 'different row')}"
         story = join(bold(f"Tree {self.index + 1}"), f" grew {counted(len(tree), 'node')}{drawn}.")
-        if self.fit.training is None or np.isnan(accuracy := self._out_of_bag().accuracies[self.at]):
+        if self.fit.training is None or np.isnan(accuracy := self._out_of_bag().scores[self.at]):
             return story
         voters = "Alone it gets" if not self.at else f"Together, {self.at + 1:,} trees get"
         how = " right out of bag, where a row is judged by the trees that never saw it."
@@ -180,7 +180,7 @@ class ForestLab(ForestState):
         now = whole if self.at == self.last else out_of_bag(fit_of(self.forest()).trees, self.fit.training)
         confusion = charts.confusion_chart(now.confusion, self.graph().labels)
         return [
-            Tile("Out-of-bag accuracy", charts.out_of_bag_chart(whole.accuracies, self.at + 1)),
+            Tile("Out-of-bag accuracy", charts.out_of_bag_chart(whole.scores, self.at + 1)),
             Tile("Confusion, out of bag", confusion),
         ]
 

@@ -8,15 +8,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from aitools_viz.core.generative.forest import (
-    GenerativeForest,
-    first_trees,
-    generative_of,
-    joint_of,
-    set_joint,
-    tree_circuit,
-)
-from aitools_viz.core.trees.estimators import RandomForest, fit_of, grow_forest, set_fit
+from aitools_viz.core.generative.forest import GenerativeForest, generative_of
+from aitools_viz.core.generative.model import first_trees, joint_of, set_joint, tree_circuit
+from aitools_viz.core.trees.classifiers import RandomForest
+from aitools_viz.core.trees.estimators import fit_of, grow_forest, set_fit
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
 from aitools_viz.graphs.conversion import Conversion

@@ -23,7 +23,7 @@ from aitools_viz.core.questions.applying import (
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.storage.files import is_model_file
-from aitools_viz.core.trees.estimators import TreeClassifier
+from aitools_viz.core.trees.classifiers import TreeClassifier
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.lettering import shorten
 from aitools_viz.labs.base.controls import segments

@@ -7,7 +7,8 @@ from markupsafe import Markup
 
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.model import CompositionalModel, state_of
-from aitools_viz.core.generative.forest import GenerativeForest, joint_of
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.generative.model import joint_of
 from aitools_viz.core.questions.agreement import Counted, Observed, observed
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting

@@ -10,7 +10,8 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.data.evidence import Evidence
-from aitools_viz.core.generative.forest import GenerativeForest, joint_of
+from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.generative.model import joint_of
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.wording import counted, rounded
@@ -203,7 +204,7 @@ def _rows(lab: Pictured) -> tuple[np.ndarray, list[str]]:
         rows = schema_of(model).encode(real.iloc[shown])
     elif isinstance(model, GenerativeForest) and (training := fit_of(model).training) is not None:
         shown = thinned(len(training.y), _MOST_POINTS)
-        rows = np.insert(training.X[shown], joint_of(model).target, training.y[shown], axis=1)
+        rows = np.column_stack([training.X[shown], training.y[shown]])
     else:
         rows = drawn_rows(model)
         return rows, [f"Draw {row + 1}" for row in range(len(rows))]

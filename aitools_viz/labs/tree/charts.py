@@ -3,7 +3,7 @@
 import numpy as np
 
 from aitools_viz.core.data.variables import ContinuousVariable
-from aitools_viz.core.trees.prediction import mean_shares
+from aitools_viz.core.trees.prediction import mean_predictions
 from aitools_viz.core.trees.splits import Domain, constraints, split_at
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import THRESHOLD
@@ -27,7 +27,7 @@ def regions_chart(graph: TreeGraph, rows: Rows, x: int, y: int, node: int, chose
     line, column = np.indices((len(y_values), len(x_values))).reshape(2, -1)
     probes = np.full((len(line), len(schema)), np.nan)
     probes[:, y], probes[:, x] = y_values[line], x_values[column]
-    shares = mean_shares([tree], probes)
+    shares = mean_predictions([tree], probes)
     winners, strengths = shares.argmax(axis=1), shares.max(axis=1)
     regions = Boxes(
         x_edges[column], x_edges[column + 1], y_edges[line], y_edges[line + 1],

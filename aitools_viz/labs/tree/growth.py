@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aitools_viz.core.trees.estimators import DecisionTree, fit_of, with_trees
-from aitools_viz.core.trees.evaluation import accuracy_by_split
+from aitools_viz.core.trees.classifiers import DecisionTree
+from aitools_viz.core.trees.estimators import fit_of, with_trees
+from aitools_viz.core.trees.evaluation import score_by_split
 from aitools_viz.core.trees.grower import Grower, ends_of_eras, steps_of_splits
 from aitools_viz.core.trees.steps import Candidates, Step
 from aitools_viz.core.trees.tree import Tree, after_splits, split_order
@@ -64,7 +65,7 @@ class LiveGrowth:
         steps, values, start = [], [], 0
         for era in self.eras:
             own = np.union1d([start], era.split_steps[era.split_steps >= start])
-            curve = accuracy_by_split(era.tree, fit_of(self.finished).schema, X, y)
+            curve = score_by_split(era.tree, fit_of(self.finished).schema, X, y)
             steps.append(own)
             values.append(curve[np.sort(era.split_steps).searchsorted(own, "right")])
             start = era.end + 1

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.trees.estimators import DecisionTree, fit_of
-from aitools_viz.core.trees.prediction import mean_shares, weighted_paths
+from aitools_viz.core.trees.classifiers import DecisionTree
+from aitools_viz.core.trees.estimators import fit_of
+from aitools_viz.core.trees.prediction import mean_predictions, weighted_paths
 from aitools_viz.core.trees.tree import LEAF, Tree
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus, Scene
@@ -197,7 +198,7 @@ class TreeLab(TreeState):
             if len(leaves) == 1
             else f"Its holes spread the row over {len(leaves):,} leaves, by their rows."
         )
-        verdict = tag("div.padded", note(story), self.picking.verdict(self, mean_shares([tree], row[None])[0]))
+        verdict = tag("div.padded", note(story), self.picking.verdict(self, mean_predictions([tree], row[None])[0]))
         return [self.picking.tile(self), Tile("Prediction", verdict)]
 
     def _use_tiles(self) -> list[Tile]:

@@ -8,13 +8,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.generative.forest import GenerativeForest, generative_of, tree_circuit
+from aitools_viz.core.generative.forest import GenerativeForest, generative_of
+from aitools_viz.core.generative.model import tree_circuit
 from aitools_viz.core.questions.applying import matched, notations_of
-from aitools_viz.core.trees.conversion import with_training
-from aitools_viz.core.trees.estimators import DecisionTree, TreeClassifier, fit_of
+from aitools_viz.core.trees.classifiers import DecisionTree, TreeClassifier
+from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.grower import Grower, grow_tree, replay
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
+from aitools_viz.core.trees.restoring import with_training
 from aitools_viz.core.trees.splits import Split
 from aitools_viz.core.trees.steps import Candidates
 from aitools_viz.core.trees.tree import LEAF

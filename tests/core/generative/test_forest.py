@@ -22,7 +22,7 @@ from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.tractability import tractability
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
 from aitools_viz.core.generative.conversion import top_nodes
-from aitools_viz.core.generative.forest import tree_circuit
+from aitools_viz.core.generative.model import tree_circuit
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.trees.estimators import fit_of

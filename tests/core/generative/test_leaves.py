@@ -20,9 +20,9 @@ from aitools_viz.core.data.outline import with_scales
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.answers import Answers
 from aitools_viz.core.generative.conversion import top_nodes
-from aitools_viz.core.generative.forest import joint_of, tree_circuit
 from aitools_viz.core.generative.joint import Joint
 from aitools_viz.core.generative.leaves import with_leaves
+from aitools_viz.core.generative.model import joint_of, tree_circuit
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import LEAF, parents
 from tests.core.generative.test_forest import birds

@@ -11,8 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
 from aitools_viz.core.data.thresholds import strict_thresholds
-from aitools_viz.core.trees.conversion import from_sklearn, with_training
+from aitools_viz.core.trees.conversion import from_sklearn
 from aitools_viz.core.trees.estimators import fit_of
+from aitools_viz.core.trees.restoring import with_training
 from aitools_viz.core.trees.splits import rule
 from aitools_viz.core.trees.tree import SUBSET, THRESHOLD
 from tests.reference.trees import check_rows, domain

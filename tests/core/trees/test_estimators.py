@@ -16,9 +16,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import aitools_viz as av
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.trees.estimators import fit_of, grow_forest, set_fit
-from aitools_viz.core.trees.evaluation import accuracy_by_split, out_of_bag
-from aitools_viz.core.trees.prediction import mean_shares, votes, weighted_paths
-from aitools_viz.core.trees.tree import LEAF, after_splits, class_shares, depths, same_tree
+from aitools_viz.core.trees.evaluation import out_of_bag, score_by_split
+from aitools_viz.core.trees.prediction import mean_predictions, votes, weighted_paths
+from aitools_viz.core.trees.tree import LEAF, after_splits, depths, node_predictions, same_tree
 from tests.reference import trees as reference
 
 X, y = reference.mixed_table(0, 200, holes=0.15)
@@ -57,7 +57,7 @@ def test_predictions_follow_algorithm_1(model, family):
     tree = fit_of(model).trees[0]
     for row, shares in zip(rows[:20], expected[:, 0], strict=False):
         leaves = {node: weight for node, weight in weighted_paths(tree, row).items() if tree.kind[node] == LEAF}
-        np.testing.assert_allclose(list(leaves.values()) @ class_shares(tree)[list(leaves)], shares)
+        np.testing.assert_allclose(list(leaves.values()) @ node_predictions(tree)[list(leaves)], shares)
 
 
 @BOTH
@@ -113,14 +113,14 @@ def test_samples(bootstrap, stratify, max_samples):
 def test_out_of_bag_figures_equal_a_recount():
     forest = av.RandomForest(20, oob_score=True, random_state=0).fit(X, y)
     rows, codes = fit_of(forest).training.X, fit_of(forest).training.y
-    shares = np.array([mean_shares([tree], rows) for tree in fit_of(forest).trees])
+    shares = np.array([mean_predictions([tree], rows) for tree in fit_of(forest).trees])
     unseen = np.array([~np.isin(np.arange(200), tree.rows) for tree in fit_of(forest).trees])
     sums, voters = np.cumsum(shares * unseen[..., None], axis=0), np.cumsum(unseen, axis=0)
     scores = out_of_bag(fit_of(forest).trees, fit_of(forest).training)
-    np.testing.assert_allclose(scores.accuracies, np.mean(sums.argmax(axis=2) == codes, axis=1, where=voters > 0))
+    np.testing.assert_allclose(scores.scores, np.mean(sums.argmax(axis=2) == codes, axis=1, where=voters > 0))
     np.testing.assert_array_equal(scores.confusion, confusion_matrix(codes, sums[-1].argmax(axis=1)))
     np.testing.assert_allclose(forest.oob_decision_function_, sums[-1] / voters[-1, :, None])
-    assert forest.oob_score_ == scores.accuracies[-1]
+    assert forest.oob_score_ == scores.scores[-1]
     with pytest.warns(av.DataWarning, match="leaves out 200 rows"):
         assert np.isnan(forest.set_params(bootstrap=False).fit(X, y).oob_score_)
     assert not hasattr(forest.set_params(oob_score=False).fit(X, y), "oob_score_")
@@ -131,8 +131,8 @@ def test_accuracy_by_split_equals_that_of_each_smaller_tree():
     test, classes = reference.mixed_table(1, 100, holes=0.1)
     rows, codes, tree = fit_of(model).schema.encode(test), fit_of(model).target.encode(classes), fit_of(model).tree
     smaller = [after_splits(tree, splits) for splits in range(len(tree) // 2 + 1)]
-    expected = [np.mean(mean_shares([part], rows).argmax(axis=1) == codes) for part in smaller]
-    np.testing.assert_allclose(accuracy_by_split(tree, fit_of(model).schema, rows, codes), expected)
+    expected = [np.mean(mean_predictions([part], rows).argmax(axis=1) == codes) for part in smaller]
+    np.testing.assert_allclose(score_by_split(tree, fit_of(model).schema, rows, codes), expected)
 
 
 def test_trees_arrive_one_by_one_and_a_cancelled_fit_changes_nothing():

@@ -10,13 +10,13 @@ from sklearn.tree import DecisionTreeClassifier
 import aitools_viz as av
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.grower import replay
-from aitools_viz.core.trees.parameters import CRITERIA, SPLIT_FAMILIES
+from aitools_viz.core.trees.parameters import CLASS_CRITERIA, SPLIT_FAMILIES
 from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, depths
 from tests.reference import trees as reference
 
 
 @pytest.mark.parametrize("family", SPLIT_FAMILIES)
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", CLASS_CRITERIA)
 @settings(max_examples=8)
 @given(
     seed=st.integers(0, 1000),
@@ -76,7 +76,7 @@ def test_a_large_table_gives_the_leaves_of_scikit_learn(classes):
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_)
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", CLASS_CRITERIA)
 def test_subsets_of_two_classes_are_exact_beyond_ten_labels(criterion):
     rng = np.random.default_rng(1)
     codes = rng.integers(11, size=70)

@@ -5,8 +5,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
-from aitools_viz.core.trees.conversion import with_training
 from aitools_viz.core.trees.estimators import fit_of, set_fit
+from aitools_viz.core.trees.restoring import with_training
 from tests.core.trees.test_conversion import numbers
 from tests.reference.trees import check_rows, mixed_table
 
