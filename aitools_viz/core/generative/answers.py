@@ -22,6 +22,7 @@ from aitools_viz.core.questions.conditionals import without_each
 from aitools_viz.core.reporting import track
 from aitools_viz.core.threads import in_threads
 from aitools_viz.core.trees.prediction import mean_predictions
+from aitools_viz.core.trees.training import TrainingSet
 
 Voters = np.ndarray | None
 """Rows by trees: which trees are asked about each row. None is all."""
@@ -29,9 +30,9 @@ _ROWS_A_DRAW = 4096
 
 
 class Answers:
-    """Its answers for rows are averages of the trees' own. `training` has the features of the rows that grew them."""
+    """Its answers for rows are averages of the trees' own. `training` has the rows that grew them."""
 
-    def __init__(self, joint: Joint, n_jobs: int | None, training: np.ndarray | None = None) -> None:
+    def __init__(self, joint: Joint, n_jobs: int | None, training: TrainingSet | None = None) -> None:
         self.joint, self.n_jobs, self.training = joint, n_jobs, training
         self._is_factorised = not any(leaves.circuits for leaves in joint.leaves)
 
@@ -50,14 +51,14 @@ class Answers:
         if self.training is None:
             return None
         known, is_unseen = self._training_rows
-        return is_unseen[known.get_indexer(_hashes(rows[:, : self.training.shape[1]]))]
+        return is_unseen[known.get_indexer(_hashes(rows[:, : self.training.X.shape[1]]))]
 
     @cached_property
     def _training_rows(self) -> tuple[pd.Index, np.ndarray]:
         """The distinct rows' hashes, and the voters of each and last of a new row. Of equal rows, one is left out."""
         assert self.training is not None
-        hashes, first = np.unique(_hashes(self.training), return_index=True)
-        is_unseen = np.ones((len(self.training) + 1, len(self.joint.trees)), bool)
+        hashes, first = np.unique(_hashes(self.training.X), return_index=True)
+        is_unseen = np.ones((len(self.training.X) + 1, len(self.joint.trees)), bool)
         for index, tree in enumerate(self.joint.trees):
             is_unseen[tree.rows, index] = False
         is_unseen = is_unseen[np.append(first, -1)]

@@ -190,8 +190,7 @@ def joint_of(model: GenerativeModel) -> Joint:
 
 
 def set_joint(model: Model, joint: Joint) -> Model:
-    training = model._fit.training
-    model._derived = Answers(joint, check_jobs(model.n_jobs), None if training is None else training.X)
+    model._derived = Answers(joint, check_jobs(model.n_jobs), model._fit.training)
     return model
 
 

@@ -27,7 +27,7 @@ _LEAST_TAIL = 2e-9
 _NUMBERS_A_BLOCK = 2**22
 
 
-class Cells:
+class JudgedTable:
     """A table's cells as a model judges them."""
 
     def __init__(self, model: "DensityModel", table: pd.DataFrame) -> None:
@@ -83,7 +83,7 @@ class Cells:
 
 def outliers(model: "DensityModel", table: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
     """`names` are the user's own for the table's columns."""
-    oddness = (cells := Cells(model, table)).oddness()
+    oddness = (cells := JudgedTable(model, table)).oddness()
     oddest = np.where(np.isnan(oddness).all(axis=1), -1, np.nan_to_num(oddness, nan=-1).argmax(axis=1))
     columns = {key: np.full(len(table), None) for key in ("column", "value", "expected", "low", "high")}
     for j in track(positions := np.unique(oddest[oddest >= 0]), "Finding what was expected", len(positions)):
