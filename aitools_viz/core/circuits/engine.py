@@ -204,6 +204,9 @@ class Engine:
     def leaf_shares(self, positions: Sequence[int], evidence: Evidence) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each variable, the leaves that its posterior is a mixture of, and their weights."""
         nodes, edges, shares = self.arrivals(evidence)
+        if len(positions) < 2:
+            own = np.flatnonzero(self.arrays.variable[nodes] == (positions[0] if positions else len(self.schema)))
+            nodes, edges, shares = nodes[own], edges[own], shares[own]
         weighs = kinds.IS_LEAF[self.arrays.kind[nodes]] & ~self.program.guard[edges]
         variables = np.where(weighs, self.arrays.variable[nodes], -1)
         # NumPy sorts small integers by radix.
@@ -351,12 +354,15 @@ class Engine:
     def label_probabilities(self, leaves: np.ndarray, j: int, box: Box) -> np.ndarray:
         """Leaves by labels: what each leaf of the categorical variable j becomes within the box."""
         labels, parameters = np.arange(self.schema.sizes[j]), self.arrays.parameters
-        kind, start = self.arrays.kind[leaves], self.arrays.parameter_start[leaves, None]
-        weights = parameters.take(start + labels, mode="clip")
+        kind, start = self.arrays.kind[leaves], self.arrays.parameter_start[leaves]
+        # Labels by leaves, since NumPy is slow along a short last axis.
+        weights = parameters.take(labels[:, None] + start, mode="clip")
         for indicator, compare in _COMPARISONS.items():
-            weights[kind == indicator] = compare(labels, parameters[start[kind == indicator]])
-        weights *= box.allowed[box.label_start[j] : box.label_start[j + 1]]
-        return weights / weights.sum(axis=1, keepdims=True)
+            if (own := kind == indicator).any():
+                weights[:, own] = compare(labels[:, None], parameters[start[own]])
+        weights *= box.allowed[box.label_start[j] : box.label_start[j + 1], None]
+        weights /= weights.sum(axis=0)
+        return weights.T
 
 
 def _is_forest(arrays: CircuitArrays) -> bool:

@@ -78,7 +78,9 @@ class Layers:
         is_term = is_leaf[arrays.children[edges]] & ~program.guard[edges]
         leaves = np.concatenate([arrays.children[edges[is_term]], alone])
         holders = slot[np.concatenate([np.repeat(products, counts)[is_term], alone])]
-        order = np.argsort(variables := arrays.variable[leaves], kind="stable")
+        variables = arrays.variable[leaves]
+        # NumPy sorts small integers by radix.
+        order = np.argsort(variables.astype(np.min_scalar_type(len(engine.schema))), kind="stable")
         self.leaves, self.holders = leaves[order], holders[order]
         self._term_start = starts(np.bincount(variables, minlength=len(engine.schema)))
         self._links = [

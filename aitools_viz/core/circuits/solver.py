@@ -1,13 +1,13 @@
 """A circuit's part in `explain`, `ask_next` and `most_probable`. `questions/solver.py` says what each method gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
 
+from aitools_viz.core.circuits import kernels, kinds
 from aitools_viz.core.circuits.engine import Engine
-from aitools_viz.core.circuits.everywhere import node_values
 from aitools_viz.core.circuits.kernels import Box
 from aitools_viz.core.circuits.layers import NEVER, Layers, levels_of
 from aitools_viz.core.circuits.maximising import MaxPass
@@ -31,13 +31,12 @@ class CircuitSolver:
         self._engine = engine
 
     def subset_answers(self, target: int, evidence: Evidence, subsets: np.ndarray) -> np.ndarray:
-        layers, given, known = self._layers, self._leaf_logs(evidence), np.flatnonzero(evidence.known)
+        layers = self._layers
         # A unit's log is linear in the flags of the cells that are given. The last flag is always set.
-        gains = np.zeros((layers.size, len(known) + 1))
-        gains[:, -1] = np.bincount(layers.holders, self._summed_out[layers.leaves], layers.size)
-        for column, j in enumerate(known.tolist()):
-            leaves, holders = layers.terms(j)
-            gains[holders, column] = given[leaves] - self._summed_out[leaves]
+        gains = np.zeros((layers.size, evidence.known.sum() + 1))
+        gains[:, -1] = self._summed_out
+        for column, (holders, logs) in enumerate(self._gains(evidence)):
+            gains[holders, column] = logs
         flags = np.vstack([subsets.T, np.ones(len(subsets))])
         leaves, holders = layers.terms(target)
         summaries = self._summaries(target, leaves)
@@ -49,8 +48,13 @@ class CircuitSolver:
 
     def pair_tables(self, target: int, positions: Sequence[int], evidence: Evidence) -> list[np.ndarray]:
         layers, box = self._layers, self._engine.locate(evidence)[1]
-        own = np.bincount(layers.holders, self._leaf_logs(evidence)[layers.leaves], layers.size)[:, None]
-        posterior = layers.flows(own.copy())[0][:, 0]
+        own = self._summed_out[:, None].copy()
+        for holders, logs in self._gains(evidence):
+            own[holders, 0] += logs
+        flows, (total,) = layers.flows(own.copy())
+        if total <= NEVER / 2:
+            raise self._engine.impossible(evidence)
+        posterior = flows[:, 0]
         live = {}
         for j in (target, *positions):
             leaves, holders = layers.terms(j)
@@ -103,11 +107,30 @@ class CircuitSolver:
 
     @cached_property
     def _summed_out(self) -> np.ndarray:
-        """It is 0 for a distribution, but an indicator that is no guard counts its labels."""
-        return self._leaf_logs(self._engine.nothing_known)
+        """By unit, the log of its terms when nothing is known."""
+        layers = self._layers
+        return np.bincount(layers.holders, self._open_logs(layers.leaves), layers.size)
 
-    def _leaf_logs(self, evidence: Evidence) -> np.ndarray:
-        return np.maximum(node_values(self._engine, evidence)[0], NEVER)
+    def _gains(self, evidence: Evidence) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each variable that is known: the units that hold its leaves, and what knowing it adds to their logs."""
+        row, box = self._engine.locate(evidence)
+        lifted = self._engine.lift(row[None])
+        for j in np.flatnonzero(evidence.known).tolist():
+            leaves, holders = self._layers.terms(j)
+            yield holders, self._leaf_logs(leaves, lifted, box) - self._open_logs(leaves)
+
+    def _open_logs(self, leaves: np.ndarray) -> np.ndarray:
+        """A distribution sums to 1, but an indicator that is no guard counts its labels."""
+        engine, logs = self._engine, np.zeros(len(leaves))
+        if (counts := kinds.IS_INDICATOR[engine.arrays.kind[leaves]]).any():
+            unknown = engine.lift(engine.nothing_known.points[None])
+            logs[counts] = self._leaf_logs(leaves[counts], unknown, engine.open_box)
+        return logs
+
+    def _leaf_logs(self, leaves: np.ndarray, lifted: np.ndarray, box: Box) -> np.ndarray:
+        engine, logs = self._engine, np.empty((1, len(leaves)))
+        kernels.log_values(engine.program, leaves.astype(np.int64), lifted, box, engine.workspace(), logs)
+        return np.maximum(logs[0], NEVER)
 
     def _summaries(self, j: int, leaves: np.ndarray) -> np.ndarray:
         """Leaves by labels, or their means."""

@@ -20,10 +20,9 @@ _ROUNDING = 1e-12
 def ask_next(model: "DensityModel", target: Hashable, given: Given) -> pd.Series:
     schema = model._schema
     position, evidence = target_and_evidence(model, target, given, keeps_range=True)
-    model._posteriors([], evidence)  # refuses what is impossible
     unknown = [j for j in np.flatnonzero(~evidence.known).tolist() if j != position]
     askable = [j for j in unknown if not getattr(schema[j], "empty", not schema[j].size)]
-    tables = model._solver.pair_tables(position, askable, evidence) if askable else []
+    tables = model._solver.pair_tables(position, askable, evidence)
     bits = dict(zip(askable, map(information, tables), strict=True))
     names = pd.Index([schema[j].name for j in unknown], tupleize_cols=False)
     answer = pd.Series([bits.get(j, 0.0) for j in unknown], names, float, "bits")

@@ -10,7 +10,7 @@ from aitools_viz.core.data.evidence import Evidence
 
 
 class Solver(Protocol):
-    """Each method may take it that the evidence is possible."""
+    """`pair_tables` refuses impossible evidence, and the others are never given any."""
 
     def subset_answers(self, target: int, evidence: Evidence, subsets: np.ndarray) -> np.ndarray:
         """The target's probabilities, or its mean, given each subset of the evidence.
