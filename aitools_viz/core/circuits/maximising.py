@@ -20,6 +20,7 @@ from aitools_viz.core.reporting import track
 
 _LEAVES_A_BLOCK = 2**16
 _DRAWN_STARTS, _CLIMBS, _SWEEPS = 256, 3, 12
+_NEGLIGIBLE = 1e-6
 
 
 class MaxPass:
@@ -123,7 +124,9 @@ class MaxPass:
             leaves, shares, before = nodes[own], shares[own], row[j]
             if engine.is_continuous[j]:
                 peaks = np.append(before, self.cells[leaves[self.values[leaves] > -np.inf]])
-                row[j] = self._numbers(j, leaves).peak(np.log(shares) - self._masses[leaves], peaks)
+                # In a wide table the other cells mostly leave one leaf, and the cell is at its peak already.
+                if shares[self.cells[leaves] != before].sum() > _NEGLIGIBLE:
+                    row[j] = self._numbers(j, leaves).peak(np.log(shares) - self._masses[leaves], peaks)
                 scale = engine.scales.get(j)
                 lifted[kernels.LOWEST : kernels.HIGHEST + 1, j] = scale.edges(row[j]) if scale else row[j]
             else:

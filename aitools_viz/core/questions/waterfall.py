@@ -14,6 +14,7 @@ from aitools_viz.core.wording import counted, rounded
 
 _NOTABLE = 0.1
 """A cell is named in the sentence if it has this share of the largest one's effect."""
+_TIMES = (1.0, " days"), (24.0, " h"), (1440.0, " min"), (86_400.0, " s")
 
 
 class Step(NamedTuple):
@@ -61,12 +62,15 @@ class Waterfall:
 
     def change(self, value: float, sign: str | None = None) -> str:
         """A contribution as text. That of a probability is in points of a hundred."""
-        variable = self.variable
-        shown = abs(value) if isinstance(variable, ContinuousVariable) else 100 * abs(value)
-        text = f"{shown:,.{self._decimals}f}" if 1e-6 < self._size < 1e12 or variable.size else rounded(shown)
+        factor, unit = self._unit
+        size, decimals = factor * self._size, self._decimals
+        if unit:
+            decimals = max(1 - math.floor(math.log10(size)), 0)
+        is_plain = 1e-6 < size < 1e12 or self.variable.size
+        text = f"{factor * abs(value):,.{decimals}f}" if is_plain else rounded(factor * abs(value))
         if sign is None:
             sign = "" if not text.strip("0.") else "+" if value > 0 else "−"
-        return sign + text + " days" * (isinstance(variable, ContinuousVariable) and variable.is_time)
+        return sign + text + unit
 
     def sentence(self) -> str:
         subject, before, after = self.subject, self.level(self.prior), self.level(self.posterior)
@@ -78,12 +82,20 @@ class Waterfall:
             verb = "raises" if self.posterior > self.prior else "lowers"
             opening = f"The evidence {verb} {subject} from {before} to {after}."
         texts, along = list(self.cells.values()), self.values * (1 if self.posterior >= self.prior else -1)
-        if len(texts) == 1 or not self.change(np.abs(along).max(), "").strip("0. days"):
+        if len(texts) == 1 or not self.change(np.abs(along).max()).startswith("+"):
             return opening
         unit = " points" * bool(self.variable.size)
         first, against = (f"{texts[k]} ({self.change(self.values[k])}{unit})" for k in (along.argmax(), along.argmin()))
         opposed = f", and {against} pulls the other way" if along.min() < -_NOTABLE * along.max() else ""
-        return f"{opening} The largest part is that of {first}{opposed}."
+        return f"{opening} It is {'raised' if self.posterior >= self.prior else 'lowered'} most by {first}{opposed}."
+
+    @cached_property
+    def _unit(self) -> tuple[float, str]:
+        if not isinstance(self.variable, ContinuousVariable):
+            return 100.0, ""
+        if not self.variable.is_time:
+            return 1.0, ""
+        return next((unit for unit in _TIMES if unit[0] * self._size >= 2), _TIMES[-1])
 
     @cached_property
     def _size(self) -> float:
