@@ -50,7 +50,9 @@ def label_cut(rows: np.ndarray, sizes: np.ndarray, weights: np.ndarray, clusters
         if len(centres) > 1 and (between := _between(centres, masses)) > least > 0:
             parts[~has_label] = ((centres**2).sum(axis=1) - 2 * points[~has_label] @ centres.T).argmin(axis=1)
             best = LabelCut(column, between / whole, parts)
-    return best
+    # Clusters that follow the label already need no other explanation.
+    is_same = best and len(np.unique(best.parts * len(rows) + clusters)) == best.parts.max() + 1 == clusters.max() + 1
+    return None if is_same else best
 
 
 def _standardised(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -77,7 +77,7 @@ def _centre(variable: ContinuousVariable, position: int, checked: Check) -> Mark
         return None
     low, _, median, _, high, mean = (roughly(variable, x, np.ptp(seen.quantiles)) for x in (*seen.quantiles, seen.mean))
     centre = f"median {median}" if has_ranks(variable) else f"mean {mean}"
-    text = "the lower line is the table's" if len(seen.shares) else f"table: {centre}"
+    text = "table: the grey shares" if len(seen.shares) else f"table: {centre}"
     words = tag("span.muted", text, title=f"The middle 80% of these rows lie in {low}..{high}")
     return tag("div.row", words, checked.remark(position), style=f"{SPREAD};white-space:nowrap")
 
