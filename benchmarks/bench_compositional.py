@@ -29,15 +29,22 @@ def run(data: Path) -> Iterator[Result]:
     search = av.stepwise_search(train)
     yield Result("alarm, held-out log-likelihood: stepwise", search.best.log_likelihood(test).mean(), at_least=-11.01)
     yield Result("alarm, held-out log-likelihood: Chow–Liu", search.model(0).log_likelihood(test).mean())
+    free = av.stepwise_search(train, decomposable=False).best.log_likelihood(test).mean()
+    yield Result("alarm, held-out log-likelihood: decomposable=False", free, at_least=-10.93)
     network = _hill_climb(train, 1)
     yield Result("alarm, held-out log-likelihood: pyAgrum", _mean_log(network, test), note="any Bayesian network")
     # pyAgrum can be far slower on two threads than on one, so it gets the better of the two.
-    ours, *peer = best_seconds(
-        lambda: av.learn_compositional(train), lambda: _hill_climb(train, 1), lambda: _hill_climb(train, 2)
+    ours, networks, *peer = best_seconds(
+        lambda: av.learn_compositional(train),
+        lambda: av.stepwise_search(train, decomposable=False).best,
+        lambda: _hill_climb(train, 1),
+        lambda: _hill_climb(train, 2),
+        repeats=5,
     )
     theirs = min(peer)
-    note = f"{ours:.3f} s against {theirs:.3f} s"
-    yield Result("alarm, learning time as a share of pyAgrum's", ours / theirs, at_most=0.2, note=note)
+    for name, seconds, most in ("learning time", ours, 0.1), ("decomposable=False, time", networks, 0.5):
+        note = f"{seconds:.3f} s against {theirs:.3f} s"
+        yield Result(f"alarm, {name} as a share of pyAgrum's", seconds / theirs, at_most=most, note=note)
 
     wide = _random_network(variables=1000, rows=5000)
     (seconds,) = best_seconds(lambda: av.learn_compositional(wide), repeats=1)

@@ -5,15 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from aitools_viz.core.checks import choice
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel, ascending_sets
+from aitools_viz.core.compositional.pairs import COLUMNS, MISSES
 from aitools_viz.core.compositional.search import Search, best_place, state_of
 from aitools_viz.core.compositional.structure import Sets, format_names, has_rip, rip_order, rip_violation, trivial
 from aitools_viz.core.compositional.truth import StructureComparison, compared
 from aitools_viz.core.compositional.working import GeneratingSequence, sequence_of
 from aitools_viz.core.data.evidence import Given
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.questions.density import posteriors, schema_of
 from aitools_viz.core.wording import rounded
 from aitools_viz.figures.fonts import wrapped
@@ -24,6 +28,7 @@ from aitools_viz.graphs.compositions import CompositionTables
 from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.marks import Text
 from aitools_viz.graphs.naming import Naming, spelled_out
+from aitools_viz.graphs.pairs import MOST_MISSES, pair_styles, pair_text
 from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.plots import label_ticks
 from aitools_viz.graphs.scene import Region, Scene
@@ -50,6 +55,9 @@ def compositional_picture(subject: Any, view: str | None, evidence: Given, value
         views["sets"] = lambda: _structure_scene(subject, shown)
         if evidence is None:
             views["arrows"] = lambda: _network_scene(subject)
+            views["pairs"] = lambda: _pairs_scene(subject.pairs())
+    elif isinstance(subject, pd.DataFrame) and subject.index.nlevels == 2 and set(COLUMNS) <= set(subject.columns):
+        views["pairs"] = lambda: _pairs_scene(subject)
     elif isinstance(subject, Search):
         views["fit"] = lambda: _search_chart(subject)
         if state_of(subject).method != "exhaustive":
@@ -100,6 +108,26 @@ def _network_scene(model: CompositionalModel) -> Scene:
     graph = _graph(model)
     scene = arrow_scene(spelled_out(schema_of(model)), ascending_sets(model), graph.places, has_names=True)
     return _with_notes(scene, [graph.part_shown])
+
+
+def _pairs_scene(pairs: pd.DataFrame) -> Scene:
+    """Of what `pairs` gave, or of some of its rows."""
+    if not (names := list(dict.fromkeys(name for pair in pairs.index for name in pair))):
+        raise ValueError("There are no pairs to draw.")
+    place = {name: j for j, name in enumerate(names)}
+    facts = pairs.set_axis(
+        pd.MultiIndex.from_tuples([tuple(sorted(map(place.__getitem__, own))) for own in pairs.index])
+    )
+    by_names = dict(zip(pairs.index, facts.index, strict=True))
+    misses = [by_names[a, b] for a, b in pairs.attrs.get(MISSES, ()) if (a, b) in by_names][:MOST_MISSES]
+    naming = Naming(Schema(tuple(CategoricalVariable(name, ()) for name in names)))
+    graph = StructureGraph(naming, tuple(facts.index[facts["linked"]]), is_roomy=True)
+    styles, legend = pair_styles(facts, misses, naming)
+    scene = replace(graph.scene(tuple((j,) for j in place.values()), styles), legend=legend)
+    scene.regions = [region for region in scene.regions if not region.tooltip]
+    worst = [f"{pair_text(pair, naming)} {facts.at[pair, 'unexplained_bits']:.3f}" for pair in misses]
+    notes = ["A thicker link has more bits.", f"The worst misses, in bits: {'; '.join(worst)}." * bool(worst)]
+    return _with_notes(scene, [graph.part_shown, *notes])
 
 
 def _comparison_scene(comparison: StructureComparison) -> Scene:

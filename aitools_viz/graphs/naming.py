@@ -16,7 +16,7 @@ def set_id(members: Set) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Naming:
-    """What variables are called in structures: their own names if all are short, and else letters."""
+    """What variables are called in structures: their own names if nearly all are short, and else letters."""
 
     schema: Schema
     meanings: Mapping[Hashable, str] = field(default_factory=dict)
@@ -26,8 +26,10 @@ class Naming:
     @cached_property
     def short(self) -> list[str]:
         names = [str(name) for name in self.schema.names]
-        if all(len(name) <= self.longest for name in names) and len(set(names)) == len(names):
-            return names
+        # Among names such as A1 and B2, letters would be taken for them. So a few long ones are cut instead.
+        cut = [name[: self.longest].rstrip() if len(name) > self.longest else name for name in names]
+        if sum(map(str.__ne__, names, cut)) <= len(names) // 10 and len(set(cut)) == len(names):
+            return cut
         return [ascii_uppercase[j % 26] + (str(j // 26) if j >= 26 else "") for j in range(len(names))]
 
     def caption(self, position: int) -> str:

@@ -1,6 +1,7 @@
 """Where the variables of an undirected graph go."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,7 @@ from aitools_viz.graphs.marks import Point
 
 _RING_RADIUS = 108
 _BOWS = np.array([0, 15, -15, 30, -30, 45, -45, 65, -65, 90, -90])
+_UNEVEN_BOWS = np.array(sorted(product(range(-160, 161, 20), repeat=2), key=lambda bows: bows[0] ** 2 + bows[1] ** 2))
 
 
 def nearest_part(graph: nx.Graph, centre: Sequence[int], most: int) -> nx.Graph:
@@ -89,11 +91,17 @@ def clear_route(start: Point, end: Point, others: np.ndarray, clearance: float) 
     """A straight line, or where that would pass behind one of the `others`, the least bow that does not."""
     a, b = np.array(start), np.array(end)
     across = np.array([a[1] - b[1], b[0] - a[0]]) / np.linalg.norm(b - a)
-    t = np.linspace(0, 1, 40)[:, None]
-    # A cubic Bézier curve whose two handles are moved sideways by the same distance.
-    curves = a + t * (b - a) + _BOWS[:, None, None] * 3 * t * (1 - t) * across
-    gaps = np.linalg.norm(curves[:, :, None] - others, axis=3).min(axis=(1, 2), initial=np.inf)
-    if not (bow := _BOWS[np.minimum(gaps, clearance).argmax()]):
+    t, every = np.linspace(0, 1, 40)[:, None], np.vstack([others, a, b])
+    low, high = every.min(axis=0) - clearance - 4, every.max(axis=0) + clearance + 4
+    # A cubic Bézier curve whose two handles are moved sideways: by the same distance, or failing that by any two.
+    for bows in np.column_stack([_BOWS, _BOWS]), _UNEVEN_BOWS:
+        curves = a + t * (b - a) + 3 * t * (1 - t) * (bows @ np.hstack([1 - t, t]).T)[:, :, None] * across
+        gaps = np.linalg.norm(curves[:, :, None] - others, axis=3).min(axis=(1, 2), initial=np.inf)
+        # Of those that are clear, one that stays in the picture.
+        marks = np.minimum(gaps, clearance) - ((curves < low) | (curves > high)).any(axis=(1, 2))
+        if marks.max() >= clearance:
+            break
+    if not (bow := bows[marks.argmax()]).any():
         return [start, end]
-    first, second = ((a + share * (b - a) + bow * across).tolist() for share in (1 / 3, 2 / 3))
+    first, second = ((a + (place + 1) / 3 * (b - a) + bow[place] * across).tolist() for place in (0, 1))
     return [start, (first[0], first[1]), (second[0], second[1]), end]

@@ -32,9 +32,10 @@ def search_latex(table: pd.DataFrame, decider: str) -> str:
     columns |= {"Structure": structures} if is_written else {}
     columns |= {"KL, bits": [f"{kl:z.5f}" for kl in table["kl"]], "df": [size_text(df) for df in table["df"]]}
     if has_moves:
-        is_added, relations = table["move"].eq("add"), table["independence"].fillna("")
+        is_added, relations = table["move"].isin(["add", "exchange"]), table["independence"].fillna("")
         # The frame names the independence that a move concerns, which an added edge ends.
-        moves = relations.mask(is_added, "join " + relations.str.replace(" ⊥ ", " – ", n=1))
+        verbs = table["move"].eq("add").map({True: "join ", False: "exchange for "})
+        moves = relations.mask(is_added, verbs + relations.str.replace(" ⊥ ", " – ", n=1))
         headings = ("Move", "Set") if is_added.any() else ("Independence", "Set split")
         columns |= dict(zip(headings, (moves.tolist(), table["set"].tolist()), strict=True))
     columns[decider.upper()] = [criterion_text(value) for value in table[decider]]

@@ -79,6 +79,8 @@ class StructureGraph:
         shown = {pair: edge for pair, edge in edges.items() if all(j in places for j in pair)}
         for (a, b), edge in shown.items():
             edge.points = self._route(a, b)
+            x, y = np.average(edge.points, axis=0, weights=(1, 3, 3, 1) if len(edge.points) == 4 else None)
+            edge.label_at = float(x), float(y)
         margins = _margins(sets)
         # Many shadings would drown the edges and the names.
         strength = min(1, (20 if self.is_ring else 6) / len(sets)) ** 0.5
@@ -127,7 +129,7 @@ class StructureGraph:
         if (a, b) not in self._routes:
             ends = [self.places[a], self.places[b]]
             others = np.array([place for j, place in self.places.items() if j not in (a, b)])
-            self._routes[a, b] = ends if self.is_ring else clear_route(ends[0], ends[1], others, self._diameter / 2 + 7)
+            self._routes[a, b] = ends if self.is_ring else clear_route(ends[0], ends[1], others, self._diameter / 2 + 8)
         return self._routes[a, b]
 
     def _node(self, position: int, shares: np.ndarray | None) -> Node:

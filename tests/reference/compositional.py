@@ -149,3 +149,31 @@ def k_best(models, criterion, k):
             break
         beams.append(beam)
     return beams
+
+
+def networks(size):
+    """Every Bayesian network on so many variables, as each one's parents."""
+    pairs = list(combinations(range(size), 2))
+    for ways in product((0, 1, -1), repeat=len(pairs)):
+        arrows = nx.DiGraph([pair[::way] for pair, way in zip(pairs, ways, strict=True) if way])
+        arrows.add_nodes_from(range(size))
+        if nx.is_directed_acyclic_graph(arrows):
+            yield {j: tuple(sorted(arrows.pred[j])) for j in nx.topological_sort(arrows)}
+
+
+def arrows(parents):
+    return frozenset((parent, child) for child, own in parents.items() for parent in own)
+
+
+def pattern(parents):
+    """What equivalent networks share: their arrows without heads, and where two parents meet that no arrow joins."""
+    links = frozenset(map(frozenset, arrows(parents)))
+    meetings = ((j, frozenset(pair)) for j, own in parents.items() for pair in combinations(own, 2))
+    return links, frozenset(meeting for meeting in meetings if meeting[1] not in links)
+
+
+def network_bic(joint, rows, parents):
+    levels = {j: len(marginal(joint, [j])) for j in parents}
+    divergence = kl(joint, composition(joint, [(*own, j) for j, own in parents.items()]))
+    free = sum((levels[j] - 1) * math.prod(levels[k] for k in own) for j, own in parents.items())
+    return 2 * rows * math.log(2) * divergence + math.log(rows) * free

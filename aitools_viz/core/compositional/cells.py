@@ -11,7 +11,8 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.checks import choice
-from aitools_viz.core.compositional.entropy import entropy, pair_entropies
+from aitools_viz.core.compositional.crossing import Crossing, keys_of
+from aitools_viz.core.compositional.entropy import entropy
 from aitools_viz.core.compositional.factors import Factor, number_rows
 from aitools_viz.core.compositional.frequencies import recognised_counts
 from aitools_viz.core.compositional.structure import Set
@@ -19,7 +20,7 @@ from aitools_viz.core.data.binning import bin_variable
 from aitools_viz.core.data.identifiers import without_ids
 from aitools_viz.core.data.outline import FEW_VALUES
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, infer_variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import counted, listing
 
@@ -78,22 +79,34 @@ class Cells:
 
     def information(self, a: int, b: int, given: Set) -> float:
         """The conditional mutual information I(a; b | given), in bits."""
-        with_a, with_b, with_both = (self.entropy(tuple(sorted(given + extra))) for extra in ((a,), (b,), (a, b)))
-        return max(0.0, with_a + with_b - with_both - self.entropy(given))
+        with_a, with_b = tuple(sorted((*given, a))), tuple(sorted((*given, b)))
+        apart = self.entropy(with_a) + self.entropy(with_b)
+        return max(0.0, apart - self.entropy(tuple(sorted((*with_a, b)))) - self.entropy(given))
+
+    @cached_property
+    def crossing(self) -> Crossing:
+        return Crossing(self.codes, self.counts, self.levels)
+
+    def informations(self, a: int, given: Set = ()) -> np.ndarray:
+        """I(a; b | given) for every other variable b, in bits."""
+        if self.crossing.can_cross((*given, a)):
+            return self.crossing.informations(a, given)
+        return np.array([0.0 if b in (a, *given) else self.information(a, b, given) for b in self.everything])
 
     def pair_information(self, first: int) -> np.ndarray:
         """The mutual information of `first` with each later variable, in bits."""
-        return (
-            self._alone[first] + self._alone[first + 1 :] - pair_entropies(self.codes, self.counts, self.levels, first)
-        )
-
-    @cached_property
-    def _alone(self) -> np.ndarray:
-        return np.array([self.entropy((variable,)) for variable in self.everything])
+        return self.informations(first)[first + 1 :]
 
     def marginal(self, members: Set) -> Factor:
         """The counts of a set's cells."""
-        return Factor(members, self.codes[list(members)].T, self.counts).marginal(members)
+        if not members or self.size(members) > len(self.counts):
+            return Factor(members, self.codes[list(members)].T, self.counts).marginal(members)
+        counts = np.bincount(keys_of(self.codes, self.levels, members), self.counts)
+        keys, varying = np.flatnonzero(counts), [i for i, j in enumerate(members) if self.levels[j] > 1]
+        cells, rest = np.zeros((len(keys), len(members)), np.int32), keys
+        for column in reversed(varying):
+            rest, cells[:, column] = np.divmod(rest, self.levels[members[column]])
+        return Factor(members, cells, counts[keys])
 
 
 def tabulate(
@@ -127,12 +140,19 @@ def tabulate(
     counts = counts_in(table, counts, named)
     weights = _weights(table, counts)
     table = table[[name for name in table.columns if name in wanted and name != counts]]
-    table, left_out = without_ids(table, named, are_records=counts is None) if columns is None else (table, ())
-    table, weights = _usable(table[weights > 0], weights[weights > 0], missing, may_drop_columns=columns is None)
-    variables = [_variable(name, column, weights, bins, name in labelled) for name, column in table.items()]
-    codes = np.empty((len(variables), len(table)), np.int32)
-    for variable, (_, column), row in zip(variables, table.items(), codes, strict=True):
-        row[:] = np.fmin(variable.encode(column), variable.size)
+    texts, rows = _texts(table), len(table)
+    sizes = {name: len(distinct) for name, (_, distinct) in texts.items()}
+    table, left_out = without_ids(table, named, counts is None, sizes) if columns is None else (table, ())
+    table, weights = _usable(table, weights, missing, may_drop_columns=columns is None)
+    texts = texts if len(table) == rows else _texts(table)
+    variables, codes = [], np.empty((table.shape[1], len(table)), np.int32)
+    for (name, column), row in zip(table.items(), codes, strict=True):
+        places, distinct = texts.get(name, (None, []))
+        variables.append(variable := _variable(name, column, weights, bins, name in labelled, distinct))
+        if distinct:
+            row[:] = np.array([*map(variable.codes.get, distinct), variable.size], np.int32)[places]
+        else:
+            row[:] = np.fmin(variable.encode(column), variable.size)
     return distinct_cells(Schema(tuple(variables), left_out), codes, weights)
 
 
@@ -172,6 +192,8 @@ def _usable(
     table: pd.DataFrame, weights: np.ndarray, missing: str, may_drop_columns: bool
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Deal with empty columns and with holes, and say what was done."""
+    if not weights.all():
+        table, weights = table[weights > 0], weights[weights > 0]
     if not len(weights):
         raise ValueError("The table has no records to learn from.")
     is_hole = table.isna().to_numpy(dtype=bool)
@@ -200,8 +222,16 @@ def _usable(
     return table[is_complete], weights[is_complete]
 
 
-def _variable(name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins, is_labelled: bool) -> Variable:
-    variable = infer_variable(name, column, is_labelled)
+def _texts(table: pd.DataFrame) -> dict[Hashable, tuple[Any, list[str]]]:
+    """Reading text takes longer than a search, so it is read once: each row's place among the texts, and those."""
+    found = {name: own.array.factorize() for name, own in table.items() if isinstance(own.dtype, pd.StringDtype)}
+    return {name: (places, distinct.to_numpy().tolist()) for name, (places, distinct) in found.items()}
+
+
+def _variable(
+    name: Hashable, column: pd.Series, weights: np.ndarray, bins: Bins, is_labelled: bool, texts: list[str]
+) -> CategoricalVariable:
+    variable = infer_variable(name, column, is_labelled, texts)
     if not isinstance(variable, ContinuousVariable):
         if isinstance(bins, Mapping) and bins.get(name) and variable.size > bins[name]:
             raise ValueError(f"bins names {name!r}, which holds labels. Only numbers and dates can be binned.")

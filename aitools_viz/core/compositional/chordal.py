@@ -8,6 +8,8 @@ from aitools_viz.core.compositional.structure import Set, Sets, ancestral, has_r
 
 Graph = list[set[int]]
 """Each variable's neighbours."""
+Neighbours = Graph | dict[int, set[int]]
+"""Those of all variables, or of the few that matter."""
 
 
 def graph_of(sets: Iterable[Set], size: int) -> Graph:
@@ -23,7 +25,7 @@ def edges(sets: Iterable[Set]) -> set[Set]:
     return {pair for members in sets for pair in combinations(members, 2)}
 
 
-def common_neighbours(graph: Graph, members: Collection[int]) -> set[int]:
+def common_neighbours(graph: Neighbours, members: Collection[int]) -> set[int]:
     return set.intersection(*sorted((graph[variable] for variable in members), key=len))
 
 

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter
+from copy import copy
 from itertools import combinations, count
 
 import numpy as np
@@ -15,7 +16,7 @@ from aitools_viz.core.compositional.structure import Set, Sets
 from aitools_viz.core.reporting import track
 
 MOST_VARIABLES = 5000
-_BEST_KEPT = 5
+BEST_KEPT = 5
 _MOST_CHANGES = 5
 
 
@@ -68,22 +69,29 @@ class Climber:
             self.change(pairs[0])
         return cliques(self.graph)
 
-    def best_pairs(self) -> list[Set]:
+    def copy(self) -> "Climber":
+        """One that can go another way."""
+        twin = copy(self)
+        for name in "graph", "_component", "_gains", "_heap", "_blocked", "changed":
+            setattr(twin, name, copy(getattr(self, name)))
+        return twin
+
+    def best_pairs(self, most: int = BEST_KEPT) -> list[Set]:
         """The few best changes that lower the criterion and keep the graph chordal."""
         found: dict[Set, float] = {}
-        while self._heap and len(found) < _BEST_KEPT:
+        while self._heap and len(found) < most:
             loss, pair = heapq.heappop(self._heap)
             if self._gains.get(pair) == -loss and pair not in found:
-                if self._stays_chordal(*pair):
+                if self.stays_chordal(*pair):
                     found[pair] = loss
                 else:
                     self._blocked.add(pair)
         ranked = [(loss, pair) for pair, loss in found.items()]
         for entry in ranked:
             heapq.heappush(self._heap, entry)
-        firsts, seconds, gains = (column[:_BEST_KEPT].tolist() for column in self._open_bridges)
+        firsts, seconds, gains = (column[:most].tolist() for column in self._open_bridges)
         ranked += [(-gain, (a, b)) for a, b, gain in zip(firsts, seconds, gains, strict=True)]
-        return [pair for _, pair in sorted(ranked)[:_BEST_KEPT]]
+        return [pair for _, pair in sorted(ranked)[:most]]
 
     def change(self, pair: Set) -> None:
         (a, b), graph = pair, self.graph
@@ -103,8 +111,14 @@ class Climber:
         for other in freed:
             heapq.heappush(self._heap, (-self._gains[other], other))
 
+    def worth(self, a: int, b: int, given: Set) -> float:
+        """How much lower the criterion is with an edge than without, where its ends have these common neighbours."""
+        cells = self._cells
+        price = self._price * as_float((cells.size([a]) - 1) * (cells.size([b]) - 1) * cells.size(given))
+        return round(deviance(cells, cells.information(a, b, given)) - price, 6)
+
     def _rate(self, pair: Set) -> None:
-        (a, b), cells = pair, self._cells
+        a, b = pair
         self._gains.pop(pair, None)
         self._blocked.discard(pair)
         given, is_edge = tuple(sorted(self.graph[a] & self.graph[b])), b in self.graph[a]
@@ -114,18 +128,19 @@ class Climber:
         elif not given or not self._constraints.allows(tuple(sorted(pair + given))):
             return
         self.examined += 1
-        price = self._price * as_float((cells.size([a]) - 1) * (cells.size([b]) - 1) * cells.size(given))
-        worth = round(deviance(cells, cells.information(a, b, given)) - price, 6)
+        worth = self.worth(a, b, given)
         # An edge that is worth nothing may go, but may not come: that ends the search, and frees constant columns.
         if worth <= 0 if is_edge else worth > self._tie:
             self._gains[pair] = abs(worth)
             heapq.heappush(self._heap, (-abs(worth), pair))
 
-    def _stays_chordal(self, a: int, b: int) -> bool:
+    def stays_chordal(self, a: int, b: int) -> bool:
         shared = self.graph[a] & self.graph[b]
         if b in self.graph[a]:
             return not missing_edges(self.graph, shared)
         # The common neighbours must separate a from b. A shortest path around them would be joined to all of them.
+        if not shared:
+            return self._component[a] != self._component[b]
         return b not in reachable(self.graph, [a], common_neighbours(self.graph, shared))
 
     def _keep_bridges(self, bridges: tuple[np.ndarray, ...]) -> None:

@@ -26,6 +26,8 @@ class Constraints:
     required: Sets = ()
     forbidden: Sets = ()
     max_set_size: int | None = None
+    held: Sets = ()
+    """Pairs whose arrow a search of networks neither adds nor removes. An edge can outlast its arrow."""
 
     @classmethod
     def read(cls, names: Sequence[Hashable], required: Any, forbidden: Any, max_set_size: Any) -> "Constraints":

@@ -49,11 +49,16 @@ def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables
         span *= radix
     if span > 4 * rows:
         span = _renumber(keys)
-    cells = np.zeros(span, np.float64)
+    # Rows in a run mostly share their cell. With four tallies taking turns, one addition need not wait for the last.
+    tallies = 4 if 16 * span < rows else 1
+    cells = np.zeros(span * tallies, np.float64)
     for row in range(rows):
-        cells[np.uint64(keys[row])] += counts[row]
+        cells[np.uint64(keys[row] * tallies + (row & tallies - 1))] += counts[row]
     total = weighted = 0.0
-    for count in cells:
+    for cell in range(span):
+        count = 0.0
+        for tally in range(tallies):
+            count += cells[cell * tallies + tally]
         total += count
         if count > 0 and count != 1:
             weighted += count * np.log2(count)
@@ -61,16 +66,18 @@ def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables
 
 
 @njit(cache=True, nogil=True)
-def pair_entropies(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, first: int) -> np.ndarray:
-    """The joint entropy of `first` with each later variable.
+def count_entries(
+    keys: np.ndarray, skipped: int, counts: np.ndarray, starts: np.ndarray, entries: np.ndarray, table: np.ndarray
+) -> None:
+    """Add each row's count to table[its key, each of its entries], unless its key is `skipped`.
 
-    Twin: `tests/reference/compositional.py::entropy`.
+    Twin: `tests/reference/compositional.py::marginal`.
     """
-    found, pair = np.zeros(len(levels) - first - 1, np.float64), np.zeros(2, np.int64)
-    for index in range(len(found)):
-        pair[0], pair[1] = first, first + 1 + index
-        found[index] = entropy(codes, counts, levels, pair)
-    return found
+    for row in range(len(keys)):
+        if keys[row] != skipped:
+            key, count = np.uint64(keys[row]), counts[row]
+            for at in range(starts[row], starts[row + 1]):
+                table[key, entries[np.uint64(at)]] += count
 
 
 @njit(cache=True, nogil=True)

@@ -13,12 +13,12 @@ from aitools_viz.core.compositional.structure import Set, Sets, ancestral, paren
 from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
-_MOST_CELLS = 5_000_000
+MOST_CELLS = 5_000_000
 
 
 def _too_many_cells() -> TooLargeError:
     return TooLargeError(
-        f"Composing these sets takes over {_MOST_CELLS:,} cells, which is the limit. "
+        f"Composing these sets takes over {MOST_CELLS:,} cells, which is the limit. "
         "Use a model with smaller sets, or with the running intersection property."
     )
 
@@ -78,7 +78,7 @@ class Factor:
         ours, theirs = np.split(numbers, [len(self.values)])
         sizes = np.bincount(theirs, minlength=len(examples))
         matches = sizes[ours]
-        if (total := int(matches.sum())) > _MOST_CELLS:
+        if (total := int(matches.sum())) > MOST_CELLS:
             raise _too_many_cells()
         left = np.repeat(np.arange(len(ours)), matches)
         shift = np.cumsum(sizes)[ours] - np.cumsum(matches)
@@ -90,7 +90,7 @@ class Factor:
 UNIT = Factor((), np.empty((1, 0), np.int32), np.ones(1))
 
 
-def _eliminations(sets: Sequence[Set], kept: Set) -> Iterator[tuple[list[int], set[int]]]:
+def eliminations(sets: Sequence[Set], kept: Set) -> Iterator[tuple[list[int], set[int]]]:
     """Sum out all but `kept`, the variable of fewest neighbours first. Each step gives the tables to multiply, and the
     variables that are still needed of their product. That product is numbered after all earlier tables.
     """
@@ -121,7 +121,7 @@ def composed_marginal(sequence: Sequence[Factor], variables: Set) -> Factor:
     sets = tuple(factor.variables for factor in sequence)
     shared = separators(sets)
     pool = dict(enumerate(sequence[index].given(shared[index]) for index in ancestral(sets, variables)))
-    steps = _eliminations([factor.variables for factor in pool.values()], variables)
+    steps = eliminations([factor.variables for factor in pool.values()], variables)
     for number, (used, needed) in enumerate(steps, len(pool)):
         product = reduce(Factor.__mul__, [pool.pop(index) for index in used])
         pool[number] = product.marginal(tuple(other for other in product.variables if other in needed))
@@ -163,9 +163,9 @@ def check_effort(sequence: Sequence[Factor]) -> None:
 
     scopes, total = [set(factor.variables) for factor in sequence], 0.0
     filled = [math.log(len(factor.values)) - log_size(factor.variables) for factor in sequence]
-    for used, needed in _eliminations([factor.variables for factor in sequence], ()):
+    for used, needed in eliminations([factor.variables for factor in sequence], ()):
         cells = log_size(set().union(*(scopes[index] for index in used))) + sum(filled[index] for index in used)
-        if cells > math.log(_MOST_CELLS) or (total := total + math.exp(cells)) > _MOST_CELLS:
+        if cells > math.log(MOST_CELLS) or (total := total + math.exp(cells)) > MOST_CELLS:
             raise _too_many_cells()
         scopes.append(needed)
         filled.append(min(max(cells, 0.0) - log_size(needed), 0.0))

@@ -17,6 +17,7 @@ from aitools_viz.core.compositional.estimation import PSEUDO_COUNT, check_pseudo
 from aitools_viz.core.compositional.factors import Factor, composed_marginal, composed_marginals
 from aitools_viz.core.compositional.junction import JunctionTree
 from aitools_viz.core.compositional.marginals import Marginals
+from aitools_viz.core.compositional.solver import JunctionSolver
 from aitools_viz.core.compositional.structure import Set, Sets, parse_structure
 from aitools_viz.core.data.evidence import Evidence
 from aitools_viz.core.data.schema import Schema, as_table
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
     from aitools_viz.core.circuits.circuit import Circuit
+    from aitools_viz.core.compositional.pairs import PairTable
 
 Names = tuple[Hashable, ...]
 _MOST_JOINT_CELLS = 2**20
@@ -248,6 +250,22 @@ class CompositionalModel(HoldsTable, DensityModel):
         groups = structure.locate_disjoint(left, right, given, self._schema.names)
         return chordal.implies(self._shown, len(self._schema), *groups)
 
+    def pairs(self) -> "PairTable":
+        """A row for each pair of variables: how strongly they are related, and how much of that the model misses.
+
+        `linked` says whether a set holds both. `bits` is their mutual information in the table, and `p_value` the G²
+        test that it is 0. Where both are ordered, `sign` is that of their rank correlation. `unexplained_bits` is the
+        divergence of their table from the model's. Without a table, `bits` and `sign` are the model's own.
+
+        >>> import aitools_viz as av
+        >>> model = av.CompositionalModel(av.load_dataset("reinis")[["A", "B", "C"]], "(A)(B,C)")
+        >>> model.pairs()["unexplained_bits"].round(4).to_dict()
+        {('A', 'B'): 0.0038, ('A', 'C'): 0.0108, ('B', 'C'): 0.0}
+        """
+        from aitools_viz.core.compositional.pairs import pair_table
+
+        return pair_table(self)
+
     def to_distribution(self) -> Distribution:
         """The joint table that the model's answers come from, pseudo-count included. It may have 2²⁰ cells.
 
@@ -337,6 +355,13 @@ class CompositionalModel(HoldsTable, DensityModel):
             return given_tree(self._schema, self._state.tables)
         return tree_of(self._schema, fit_tables(self._state.source, self._generating, self._state.pseudo_count))
 
+    @cached_property
+    def _solver(self) -> JunctionSolver:
+        return JunctionSolver(self._tree, lambda: tables_of(self) if self._state.pseudo_count else ())
+
+    def _is_unfounded(self, evidence: Evidence) -> bool:
+        return self._solver.is_unfounded(evidence)
+
     def _size(self, members: Set) -> int:
         source = self._state.source
         return math.prod(self._schema[j].size for j in members) if source is None else source.size(members)
@@ -361,6 +386,11 @@ def tables_of(model: CompositionalModel) -> list[Factor]:
     state = model._state
     tables = list(state.tables) if state.source is None else [state.source.marginal(own) for own in state.sets]
     return composed_marginals(tables, model._shown) if state.is_converted else tables
+
+
+def junction_of(model: CompositionalModel) -> JunctionTree:
+    """What the model's answers come from."""
+    return model._tree
 
 
 def ascending_sets(model: CompositionalModel) -> Sets:

@@ -7,7 +7,15 @@ from itertools import combinations
 from scipy.special import chdtrc
 
 from aitools_viz.core.compositional.cells import Cells
-from aitools_viz.core.compositional.chordal import Graph, cliques, common_neighbours, graph_of, missing_edges, reachable
+from aitools_viz.core.compositional.chordal import (
+    Graph,
+    Neighbours,
+    cliques,
+    common_neighbours,
+    graph_of,
+    missing_edges,
+    reachable,
+)
 from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.marginals import Marginals, NeedsTableError
 from aitools_viz.core.compositional.scores import Scores, as_float, check_defined, deviance, score
@@ -47,6 +55,8 @@ class Move:
     """Which model of the previous step's beam the move starts from."""
     skipped: str = ""
     """Why the search passed over this move, although it ranked high enough."""
+    is_exchange: bool = False
+    """Whether several edges changed at once, of which `pair` is the chief one. Only `change` is then of them all."""
 
     @property
     def given(self) -> Set:
@@ -64,7 +74,7 @@ class Obstacle:
     cycle: Set = ()
 
 
-def _test(cells: Cells, pair: Set, given: Set) -> tuple[float, float, int, float]:
+def independence_test(cells: Cells, pair: Set, given: Set) -> tuple[float, float, int, float]:
     """The cost, G², its degrees of freedom and its p-value."""
     a, b = pair
     cost = cells.information(a, b, given)
@@ -72,12 +82,12 @@ def _test(cells: Cells, pair: Set, given: Set) -> tuple[float, float, int, float
     return cost, statistic, test_df, float(chdtrc(min(as_float(test_df), 1e300), statistic)) if test_df else 1.0
 
 
-def edge_move(cells: Cells, graph: Graph, before: Scores, pair: Set, parent: int = 0) -> Move:
+def edge_move(cells: Cells, graph: Neighbours, before: Scores, pair: Set, parent: int = 0) -> Move:
     """Take an edge out of a chordal graph, or put it in, where the graph stays chordal."""
     a, b = pair
     shared = graph[a] & graph[b]
     given, members = tuple(sorted(shared)), tuple(sorted({a, b, *shared}))
-    cost, statistic, test_df, p_value = _test(cells, pair, given)
+    cost, statistic, test_df, p_value = independence_test(cells, pair, given)
     stored = cells.size(members) - 1
     for kept, other in (a, b), (b, a):
         if common_neighbours(graph, (kept, *given)) <= {other}:
@@ -90,10 +100,16 @@ def edge_move(cells: Cells, graph: Graph, before: Scores, pair: Set, parent: int
     return Move(pair, members, cost, -sign * cost, after, statistic, test_df, p_value, adds=adds, parent=parent)
 
 
+def exchange_move(cells: Cells, before: Scores, pair: Set, sets: Sets) -> Move:
+    """The move to another structure, which came about for the sake of this pair."""
+    after, (cost, statistic, test_df, p_value) = score(cells, sets), independence_test(cells, pair, ())
+    return Move(pair, pair, cost, after.kl - before.kl, after, statistic, test_df, p_value, adds=True, is_exchange=True)
+
+
 def toggle(graph: Graph, pair: Set) -> None:
+    """The ends get new sets of neighbours, so a copy of the graph can share all its sets."""
     a, b = pair
-    graph[a] ^= {b}
-    graph[b] ^= {a}
+    graph[a], graph[b] = graph[a] ^ {b}, graph[b] ^ {a}
 
 
 def _halved(sets: Sets, members: Set, pair: Set) -> Sets:
@@ -114,7 +130,7 @@ def candidates(cells: Cells, sets: Sets, rule: str, required: Sets = (), parent:
             halved = _halved(sets, members, pair)
             kept = nontrivial(halved)
             if all(any(a in other and b in other for other in kept) for a, b in required):
-                cost, statistic, test_df, p_value = _test(cells, pair, without(members, *pair))
+                cost, statistic, test_df, p_value = independence_test(cells, pair, without(members, *pair))
                 after, dropped = score(cells, kept), tuple(halved[index] for index in trivial(halved))
                 change = after.kl - before.kl
                 found.append(

@@ -1,6 +1,6 @@
 """What every search gives: its steps, as plain state, and the table and the models that they stand for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any
@@ -31,7 +31,7 @@ class Visit:
     """A model that a search reached, and the move that led to it."""
 
     sets: Sets
-    """Empty after the first step of a stepwise search, where `sets_at` works it out from the moves."""
+    """Empty after a single edge of a decomposable stepwise search, where `sets_at` works it out from the moves."""
     scores: Scores
     move: Move | None = None
 
@@ -41,7 +41,7 @@ class Step:
     """A row of the table: the models kept, best first, and the ranked moves that they were chosen from."""
 
     beam: tuple[Visit, ...]
-    candidates: tuple[Move, ...] = ()
+    candidates: Sequence[Move] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,7 @@ class SearchState:
     pseudo_count: float
     steps: tuple[Step, ...]
     rule: str = "chordal"
+    """Which moves there are: "chordal", "published", or "network" for the arrows of a Bayesian network."""
     k: int = 1
     stop_reason: str = ""
     rejected: tuple[Move, ...] = ()
@@ -211,8 +212,10 @@ def _admitted_rows(state: SearchState, allowance: Allowance) -> Iterator[int]:
     # Each step of a stepwise search is better than the last. Going back, only an edge that returns forms a new set.
     for row in reversed(range(len(visits))):
         yield row
-        if (move := visits[row].move) and not move.adds and not allowance.admit((move.members,)):
-            return
+        if (move := visits[row].move) and (move.is_exchange or not move.adds):
+            returning = sets_at(state, row - 1) if move.is_exchange else (move.members,)
+            if not allowance.admit(returning):
+                return
 
 
 def model_for(state: SearchState, sets: Sets, scores: Scores, is_optimal: bool = False) -> CompositionalModel:
@@ -239,8 +242,9 @@ def sets_at(state: SearchState, row: int, rank: int = 0) -> Sets:
     """The structure in a row."""
     if sets := state.steps[row].beam[rank].sets:
         return sets
-    graph = graph_of(state.steps[0].beam[0].sets, len(state.schema))
-    for step in state.steps[1 : row + 1]:
+    known = next(earlier for earlier in reversed(range(row)) if state.steps[earlier].beam[0].sets)
+    graph = graph_of(state.steps[known].beam[0].sets, len(state.schema))
+    for step in state.steps[known + 1 : row + 1]:
         toggle(graph, step.candidates[0].pair)
     return cliques(graph)
 
@@ -250,5 +254,6 @@ def _describe(move: Move | None, state: SearchState) -> dict[str, Any]:
     if move is None:
         return dict.fromkeys(columns)
     names = state.schema.names
-    words = ["add" if move.adds else "remove", move.independence(names), format_structure([move.members], names)]
+    kind = "exchange" if move.is_exchange else "add" if move.adds else "remove"
+    words = [kind, move.independence(names), format_structure([move.members], names)]
     return dict(zip(columns, [*words, move.cost, move.statistic, move.test_df, move.p_value], strict=True))

@@ -156,6 +156,11 @@ def families(sets: Sets) -> dict[int, Set]:
     return found
 
 
+def links(sets: Sets) -> set[Set]:
+    """The pairs that an arrow of that network joins, each in ascending order."""
+    return {(min(child, j), max(child, j)) for child, own in families(sets).items() for j in own}
+
+
 def rip_order(sets: Iterable[Set]) -> Sets:
     """An order that has the running intersection property if any has, and that ignores the order given.
 

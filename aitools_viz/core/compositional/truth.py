@@ -1,17 +1,21 @@
 """A learned structure beside a known one, and the known networks that are built in."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+import pandas as pd
+
 from aitools_viz.core.compositional.chordal import edges
-from aitools_viz.core.compositional.distribution import Distribution, divergence
+from aitools_viz.core.compositional.distribution import Distribution, divergence, levels_of
 from aitools_viz.core.compositional.marginals import NeedsTableError
-from aitools_viz.core.compositional.model import CompositionalModel, ascending_sets
+from aitools_viz.core.compositional.model import CompositionalModel, ascending_sets, model_of, state_of
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.compositional.structure import Set, Sets, families, nontrivial, parse_structure
+from aitools_viz.core.data.schema import Schema
+from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.wording import listing
 
@@ -90,7 +94,7 @@ class StructureComparison:
     def kl(self) -> float | None:
         """Div(truth ‖ learned) in bits. None if the truth is only a structure, or the tables are not at hand."""
         try:
-            return None if self._truth is None else divergence(self._truth, self._learned)
+            return None if self._truth is None else divergence(_in_labels_of(self._truth, self._learned), self._learned)
         except (NeedsTableError, TooLargeError):
             return None
 
@@ -101,6 +105,22 @@ class StructureComparison:
     def _named(self, pairs: Iterable[Set]) -> Pairs:
         names = self._learned.variables
         return tuple((names[a], names[b]) for a, b in sorted(pairs))
+
+
+def _in_labels_of(truth: CompositionalModel, learned: CompositionalModel) -> CompositionalModel:
+    """A network's file has only text, so its "1" and "TRUE" stand for the 1 and True of a table that was read."""
+    state, variables = state_of(truth), {variable.name: variable for variable in state_of(learned).schema}
+    if state.source is not None:
+        return truth
+    relabelled = []
+    for variable in state.schema:
+        if type(variable) is CategoricalVariable:
+            theirs = levels_of(variables[variable.name])[:-1]
+            known = dict(zip(variable.encode(pd.Series(theirs, dtype=object)).tolist(), theirs, strict=True))
+            labels = tuple(known.get(code, label) for code, label in enumerate(variable.labels))
+            variable = replace(variable, labels=labels) if len(set(labels)) == len(labels) else variable
+        relabelled.append(variable)
+    return model_of(replace(state, schema=Schema(tuple(relabelled))))
 
 
 def _pattern(sets: Sets) -> tuple[set[frozenset[int]], set[tuple[int, Set]]]:

@@ -1,7 +1,7 @@
 """The columns that name rows or people. A model would learn nothing true from them, and could give the names away."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -29,9 +29,12 @@ _FULL_NAME = rf"{_CAPITALISED}(?:,? (?:\p{{Ll}}{{1,3}} ){{0,2}}{_CAPITALISED}){{
 _MANY_VALUES = 20
 _MADE_UP_NAME = re.compile(r"[A-Za-z]?_?[0-9]+")
 
+Sizes = Mapping[Hashable, int] | None
+"""The number of distinct values of some columns, where the caller knows it. One with a few needs no closer look."""
+
 
 def without_ids(
-    table: pd.DataFrame, kept: Collection[Hashable] = (), are_records: bool = True
+    table: pd.DataFrame, kept: Collection[Hashable] = (), are_records: bool = True, sizes: Sizes = None
 ) -> tuple[pd.DataFrame, LeftOut]:
     """The table that a learner takes, and what it leaves out. That is never a column in `kept`, nor all of them.
 
@@ -40,7 +43,7 @@ def without_ids(
     (((1, 'PassengerId'),), ())
     """
     stated = table.attrs.get(IDS)
-    found = set(stated if isinstance(stated, list | tuple) else id_like_columns(table, are_records))
+    found = set(stated if isinstance(stated, list | tuple) else id_like_columns(table, are_records, sizes))
     names = table.columns.tolist()
     left_out = tuple((j, name) for j, name in enumerate(names) if name in found and name not in kept)
     if len(left_out) in (0, len(names)):
@@ -53,7 +56,7 @@ def without_ids(
     return table.iloc[:, np.delete(np.arange(len(names)), [j for j, _ in left_out])], left_out
 
 
-def id_like_columns(table: pd.DataFrame, are_records: bool = True) -> list[Hashable]:
+def id_like_columns(table: pd.DataFrame, are_records: bool = True, sizes: Sizes = None) -> list[Hashable]:
     """The columns that name rows or people, and say nothing about them. The table's target is never one.
 
     In a table of frequencies the rows are no records, and labels that differ in every row are to be expected.
@@ -70,6 +73,7 @@ def id_like_columns(table: pd.DataFrame, are_records: bool = True) -> list[Hasha
     is_suspect[is_number] = _count_rows(starts.to_numpy(dtype=float, na_value=np.nan), starts.index)
     names, target, found = table.columns.tolist(), table.attrs.get(TARGET), []
     suspects = [j for j, name in enumerate(names) if is_suspect[j] or (is_number[j] and _is_id_name(name))]
+    suspects = [j for j in suspects if (sizes or {}).get(names[j], 5) >= 5]
     for j in track(suspects, "Looking for IDs", len(suspects)) if suspects else ():
         with suppress(TypeError):  # a cell that is no label, which the schema refuses by name
             if names[j] != target and _is_id_like(names[j], table.iloc[:, j], are_records):

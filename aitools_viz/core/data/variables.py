@@ -289,9 +289,14 @@ class ContinuousVariable:
 Variable = CategoricalVariable | ContinuousVariable
 
 
-def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False) -> Variable:
-    """Text, boolean, `category` and 0/1 columns are categorical; other numbers, dates and durations are continuous."""
-    variable = _of_values(name, column, categorical)
+def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False, texts: Sequence[str] = ()) -> Variable:
+    """Text, boolean, `category` and 0/1 columns are categorical; other numbers, dates and durations are continuous.
+
+    A caller that has the distinct `texts` of a column of strings spares it a second reading.
+    """
+    variable = (
+        CategoricalVariable(name, _sorted(texts), str(column.dtype)) if texts else _of_values(name, column, categorical)
+    )
     if not column.attrs:
         return variable
     if isinstance(variable, CategoricalVariable) and types.is_hashable(target := column.attrs.get(TARGET)):

@@ -11,6 +11,7 @@ from aitools_viz.core.checks import flag
 from aitools_viz.core.data.places import Place, binary, replacing
 from aitools_viz.core.storage.aitools_text import is_aitools_model
 from aitools_viz.core.storage.archive import ModelFileError, is_archive, read_archive, write_archive
+from aitools_viz.core.storage.networks import NETWORK_ENDINGS, network_format
 
 # The formats of tables, models and graphs that Python's own list of file types lacks.
 _OTHER_ENDINGS = (
@@ -18,7 +19,7 @@ _OTHER_ENDINGS = (
     *(".bif", ".xmlbif", ".bifxml", ".xdsl", ".net", ".uai", ".gv", ".graphml", ".gml", ".gexf", ".docx", ".pptx"),
     *(".pkl", ".pickle", ".joblib", ".onnx", ".pmml", ".npy", ".npz", ".rds", ".dt", ".rf", ".gef"),
 )
-_HEAD = 4096
+_HEAD = 16_384
 
 
 def save(model: Any, path: Place, *, rows: bool = False) -> None:
@@ -63,7 +64,9 @@ def saved_bytes(model: Any, rows: bool = False, target: Hashable | None = None) 
 
 
 def load(path: Place) -> Any:
-    """Open what `save` wrote, or a tree, forest or circuit of the C++ aitools library. The content tells which.
+    """Open what `save` wrote, a model of the C++ aitools library, or a Bayesian network. The content tells which.
+
+    A network is in BIF, XMLBIF or Hugin's NET format, and becomes a `CompositionalModel`.
 
     `path` may be a binary file object. No code in a file is run, and a damaged file raises a ValueError.
 
@@ -84,13 +87,18 @@ def load(path: Place) -> Any:
         raise ModelFileError("The file is empty, or was already read to its end. Give a saved model from its start.")
     if not is_model_file(head):
         raise ModelFileError(
-            "This is no model saved by aitools-viz or by the C++ aitools library. For a table, use read_table."
+            "This is no model saved by aitools-viz or by the C++ aitools library, and no Bayesian network in BIF, "
+            "XMLBIF or NET format. For a table, use read_table."
         )
     if is_archive(head):
         from aitools_viz.core.storage.contents import model_in
 
         can_seek = isinstance(file, io.BufferedReader | io.BytesIO) and file.seekable()
         return model_in(read_archive(file if can_seek else io.BytesIO(head + file.read())))
+    if network_format(head):
+        from aitools_viz.core.storage.network_reading import read_network
+
+        return read_network(head + file.read())
     from aitools_viz.core.storage.aitools_models import parse_model
 
     return parse_model(head + file.read())
@@ -98,14 +106,15 @@ def load(path: Place) -> Any:
 
 def is_model_file(content: bytes) -> bool:
     """Whether a file is one for `load` rather than a table. Only its start is looked at, so it may be damaged."""
-    return is_archive(content) or is_aitools_model(content[:_HEAD])
+    return is_archive(content) or is_aitools_model(content[:_HEAD]) or bool(network_format(content[:_HEAD]))
 
 
 def _check_path(path: Path) -> None:
     """The name must not promise another format, and a file that is there must be one of ours."""
     kind = mimetypes.MimeTypes().types_map[True].get(ending := path.suffix.lower())
     if ending in _OTHER_ENDINGS or kind not in (None, "application/zip", "application/octet-stream"):
-        raise ValueError(f"save writes the format of aitools-viz, and no {ending} file. End the name in .avz.")
+        other = ", or use export" * (ending in NETWORK_ENDINGS)
+        raise ValueError(f"save writes the format of aitools-viz, and no {ending} file. End the name in .avz{other}.")
     if path.is_file():
         with path.open("rb") as file:
             head = file.read(_HEAD)

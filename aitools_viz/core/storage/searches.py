@@ -13,6 +13,7 @@ from aitools_viz.core.compositional.greedy import GreedySearch
 from aitools_viz.core.compositional.moves import Move, toggle
 from aitools_viz.core.compositional.scores import check_defined
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, state_of, state_without_rows
+from aitools_viz.core.compositional.soundness import Soundness
 from aitools_viz.core.compositional.structure import Sets, has_rip
 from aitools_viz.core.reporting import track
 from aitools_viz.core.storage.archive import FINITE, Document, Section
@@ -69,6 +70,7 @@ def _write_moves(moves: Sequence[Move]) -> Document:
         "set_size": np.array([len(move.members) for move in moves], np.int32),
         "set": np.array([j for move in moves for j in move.members], np.int32),
         "adds": column("adds", bool),
+        "exchange": column("is_exchange", bool),
         "parent": column("parent", np.int32),
         **{key: column(key, np.float64) for key in ("cost", "change", "statistic", "p_value")},
         "test_df": encode([move.test_df for move in moves]),
@@ -81,12 +83,14 @@ def _write_moves(moves: Sequence[Move]) -> Document:
 def read_search(document: Section) -> Search:
     schema, method = read_labelled(document), document.choice("method", ("greedy", "exhaustive", "stepwise"))
     source, size = read_source(document, schema), len(schema)
-    rule = document.choice("rule", ("chordal", "published"))
+    rule = document.choice("rule", ("chordal", "published", *["network"] * (method == "stepwise")))
     visits, moves = _read_visits(document, size), _read_moves(document.section("moves"), size)
+    soundness = Soundness(source, ())
     for visit in track(visits, "Checking the models", len(visits)):
         # The chordal rule goes on from these models, and relies on it.
         document.require(method != "greedy" or rule == "published" or has_rip(visit.sets), "models", "be decomposable")
-        if isinstance(source, Cells) or all(map(source.holds, visit.sets)):
+        is_held = isinstance(source, Cells) or all(map(source.holds, visit.sets))
+        if is_held and (rule != "network" or soundness.doubtful(visit.sets) is not None):
             require_defined(check_defined, source, visit.sets)
     steps, visits_left, moves_left = [], iter(visits), iter(moves)
     for row in document.sections("steps"):
@@ -100,7 +104,7 @@ def read_search(document: Section) -> Search:
     for step, following in zip(steps, [*later, rejected], strict=True):
         document.require(all(move.parent < len(step.beam) for move in following), "moves/parent", "be in the beam")
     first, is_whole = visits[0].sets, all(visit.sets for visit in visits)
-    if method == "stepwise" and not is_whole:
+    if method == "stepwise" and rule != "network" and not is_whole:
         is_whole = bool(first) and has_rip(first) and optimum is None and _stays_chordal(steps, size)
     document.require(is_whole, "models", "have their sets, or follow from moves that keep them decomposable")
     state = SearchState(
@@ -164,6 +168,8 @@ def _read_moves(section: Section, size: int) -> list[Move]:
         "skipped": section.items("skipped", str, n),
         "scores": read_scores(section.section("scores"), n),
     }
+    if section.has("exchange"):
+        columns["is_exchange"] = section.array("exchange", bool, (n,)).tolist()
     rows = track(zip(*columns.values(), strict=True), "Reading the moves", n)
     return [Move(**dict(zip(columns, row, strict=True))) for row in rows]
 
@@ -172,6 +178,11 @@ def _stays_chordal(steps: Sequence[Step], size: int) -> bool:
     """Whether the first candidate of each step of a stepwise search leads to a decomposable model again."""
     graph, everything = graph_of(steps[0].beam[0].sets, size), set(range(size))
     for step in track(steps[1:], "Checking the steps", len(steps) - 1):
+        if sets := step.beam[0].sets:
+            if not has_rip(sets):
+                return False
+            graph = graph_of(sets, size)
+            continue
         if not step.candidates:
             return False
         a, b = step.candidates[0].pair

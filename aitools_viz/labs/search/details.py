@@ -17,13 +17,12 @@ from aitools_viz.core.compositional.structure import (
     rip_violation,
     trivial,
 )
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.labs.html.controls import entry
 from aitools_viz.labs.html.markup import bold, button, clipped, join, note, tag
 from aitools_viz.labs.search import panels
 from aitools_viz.labs.search.paper import departure_note
-from aitools_viz.labs.search.state import SearchState
-
-WITHHELD = "This row's model needs the table, which was not saved. The best row answers without it."
+from aitools_viz.labs.search.state import WITHHELD, SearchState
 
 
 def details(lab: SearchState) -> Markup:
@@ -51,6 +50,9 @@ def _order_note(lab: SearchState) -> Markup | None:
     sets, naming = lab.sets(), lab.naming
     if has_rip(sets):
         return None
+    if lab.is_network:
+        why = "No order makes them decomposable." * (not has_rip(rip_order(sets)))
+        return note(f"A Bayesian network: each set is a variable with its parents. {why}")
     idle = clipped(naming.structure([sets[index] for index in trivial(sets)]), 200)
     parts = [] if lab.structure else [violation_text(lab)]
     parts += [join("Trivial, and so without effect or edge: ", bold(idle), ".")] * bool(trivial(sets))
@@ -100,4 +102,6 @@ def _set_table(lab: SearchState, members: Set) -> Markup:
         factor = composed_marginal(state.tables, members) if state.source is None else state.source.marginal(members)
     except NeedsTableError:
         return note(WITHHELD)
+    except TooLargeError as problem:
+        return note(str(problem))
     return panels.probability_table(factor, lab.naming)

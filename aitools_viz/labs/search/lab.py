@@ -7,7 +7,8 @@ from functools import partial
 from markupsafe import Markup
 
 from aitools_viz.core.compositional import search as searches
-from aitools_viz.core.compositional.structure import format_independence, independences
+from aitools_viz.core.compositional.structure import format_independence, independences, links
+from aitools_viz.core.storage.networks import network_bytes
 from aitools_viz.core.wording import counted, keywords
 from aitools_viz.graphs.beams import beam_scene, lineage, member_id
 from aitools_viz.graphs.scene import Focus
@@ -20,8 +21,10 @@ from aitools_viz.labs.panels.applying import USE_TAB
 from aitools_viz.labs.panels.posteriors import evidence_view
 from aitools_viz.labs.panels.samples import sample_downloads, sample_tiles
 from aitools_viz.labs.search import composing, panels, truth
-from aitools_viz.labs.search.details import WITHHELD, details, violation_text
+from aitools_viz.labs.search.details import details, violation_text
 from aitools_viz.labs.search.fits import fit_tiles
+from aitools_viz.labs.search.networks import truth_controls
+from aitools_viz.labs.search.pairs import pair_tiles
 from aitools_viz.labs.search.paper import departure
 from aitools_viz.labs.search.path import search_of
 from aitools_viz.labs.search.rules import rule_tiles
@@ -62,6 +65,12 @@ class SearchLab(SearchState):
                 return join("Not decomposable in this order. ", violation, f" {scores}.")
             structure = bold(clipped(naming.structure(sets), 520))
             return join(structure, f" is decomposable, with {scores}. Step to go back to the search.")
+        if self.is_network and self.step is None:
+            size = f"{counted(len(sets), 'variable')} and {counted(len(links(sets)), 'arrow')}"
+            return join(
+                "A Bayesian network of ", bold(size), f", with {panels.size_text(self.model.free_parameters)} free "
+                "parameters. Click a variable to ask about it, or step through its families.",
+            )  # fmt: skip
         added = bold(naming.structure([sets[self.at]]))
         if not self.at:
             return join("The generating sequence begins with the distribution of ", added, ".")
@@ -86,7 +95,9 @@ class SearchLab(SearchState):
 
     def controls(self) -> Markup:
         if self.data is None:
-            return note(_SAVED_WITHOUT) if self.rows and not self.has_table else Markup("")
+            if self.rows:
+                return Markup("") if self.has_table else note(_SAVED_WITHOUT)
+            return truth_controls(self) if self.can_answer and self.operands() is None else Markup("")
         fields = [field(self, name) for name in ("method", "rule", "criterion", "k")]
         if self.found()[0] != "greedy":
             fields = [field(self, "method"), field(self, "criterion", {"bic": "BIC", "aic": "AIC"})]
@@ -119,7 +130,7 @@ class SearchLab(SearchState):
     def inspector(self) -> Markup:
         tabs = segments(self, "panel", self.open_panel, "tabs")
         if self.open_panel == "evidence":
-            return join(tabs, evidence_view(self) if self.can_answer else note(WITHHELD))
+            return join(tabs, evidence_view(self) if self.can_answer else note(self.withheld()))
         view = {"step": details, "operator": composing.inspector, "truth": truth.inspector}[self.open_panel]
         return join(tabs, tag("div", view(self), style="margin-top:6px"))
 
@@ -129,10 +140,12 @@ class SearchLab(SearchState):
 
     def tabs(self) -> Tabs:
         asking: Tabs = {"Samples": partial(sample_tiles, self), USE_TAB: partial(self.using.tiles, self)}
+        pairs: Tabs = {"Pairs": partial(pair_tiles, self)}
+        asking = pairs | asking if self.rows else asking | pairs
+        if not self.can_answer:
+            asking = {name: lambda: [Tile("No answer", tag("div.padded", note(self.withheld())))] for name in asking}
         if not self.rows:
             return asking
-        if not self.can_answer:
-            asking = {name: lambda: [Tile("No answer", tag("div.padded", note(WITHHELD)))] for name in asking}
         return {
             **self._path_tabs(),
             "KL against df": partial(fit_tiles, self),
@@ -171,6 +184,7 @@ class SearchLab(SearchState):
 
         files = super().downloads() | {"The model": lambda: save(self.model, self.title)}
         if self.can_answer:
+            files |= {f"As a network, {name}": partial(self._network_file, name) for name in ("BIF", "XMLBIF", "NET")}
             files |= sample_downloads(self)
         else:
             del files["The model"]
@@ -181,6 +195,9 @@ class SearchLab(SearchState):
             "Its table, CSV": lambda: table_file(search_of(self.rows).table, "search table", "csv"),
             "Its table, LaTeX": lambda: search_latex_file(search_of(self.rows).table, self.rows[0].state.decider),
         }
+
+    def _network_file(self, name: str) -> Download:
+        return Download(f"network.{name.lower()}", network_bytes(self.model, f".{name}"))
 
     def _table_notes(self) -> Markup | None:
         """What became of holes and empty columns. It stays beside the settings, where it covers no row."""

@@ -9,9 +9,11 @@ from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.moves import Move
 from aitools_viz.core.compositional.scores import Scores
+from aitools_viz.core.compositional.structure import Set, format_names, links
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.naming import Naming
+from aitools_viz.graphs.pairs import p_text
 from aitools_viz.graphs.search_tables import criterion_text
 from aitools_viz.graphs.search_tables import size_text as size_text
 from aitools_viz.labs.html.markup import bold, clipped, facts, join, meter, note, pseudocode, table, tag
@@ -23,9 +25,11 @@ _WRITTEN_OUT_UP_TO = 10
 _LONGEST_STRUCTURE = 800
 
 
-def move_text(move: Move, naming: Naming, width: float) -> Markup:
+def move_text(move: Move, naming: Naming, width: float, shows_given: bool = False) -> Markup:
     """The independence that a split brings in, or the edge that is added. Its variables' names show on hover."""
-    whole = "join " + "–".join(naming.short[j] for j in move.pair) if move.adds else move.independence(naming.short)
+    joined = ("exchange for " if move.is_exchange else "join ") + "–".join(naming.short[j] for j in move.pair)
+    joined += f" | {format_names(move.given, naming.short)}" * (shows_given and bool(move.given))
+    whole = joined if move.adds else move.independence(naming.short)
     pair, bar, given = whole.partition(" | ")
     shorter = (pair + bar + ",".join([*given.split(",")[:n], "…"]) for n in range(min(given.count(","), 12), -1, -1))
     text = next(
@@ -117,19 +121,43 @@ def row_sentence(rows: Sequence[Row], index: int, row: Row, naming: Naming) -> M
         is_empty = len(rows) == 1 and max(map(len, row.sets)) == 1 < len(row.sets) and state.criterion == "bic"
         return join(f"The search starts from {start}: {fit}", ending, " AIC asks less of a link." * is_empty)
     a, b = (_named(naming, j) for j in move.pair)
+    if move.is_exchange:
+        return join(_exchange_sentence(rows[index - 1], row, join(bold(a), " and ", bold(b)), naming), ending)
     who = "you " * row.is_own + ("join" if move.adds else "cut")
     who = f"from #{move.parent + 1} of row {index}, {who}" if len(rows[index - 1].beam) > 1 else who
     given = ", ".join(naming.short[j] for j in move.given[:8]) + ", …" * (len(move.given) > 8)
     relation = ("dependent" if move.adds else "independent") + (f" given {given}" if given else "")
-    if not move.adds and any(set(move.pair) <= set(members) for members in row.sets):
-        relation = "apart in one set, but still together in another"
+    is_network, is_kept = state.rule == "network", any(set(move.pair) <= set(members) for members in row.sets)
+    if not move.adds and is_kept:
+        together = f"{relation}, and only the parents of one child"
+        relation = together if is_network else "apart in one set, but still together in another"
     change = "falls" if move.change < -5e-6 else "rises"
     surprise = f", though the split looked as cheap as {move.cost:.5f}" if abs(move.change) - move.cost > 1e-5 else ""
+    if is_network:
+        further = _edge_list(links(row.sets) - links(rows[index - 1].sets) - {move.pair}, naming)
+        surprise = f", with {further} joined too because some of their cells never occur" * bool(further)
     return join(
         f"{who.capitalize()} ", bold(a), " and " if move.adds else " from ", bold(b),
         f": now {relation}. KL {change} by {abs(move.change):.5f} to ", bold(f"{row.scores.kl:.5f}"),
         f"{surprise}, and df is {size_text(row.scores.df)}.", ending,
     )  # fmt: skip
+
+
+def _exchange_sentence(before: Row, row: Row, pair: Markup, naming: Naming) -> Markup:
+    assert row.move is not None
+    old, new, decider = links(before.sets), links(row.sets), row.state.decider
+    parts = {"cut": _edge_list(old - new, naming), "join": _edge_list(new - old, naming)}
+    changes = ", and ".join(f"{verb} {listed}" for verb, listed in parts.items() if listed) or "turn some arrows"
+    fall = getattr(before.scores, decider) - getattr(row.scores, decider)
+    way = "let weaker arrows in and prune again" if row.state.rule == "network" else join("make room for ", pair)
+    return join(
+        "No single step helps, so ", way, f": {changes}. {decider.upper()} falls by ", bold(criterion_text(fall)), "."
+    )
+
+
+def _edge_list(pairs: set[Set], naming: Naming) -> str:
+    texts = [f"{naming.short[a]}–{naming.short[b]}" for a, b in sorted(pairs)]
+    return ", ".join(texts[:4]) + f" and {len(texts) - 4} more" * (len(texts) > 4)
 
 
 def _named(naming: Naming, position: int) -> Markup:
@@ -147,12 +175,11 @@ def score_facts(scores: Scores) -> Markup:
 
 def move_formula(move: Move, naming: Naming) -> Markup:
     information = "I(" + move.independence(naming.short).replace(" ⊥", ";") + ")"
-    p_value = f"= {rounded(move.p_value, 2)}" if move.p_value else "< 1e-300"
     dropped = tag("div.bad", f"Dropped as trivial: {naming.structure(move.dropped)}") if move.dropped else None
     return tag(
         "div.formula",
         tag("div", clipped(information, 180), " = ", bold(f"{move.cost:.5f}"), " bits"),
-        tag("div", f"G² = {rounded(move.statistic)} on {size_text(move.test_df)} df, p {p_value}"),
+        tag("div", f"G² = {rounded(move.statistic)} on {size_text(move.test_df)} df, {p_text(move.p_value)}"),
         dropped,
     )
 
@@ -164,7 +191,8 @@ def candidate_table(moves: Sequence[Move], taken: Move | None, row: Row, naming:
         return note("There is nothing left to split.")
     lines = []
     for move in moves[: _MOST_ROWS * 3]:
-        text = join(move_text(move, naming, 120 if is_beam else 160), f" of #{move.parent + 1}" if is_beam else None)
+        words = move_text(move, naming, 120 if is_beam else 160, row.state.rule == "network")
+        text = join(words, f" of #{move.parent + 1}" if is_beam else None)
         name = tag("s", text) if move.skipped else text
         lines.append([name, f"{'−' * move.adds}{move.cost:.5f}", criterion_text(getattr(move.scores, decider))])
     marked = next(
@@ -224,7 +252,7 @@ def search_lines(rows: Sequence[Row], index: int, row: Row, naming: Naming) -> M
         title = f"Algorithm {1 if state.k == 1 else 2}: greedy search"
         start, options = "what the rows support" if state.start_reason else "the full model", "every allowed split"
     elif state.method == "stepwise":
-        title, options = "Stepwise search", "each edge to add or remove"
+        title, options = "Stepwise search", f"each {'arrow' if state.rule == 'network' else 'edge'} to add or remove"
         start = "a tree" if max(map(len, rows[0].sets)) > 1 else "no edges"
     else:
         return Markup("")
@@ -239,7 +267,7 @@ def search_lines(rows: Sequence[Row], index: int, row: Row, naming: Naming) -> M
         pair = ("–" if move.adds else " ⊥ ").join(naming.short[j] for j in move.pair)
         # A stepwise search keeps only its best few candidates.
         listed = len(state.steps[row.index].candidates) if state.method == "greedy" else ""
-        values |= {1: listed, 2: pair + " (yours)" * row.is_own}
+        values |= {1: listed, 2: pair + " (yours)" * row.is_own + ", by exchange" * move.is_exchange}
     if is_last := index == len(rows) - 1:
         values[3] = "stop"
     return pseudocode(title, lines, values, 3 if is_last else 2 if move else 0)

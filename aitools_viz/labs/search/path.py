@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
-from aitools_viz.core.compositional.climbing import Climber
+from aitools_viz.core.compositional.constraints import Constraints
 from aitools_viz.core.compositional.greedy import GreedySearch, branch, ranked_moves
-from aitools_viz.core.compositional.moves import Move, apply_move, joins
+from aitools_viz.core.compositional.moves import Move, Obstacle, apply_move, joins
 from aitools_viz.core.compositional.scores import Scores
 from aitools_viz.core.compositional.search import Search, SearchState, Step, Visit, sets_at, state_of
-from aitools_viz.core.compositional.stepwise import climbing_steps
-from aitools_viz.core.compositional.structure import Set, Sets
+from aitools_viz.core.compositional.stepwise import climbed
+from aitools_viz.core.compositional.structure import Set, Sets, links
+from aitools_viz.labs.search.arrows import ArrowMoves
 
 _CONTINUED_UP_TO = 60
 """With more variables, the user's own move is the last row."""
 _ALL_JOINS_UP_TO = 20
 """With more, only the joins that the search ranked best are on offer."""
+_ALL_ARROWS_UP_TO = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,12 @@ class Row:
     def move(self) -> Move | None:
         return self.beam[self.member].move
 
+    @property
+    def arrows(self) -> ArrowMoves | None:
+        """Where the search is of networks, and has its table."""
+        is_network = self.state.rule == "network" and self.state.has_rows
+        return ArrowMoves(self.state, self.sets, self.scores) if is_network else None
+
     def restart(self) -> SearchState:
         """A greedy search that begins with this row's model."""
         first = Step((Visit(self.sets, self.scores),))
@@ -54,9 +62,17 @@ class Row:
 
     def splits(self) -> list[Move]:
         """Every split of this row's model, best first. Without the table, those that the search itself ranked."""
+        if arrows := self.arrows:
+            return arrows.cuts()
         if self.state.has_rows:
             return [replace(move, parent=self.member) for move in ranked_moves(self.restart(), 0)]
         return [move for move in self._ranked() if move.parent == self.member and not move.adds]
+
+    def moves(self, pair: Set, adds: bool) -> list[Move]:
+        """The ways to cut or to join one pair."""
+        if arrows := self.arrows:
+            return [move for move in arrows.of([pair]) if move.adds == adds]
+        return self.joins([pair]) if adds else [move for move in self.splits() if move.pair == pair]
 
     def joins(self, pairs: Iterable[Set]) -> list[Move]:
         state = self.state
@@ -64,14 +80,38 @@ class Row:
 
     def choices(self, splits: list[Move]) -> list[Move]:
         """The moves that the next row is chosen from, best first: those of the whole beam, or cuts and joins."""
-        state, ranked = self.state, list(self._ranked())
+        state = self.state
         if state.method != "stepwise" or not state.has_rows:
-            return ranked or splits
-        is_narrow = len(state.schema) <= _ALL_JOINS_UP_TO
-        added = self.joins(combinations(state.cells.everything, 2)) if is_narrow else [m for m in ranked if m.adds]
+            return list(self._ranked()) or splits
+        pairs = combinations(state.cells.everything, 2)
+        if arrows := self.arrows:
+            is_narrow = len(state.schema) <= _ALL_ARROWS_UP_TO
+            added = arrows.of(sorted(set(pairs) - links(self.sets))) if is_narrow else arrows.best_joins()
+        elif len(state.schema) <= _ALL_JOINS_UP_TO:
+            added = self.joins(pairs)
+        else:
+            added = [move for move in self._ranked() if move.adds and not move.is_exchange]
         return sorted([*added, *splits], key=lambda move: round(getattr(move.scores, state.decider), 6))
 
-    def _ranked(self) -> tuple[Move, ...]:
+    def obstacle(self, pair: Set, is_edge: bool, names: Sequence[str]) -> Obstacle | None:
+        """Why an arrow may not go, or why a pair without an edge may not get one."""
+        a, b = (names[j] for j in pair)
+        if is_edge and pair not in links(self.sets):
+            return Obstacle(f"No arrow joins {a} and {b}. They share a set as the parents of another variable.")
+        if self.state.rule == "network":
+            return arrows.obstacle(pair) if (arrows := self.arrows) else None
+        if self.state.method != "stepwise":
+            return Obstacle(f"The model misses some of what links {a} and {b}, but this search only cuts edges.")
+        if self.joins([pair]):
+            return None
+        if joins(self.state.cells, self.sets, Constraints(), [pair]):
+            return Obstacle(f"An edge {a}–{b} would break a constraint.")
+        return Obstacle(
+            f"An edge {a}–{b} would close a cycle without a chord, so the model would not be decomposable. "
+            "The search “Any network” has no such limit."
+        )
+
+    def _ranked(self) -> Sequence[Move]:
         steps = self.state.steps
         return steps[self.index + 1].candidates if self.index + 1 < len(steps) else self.state.rejected
 
@@ -83,7 +123,7 @@ class Turn(NamedTuple):
     one: str
     other: str
     nth: int = 0
-    """Under the published rule an edge may lie in several sets. This counts their splits."""
+    """Under the published rule an edge may lie in several sets, and an arrow may come in several ways."""
     member: int = 0
     """Which model of the row's beam it starts from."""
     joins: bool = False
@@ -91,7 +131,7 @@ class Turn(NamedTuple):
     @classmethod
     def of(cls, rows: Sequence[Row], row: int, move: Move) -> "Turn":
         start = replace(rows[row], member=move.parent)
-        holders = [move.members] if move.adds else [own.members for own in start.splits() if own.pair == move.pair]
+        holders = [own.members for own in start.moves(move.pair, move.adds)]
         one, other = (str(start.state.schema.names[j]) for j in move.pair)
         return cls(row, one, other, holders.index(move.members), move.parent, move.adds)
 
@@ -100,7 +140,7 @@ class Turn(NamedTuple):
         if len(pair) != 2 or not 0 <= self.member < len(row.beam):
             return None
         row = replace(row, member=self.member)
-        moves = row.joins([pair]) if self.joins else [move for move in row.splits() if move.pair == pair]
+        moves = row.moves(pair, self.joins)
         return moves[self.nth % len(moves)] if moves else None
 
     def words(self) -> str:
@@ -136,17 +176,20 @@ def _onward(start: Row, move: Move) -> SearchState:
         first, own, *rest = state.steps
         listed = tuple(replace(other, parent=start.member) for other in own.candidates)
         return replace(state, steps=(first, Step((replace(own.beam[0], move=move),), listed), *rest))
-    cells, limits = state.cells, state.constraints
-    sets = apply_move(cells, start.sets, move, "chordal")
-    steps = [*state.steps, Step((Visit(sets, move.scores, move),), (move,))]
+    limits, arrows = state.constraints, start.arrows
+    sets = arrows.after(move) if arrows else apply_move(state.cells, start.sets, move, "chordal")
+    state = replace(state, method="stepwise", steps=(*state.steps, Step((Visit(sets, move.scores, move),), (move,))))
     if not goes_on:
-        return replace(state, method="stepwise", steps=tuple(steps))
+        return state
     # Left free, the search's next step would take the user's move back.
-    held = (*limits.required, move.pair) if move.adds else (*limits.forbidden, move.pair)
-    limits = replace(limits, required=held) if move.adds else replace(limits, forbidden=held)
-    steps += climbing_steps(cells, Climber(cells, state.decider, limits, sets), move.scores)
-    reason = f"No other edge can be added or removed so that {state.decider.upper()} falls."
-    return replace(state, method="stepwise", steps=tuple(steps), stop_reason=reason)
+    if arrows:
+        held = replace(limits, held=(move.pair,))
+    elif move.adds:
+        held = replace(limits, required=(*limits.required, move.pair))
+    else:
+        held = replace(limits, forbidden=(*limits.forbidden, move.pair))
+    state = climbed(replace(state, constraints=held))
+    return replace(state, constraints=limits, stop_reason=state.stop_reason.replace("No ", "No other ", 1))
 
 
 def search_of(rows: Sequence[Row]) -> Search:

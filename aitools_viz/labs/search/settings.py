@@ -48,8 +48,10 @@ class Searching(Settings):
             "greedy": "Greedy",
             "chow-liu": "From a tree",
             "independence": "From no edges",
+            "network": "Any network",
         },
-        doc="Greedy splits the full model, as in the paper. The others add and remove edges, and suit sparse tables.",
+        doc="Greedy splits the full model, as in the paper. The others add and remove edges, and suit sparse tables. "
+        "The last does so with the arrows of a Bayesian network, which need not be decomposable.",
     )
     rule: str = setting(
         "chordal",
@@ -75,7 +77,8 @@ class Searching(Settings):
             "forbidden": edges_in(self.forbidden, naming),
             "max_set_size": self.max_set_size,
         }
-        options: dict[str, Any] = {"criterion": "aic" if self.criterion == "aic" else "bic", "start": method}
+        options: dict[str, Any] = {"criterion": "aic" if self.criterion == "aic" else "bic"}
+        options |= {"decomposable": False} if method == "network" else {"start": method}
         if method == "greedy":
             options = {"rule": self.rule, "criterion": self.criterion, "k": self.k}
             options |= {} if self.start == "auto" else {"start": self.start}

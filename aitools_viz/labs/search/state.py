@@ -1,12 +1,14 @@
 """The Search lab's state: a row of the search, or a path or structure of the user's own."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
 
 from aitools_viz.core.compositional import model as models
+from aitools_viz.core.compositional.arrows import MOST_VARIABLES as MOST_IN_NETWORK
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.completion import scored_cells
 from aitools_viz.core.compositional.distribution import UndefinedCompositionError, distribution_of
@@ -14,14 +16,17 @@ from aitools_viz.core.compositional.frequencies import counts_column
 from aitools_viz.core.compositional.marginals import NeedsTableError
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.moves import Move, Obstacle, obstacle
+from aitools_viz.core.compositional.pairs import pair_facts, worst_misses
 from aitools_viz.core.compositional.scores import Scores, read_sets, score
 from aitools_viz.core.compositional.search import Search, model_for, state_of
-from aitools_viz.core.compositional.structure import Set, Sets, rip_order
+from aitools_viz.core.compositional.structure import Set, Sets, has_rip, rip_order
 from aitools_viz.core.compositional.truth import StructureComparison, compare_structures, compared
 from aitools_viz.core.compositional.working import GeneratingSequence, sequence_of
+from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
 from aitools_viz.graphs.naming import Naming
+from aitools_viz.graphs.pairs import MOST_MISSES
 from aitools_viz.graphs.structures import MOST_VARIABLES, StructureGraph
 from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import Lab, action, discard
@@ -33,8 +38,13 @@ from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.samples import REAL_ROWS, Axes
 from aitools_viz.labs.search.comparing import structure_of
 from aitools_viz.labs.search.composing import Composing
+from aitools_viz.labs.search.networks import sampled_table
 from aitools_viz.labs.search.path import Row, Turn, best_row, rows_of, take_turns
 from aitools_viz.labs.search.settings import Counts, Searching, Tabulating, edges_in
+
+WITHHELD = "This row's model needs the table, which was not saved. The best row answers without it."
+_MOST_PAIRED_LABELS = 1000
+"""The pairs are worked out at every step, and take the square of this."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,9 @@ class SearchState(Lab):
         options={"": "", "step": "This step", "operator": "p ▷ q", "truth": "Truth", "evidence": "Evidence"},
     )
     view: str = place("", "Beside the graph", options={"": "", "junctions": "Junction tree", "arrows": "Arrows"})
+    edges: str = place("", "The graph's edges", options={"": "", "pairs": "Strength", "cuts": "Cuts"})
+    known: Given | None = work(None, "Known network", is_private=True)
+    sample_rows: int = place(5000, "Rows to draw", low=10, high=1_000_000)
     truth: str = work(
         "", "Known structure", doc="A Bayesian network is its families, parents first: (A)(A,B)(C)(B,C,D)."
     )
@@ -191,7 +204,17 @@ class SearchState(Lab):
 
     @property
     def can_answer(self) -> bool:
-        return models.can_answer(self.model)
+        return not self.withheld()
+
+    @derived()
+    def withheld(self) -> str:
+        """Why the model answers no question, if it does not. A network that was opened can still be drawn."""
+        if not self.rows and self.is_network:
+            try:
+                models.junction_of(self.model)
+            except TooLargeError:
+                return "This network's junction tree is too large, so it answers no question."
+        return "" if models.can_answer(self.model) else WITHHELD
 
     @property
     def has_table(self) -> bool:
@@ -234,15 +257,52 @@ class SearchState(Lab):
     def _graph(self, centre: Set | None, is_roomy: bool) -> StructureGraph:
         return StructureGraph(self.naming, self._guide() if centre is None else self.sets(), centre or (), is_roomy)
 
+    @property
+    def is_network(self) -> bool:
+        """Whether the model is best read by its arrows: it was searched as a network, or given as one."""
+        if self.rows:
+            return self.rows[0].state.rule == "network" and not self.structure
+        is_given = self.operands() is None and models.state_of(self.model).source is None
+        return is_given and len(self.sets()) == len(self.naming.schema) and not has_rip(rip_order(self.sets()))
+
+    @property
+    def shows_pairs(self) -> bool:
+        """Whether edges show their strength. A search that cuts its way down from the full model shows the cuts."""
+        if self.is_network or self.edges:
+            return self.is_network or self.edges == "pairs"
+        if self.row is None:
+            is_sparse = self.model.method in ("exact", "stepwise") and not self.rows
+        else:
+            is_sparse = self.row.state.method == "stepwise" or bool(self.rows[0].state.start_reason)
+        return is_sparse and not self.graph().part_shown
+
+    @derived()
+    def pair_facts(self) -> pd.DataFrame | None:
+        """Of the variables in the graph. None where the model's tables are not at hand, or are too large."""
+        with suppress(TooLargeError, NeedsTableError):
+            if self.naming.schema.sizes[list(places := self.graph().places)].sum() <= _MOST_PAIRED_LABELS:
+                return pair_facts(self.model, places)
+        return None
+
+    def misses(self) -> list[Set]:
+        """Those that the graph shows."""
+        facts = self.pair_facts() if self.shows_pairs else None
+        return [] if facts is None else worst_misses(facts, MOST_MISSES)
+
     def chosen_set(self) -> Set | None:
         return self._positions(self.part.removeprefix("set:"), ",") if self.part.startswith("set:") else None
 
+    @derived()
     def refusal(self) -> Obstacle | None:
-        """Why the clicked edge may not go."""
+        """Why the clicked edge may not go, or the clicked miss may not come."""
         pair = self._positions(self.part, ">")
-        if pair is None or len(pair) != 2 or self.row is None or not any({*pair} <= {*own} for own in self.sets()):
+        if pair is None or len(pair) != 2 or self.row is None:
             return None
-        state = self.row.state
+        state, is_edge = self.row.state, any({*pair} <= {*own} for own in self.sets())
+        if not is_edge and pair not in self.misses():
+            return None
+        if self.is_network or not is_edge:
+            return self.row.obstacle(tuple(sorted(pair)), is_edge, self.naming.short)
         return obstacle(state.source, self.sets(), pair, state.rule, state.constraints, self.naming.short)
 
     def after(self, before: Self) -> Self:
@@ -285,6 +345,10 @@ class SearchState(Lab):
         except ValueError as problem:
             discard(f"The known structure {lab.truth} is gone.", str(problem), "truth")
             lab = replace(lab, truth="")
+        if lab.known is not None and set(lab.known.model.variables) != set(lab.model.variables):
+            reason = "It does not have the variables that the search has."
+            discard(f"{lab.known.name} is no longer the truth.", reason, "known")
+            lab = replace(lab, known=None)
         part, member = lab.part if lab.chosen_set() or lab.refusal() else "", lab.row.member if lab.row else 0
         return replace(lab, step=None if lab.step is None else lab.at, part=part, member=member)
 
@@ -346,7 +410,8 @@ class SearchState(Lab):
         if lab.refusal() is not None:
             return lab
         self._require_table("A path of your own")
-        return next((self._turned(move) for move in self.splits() if move.pair == pair), self)
+        moves = self.row.moves(pair, pair in self.misses()) if pair and len(pair) == 2 else []
+        return self._turned(moves[0]) if moves else self
 
     @action
     def type_structure(self, text: str) -> Self:
@@ -375,6 +440,15 @@ class SearchState(Lab):
     def read_as_counts(self, is_ticked: bool) -> Self:
         _, is_clear = self.possible_counts() or (None, is_ticked)
         return self.set("reread", is_ticked != is_clear)
+
+    @action
+    def search_sample(self) -> Self:
+        """Search rows that are drawn from the given model, with that as the truth."""
+        if not isinstance(self.source, Given) or self.rows:
+            return self
+        data, known = sampled_table(self.source, self.model, self.sample_rows), replace(self.source, model=self.model)
+        method = "auto" if self.model.is_decomposable() or len(self.naming.schema) > MOST_IN_NETWORK else "network"
+        return type(self)(data, searching=Searching(method), known=known, panel="truth")
 
     @action
     def open_circuit(self) -> Given:

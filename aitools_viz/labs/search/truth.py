@@ -1,6 +1,7 @@
 """The model on the screen against a known one: the edges that it found, missed and added."""
 
 from functools import cache
+from math import inf
 
 from markupsafe import Markup
 
@@ -25,9 +26,11 @@ def _labels(model: CompositionalModel) -> dict[object, set[str]]:
 
 @derived()
 def _comparison(lab: SearchState) -> StructureComparison | None:
-    """With what was typed, what was given, or for a table like ASIA its network."""
+    """With what was typed, given or opened, or for a table like ASIA its network."""
     if own := lab.typed_truth() or lab.comparison:
         return own
+    if lab.known is not None:
+        return compare_structures(lab.model, lab.known.model)
     return compare_structures(lab.model, _asia()) if _labels(lab.model) == _labels(_asia()) else None
 
 
@@ -67,7 +70,8 @@ def inspector(lab: SearchState) -> Markup:
     if own is None:
         example = button("See it on ASIA", "open_paper", "asia", {"panel": "truth"}) if lab.data is not None else None
         how = "Write a Bayesian network as its families, parents first. (A)(B)(A,B,C) makes A and B the parents of C."
-        return join(head, note(how), example)
+        file = note("Or upload a network's BIF, XMLBIF or NET file.") if lab.data is not None else None
+        return join(head, note(how), file, example)
     short = dict(zip(naming.schema.names, naming.short, strict=True))
     lists = [
         join(
@@ -80,7 +84,9 @@ def inspector(lab: SearchState) -> Markup:
     return join(
         head,
         note("The network of Lauritzen and Spiegelhalter (1988).") if is_asia else None,
+        note(f"From {lab.known.name}.") if lab.known and not lab.truth else None,
         facts({"Wrong edges": own.distance, "Equivalent": "yes" if own.equivalent else "no", **kl}),
+        note("KL is infinite: the truth allows a label or a cell that the model does not.") if own.kl == inf else None,
         lists,
         tag("h4", "What counts as an edge"),
         note(

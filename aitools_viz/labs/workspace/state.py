@@ -14,6 +14,7 @@ from aitools_viz.labs.workspace.subjects import PAGES, lab_class
 
 if TYPE_CHECKING:
     from aitools_viz.labs.data.lab import DataLab
+    from aitools_viz.labs.search.lab import SearchLab
 
 DEFAULT_TABLE = "penguins"
 MOST_OWN = 4
@@ -148,6 +149,14 @@ class Workspace:
     @action
     def back_to_table(self) -> Self:
         return replace(self, models=tuple(own for own in self.models if own.page != self.page)).turn_to(self.page)
+
+    @action
+    def use_as_truth(self) -> Self:
+        """Back to the table, with the model in sight as the one that its search is compared with."""
+        if not isinstance(known := self.lab.source, Given) or self.page != "Search":
+            return self
+        space = self.back_to_table()
+        return space._with(replace(cast("SearchLab", space.lab), known=known, truth="", panel="truth"))
 
     @action
     def project(self) -> Self:

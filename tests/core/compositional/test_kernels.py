@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import aitools_viz as av
 from aitools_viz.core.compositional.cells import tabulate
-from aitools_viz.core.compositional.entropy import entropy, observed_pair_information, pair_entropies
+from aitools_viz.core.compositional.entropy import entropy, observed_pair_information
 from tests.reference import compositional as reference
 
 SEEDS = st.integers(0, 999)
@@ -20,7 +20,9 @@ def test_entropies(seed, members, rows):
     cells, joint = tabulate(table), reference.frequencies(table)
     arrays = cells.codes, cells.counts, cells.levels
     assert entropy(*arrays, np.array(list(members), np.int64)) == pytest.approx(reference.entropy(joint, members))
-    assert pair_entropies(*arrays, 2) == pytest.approx([reference.entropy(joint, [2, j]) for j in (3, 4, 5)])
+    assert cells.pair_information(2) == pytest.approx(
+        [reference.information(joint, [2], [j], []) for j in (3, 4, 5)], abs=1e-12
+    )
 
 
 @given(SEEDS, st.sampled_from([0.1, 0.7]))
