@@ -7,8 +7,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.model import CompositionalModel, state_of
-from aitools_viz.core.generative.forest import GenerativeForest
-from aitools_viz.core.generative.model import joint_of
+from aitools_viz.core.generative.model import GenerativeModel
 from aitools_viz.core.questions.agreement import Counted, Observed, observed
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import collecting
@@ -48,9 +47,10 @@ def table_of(lab: Checked) -> Counted | None:
             return None
         cells = source.observed or source
         return Counted(np.where(schema.sizes == cells.codes.T, np.nan, cells.codes.T), cells.counts)
-    if isinstance(model, GenerativeForest) and (training := fit_of(model).training) is not None:
-        rows = np.insert(training.X, joint_of(model).target, training.y, axis=1)
-        return Counted(rows, np.ones(len(rows)))
+    if isinstance(model, GenerativeModel) and (training := fit_of(model).training) is not None:
+        rows = training.X if fit_of(model).predicted is None else np.column_stack([training.X, training.y])
+        # A model of weighted rows is meant to differ from their plain frequencies.
+        return Counted(rows, np.ones(len(rows))) if training.weights is None else None
     # A column that the model lacks may hold each row's count.
     if (real := lab.real_rows()) is None or not set(real.columns) <= set(schema.columns):
         return None

@@ -124,8 +124,8 @@ class EvidencePanel(Panel):
 
     @action
     def take_example(self, lab: Checked) -> Self:
-        """Some cells of the table's first row, or else of one that the model draws, beside the evidence so far."""
-        schema, rows = schema_of(lab.density), lab.real_rows()
+        """Some cells of a built-in table's first row, or else of a drawn row: evidence goes into exported pages."""
+        schema, rows = schema_of(lab.density), lab.real_rows() if lab.data and lab.data.builtin else None
         rows = lab.density.sample(1, given(lab), random_state=0) if rows is None or self else rows
         left_out = {schema[target_of(lab)].name, *unobservable(lab), *given(lab)}
         names = [name for name in schema.names if name not in left_out][:_MOST_EXAMPLE_CELLS]

@@ -249,7 +249,7 @@ def test_a_label_among_many_numbers_is_not_outvoted():
     """The label shifts twelve numbers, and a hidden cause that it has nothing to do with shifts them a little more."""
     rng = np.random.default_rng(0)
     label, hidden = rng.integers(2, size=(2, 700, 1))
-    numbers = rng.normal(size=(700, 12)) + 1.4 * label * np.resize([1, -1], 12) + 1.5 * hidden
+    numbers = rng.normal(size=(700, 12)) + 1.6 * label * np.resize([1, -1], 12) + 1.85 * hidden
     table = pd.DataFrame(numbers).add_prefix("x")
     table["label"] = np.array(["a", "b"])[label[:, 0]]
     train, test = table[:200].mask(np.eye(200, 13, dtype=bool)), table[200:]
@@ -257,7 +257,8 @@ def test_a_label_among_many_numbers_is_not_outvoted():
     step = learner.step()
     assert step.by_label[0] == 12 and "its labels cut the 200 rows" in learner.explain(step)
     assert [train.label.iloc[child.rows].nunique() for child in step.children] == [1, 1]
-    assert SPNLearner(train, Settings(clustering="kmeans"), random_state=0).step().by_label is None
+    clusters = SPNLearner(train, Settings(clustering="kmeans"), random_state=0).step().children
+    assert [train.label.iloc[child.rows].nunique() for child in clusters] == [2, 2]
     assert (av.learn_spn(train, random_state=0).impute(test.assign(label=None)).label == test.label).mean() > 0.97
 
 

@@ -32,6 +32,10 @@ ASIA = av.load_dataset("asia")
 MODELS = {
     "forest": lambda: av.GenerativeForest(n_estimators=3, max_depth=3, random_state=0).fit(X, Y),
     "expanded": lambda: MODELS["forest"]().to_circuit().expand(),
+    "regressor": lambda: av.GenerativeForestRegressor(n_estimators=2, max_depth=3, random_state=0).fit(
+        TABLE.drop(columns="size"), TABLE["size"]
+    ),
+    "density forest": lambda: av.DensityForest(n_estimators=2, min_samples_leaf=20, random_state=0).fit(TABLE),
     "spn": lambda: av.learn_spn(TABLE, min_rows=40, random_state=0),
     "compositional": lambda: av.CompositionalModel(TABLE, "(rating,size)(size,kind)(kind,debt,rating)"),
     "shared nodes": lambda: MODELS["compositional"]().to_circuit(),
@@ -136,13 +140,14 @@ def test_bits_are_the_mutual_information(model, evidence):
     found = model.ask_next("kind", evidence)
     assert set(found.index) == {"rating", "debt", "size"} - set(evidence) and found.is_monotonic_decreasing
     for name in found.index:
-        if name == "rating" or schema_of(model)[schema_of(model).position(name)].size:
+        variable = schema_of(model)[schema_of(model).position(name)]
+        if name == "rating" or variable.size:
             bits, tolerance = reference.information(model.query(["kind", name], evidence).unstack().to_numpy()), 1e-4
         else:
             points, tolerance = np.arange(-10, 400, 0.1) + 0.05, 0.004
-            shares = model.query("kind", evidence)
+            shares, atoms = model.query("kind", evidence), variable.scale.atoms
             own = {kind: model.query(name, evidence | {"kind": kind}) for kind in shares.index[shares > 0]}
-            joint = [shares[kind] * np.append(0.1 * p.pdf(points), p.pmf(0)) for kind, p in own.items()]
+            joint = [shares[kind] * np.append(0.1 * p.pdf(points), p.pmf(atoms)) for kind, p in own.items()]
             bits = reference.information(np.array(joint))
         assert found[name] == pytest.approx(bits, abs=tolerance)
         # Information is symmetric, so this also tries a number as the target.
