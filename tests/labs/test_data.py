@@ -93,22 +93,34 @@ def test_awkward_names_stay_text_on_the_page_in_the_code_and_in_downloads(tmp_pa
 
 def test_leaving_out_the_class_takes_the_next_and_the_last_column_stays():
     lab = lab_with(b"mass,sex,kind\n1.5,f,a\n2.5,m,b\n")
-    with pytest.raises(ValueError, match="always categorical"):
+    with pytest.raises(ValueError, match="cannot be continuous"):
         lab.set_kind(2, "continuous")
     assert lab.use(2, False).target == "sex"
     data = lab.use(1, False)
     assert "It has no class." in words(lab)
-    with pytest.raises(ValueError, match="On the Data page"):
-        opened("Tree", data)
+    assert data.task == "density"
     with pytest.raises(ValueError, match="no column to learn from"):
         lab.use(0, False)
     assert lab.set_kind(0, "categorical").choices.target == "mass"
 
 
-@pytest.mark.parametrize("name", ["Circuit", "Search"])
-def test_the_density_labs_need_no_class(name):
+def test_the_target_is_a_class_a_number_or_none(tmp_path, monkeypatch):
+    lab = lab_with()
+    data = lab.set_class(4)
+    assert (data.target, data.task) == ("body_mass_g", "number")
+    assert_the_code_rebuilds(data, tmp_path, monkeypatch)
+    assert f"{data.table.groupby('island')['body_mass_g'].mean()['Dream']:.0f}" in text(lab.inspector())
+    assert lab.set_class(6).task == "class" and lab.set_kind(6, "continuous").task == "number"
+    assert lab.set_class(None).task == "density" and lab.set_kind(6, "categorical").target is None
+    lab.set_kind(6, "continuous")
+    assert lab.set_class(7).builtin == "penguins"
+
+
+@pytest.mark.parametrize("target", [None, 2])
+@pytest.mark.parametrize(("name", "values"), [("Circuit", {}), ("Circuit", {"circuit": "tree"}), ("Search", {})])
+def test_the_density_labs_need_no_class(name, values, target):
     numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
-    lab = opened(name, lab_with(numbers).source, panel="evidence", tab="Use it")
+    lab = opened(name, lab_with(numbers).set_class(target), **values, panel="evidence", tab="Use it")
     assert "outlier score" in words(lab)
 
 

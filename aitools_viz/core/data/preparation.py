@@ -1,9 +1,10 @@
 """A user's choices about a table's columns, carried out and written down as pandas code that does the same."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,16 @@ from aitools_viz.core.wording import counted, listing
 MAX_EXPANDED_ROWS = 5_000_000
 _FEW_VALUES = 20
 _MOST_USUAL_CLASSES = 100
+_MOST_INNER_CODES = 10
+_CLASS_NAMES = ("class", "label", "target", "outcome")
 
 
 @dataclass(frozen=True)
 class Choices:
-    """`kinds` holds the columns whose kind was changed. `target` is None when no column can be the class."""
+    """`kinds` holds the columns whose kind was changed. `target` is a class, a number to predict, or None.
+
+    A target of a few whole numbers is a class, unless `kinds` says that it is continuous.
+    """
 
     target: Hashable | None
     left_out: frozenset[Hashable] = frozenset()
@@ -47,6 +53,17 @@ def can_be_class(column: pd.Series) -> bool:
     return seen.dtype.kind in "iuf" and len(values) <= _FEW_VALUES and bool((np.round(values) == values).all())
 
 
+def can_be_predicted(column: pd.Series) -> bool:
+    """Whether a column can be the class, or holds finite numbers.
+
+    >>> can_be_predicted(pd.Series([1.5, None, 2.5])), can_be_predicted(pd.Series(pd.to_datetime(["2024"])))
+    (True, False)
+    """
+    if can_be_class(seen := column.dropna()):
+        return True
+    return seen.dtype.kind in "iuf" and len(seen) > 0 and bool(np.isfinite(seen).all()) and kind_of(seen) != "date"
+
+
 def can_be_counts(column: pd.Series) -> bool:
     return types.is_numeric_dtype(column.dtype) and bool(_is_count(column).all())
 
@@ -56,25 +73,43 @@ def _is_count(column: pd.Series) -> np.ndarray:
     return np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))
 
 
+def possible_classes(table: pd.DataFrame, choices: Choices) -> Iterator[pd.Series]:
+    """The columns in use that can be the class, from the last to the first."""
+    for name in columns_in_use(table, choices)[::-1]:
+        kind = choices.kinds.get(name)
+        if kind != "continuous" and can_be_class(column := with_kind(table[name], kind)[0]):
+            yield column
+
+
+def columns_in_use(table: pd.DataFrame, choices: Choices) -> list[Hashable]:
+    return [name for name in table.columns.tolist() if name not in choices.left_out and name != choices.counts]
+
+
 def usual_class(table: pd.DataFrame, choices: Choices) -> Hashable | None:
-    """The last column in use that can be the class. One with a single label, or with very many, comes second.
+    """The column of labels that is called the class, or stands last, or is the later of the only two. Else None.
+
+    One with a single label, or with very many, comes second.
 
     >>> usual_class(pd.DataFrame({"sick": ["y", "n"], "mass": [1.5, 2.5], "ward": ["a", "a"]}), Choices(None))
     'sick'
     """
-    second = None
-    for name in table.columns[::-1]:
-        if name not in choices.left_out and name != choices.counts:
-            column = with_kind(table[name], choices.kinds.get(name))[0]
-            if can_be_class(column):
-                if 2 <= column.nunique() <= np.clip(len(table) // 2, _FEW_VALUES, _MOST_USUAL_CLASSES):
-                    return name
-                second = name if second is None else second
-    return second
+    used, most = columns_in_use(table, choices), np.clip(len(table) // 2, _FEW_VALUES, _MOST_USUAL_CLASSES)
+
+    def is_likely(column: pd.Series) -> bool:
+        is_inner_number = column.name != used[-1] and column.dtype.kind in "iuf"
+        return 2 <= column.nunique() <= (_MOST_INNER_CODES if is_inner_number else most)
+
+    named = table[[name for name in used if str(name).casefold() in _CLASS_NAMES]]
+    if (called := next(filter(is_likely, possible_classes(named, choices)), None)) is not None:
+        return called.name
+    likely = [column.name for column in islice(filter(is_likely, possible_classes(table, choices)), 3)]
+    if likely:
+        return likely[0] if len(likely) < 3 or likely[0] == used[-1] or likely[0] in choices.kinds else None
+    return next((own.name for own in possible_classes(table, choices) if own.dtype.kind not in "iuf"), None)
 
 
 def prepare(table: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, list[str]]:
-    """The table as the models take it, and lines of Python that make it from `table`. The class is categorical.
+    """The table as the models take it, and lines of Python that make it from `table`. A class is categorical.
 
     >>> prepare(pd.DataFrame({"id": [7, 8], "grade": [1, 2]}), Choices("grade", frozenset({"id"})))[1]
     ["table = table.drop(columns=['id'])", "table['grade'] = table['grade'].astype('category')"]
@@ -89,12 +124,13 @@ def prepare(table: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, list[s
             continue
         column, code = with_kind(table[name], choices.kinds.get(name))
         if name == choices.target:
-            if not can_be_class(column):
+            if not can_be_predicted(column):
                 raise ValueError(
-                    f"Column {name!r} cannot be the class: it holds {counted(column.nunique(), 'distinct value')}, "
-                    "which are no labels. Make it categorical first if they are, or choose another."
+                    f"Column {name!r} cannot be predicted: it holds neither labels nor finite numbers. Change its "
+                    "kind first, or choose another."
                 )
-            column, code = with_kind(column, "categorical", code)
+            if choices.kinds.get(name) != "continuous" and can_be_class(column):
+                column, code = with_kind(column, "categorical", code)
         if code != "{}":
             table[name] = column
             lines.append(f"table[{name!r}] = " + code.replace("{}", f"table[{name!r}]", 1))

@@ -14,13 +14,17 @@ KINDS = ("categorical", "continuous", "date")
 
 @dataclass(frozen=True, eq=False)
 class ColumnProfile:
-    """`holes` is a share. `by_class[i, c]` counts the rows of class c that have the label or range `bars[i]`."""
+    """`holes` is a share. `by_class[i, c]` counts the rows of class c that have the label or range `bars[i]`.
+
+    `means[i]` is a numeric target's mean in those rows, or NaN.
+    """
 
     kind: str
     holes: float
     distinct: int
     bars: tuple[str, ...]
     by_class: np.ndarray
+    means: tuple[float, ...] = ()
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -32,7 +36,9 @@ def kind_of(column: pd.Series) -> str:
     return _kind(infer_variable(column.name, _finite(column)))
 
 
-def profile_column(column: pd.Series, classes: np.ndarray | None = None, bars: int = 12) -> ColumnProfile:
+def profile_column(
+    column: pd.Series, classes: np.ndarray | None = None, bars: int = 12, target: pd.Series | None = None
+) -> ColumnProfile:
     """A histogram of at most `bars` bars, and more. `classes` has a code, 0 or more, for each row.
 
     >>> profile = profile_column(pd.Series(["f", "m", "f", None]))
@@ -50,7 +56,9 @@ def profile_column(column: pd.Series, classes: np.ndarray | None = None, bars: i
     width = classes.max(initial=0) + 1
     by_class = np.bincount(places * width + classes[is_seen], minlength=len(texts) * width).reshape(-1, width)
     holes = float(column.isna().mean()) if len(column) else 0.0
-    return ColumnProfile(_kind(variable), holes, column.nunique(), tuple(texts), by_class)
+    numbers = None if target is None else pd.Series(target.to_numpy(float, na_value=np.nan)[is_seen])
+    means = () if numbers is None else tuple(numbers.groupby(places).mean().reindex(range(len(texts))))
+    return ColumnProfile(_kind(variable), holes, column.nunique(), tuple(texts), by_class, means)
 
 
 def _finite(column: pd.Series) -> pd.Series:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
 from aitools_viz.core.data.identifiers import id_like_columns
 from aitools_viz.core.data.notation import Notations
-from aitools_viz.core.data.preparation import Choices, prepare, usual_class
+from aitools_viz.core.data.preparation import Choices, columns_in_use, prepare, usual_class
+from aitools_viz.core.data.profile import kind_of
 from aitools_viz.core.data.reading.files import TableFile, open_table
 from aitools_viz.core.data.reading.options import Notice, Options, TableError
 from aitools_viz.core.reporting import collecting
@@ -96,8 +97,8 @@ class Data:
     """Never changed in place, since the states of a history share it, and so do tabs if it is built in.
 
     Every column of `table` already has the type that gives it its kind. `loading` is Python that makes `table`.
-    `builtin` is the name of the built-in table that this is, if it is one and unaltered. Where no column can be the
-    class, `target` is the last one, and `split` refuses.
+    `builtin` is the name of the built-in table that this is, if it is one and unaltered. `target` is a class, a number
+    to predict, or None, and `task` says which.
     """
 
     name: str
@@ -125,7 +126,7 @@ class Data:
         data = cls(
             f"{reading.name}, altered" if is_builtin and not is_usual else reading.name,
             table,
-            table.columns[-1] if choices.target is None else choices.target,
+            choices.target,
             "\n".join([reading.code(), *lines]),
             choices.test_share,
             reading.path if is_builtin and is_usual else None,
@@ -164,9 +165,17 @@ class Data:
     def has_doubts(self) -> bool:
         """Whether the user should see the Data page before any other."""
         reading = self.reading
-        if reading is None:
+        if reading is None or reading.content is None:
             return False
-        return bool(reading.notices or reading.usual_choices.left_out or reading.usual_choices.target is None)
+        usual = reading.usual_choices
+        return bool(reading.notices or usual.left_out or usual.target != columns_in_use(reading.table, usual)[-1])
+
+    @cached_property
+    def task(self) -> Literal["class", "number", "density"]:
+        """What trees are grown for: to tell classes apart, to predict a number, or without a target for the density."""
+        if self.target is None:
+            return "density"
+        return "class" if kind_of(self.table[self.target]) == "categorical" else "number"
 
     @cached_property
     def test(self) -> pd.DataFrame:
@@ -191,13 +200,16 @@ class Data:
         return {}
 
     def split(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-        """Features and class."""
-        if self.choices is not None and self.choices.target is None:
-            raise ValueError(f"{self.name} has no class. On the Data page, make a column categorical and choose it.")
+        """Features and target."""
+        if self.target is None:
+            raise ValueError(f"{self.name} has no class. On the Data page, choose a column to predict.")
         return rows.drop(columns=[self.target]), rows[self.target]
 
     def code(self, *, held_out: bool = True, labelled: bool = False) -> str:
-        """Python that makes `table`; with `held_out` also `train` and `test`; and with `labelled` also `X` and `y`."""
+        """Python that makes `table`; with `held_out` also `train` and `test`; and with `labelled` also `X` and `y`.
+
+        A table without a target has neither of the last two.
+        """
         lines = ["import aitools_viz as av", *["import pandas as pd"] * ("= pd." in self.loading), "", self.loading]
         lines += ["# The page's row n is table.loc[n - 1]; Python counts from 0"] * labelled
         if held_out:
@@ -205,7 +217,7 @@ class Data:
                 f"test = table.sample(frac={self.test_share!r}, random_state=0)",
                 "train = table.drop(index=test.index)",
             ]
-        if labelled:
+        if labelled and self.target is not None:
             lines += [f"X, y = train.drop(columns=[{self.target!r}]), train[{self.target!r}]"]
         return "\n".join(lines) + "\n"
 

@@ -19,6 +19,7 @@ from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.panels.samples import numbers_setting
 
 _CHOICES = {"learnspn": "LearnSPN", "tree": "An expanded tree", "compositional": "A compositional model"}
+_FORESTS = {"class": "GenerativeForest", "number": "GenerativeForestRegressor", "density": "DensityForest"}
 _CLUSTERINGS = {"auto": "Automatic", "kmeans": "k-means", "gmm": "Gaussian mixture"}
 
 
@@ -54,7 +55,8 @@ class CircuitSettings(Settings):
         import aitools_viz as av
 
         if self.circuit == "tree":
-            return av.GenerativeForest(**self._one_tree()).fit(*data.split(data.train)).to_circuit().expand()
+            rows = (data.train,) if data.target is None else data.split(data.train)
+            return getattr(av, _FORESTS[data.task])(**self._one_tree(data)).fit(*rows).to_circuit().expand()
         if self.circuit == "compositional":
             return av.learn_compositional(data.train).to_circuit()
         return EXAMPLES[self.circuit].circuit
@@ -64,8 +66,9 @@ class CircuitSettings(Settings):
             more = {"numbers": self.numbers, "random_state": self.random_state}
             return data.code() + f"model = av.learn_spn(train, {keywords(self._learnspn() | more)})"
         if self.circuit == "tree":
-            forest = f"forest = av.GenerativeForest({keywords(self._one_tree())})"
-            return data.code(labelled=True) + f"{forest}\nmodel = forest.fit(X, y).to_circuit().expand()"
+            forest = f"forest = av.{_FORESTS[data.task]}({keywords(self._one_tree(data))})"
+            rows = "train" if data.target is None else "X, y"
+            return data.code(labelled=True) + f"{forest}\nmodel = forest.fit({rows}).to_circuit().expand()"
         if self.circuit == "compositional":
             return data.code() + "model = av.learn_compositional(train).to_circuit()"
         circuit = EXAMPLES[self.circuit].circuit
@@ -76,9 +79,10 @@ class CircuitSettings(Settings):
         tests = {"test": self.test, "significance": self.significance}
         return {"min_rows": self.min_rows, "n_clusters": self.n_clusters, "clustering": self.clustering, **tests}
 
-    def _one_tree(self) -> dict[str, Any]:
+    def _one_tree(self, data: Data) -> dict[str, Any]:
         own = {"max_depth": self.max_depth, "random_state": self.random_state}
-        return {"n_estimators": 1, "bootstrap": False, "max_features": None, **own}
+        every_row: dict[str, Any] = {"max_samples": None} if data.target is None else {"bootstrap": False}
+        return {"n_estimators": 1, **every_row, "max_features": None, **own}
 
 
 def _constructor(circuit: Circuit, node: int) -> str:

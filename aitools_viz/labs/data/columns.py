@@ -1,12 +1,13 @@
 """How the Data page draws a column: as a line of the list, and in full in the inspector."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from aitools_viz.core.data.profile import KINDS, ColumnProfile
-from aitools_viz.core.wording import counted
+from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, share_bar
 from aitools_viz.labs.html.controls import checkbox, menu
@@ -19,7 +20,7 @@ _WIDTH, _HEIGHT, _BAR, _EXTENT = 108, 20, 150, 185
 
 @dataclass(frozen=True)
 class Column:
-    """`position` is in the table as it was read. `role` is "class", "counts", "left out" or empty."""
+    """`position` is in the table as it was read. `role` is "class", "target", "counts", "left out" or empty."""
 
     position: int
     name: Hashable
@@ -49,12 +50,12 @@ def _line(column: Column, names: list[Hashable]) -> list[Markup | str]:
     title = join(
         tag("span" if is_used else "span.left-out", clipped(name, 165, names)),
         tag("span.muted", " ", column.meaning) if column.meaning else None,
-        [" ", tag("mark", column.role)] if column.role in ("class", "counts") else None,
+        [" ", tag("mark", column.role)] if column.role in ("class", "target", "counts") else None,
     )
     return [
         checkbox(("use", column.position), is_used, f"Use {name}"),
         title,
-        kind if column.role in ("", "class") else tag("span.muted", profile.kind),
+        kind if column.role in ("", "class", "target") else tag("span.muted", profile.kind),
         join(_share(profile.holes), " ", meter(profile.holes, "bad")) if profile.holes else tag("span.muted", "none"),
         f"{profile.distinct:,}",
         _histogram(profile, "accent" if is_used else "line"),
@@ -87,15 +88,16 @@ def _histogram(profile: ColumnProfile, color: str) -> Markup:
 
 
 def column_details(column: Column, target: Hashable, classes: list[str]) -> Markup:
-    """A bar for each label or range, divided among the `classes` of `target` where there are any."""
+    """A bar for each label or range, divided among the `classes` of `target`, or beside its mean there."""
     profile, most = column.profile, max(column.profile.counts, default=1)
     is_divided = bool(classes) and profile.by_class.shape[1] > 1
+    full = _BAR - 60 * bool(profile.means)
 
     def bar(by_class: list[int]) -> Markup:
-        width = _BAR * sum(by_class) / most
+        width = full * sum(by_class) / most
         plain = Box(0, 0, width, 12, "line" if is_divided else "accent", opacity=0.6)
         labelled = by_class[: len(classes)] if is_divided else []
-        return drawing([plain, *share_bar(labelled, 0, 0, _BAR * sum(labelled) / most, 12)], _BAR, 12)
+        return drawing([plain, *share_bar(labelled, 0, 0, full * sum(labelled) / most, 12)], full, 12)
 
     def label(text: str) -> Markup:
         if profile.kind == "categorical" or not are_long:
@@ -107,6 +109,9 @@ def column_details(column: Column, target: Hashable, classes: list[str]) -> Mark
         [label(text), bar(by_class), f"{sum(by_class):,}"]
         for text, by_class in zip(profile.bars, profile.by_class.tolist(), strict=True)
     ]
+    for row, mean in zip(rows, profile.means, strict=False):
+        row.append("" if math.isnan(mean) else rounded(mean))
+    header = ["", "", "Rows", clipped(f"Mean {target}", 95)] if profile.means else []
     holes = f"{_share(profile.holes)} holes" if profile.holes else "no holes"
     facts = [column.meaning, profile.kind, counted(profile.distinct, "distinct value"), holes]
     legend = [tag("span.muted", clipped(target, 120), ":"), map(class_key, classes, range(len(classes)))]
@@ -114,5 +119,5 @@ def column_details(column: Column, target: Hashable, classes: list[str]) -> Mark
         tag("h3", clipped(column.name, 220), [" ", tag("span.muted", column.role)] if column.role else None),
         tag("p.muted", " · ".join(filter(None, facts))),
         tag("div.row", legend, style="font-size:14px;row-gap:0") if is_divided else None,
-        table((), rows, numbers=[2], style="nowrap.histogram"),
+        table(header, rows, numbers=[2, 3], style="nowrap.histogram"),
     )

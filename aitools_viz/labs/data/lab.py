@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
-from aitools_viz.core.data.preparation import can_be_class, can_be_counts, with_kind
+from aitools_viz.core.data.preparation import can_be_counts, can_be_predicted, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, profile_column
 from aitools_viz.core.data.reading.files import is_packed
 from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
@@ -51,8 +51,10 @@ class DataLab(DataState):
         size += f", with {counted(holes, 'hole')}. " if holes else ", with no holes. "
         if self.choices.target is None:
             return join(bold(clipped(self.reading.name, 300)), f" has {size}It has no class.")
-        labels = counted(self._profile(data.target).distinct, "label")
         target = bold(clipped(data.target, 250))
+        if data.task == "number":
+            return join(bold(clipped(self.reading.name, 300)), f" has {size}The number to predict is ", target, ".")
+        labels = counted(self._profile(data.target).distinct, "label")
         return join(bold(clipped(self.reading.name, 300)), f" has {size}The class is ", target, f", with {labels}.")
 
     def controls(self) -> Markup:
@@ -66,11 +68,12 @@ class DataLab(DataState):
 
         classes, counts = self._candidates()
         none: dict[int | None, str] = {None: "No column"}
-        classes = classes if choices.target is not None else none | classes
+        no_class: dict[int | None, str] = {None: "No class"}
+        hint = "What trees and forests predict: labels or a number. With no class, they model the whole table."
         percent = f"{choices.test_share * 100:g}"
         share = entry(("set_test_share",), percent, "Test share", type="number", min=0, max=MOST_TEST_PERCENT, step=5)
         return join(
-            picker("Class", "set_class", classes, choices.target, "The column that trees and forests predict."),
+            picker("Class, or number to predict", "set_class", no_class | classes, choices.target, hint),
             picker("Column of counts", "set_counts", none | counts, choices.counts, "Says how often each row occurs."),
             note("Both list the columns on this page.") if len(names) > _MOST_LISTED else None,
             tag("label.field", tag("span", "Test share, %"), share),
@@ -155,7 +158,7 @@ class DataLab(DataState):
 
     def _column(self, position: int) -> Column:
         name, choices = self.name_at(position), self.choices
-        roles = {choices.target: "class", choices.counts: "counts"}
+        roles = {choices.target: "class" if self.source.task == "class" else "target", choices.counts: "counts"}
         role = roles.get(name, "left out" if name in choices.left_out else "")
         return Column(position, name, self.source.meanings.get(name, ""), role, self._profile(name))
 
@@ -164,13 +167,14 @@ class DataLab(DataState):
         """Only the columns in sight are profiled, which keeps a wide table quick."""
         is_used = name in self.source.table.columns
         column = (self.source if is_used else self.reading).table[name]
-        return profile_column(column, self._classes()[1] if is_used else None, _BARS)
+        data = self.source
+        target = data.table[data.target] if is_used and data.task == "number" and name != data.target else None
+        return profile_column(column, self._classes()[1] if is_used else None, _BARS, target)
 
     @derived()
     def _classes(self) -> tuple[list[str], np.ndarray | None]:
         """The labels in the order that gives them their colours, and each row's code. A hole comes after them."""
-        column = self.source.table[self.source.target]
-        if self.choices.target is None or column.nunique() > MOST_CLASSES:
+        if self.source.task != "class" or (column := self.source.table[self.source.target]).nunique() > MOST_CLASSES:
             return [], None
         # The models know only the labels of the training rows, so those come first.
         known, every = (
@@ -188,7 +192,7 @@ class DataLab(DataState):
 
     @derived()
     def _candidates(self) -> tuple[dict[int | None, str], dict[int | None, str]]:
-        """The columns that can be the class, and those that can be counts, by position."""
+        """The columns that can be predicted, and those that can be counts, by position."""
         choices, names = self.choices, self.reading.table.columns
         chosen = [names.get_loc(name) for name in (choices.target, choices.counts) if name is not None]
         classes: dict[int | None, str] = {}
@@ -205,7 +209,7 @@ class DataLab(DataState):
     @derived(keep=2 * _MOST_LISTED)
     def _fitness(self, name: Hashable, kind: str | None) -> tuple[bool, bool]:
         column = self.reading.table[name]
-        return can_be_class(with_kind(column, kind)[0]), can_be_counts(column)
+        return can_be_predicted(with_kind(column, kind)[0]), can_be_counts(column)
 
     @derived()
     def _lines(self, reading: Reading) -> Markup:
@@ -225,9 +229,6 @@ class DataLab(DataState):
             boxes.append(tag("div.doubt", tag("div", text), tag("div.row", back)))
         if empty := [name for name in reading.empty if name in choices.left_out]:
             boxes.append(doubt(f"Left out {listing(empty)}: no row has a value there."))
-        if choices.target is None:
-            text = "No column holds labels, so the Tree and Forest pages have no class. Make one categorical for them."
-            boxes.append(doubt(text))
         return join(boxes)
 
     def _preview_tiles(self) -> list[Tile]:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from aitools_viz.core.data.preparation import Choices, usual_class
+from aitools_viz.core.data.preparation import Choices, can_be_class, possible_classes, usual_class
 from aitools_viz.core.data.profile import kind_of
 from aitools_viz.labs.base.fields import place
 from aitools_viz.labs.base.lab import Lab, action, below, discard
@@ -100,17 +100,19 @@ class DataState(Lab):
 
     @action
     def set_kind(self, position: int, kind: str) -> Self:
-        name = self.name_at(position)
-        if name == self.choices.target and kind != "categorical":
-            raise ValueError(f"The class is always categorical. Choose another class before you change “{name}”.")
-        kinds = {**self.choices.kinds, name: kind}
-        if kind == kind_of(self.reading.table[name]):
-            del kinds[name]
-        return self._choose(position, replace(self.choices, kinds=kinds))
+        name, table = self.name_at(position), self.reading.table
+        choices = replace(self.choices, kinds={**self.choices.kinds, name: kind})
+        is_code = name == choices.target and can_be_class(table[name])
+        if kind == ("categorical" if is_code else kind_of(table[name])):
+            choices = replace(choices, kinds={own: was for own, was in choices.kinds.items() if own != name})
+        if choices.target is None and next(possible_classes(table, self.choices), None) is None:
+            choices = replace(choices, target=usual_class(table, choices))
+        return self._choose(position, choices)
 
     @action
-    def set_class(self, position: int) -> Self:
-        name, choices = self.name_at(position), self.choices
+    def set_class(self, position: int | None) -> Self:
+        """A class, a number to predict, or with None neither."""
+        name, choices = None if position is None else self.name_at(position), self.choices
         counts = None if name == choices.counts else choices.counts
         return self._choose(None, replace(choices, target=name, left_out=choices.left_out - {name}, counts=counts))
 
@@ -126,7 +128,11 @@ class DataState(Lab):
         return self._choose(None, replace(self.choices, test_share=round(percent / 100, 6)))
 
     def _choose(self, position: int | None, choices: Choices) -> Self:
-        if choices.target is None or choices.target in (*choices.left_out, choices.counts):
-            choices = replace(choices, target=usual_class(self.reading.table, choices))
+        table, earlier = self.reading.table, self.choices.target
+        if choices.target is not None and choices.target in (*choices.left_out, choices.counts):
+            choices = replace(choices, target=usual_class(table, choices))
+        # Only a target needs to be told that it keeps its own kind.
+        if earlier != choices.target and earlier in choices.kinds and choices.kinds[earlier] == kind_of(table[earlier]):
+            choices = replace(choices, kinds={name: kind for name, kind in choices.kinds.items() if name != earlier})
         lab = self if choices == self.choices else self.on(Data.of(self.reading, choices))
         return lab if position is None else replace(lab, column=position)

@@ -77,8 +77,15 @@ def test_the_usual_class_is_the_last_column_that_can_be_one():
     assert usual_class(table, Choices(None, kinds={"mass": "categorical"})) == "mass"
     assert usual_class(table, Choices(None, frozenset({"kind", "grade"}))) == "site"
     assert usual_class(table[["age", "mass"]], Choices(None)) is None
-    with pytest.raises(ValueError, match="'age' cannot be the class"):
-        prepare(table, Choices("age"))
+    with pytest.raises(ValueError, match="'day' cannot be predicted"):
+        prepare(table, Choices("day"))
+
+
+def test_among_many_columns_of_labels_only_a_name_or_the_last_place_makes_a_class():
+    survey = pd.DataFrame({name: [1, 2, 3] * 10 for name in "abc"}).assign(age=range(30))
+    assert usual_class(survey, Choices(None)) is None
+    assert usual_class(survey, Choices(None, frozenset({"age"}))) == "c"
+    assert usual_class(survey.rename(columns={"a": "Outcome"}), Choices(None)) == "Outcome"
 
 
 def test_counts_expand_to_the_records():
