@@ -49,6 +49,7 @@ class Conversion:
         self.generative = TreeCircuit("generative", circuit, tree, target)
         self.size = len(tree.tree)
         self.last = 2 * self.size
+        self._columns: dict[Hashable, int] = {}
 
     @cached_property
     def expanded(self) -> TreeCircuit:
@@ -101,11 +102,22 @@ class Conversion:
 
     def fitted(self, view: View, width: float) -> View:
         """With as many of its heaviest splits open as fit in a width, once the conversion is complete."""
+        # Values widen the nodes, so their texts tell one evidence from another.
+        roots = tuple(value(self.circuit(form).arrays.root) for form, value in view.values.items())
+        key = tuple(view.forms), view.folding, roots, view.root_name, tuple(view.first_variables), width
+        if (columns := self._columns.get(key)) is None:
+            columns = self._columns[key] = self._most_columns(replace(view, step=self.last), width)
+        return replace(view, folding=replace(view.folding, columns=columns))
+
+    def _most_columns(self, view: View, width: float) -> int:
+        too_wide = None
         for columns in range(view.folding.columns, 2, -1):
-            tried = replace(view, folding=replace(view.folding, columns=columns), step=self.last)
-            if (bounds := self.scene(tried).bounds)[2] - bounds[0] <= width:
-                return replace(tried, step=view.step)
-        return replace(view, folding=replace(view.folding, columns=1))
+            folding = replace(view.folding, columns=columns)
+            if (opened := folding.open_nodes(0, self.tree.children, self.tree.totals.__getitem__)) != too_wide:
+                if (bounds := self.scene(replace(view, folding=folding)).bounds)[2] - bounds[0] <= width:
+                    return columns
+                too_wide = opened
+        return 1
 
     def scene(self, view: View) -> Scene:
         """Each form has the room that it will need at the last step, so that its root stays where it is."""
@@ -234,7 +246,7 @@ class _Builder:
         return branch
 
     def _stack(self, node: int, leaves: np.ndarray, is_whole: bool) -> list[Node]:
-        """The class first. Of many variables, those of the evidence and of the splits above come next."""
+        """The target first. Of many variables, those of the evidence and of the splits above come next."""
         own, origin = self.own, int(self.own.arrays.origin[node])
         tested = {self.tree.schema[self.tree.tree.variable[above]].name for above in self.tree.ancestors(origin)}
         names = {leaf: own.nodes.variable(leaf).name for leaf in leaves.tolist()}

@@ -12,8 +12,7 @@ from aitools_viz.core.generative.conversion import top_nodes
 from aitools_viz.graphs.branches import STACKED
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.lettering import shorten, text_width
-from aitools_viz.graphs.marks import Mark, Text, share_bar
-from aitools_viz.graphs.palette import GLYPHS, class_color, class_marker
+from aitools_viz.graphs.marks import Mark, Text
 from aitools_viz.graphs.plots import roughly
 from aitools_viz.graphs.scene import Node
 from aitools_viz.graphs.trees import TreeGraph, number_badge
@@ -44,11 +43,10 @@ class TreeCircuit:
 
     def top(self, own: int, fold: str, value: str | None, is_guarded: bool) -> Node:
         """What a node of the tree became. A sum names its variable until its edges are guarded."""
-        node, counts = int(self.tops[own]), self.tree.tree.counts[own]
-        is_leaf, winner = not self.tree.children(own), int(counts.argmax())
+        node, outcome, is_leaf = int(self.tops[own]), self.tree.outcome, not self.tree.children(own)
         sign = "+" if kinds.IS_SUM[self.arrays.kind[node]] else "×"
         if is_leaf:
-            words = f"{GLYPHS[class_marker(winner)]} {shorten(self.tree.labels[winner], 90, among=self.tree.labels)}"
+            words = outcome.title(own, 90)
         else:
             name = str(self.tree.schema[self.tree.tree.variable[own]].name)
             words = "" if is_guarded else shorten(name, 136, bold=True, among=self.tree.schema.names)
@@ -62,11 +60,11 @@ class TreeCircuit:
         marks = [
             Text(7 - span / 2, y, sign, 22, bold=True),
             *[Text(18 - span / 2, y, words, bold=not is_leaf, anchor="start")] * bool(words),
-            *share_bar(counts.tolist(), 8 - width / 2, y + 10, width - 16, 5),
+            *outcome.bar(own, 8 - width / 2, y + 10, width - 16, 5),
             *number_badge(own, width, height),
             *([] if value is None else [Text(0, height / 2 - 11, value, 13, "accent", True)]),
         ]
-        look = (5, "paper", class_color(winner)) if is_leaf else (13, "panel", "muted")
+        look = (5, "paper", outcome.color(own)) if is_leaf else (13, "panel", "muted")
         return Node(self.id(node), width, height, marks, self._tooltip(node), *look, fold=fold)
 
     def inner(self, node: int, value: str | None, fold: str = "") -> Node:

@@ -81,13 +81,17 @@ def _labeller(model: Any) -> Labeller:
     if isinstance(model, Circuit):
         nodes = CircuitNodes(model)
         return lambda node, _: _circuit_label(nodes, node)
-    target = fit_of(model).target
-    return lambda node, facts: _tree_label(node, facts, [target.text(code) for code in range(target.size)])
+    fit = fit_of(model)
+    return lambda node, facts: _tree_label(node, facts, [fit.target.text(code) for code in range(fit.classes)])
 
 
 def _tree_label(node: Hashable, facts: Facts, classes: list[str]) -> list[str]:
     name = f"Tree {node[0]}, node {node[1]}" if isinstance(node, tuple) else f"Node {node}"
-    own = facts["prediction"]
+    if (own := facts.get("prediction")) is None:
+        return [
+            name + (f" splits on {facts['variable']}" if "variable" in facts else ""),
+            counted(facts["rows"], "row"),
+        ]
     what = (
         f"splits on {facts['variable']}"
         if "variable" in facts

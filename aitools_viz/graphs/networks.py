@@ -1,6 +1,7 @@
 """Whole models as networkx graphs. Every attribute is a number, a boolean or text, so that GraphML can hold it."""
 
 import json
+import math
 from collections.abc import Hashable
 from itertools import combinations, pairwise
 from typing import Any
@@ -14,14 +15,13 @@ from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
 from aitools_viz.core.compositional.structure import format_structure, nontrivial
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
-from aitools_viz.core.generative.forest import GenerativeForest
+from aitools_viz.core.generative.model import GenerativeModel
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees.classifiers import RandomForest, TreeClassifier
-from aitools_viz.core.trees.estimators import fit_of
-from aitools_viz.core.trees.impurity import impurity
+from aitools_viz.core.trees.estimators import Forest, TreeModel, criterion_of, fit_of
+from aitools_viz.core.trees.impurity import node_impurities
 from aitools_viz.core.trees.splits import edge_texts
-from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, depths
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, SINGLE, SUBSET, THRESHOLD, Tree, depths
 from aitools_viz.graphs.circuit_nodes import CircuitNodes
 from aitools_viz.graphs.subjects import own_model
 
@@ -34,7 +34,9 @@ def to_networkx(model: Any) -> nx.Graph:
 
     A tree is a DiGraph by node id, and a forest one by (tree, node id).
         Nodes: `kind` ("leaf", "threshold", "single" or "subset"), `depth`, `rows`, `counts` (JSON, in the order of
-        `classes_`), `impurity`, `prediction`, and on a split `variable` and perhaps `threshold`.
+        `classes_`), `impurity`, `prediction`, and on a split `variable` and perhaps `threshold`, and `holes`
+        where it sends those to one side. For a numeric target `prediction` is the mean, `impurity` the variance, and
+        there are no `counts`. A density tree has none of the three.
         Edges: `side` ("left" or "right"), `condition`, `rows`.
     A circuit or a generative forest is a DiGraph by node id, from parents to children. The graph has its `root`.
         Nodes: `kind` ("Sum", "Product", "Normal", …), `label`, and with a variable `variable` and `parameters` (JSON).
@@ -50,7 +52,7 @@ def to_networkx(model: Any) -> nx.Graph:
     {'side': 'left', 'condition': 'x0 < 2.5', 'rows': 1.0}
     """
     model = own_model(model)
-    if isinstance(model, Circuit | GenerativeForest):
+    if isinstance(model, Circuit | GenerativeModel):
         return _circuit_graph(model.to_circuit())
     if isinstance(model, CompositionalModel):
         return _structure_graph(model)
@@ -58,11 +60,11 @@ def to_networkx(model: Any) -> nx.Graph:
     if isinstance(model, Search):
         graph.add_nodes_from((row, values.dropna().to_dict()) for row, values in model.table.iterrows())
         graph.add_edges_from(pairwise(graph))
-    elif isinstance(model, TreeClassifier):
+    elif isinstance(model, TreeModel):
         trees = fit_of(model).trees
         _check_size(sum(map(len, trees)))
         for index, tree in enumerate(track(trees, "Writing the graph", len(trees))):
-            _add_tree(graph, model, tree, index if isinstance(model, RandomForest) else None)
+            _add_tree(graph, model, tree, index if isinstance(model, Forest) else None)
     else:
         raise ValueError(f"This {type(model).__name__} has no graph. Give a tree, forest, circuit, model or search.")
     return graph
@@ -76,28 +78,31 @@ def _check_size(nodes: int) -> None:
         )
 
 
-def _add_tree(graph: nx.DiGraph, model: TreeClassifier, tree: Tree, index: int | None) -> None:
+def _add_tree(graph: nx.DiGraph, model: TreeModel, tree: Tree, index: int | None) -> None:
     fit = fit_of(model)
 
     def name(node: int) -> Hashable:
         return node if index is None else (index, node)
 
-    rows, impurities = tree.counts.sum(axis=1).tolist(), impurity(tree.counts, model.criterion).tolist()
+    rows, target = tree.counts.sum(axis=1).tolist(), fit.predicted
+    impurities = node_impurities(tree, criterion_of(model)).tolist()
     for node, depth in enumerate(depths(tree).tolist()):
-        graph.add_node(
-            name(node),
-            kind=_SPLIT_NAMES[tree.kind[node]],
-            depth=depth,
-            rows=rows[node],
-            counts=json.dumps(tree.counts[node].tolist()),
-            impurity=impurities[node],
-            prediction=fit.target.text(tree.counts[node].argmax()),
-        )
+        graph.add_node(name(node), kind=_SPLIT_NAMES[tree.kind[node]], depth=depth, rows=rows[node])
+        if isinstance(target, ContinuousVariable):
+            mean = float(tree.moments[node, 0])
+            prediction = target.text(mean) if target.is_coded else mean
+            graph.add_node(name(node), impurity=impurities[node], prediction=prediction)
+        elif target is not None:
+            counts, prediction = json.dumps(tree.counts[node].tolist()), target.text(tree.counts[node].argmax())
+            graph.add_node(name(node), counts=counts, impurity=impurities[node], prediction=prediction)
         if (left := int(tree.left[node])) < 0:
             continue
         variable = str((own := fit.schema[tree.variable[node]]).name)
-        threshold = {"threshold": own.threshold(float(tree.value[node]))} if isinstance(own, ContinuousVariable) else {}
-        graph.add_node(name(node), variable=variable, **threshold)
+        graph.add_node(name(node), variable=variable)
+        if isinstance(own, ContinuousVariable) and math.isfinite(tree.value[node]):
+            graph.add_node(name(node), threshold=own.threshold(float(tree.value[node])))
+        if tree.holes[node] != BOTH_SIDES:
+            graph.add_node(name(node), holes="left" if tree.holes[node] == LEFT_SIDE else "right")
         for child, side, text in zip(
             (left, left + 1), ("left", "right"), edge_texts(tree, fit.schema, node, None), strict=True
         ):

@@ -10,26 +10,33 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.thresholds import threshold_signs
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.splits import Domain, Split, constraints, edge_texts, split_at
-from aitools_viz.core.trees.tree import LEAF, SUBSET, THRESHOLD, Tree, parents
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, SUBSET, THRESHOLD, Tree, parents
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.layout import lay_out
 from aitools_viz.graphs.lettering import shorten, text_width
-from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text, share_bar
-from aitools_viz.graphs.palette import GLYPHS, Key, class_color, class_legend, class_marker
+from aitools_viz.graphs.marks import Box, Mark, Point, Shape, Text
+from aitools_viz.graphs.outcomes import Classes, outcome_of
+from aitools_viz.graphs.palette import Key
 from aitools_viz.graphs.plots import brief
 from aitools_viz.graphs.scene import Edge, Node, Scene, bounds_of, edge_id
 
 TREE_FOLDING = Folding(columns=8, levels=4)
 _HEIGHT = 50
 _MOST_LEVELS = 24
-_COUNTED_CLASSES = 4
 _LABEL_WIDTH, _BOTH_LABELS_WIDTH = 180, 230
 _SHORTEST_LABEL = 50
+_OR_MISSING = " or missing"
 
 
 def brief_split(split: Split, schema: Schema, domain: Domain | None, width: float) -> tuple[str, str]:
     """The conditions of a split's two sides, each with as many whole labels as fit in `width`."""
+    if split.parts_holes(schema):
+        return split.texts(schema)
+    if split.holes != BOTH_SIDES:
+        room = max(width - text_width(_OR_MISSING), 90)
+        left, right = brief_split(replace(split, holes=BOTH_SIDES), schema, domain, room)
+        return (left + _OR_MISSING, right) if split.holes == LEFT_SIDE else (left, right + _OR_MISSING)
     if split.kind == THRESHOLD:
         below, above, value = threshold_signs(variable := schema[split.variable], split.value)
         return f"{below} {brief(variable, value)}", f"{above} {brief(variable, value)}"
@@ -75,13 +82,14 @@ def number_badge(node: int, width: float, height: float) -> list[Mark]:
 class TreeGraph:
     def __init__(self, tree: Tree, fit: Fit) -> None:
         self.tree, self.schema = tree, fit.schema
-        self.labels = [fit.target.text(code) for code in range(fit.target.size)]
-        self.totals = tree.counts.sum(axis=1)
+        self.outcome = outcome_of(tree, fit)
+        self.labels = self.outcome.labels if isinstance(self.outcome, Classes) else []
+        self.totals = self.outcome.totals
         self.parents = parents(tree)
 
     @property
     def legend(self) -> list[Key]:
-        return class_legend(self.labels)
+        return self.outcome.legend
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -162,51 +170,32 @@ class TreeGraph:
                 again, middle = (node, left, level, False), left + self.totals[first] * scale
                 waiting += [again, (second, middle, level + 1, True), again, (first, left, level + 1, True)]
             elif is_new:
-                box = Box(
-                    left,
-                    corner[1] + height - 5,
-                    self.totals[node] * scale,
-                    5,
-                    class_color(int(self.tree.counts[node].argmax())),
-                )
+                box = Box(left, corner[1] + height - 5, self.totals[node] * scale, 5, self.outcome.color(node))
                 is_same = strip and strip[-1].fill == box.fill
                 strip[-1:] = [replace(strip[-1], width=strip[-1].width + box.width)] if is_same else [*strip[-1:], box]
         return [Shape(line, stroke="muted", thickness=1), *strip]
 
-    def glyph(self, node: int, fold: str) -> Node:
-        counts, is_leaf = self.tree.counts[node], self.tree.kind[node] == LEAF
-        winner = int(counts.argmax())
-        name = self.labels[winner] if is_leaf else str(self.schema[self.tree.variable[node]].name)
-        if is_leaf:
-            title = f"{GLYPHS[class_marker(winner)]} {shorten(name, 126, among=self.labels)}"
-        else:
-            title = shorten(name, 140, bold=True, among=self.schema.names)
-        numbers = " · ".join(f"{count:,.0f}" for count in counts)
-        if len(counts) > _COUNTED_CLASSES or text_width(numbers, 13) > 130:
-            numbers = (
-                f"{counts[winner]:,.0f} of {self.totals[node]:,.0f}" if is_leaf else counted(self.totals[node], "row")
-            )
+    def glyph(self, node: int, fold: str, as_leaf: bool = False) -> Node:
+        """With `as_leaf`, a split as it would look once pruned."""
+        outcome, is_leaf = self.outcome, as_leaf or self.tree.kind[node] == LEAF
+        name = "" if is_leaf else str(self.schema[self.tree.variable[node]].name)
+        title = outcome.title(node, 126) if is_leaf else shorten(name, 140, bold=True, among=self.schema.names)
+        numbers = outcome.numbers(node, is_leaf)
         width = max(text_width(title, bold=not is_leaf), text_width(numbers, 13), 44) + 12
         # The fold button must leave the node's number in sight.
         width = max(width, text_width(fold, 12) + 2 * text_width(str(node), 11) + 16)
         marks = [
             Text(0, -13, title, bold=not is_leaf),
             *number_badge(node, width, _HEIGHT),
-            *share_bar(counts.tolist(), 6 - width / 2, -3, width - 12, 9),
+            *outcome.bar(node, 6 - width / 2, -3, width - 12, 9),
             Text(0, 15, numbers, 13, "muted"),
         ]
-        tooltip = self._tooltip(node, f"predicts {name}" if is_leaf else f"splits on {name}")
-        stroke = class_color(winner) if is_leaf else "line"
-        radius, fill = (11, "paper") if is_leaf else (4, "panel")
-        return Node(node, width, _HEIGHT, marks, tooltip, radius, fill, stroke, fold=fold)
+        tooltip = self._tooltip(node, outcome.claim(node) if is_leaf else f"splits on {name}")
+        look = (11, "paper", outcome.color(node)) if is_leaf else (4, "panel", "line")
+        return Node(node, width, _HEIGHT, marks, tooltip, *look, fold=fold)
 
     def _tooltip(self, node: int, what: str) -> str:
-        counts = self.tree.counts[node]
-        largest = [code for code in np.argsort(-counts, kind="stable")[:6] if counts[code]]
-        lines = [
-            f"{self.labels[code]}: {counts[code]:,.0f} ({counts[code] / self.totals[node]:.0%})" for code in largest
-        ]
-        return "\n".join([f"Node {node} {what}", *lines])
+        return "\n".join([f"Node {node} {what}", *self.outcome.details(node)])
 
     def edges(self, node: int, total: float, shares: Mapping[int, float]) -> list[Edge]:
         name, children = self.schema[self.tree.variable[node]].name, self.children(node)
@@ -214,7 +203,8 @@ class TreeGraph:
         whole = edge_texts(self.tree, self.schema, node, limit=20)
         labels = list(self.conditions(node))
         if self.tree.kind[node] == SUBSET and text_width("".join(labels)) > _BOTH_LABELS_WIDTH:
-            labels[0 if labels[0][0] in "∉≠" else 1] = "the others"
+            side = 0 if labels[0][0] in "∉≠" else 1
+            labels[side] = "the others" + _OR_MISSING * (self.tree.holes[node] == LEFT_SIDE + side).item()
         return [
             Edge(
                 node,

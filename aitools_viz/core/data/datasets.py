@@ -28,7 +28,7 @@ _ASIA_CELLS = """
 
 @dataclass(frozen=True)
 class Dataset:
-    """`target` is the class column, and `meanings` has plain words for the columns whose names are only letters."""
+    """`target` is the column to predict, and `meanings` has plain words for columns whose names are only letters."""
 
     title: str
     description: str
@@ -58,6 +58,23 @@ def _moons() -> pd.DataFrame:
     points, moon = make_moons(400, noise=0.2, random_state=0)
     x, y = points.round(3).T
     return pd.DataFrame({"x": x, "y": y, "moon": np.where(moon == 0, "upper", "lower").tolist()})
+
+
+def _diabetes() -> pd.DataFrame:
+    from sklearn.datasets import load_diabetes
+
+    bunch = load_diabetes(as_frame=True, scaled=False)
+    serum = ["cholesterol", "ldl", "hdl", "cholesterol_ratio", "log_triglycerides", "glucose"]
+    table = bunch.data.set_axis(["age", "sex", "bmi", "blood_pressure", *serum], axis="columns")
+    # The source does not say which code is which sex.
+    table = table.assign(sex=[f"group {code:.0f}" for code in table["sex"]], progression=bunch.target)
+    return table.astype(dict.fromkeys(["age", "cholesterol", "glucose", "progression"], "int64"))
+
+
+def _wave() -> pd.DataFrame:
+    random = np.random.RandomState(0)
+    x = random.uniform(0, 10, 240).round(2)
+    return pd.DataFrame({"x": x, "y": (np.sin(x) + x / 4 + random.normal(0, 0.2 + 0.03 * x)).round(2)})
 
 
 def _reinis() -> pd.DataFrame:
@@ -113,6 +130,21 @@ DATASETS: dict[str, Dataset] = {
         "moon",
         _moons,
     ),
+    "diabetes": Dataset(
+        "Diabetes",
+        "442 patients with age, sex, body mass index, blood pressure and six blood measurements, and a number that "
+        "says how far their disease had progressed a year later.",
+        "Efron, Hastie, Johnstone and Tibshirani (2004), through scikit-learn",
+        "progression",
+        _diabetes,
+    ),
+    "wave": Dataset(
+        "A wave",
+        "240 points around the rising wave y = sin x + x / 4, with noise that grows from left to right.",
+        "Generated for aitools-viz",
+        "y",
+        _wave,
+    ),
     "reinis": Dataset(
         "REINIS",
         "Six risk factors for coronary heart disease in 1,841 men, each y or n.",
@@ -149,9 +181,10 @@ DATASETS: dict[str, Dataset] = {
 
 
 def load_dataset(name: str) -> pd.DataFrame:
-    """A built-in table: penguins, iris, wine, breast_cancer, moons, reinis or asia.
+    """A built-in table: penguins, iris, wine, breast_cancer, moons, diabetes, wave, reinis or asia.
 
-    Its `attrs` hold its `description`, its `credit` and the name of its class column, `target`.
+    Its `attrs` hold its `description`, its `credit` and the name of the column to predict, `target`.
+    That is a number in diabetes and wave, and a class in the others.
 
     >>> table = load_dataset("penguins")
     >>> table.shape, table.attrs["target"]

@@ -29,24 +29,20 @@ def fitted_distributions(conversion: Conversion, node: int, training: TrainingSe
     schema, tree = schema_of(conversion.generative.circuit), conversion.tree.tree
     evidence = Evidence.encode(schema, None)
     allowed = list(evidence.allowed)
-    target, features = (
-        schema.position(conversion.target),
-        [schema.position(name) for name in conversion.tree.schema.names],
-    )
+    features = [schema.position(name) for name in conversion.tree.schema.names]
+    targets = [] if conversion.target is None else [schema.position(conversion.target)]
     for k, domain in constraints(tree, conversion.tree.schema, node).items():
         j = features[k]
         if isinstance(domain, tuple):
             evidence.low[j], evidence.high[j] = domain[0], math.nextafter(domain[1], -math.inf)
         else:
             allowed[j] = domain
-    positions = [target, *features[:_MOST_VARIABLES]]
+    positions = [*targets, *features[:_MOST_VARIABLES]]
     answers = conversion.generative.circuit._posteriors(positions, replace(evidence, allowed=tuple(allowed)))
     members = slice(tree.first[node], tree.last[node]) if training else slice(0)
-    rows = (
-        np.insert(training.X[tree.rows[members]], target, training.y[tree.rows[members]], axis=1)
-        if training
-        else np.empty((0, len(schema)))
-    )
+    rows = np.empty((len(held := tree.rows[members]), len(schema)))
+    if training:
+        rows[:, features], rows[:, targets] = training.X[held], training.y[held, np.newaxis]
     cells = [
         tag(
             "div.cell",

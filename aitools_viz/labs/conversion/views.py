@@ -11,6 +11,7 @@ from aitools_viz.core.wording import counted, from_log
 from aitools_viz.graphs.conversion import FORMS, Conversion, View, parsed
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten
+from aitools_viz.graphs.outcomes import Classes, Crowds, Numbers
 from aitools_viz.graphs.scene import Focus
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Picture, Steps
@@ -27,6 +28,7 @@ _LINES = (
     "for each edge u → v of a sum",
     "  u → product(indicator, v)",
 )
+_SAYS = {Classes: "which class a row has", Numbers: "which number a row has", Crowds: "which rows are alike"}
 _WIDTHS = {SIDE_BY_SIDE: 1270, "generative": 930, "expanded": 930}
 """What the stage holds at a size that reads from the back of a room."""
 
@@ -99,7 +101,8 @@ def _step_sentence(conversion: Conversion, step: int) -> Markup:
     tree, node = conversion.tree, conversion.node_at(step)
     if not step:
         sizes = f"{counted(conversion.size // 2, 'split')} and {counted(conversion.size // 2 + 1, 'leaf', 'leaves')}"
-        return join(f"The tree has {sizes}. It says which class a row has, but not which rows are likely.")
+        says = _SAYS[type(tree.outcome)]
+        return join(f"The tree has {sizes}. It says {says}, but not which rows are likely.")
     if step <= conversion.size:
         return _became(conversion, node, False)
     if not node:

@@ -45,6 +45,12 @@ class Frame:
         return [] if self.grower is None else self.grower.candidates(node)
 
 
+def record_of(grower: Grower, node: int) -> Step | None:
+    """The step that split a node of the grower's present tree, or None for a leaf."""
+    left = fit_of(grower.model).tree.left[node]
+    return None if left < 0 else grower.history[steps_of_splits(grower)[left // 2] - 1]
+
+
 class LiveGrowth:
     """From a grower that has the training rows, and that becomes this object's own."""
 

@@ -5,58 +5,98 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
-from aitools_viz.core.trees.impurity import impurity
+from aitools_viz.core.trees.impurity import impurity, node_impurities
 from aitools_viz.core.trees.splits import constraints, rule, split_at
-from aitools_viz.core.trees.steps import Candidates
-from aitools_viz.core.wording import counted
+from aitools_viz.core.trees.steps import Candidates, Step
+from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.lettering import shorten, text_width
-from aitools_viz.graphs.marks import Mark, Shape, share_bar
+from aitools_viz.graphs.marks import Mark, Shape
+from aitools_viz.graphs.outcomes import Classes, Numbers, weight_text
 from aitools_viz.graphs.trees import TreeGraph, brief_split
-from aitools_viz.labs.html.markup import bold, class_key, clipped, copy_button, drawing, join, note, table, tag
-from aitools_viz.labs.tree.narration import IMPURITY_NAMES
+from aitools_viz.labs.html.markup import bold, class_key, clipped, copy_button, drawing, join, meter, note, table, tag
+from aitools_viz.labs.tree.narration import IMPURITY_NAMES, impurity_text
 
 _MOST_CANDIDATES = 40
 _MOST_TERMS = 3
+_MOST_ALIKE = 6
 
 
 def node_summary(graph: TreeGraph, node: int, criterion: str, is_waiting: bool = False) -> Markup:
-    """The node's classes, and its impurity with the numbers in the formula."""
-    counts, total, children = graph.tree.counts[node], graph.totals[node], graph.children(node)
-    kind = "waiting" if is_waiting else "a split" if children else "a leaf"
+    """The node's classes or its mean, and its impurity with the numbers in the formula."""
+    outcome, kind = graph.outcome, "waiting" if is_waiting else "a split" if graph.children(node) else "a leaf"
+    size = f" {counted(graph.totals[node], 'row')}, depth {len(graph.ancestors(node))}"
+    if isinstance(outcome, Classes):
+        keys, lines = _classes(graph, node), _impurity_lines(graph, node, criterion)
+    elif isinstance(outcome, Numbers):
+        words = "mean ± standard deviation " if outcome.std(node) > 0 else "mean "
+        keys, lines = tag("span", words, bold(outcome.prediction(node))), _variance_lines(graph, outcome, node)
+    else:
+        keys, lines = tag("span", f"It {outcome.claim(node)}."), []
+    return join(
+        tag("h3", f"Node {node}: {kind}", tag("span.muted", size)),
+        drawing(outcome.bar(node, 0, 0, 316, 10), 316, 10, "; ".join(outcome.details(node))),
+        tag("div.row", keys, style="font-size:14px;gap:0 10px;margin:0"),
+        tag("div.formula", lines, _after(graph, node, criterion)) if lines else None,
+    )
+
+
+def _classes(graph: TreeGraph, node: int) -> Markup:
+    counts = graph.tree.counts[node]
     present = [code for code in np.argsort(-counts, kind="stable") if counts[code]]
     classes = [
         tag(
             "span.key",
             class_key(graph.labels[code], code),
             ": " if graph.labels[code][-1:].isdigit() else " ",
-            bold(f"{counts[code]:,.0f}"),
+            bold(weight_text(counts[code])),
         )
         for code in sorted(present[:8])
     ]
     others = tag("span.muted", f"and {len(present) - 8} more") if len(present) > 8 else None
-    own = float(impurity(counts, criterion))
+    return join(classes, others)
+
+
+def _impurity_lines(graph: TreeGraph, node: int, criterion: str) -> list[Markup]:
+    """There are none where a single class left the splits to serve all the columns."""
+    if criterion == "density":
+        return []
+    counts = graph.tree.counts[node]
+    present = [code for code in np.argsort(-counts, kind="stable") if counts[code]]
     # The largest classes get their terms, in the order of the counts above.
-    written = counts[sorted(present[:_MOST_TERMS]) + present[_MOST_TERMS:]] / (total or 1)
-    lines = [
-        tag(
-            "div",
-            f"{IMPURITY_NAMES[criterion]} = {_formula(written, criterion)} = ",
-            bold(f"{own:.3f}"),
-        )
-    ]
-    if children:
-        shares, below = graph.totals[children] / (total or 1), impurity(graph.tree.counts[children], criterion)
-        terms = " + ".join(f"{share:.2f} · {value:.3f}" for share, value in zip(shares, below, strict=True))
-        lines.append(tag("div", f"after = {terms} = ", bold(f"{shares @ below:.3f}")))
+    written = counts[sorted(present[:_MOST_TERMS]) + present[_MOST_TERMS:]] / (graph.totals[node] or 1)
+    value = bold(f"{impurity(counts, criterion):.3f}")
+    return [tag("div", f"{IMPURITY_NAMES[criterion]} = {_formula(written, criterion)} = ", value)]
+
+
+def _variance_lines(graph: TreeGraph, outcome: Numbers, node: int) -> list[Markup]:
+    if np.isnan(variance := graph.tree.moments[node, 1]):
+        return []
+    mean = outcome.tones.text(outcome.mean(node))
+    gap = f"y + {mean[1:]}" if mean.startswith("−") else f"y − {mean}"
+    unit = " days²" * outcome.tones.variable.is_time
+    return [tag("div", f"variance = mean of ({gap})² = ", bold(rounded(variance)), unit)]
+
+
+def _after(graph: TreeGraph, node: int, criterion: str) -> Markup | None:
+    if not (children := graph.children(node)):
+        return None
+    shares, below = graph.totals[children] / (graph.totals[node] or 1), node_impurities(graph.tree, criterion)[children]
+    terms = (f"{share:.2f} · {impurity_text(graph, value)}" for share, value in zip(shares, below, strict=True))
+    return tag("div", f"after = {' + '.join(terms)} = ", bold(impurity_text(graph, shares @ below)))
+
+
+def made_alike(graph: TreeGraph, record: Step | None) -> Markup | None:
+    """What each other column adds to the gain of a density tree's split."""
+    if record is None or not record.alike:
+        return None
+    names, shown, rest = graph.schema.names, record.alike[:_MOST_ALIKE], record.alike[_MOST_ALIKE:]
+    rows: list[list[object]] = [[clipped(names[j], 170, names), meter(part), f"{part:.2f}"] for j, part in shown]
+    if rest:
+        rows.append([tag("span.muted", counted(len(rest), "other")), "", f"{sum(part for _, part in rest):.2f}"])
+    rows.append([bold("Gain"), "", bold(f"{record.gain:.2f}")])
     return join(
-        tag(
-            "h3",
-            f"Node {node}: {kind}",
-            tag("span.muted", f" {counted(total, 'row')}, depth {len(graph.ancestors(node))}"),
-        ),
-        drawing(share_bar(counts.tolist(), 0, 0, 316, 10), 316, 10, "The shares of the classes"),
-        tag("div.row", classes, others, style="font-size:14px;gap:0 10px;margin:0"),
-        tag("div.formula", lines),
+        table(["It makes these more alike", "", "By"], rows, numbers=[2], style="nowrap"),
+        note("The share of a column's spread that lies between the two sides: 1 is all of it."),
     )
 
 
@@ -64,10 +104,13 @@ def node_rule(graph: TreeGraph, node: int, target: object) -> Markup:
     conditions = rule(graph.tree, graph.schema, node)
     if not conditions:
         return Markup("")
-    counts = graph.tree.counts[node]
-    outcome = (
-        f"{target} = {graph.labels[int(counts.argmax())]} ({counts.max():,.0f} of {counted(graph.totals[node], 'row')})"
-    )
+    own, rows = graph.outcome, counted(graph.totals[node], "row")
+    if isinstance(own, Classes):
+        outcome = f"{target} = {own.prediction(node)} ({weight_text(graph.tree.counts[node].max())} of {rows})"
+    elif isinstance(own, Numbers):
+        outcome = f"{target} = {own.prediction(node)} ({rows})"
+    else:
+        outcome = f"the row is in node {node} ({rows})"
     text = f"if {' and '.join(conditions)} then {outcome}"
     shown = [tag("div", "and " if index else "if ", shorten(line, 600)) for index, line in enumerate(conditions)]
     return join(
@@ -80,8 +123,11 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates], 
     ranked = sorted((own for own in weighed if own.gain is not None), key=lambda own: -round(own.gain or 0, 12))
     if not ranked:
         return note("No variable has an allowed split here.") if weighed else Markup("")
-    if np.count_nonzero(graph.tree.counts[node]) == 1 and not graph.children(node):
-        return note("Its rows are all of one class, so no split gains anything.")
+    if not graph.children(node):
+        if graph.labels and np.count_nonzero(graph.tree.counts[node]) == 1:
+            return note("Its rows are all of one class, so no split gains anything.")
+        if graph.tree.is_regression and not graph.tree.moments[node, 1]:
+            return note("Its rows all have the same value, so no split gains anything.")
     taken, domains = split_at(graph.tree, graph.schema, node), constraints(graph.tree, graph.schema, node)
     is_tie = sum(own.tied.sum() for own in ranked if own.sampled) > 1
     rows, actions, current = [], [], None
@@ -97,7 +143,7 @@ def candidate_table(graph: TreeGraph, node: int, weighed: Sequence[Candidates], 
         short = clipped(name, room - text_width(f" {condition}"), graph.schema.names)
         text = join(short, " ", condition, tag("b.bad", mark) if mark else None)
         shown = text if own.sampled else tag("i.muted", text, title="Not sampled at this node")
-        rows.append([shown, drawing(_curve(own, ranked[0].gain or 1), 46, 16), f"{own.gain:.3f}"])
+        rows.append([shown, drawing(_curve(own, ranked[0].gain or 1), 46, 16), impurity_text(graph, own.gain or 0)])
         actions.append(("force", [stamp, node, own.variable, own.best]))
         current = len(rows) - 1 if split == taken else current
     unsampled = note("Variables in italics were not sampled here.") if not all(own.sampled for own in ranked) else None

@@ -5,14 +5,23 @@ from typing import Any
 
 from markupsafe import Markup
 
+from aitools_viz.core.trees.estimators import criterion_of
 from aitools_viz.core.trees.steps import Step, Stop
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEFT_SIDE
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.lettering import shorten, text_width
+from aitools_viz.graphs.outcomes import Classes, Numbers, weight_text
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.html.markup import bold, join, pseudocode
 from aitools_viz.labs.tree.growth import Frame
 
-IMPURITY_NAMES = {"gini": "Gini", "entropy": "entropy", "misclassification": "misclassification"}
+IMPURITY_NAMES = {
+    "gini": "Gini",
+    "entropy": "entropy",
+    "misclassification": "misclassification",
+    "squared_error": "the variance",
+}
+_NOTABLE = 0.05
 _LINES = (
     "while todo is not empty",
     "  take a node u from todo",
@@ -23,31 +32,80 @@ _LINES = (
 )
 
 
+def impurity_text(graph: TreeGraph, value: float) -> str:
+    """An impurity or a fall in it. A variance has its target's units, and so any size."""
+    return rounded(value) if graph.tree.is_regression else f"{value:.3f}"
+
+
 def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool) -> Markup:
     record, node = frame.record, frame.node
     ending = f" The tree is complete, with {counted((len(frame.tree) + 1) // 2, 'leaf', 'leaves')}." if is_last else ""
     if not step:
-        rows, classes = counted(graph.totals[0], "row"), counted(len(graph.labels), "class", "classes")
-        return join("The tree starts as one node that holds all ", bold(rows), f", in {classes}.", ending)
+        rows = bold(counted(graph.totals[0], "row"))
+        return join("The tree starts as one node that holds all ", rows, _at_the_start(graph), ending)
     if record is not None and record.stop is not None:
-        winner = graph.labels[int(frame.tree.counts[node].argmax())]
-        return join(f"Node {node} becomes a leaf for ", bold(winner), f": {_stop_reason(record, graph)}.", ending)
+        return join(
+            f"Node {node} becomes a leaf", _leaf_words(graph, node), f": {_stop_reason(record, graph)}.", ending
+        )
     condition = bold(_condition(graph, node, 320))
     sizes = [graph.totals[child] for child in graph.children(node)]
     if record is None:
         return join(
             f"Split node {node} on ", condition, f": {sizes[0]:,.0f} rows go left and {sizes[1]:,.0f} right.", ending
         )
-    after = sum(size * own for size, own in zip(sizes, record.child_impurities, strict=True)) / sum(sizes)
-    change = "falls" if after < record.impurity - 1e-12 else "goes"
-    name = IMPURITY_NAMES[frame.model.criterion]
     return join(
         f"You split node {node} on " if record.forced else f"Split node {node} on ",
         condition,
-        f": {name} {change} from {record.impurity:.3f} to {after:.3f}.",
+        ": ",
+        _effect(record, graph, criterion_of(frame.model)),
         f" It ties with {counted(record.ties, 'other split')}." if record.ties > 0 else None,
-        f" {counted(sum(record.holes), 'row')} without a value went to a random side." if sum(record.holes) else None,
+        _holes_words(record, graph),
     )
+
+
+def _at_the_start(graph: TreeGraph) -> Markup:
+    if isinstance(outcome := graph.outcome, Classes):
+        return join(f", in {counted(len(graph.labels), 'class', 'classes')}.")
+    if isinstance(outcome, Numbers):
+        return join(", and predicts their mean: ", bold(outcome.prediction(0)), ".")
+    return join(". With nothing to predict, each split is to make all the other columns more alike.")
+
+
+def _leaf_words(graph: TreeGraph, node: int) -> Markup:
+    outcome = graph.outcome
+    if isinstance(outcome, Classes | Numbers):
+        return join(" for " if graph.labels else " that predicts ", bold(outcome.prediction(node)))
+    return join(" with ", bold(outcome.prediction(node)), " of the rows")
+
+
+def _effect(record: Step, graph: TreeGraph, criterion: str) -> Markup:
+    if criterion == "density":
+        return alike_words(record, graph)
+    sizes = graph.totals[list(record.children)]
+    after = float(sizes @ record.child_impurities / sizes.sum())
+    change = "falls" if after < record.impurity * (1 - 1e-12) else "goes"
+    before, now = (impurity_text(graph, value) for value in (record.impurity, after))
+    return join(f"{IMPURITY_NAMES[criterion]} {change} from {before} to {now}.")
+
+
+def alike_words(record: Step, graph: TreeGraph) -> Markup:
+    """The columns that a density tree's split did most for."""
+    notable = [(j, part) for j, part in record.alike if part >= _NOTABLE] or list(record.alike[:1])
+    if not notable:
+        return join("there is no other column to make more alike.")
+    first, *second = (join(bold(_name(graph, j, 170)), f" by {part:.0%}") for j, part in notable[:2])
+    rest = f", and that of {len(notable) - 2:,} more" if len(notable) > 2 else None
+    return join("that cuts the spread of ", first, [(", " if rest else " and ", own) for own in second], rest, ".")
+
+
+def _holes_words(record: Step, graph: TreeGraph) -> str | None:
+    if not (holes := sum(record.holes)) or record.split is None:
+        return None
+    rows = f"{weight_text(holes)} row{'s' * (holes != 1)} without a value"
+    if record.split.holes == BOTH_SIDES:
+        return f" {rows} went to a random side."
+    side = "left" if record.split.holes == LEFT_SIDE else "right"
+    return f" {rows} went {side}" + ("." if record.forced else ", since a hole tells something here.")
 
 
 def algorithm(frame: Frame, graph: TreeGraph) -> Markup:
@@ -88,8 +146,9 @@ def _stop_reason(record: Step, graph: TreeGraph) -> str:
     measured, limit, rows = record.measured or 0, record.limit or 0, counted(sum(record.counts), "row")
     assert record.stop is not None
     best = "" if record.best_variable is None else f", on {_name(graph, record.best_variable, 320)},"
+    alike = "are of that class" if graph.labels else "have that value" if graph.tree.is_regression else "are alike"
     return {
-        Stop.PURE: f"all its {rows} are of that class" if sum(record.counts) > 1 else "it holds a single row",
+        Stop.PURE: f"all its {rows} {alike}" if record.rows > 1 else "it holds a single row",
         Stop.MAX_DEPTH: f"it is at depth {measured:.0f}, the most allowed",
         Stop.FEW_ROWS: f"it has {counted(measured, 'row')}, and a split needs {limit:.0f}",
         Stop.LOW_MISCLASSIFICATION: f"it gets {measured:.1%} of its rows wrong, within the {limit:.1%} allowed",

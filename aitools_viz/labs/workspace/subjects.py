@@ -8,12 +8,15 @@ from aitools_viz.labs.base.lab import Lab
 PAGES = ("Data", "Tree", "Forest", "Circuit", "Search")
 # By class name, scikit-learn's among them, so that looking a model up imports nothing.
 _PAGE_OF = {
-    "DecisionTree": "Tree",
+    "SingleTree": "Tree",
     "DecisionTreeClassifier": "Tree",
+    "DecisionTreeRegressor": "Tree",
     "Grower": "Tree",
-    "RandomForest": "Forest",
+    "Forest": "Forest",
     "RandomForestClassifier": "Forest",
+    "RandomForestRegressor": "Forest",
     "ExtraTreesClassifier": "Forest",
+    "ExtraTreesRegressor": "Forest",
     "Circuit": "Circuit",
     "CompositionalModel": "Search",
     "Search": "Search",
@@ -33,6 +36,6 @@ def page_for(subject: Any) -> str:
         if kind.__name__ in _PAGE_OF:
             return _PAGE_OF[kind.__name__]
     raise ValueError(
-        f"This {type(subject).__name__} cannot be shown. Give a classification tree or forest, a generative forest, "
+        f"This {type(subject).__name__} cannot be shown. Give a tree, a forest, a generative forest, "
         "a circuit, a compositional model, a search, or distributions to compose."
     )

@@ -1,5 +1,7 @@
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_diabetes
 
 from aitools_viz.core.data.datasets import DATASETS, load_dataset
 
@@ -9,6 +11,8 @@ SHAPES = {
     "wine": (178, 14),
     "breast_cancer": (569, 31),
     "moons": (400, 3),
+    "diabetes": (442, 11),
+    "wave": (240, 2),
     "reinis": (1841, 6),
     "asia": (5000, 8),
 }
@@ -20,7 +24,7 @@ def test_a_table_is_as_described(name):
     assert table.shape == SHAPES[name]
     assert f"{len(table):,}" in table.attrs["description"]
     assert table.attrs["credit"] == about.credit
-    assert {type(label) for label in table[about.target]} == {str}
+    assert {type(label) for label in table[about.target]} == {{"diabetes": int, "wave": float}.get(name, str)}
     assert list(about.meanings) == list(table) if about.meanings else table.columns[-1] == about.target
 
 
@@ -30,6 +34,12 @@ def test_every_load_is_the_same_and_its_own(name):
     expected = spoilt.copy()
     spoilt.iloc[0] = spoilt.iloc[-1]
     pd.testing.assert_frame_equal(load_dataset(name), expected)
+
+
+def test_diabetes_has_scikit_learns_numbers_unscaled():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    table = load_dataset("diabetes")
+    assert (table.assign(sex=table["sex"].str[-1]).astype(float) == np.column_stack([X, y])).all(axis=None)
 
 
 def test_reinis_has_the_published_counts(shared_data):
