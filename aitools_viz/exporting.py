@@ -13,6 +13,7 @@ from aitools_viz.core.data.evidence import Given as Evidence
 from aitools_viz.core.data.places import is_path, replacing
 from aitools_viz.core.data.writing.downloads import to_latex
 from aitools_viz.core.reporting import collecting, notify
+from aitools_viz.core.storage.networks import NETWORK_ENDINGS, network_bytes
 from aitools_viz.exploring import Explored, opened, with_evidence
 from aitools_viz.graphs.dot import to_dot
 from aitools_viz.graphs.scene import Scene
@@ -28,7 +29,7 @@ _PICTURE_OPTIONS = ("max_leaves", "tree", "values", "view")
 _OPTIONS = {
     **dict.fromkeys((".html", ".htm"), ("evidence", "rows", "tour")),
     ".tex": ("evidence", *_PICTURE_OPTIONS),
-    **dict.fromkeys((".dot", ".gv"), ()),
+    **dict.fromkeys((".dot", ".gv", *NETWORK_ENDINGS), ()),
 }
 
 
@@ -84,7 +85,7 @@ def export(
             content = _latex(model_or_search, evidence, picture).encode()
         else:
             model = model_or_search if explored is None else explored.get("model")
-            content = to_dot(model).encode()
+            content = network_bytes(model, ending) if ending in NETWORK_ENDINGS else to_dot(model).encode()
         draft.write(content)
 
 

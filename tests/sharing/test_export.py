@@ -127,6 +127,10 @@ def test_a_search_gives_its_table_and_its_best_network(exported, tmp_path):
     search = av.greedy_search(REINIS)
     assert exported(search, "x.TEX").count(r" \cr") == len(search.table) + 1
     assert r"\begin{tikzpicture}" in exported(search, "x.tex", view="beam")
+    exported(search, "x.bif")
+    assert av.load(tmp_path / "x.bif").query("B", {"C": "y"}).tolist() == pytest.approx(
+        search.best.query("B", {"C": "y"}).tolist()
+    )
 
 
 @pytest.mark.parametrize(
@@ -139,6 +143,7 @@ def test_a_search_gives_its_table_and_its_best_network(exported, tmp_path):
         ("x.html", {"rows": "no"}, "True or False"),
         ("x.html", {"tour": {99: "Late"}}, "The steps are 0 to 3"),
         ("x.html", {"evidence": {"colour": "red"}}, "colour"),
+        ("x.bif", {}, "(?i)network|compositional"),
         ("nowhere/x.html", {}, "Cannot write"),
     ],
 )

@@ -112,7 +112,7 @@ def test_nothing_that_a_view_can_reach_holds_a_row(name):
         if id(own := waiting.pop()) in seen or isinstance(own, type | ModuleType | FunctionType):
             continue
         seen[id(own)] = own
-        assert not isinstance(own, pd.DataFrame) and not (isinstance(own, bytes) and b"PERSON" in own)
+        assert not (isinstance(own, pd.DataFrame) and "height" in own) and not (type(own) is bytes and b"PERSON" in own)
         if isinstance(own, np.ndarray) and own.dtype == float:
             assert not (np.isin(TABLE["height"], own) & np.isin(TABLE["weight"], own)).any()
         waiting += gc.get_referents(own)

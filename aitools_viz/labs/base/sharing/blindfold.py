@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import pandas as pd
+
 from aitools_viz.graphs.chart import Chart, Points
 from aitools_viz.labs.base import fields
 from aitools_viz.labs.base.lab import Lab
@@ -26,7 +28,7 @@ LEARNED = {
     "Circuit": ("made", "unfinished"),
     "Search": (
         *("given", "naming", "found", "_path", "sets", "scores", "model"),
-        *("splits", "choices", "refusal", "typed_truth"),
+        *("splits", "choices", "refusal", "typed_truth", "pair_facts"),
     ),
 }
 """The methods and properties of each lab that may read rows, because they give a model, its steps or a count."""
@@ -86,7 +88,9 @@ def _twin_class(kind: type[Lab], as_opened: bool) -> type[Lab]:
             found = getattr(real := _real(twin), name)
             if name == "candidates" and real.graph().totals[real.selected] < _CROWD:  # type: ignore[attr-defined]
                 return []
-            return _worn.get().sealers[as_opened].copy(found if is_property else found(*arguments))
+            found = found if is_property else found(*arguments)
+            # A frame that is the very answer is a summary. One within an answer is somebody's table.
+            return found if isinstance(found, pd.DataFrame) else _worn.get().sealers[as_opened].copy(found)
 
         return property(ask) if is_property else ask
 

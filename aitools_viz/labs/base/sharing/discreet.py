@@ -6,7 +6,6 @@ from typing import NoReturn
 
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.disclosure import readable_records
-from aitools_viz.core.compositional.estimation import fit_tables
 from aitools_viz.core.compositional.marginals import Marginals
 from aitools_viz.core.compositional.model import (
     CompositionalModel,
@@ -30,9 +29,12 @@ def discreet(model: CompositionalModel, sealer: Sealer) -> CompositionalModel:
     if not isinstance(cells := state.source, Cells):
         return model
     with suppress(ValueError):
-        saved = state_without_rows(model)
-        if readable_records(cells, ascending_sets(model)) and isinstance(own := saved.source, Marginals):
-            fits = own.fits or {state.sets: fit_tables(own, state.sets, state.pseudo_count)}
-            saved = replace(saved, source=_Unlisted(own.schema, own.levels, own.tables, fits))
-        return model_of(saved)
+        saved = model_of(state_without_rows(model))
+        if readable_records(cells, ascending_sets(model)) and isinstance(own := state_of(saved).source, Marginals):
+            unlisted = model_of(
+                replace(state_of(saved), source=_Unlisted(own.schema, own.levels, own.tables, own.fits))
+            )
+            vars(unlisted).update(_tree=saved._tree, _solver=saved._solver)
+            return unlisted
+        return saved
     return model_of(replace(state, source=sealer.copy(cells), known_scores=model._scores))
