@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from aitools_viz.core.data.evidence import Evidence, Given, by_position
-from aitools_viz.core.generative.forest import GenerativeForest
-from aitools_viz.core.generative.model import joint_of
+from aitools_viz.core.generative.model import GenerativeModel, joint_of
 from aitools_viz.core.questions.density import DensityModel, schema_of
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.graphs.density import DensityView, class_position, drawn_rows
@@ -29,7 +28,7 @@ def plot_density(
 ) -> Figure:
     """A figure of p(x, y | evidence), with all other columns summed out, in `ax` if that is given.
 
-    The model is a generative forest, a circuit or a compositional model, and the columns hold numbers, dates or labels.
+    The model is any density model, and the columns hold numbers, dates or labels.
     A deeper colour is a higher density. The hue is that of the class, and a line marks where the likeliest one
     changes. The class is a forest's own, or the column of labels that `target` names.
 
@@ -48,13 +47,13 @@ def plot_density(
             f"This {type(model).__name__} has no density. Give a generative forest, a circuit or a compositional "
             "model. GenerativeForest.from_forest makes one of a tree or forest."
         )
-    schema, joint = schema_of(model), joint_of(model) if isinstance(model, GenerativeForest) else None
+    schema, joint = schema_of(model), joint_of(model) if isinstance(model, GenerativeModel) else None
     across, up, encoded = schema.position(x), schema.position(y), Evidence.encode(schema, evidence)
-    classes = joint.target if joint is not None else class_position(schema)
+    classes = joint.classes if joint is not None and joint.target is not None else class_position(schema)
     if target is not None and schema.is_number[classes := schema.position(target)]:
         raise ValueError(f"The target must be a column of labels, and {target!r} holds numbers.")
     if table is not None:
-        table = model._named(table) if isinstance(model, GenerativeForest) else schema.align(table)
+        table = model._named(table)
         if absent := [schema[j].name for j in (across, up) if schema[j].name not in table.columns]:
             raise ValueError(f"The table has no column {absent[0]!r}, so its rows cannot be drawn.")
     has_rows = table is not None and len(table) > 0

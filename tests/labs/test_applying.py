@@ -44,10 +44,34 @@ def test_predictions_are_the_models_own(page):
         result["predicted species"].tolist() == np.array(["Adelie", "Chinstrap", "Gentoo"])[expected.argmax(1)].tolist()
     )
     assert f"right: {(result['predicted species'] == result['species']).sum()} of 5" in words(lab)
-    if page == "Tree":
-        assert "outlier score" not in result and "Fill holes" not in words(lab)
-    else:
-        assert result["outlier score"].to_numpy() == pytest.approx(-model.log_likelihood(features))
+    assert ("Fill holes" in words(lab)) == (page != "Tree")
+
+
+@pytest.mark.parametrize("page", DENSITY_PAGES)
+def test_odd_cells_are_the_models_outliers(page):
+    lab = using(page, answer="odd")
+    result, expected = downloaded(lab), lab.applied.outliers(SECOND.drop(columns="ring"))
+    assert result["oddness"].to_numpy() == pytest.approx(expected["score"]) and "The oddest come first" in words(lab)
+    assert result["oddest column"].tolist() == expected["column"].tolist()
+    assert result["ring"].tolist()[::2] == ["007", "a, b", "年龄"]
+
+
+@pytest.mark.parametrize("file_format", ["xlsx", "parquet"])
+def test_odd_cells_of_every_kind_go_into_the_users_own_file(file_format):
+    table, file = PENGUINS.assign(seen=pd.date_range("2020", periods=344)), io.BytesIO()
+    (table.to_excel if file_format == "xlsx" else table.to_parquet)(file, index=False)
+    data = Data.of(Reading.of(f"birds.{file_format}", file.getvalue(), {}))
+    content = using("Forest", None, data, answer="odd", n_estimators=3).download_answers(file_format).content
+    result = (pd.read_excel if file_format == "xlsx" else pd.read_parquet)(io.BytesIO(content))
+    assert {"sex", "seen", "body_mass_g"} <= set(result["oddest column"]) and result["expected"].notna().all()
+
+
+@pytest.mark.parametrize("page", ["Circuit", "Search"])
+def test_any_density_model_predicts_a_number_with_its_interval(page):
+    lab = using(page, predicted=PENGUINS.columns.get_loc("body_mass_g"))
+    result, expected = downloaded(lab), lab.applied.predict_distribution(SECOND.drop(columns="ring"), "body_mass_g")
+    assert result.iloc[:, -3:].to_numpy() == pytest.approx(np.c_[expected.mean, expected.quantile([0.05, 0.95])])
+    assert "The 90% intervals hold" in words(lab)
 
 
 @pytest.mark.parametrize("page", DENSITY_PAGES)
@@ -129,10 +153,10 @@ def test_labels_are_matched_however_the_second_file_types_them():
 
 def test_an_impossible_row_has_no_prediction():
     model = av.Circuit(av.Product([av.Uniform("age", 0, 100), av.Categorical("y", {"a": 0.25, "b": 0.75})]))
-    with pytest.warns(av.DataWarning, match="score of 1 row is infinite"):
+    with pytest.warns(av.DataWarning, match="probability 0 to 1 row"):
         result = answers(model, pd.DataFrame({"age": [5, 200]}), "y")
-    assert result.iloc[0].tolist() == ["b", pytest.approx(0.25), pytest.approx(0.75), pytest.approx(np.log(100))]
-    assert result.iloc[1].isna().tolist() == [True, True, True, False]
+    assert result.iloc[0].tolist() == ["b", pytest.approx(0.25), pytest.approx(0.75)]
+    assert result.iloc[1].isna().all()
 
 
 @pytest.mark.parametrize("name", ["penguins.dt", "penguins-subset.rf", "penguins-subset.gef"])

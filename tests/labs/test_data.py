@@ -121,7 +121,7 @@ def test_the_target_is_a_class_a_number_or_none(tmp_path, monkeypatch):
 def test_the_density_labs_need_no_class(name, values, target):
     numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
     lab = opened(name, lab_with(numbers).set_class(target), **values, panel="evidence", tab="Use it")
-    assert "outlier score" in words(lab)
+    assert "predicted c" in words(lab) and "RMSE" in words(lab)
 
 
 @pytest.mark.parametrize("percent", [None, -5, 95])

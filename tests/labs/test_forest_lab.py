@@ -6,10 +6,9 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import aitools_viz as av
-from aitools_viz.core.generative import forest as generative
+from aitools_viz.core.generative import model as generative
 from aitools_viz.core.generative.model import joint_of
 from aitools_viz.core.questions.density import schema_of
-from aitools_viz.core.reporting import collecting
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import same_tree
 from aitools_viz.graphs.chart import Boxes, Points
@@ -73,8 +72,11 @@ def test_a_planted_outlier_comes_first_with_its_cell():
     table = builtin("iris").table.copy()
     row = builtin("iris").test.index[3]
     table.loc[row, "sepal width (cm)"] = 9.0
-    _, why = opened("Forest", data_of(table, "species"), tab="Outliers").lower()
-    assert why.title == f"Why row {row + 1} is unlikely"
+    lab = opened("Forest", data_of(table, "species"), tab="Outliers")
+    why, found = lab.lower()[1], lab.model.outliers(table).loc[row]
+    assert why.title == f"Why row {row + 1} is odd"
+    assert why.body.columns(Boxes)["right"][0] == pytest.approx(found["score"])
+    assert f"suggest {found['expected']:g}, and 95% of such rows have {found['low']:g} to" in text(lab.sentence())
     assert why.body.columns(Boxes)["tip"][0].startswith("sepal width (cm) = 9")
 
 
@@ -113,12 +115,10 @@ def test_the_filled_table_keeps_the_columns_that_the_model_leaves_out():
     assert result.notna().all(axis=None)
 
 
-def test_labels_that_only_test_rows_have_are_named_once_among_the_outliers():
-    data = data_of(pd.DataFrame({"x": [*"ab" * 20, *"cdefghijklmnopqrstuv"], "y": list("pq") * 30}), "y")
-    lab = opened("Forest", data, n_estimators=3, tab="Outliers")
-    with collecting() as notices:
-        lab.lower()
-    assert len(notices) == 1
+def test_a_label_that_only_a_test_row_has_is_the_oddest_cell():
+    table = pd.DataFrame({"x": list("ab") * 30, "y": list("pq") * 30})
+    table.loc[data_of(table, "y").test.index[5], "x"] = "c"
+    assert "has x = c." in text(opened("Forest", data_of(table, "y"), n_estimators=3, tab="Outliers").sentence())
 
 
 def test_the_votes_select_the_leaf_that_the_row_ends_in():

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import aitools_viz as av
-from aitools_viz.core.generative import forest as generative
+from aitools_viz.core.generative import model as generative
 from aitools_viz.core.reporting import track
 from aitools_viz.labs.base.history import MOST_CHANGES
 from aitools_viz.labs.search import settings as search_settings

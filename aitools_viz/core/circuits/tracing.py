@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aitools_viz.core.circuits.circuit import Circuit, arrays_of
 from aitools_viz.core.circuits.engine import randomness
 from aitools_viz.core.circuits.everywhere import node_values, settle_guards
 from aitools_viz.core.data.evidence import Evidence, Given
-from aitools_viz.core.questions.density import DensityModel, schema_of
+from aitools_viz.core.questions.density import schema_of
 
 
 @dataclass(frozen=True)
@@ -82,26 +81,3 @@ def trace_draw(circuit: Circuit, evidence: Given = None, random_state: Any = Non
     seeds, shares = randomness(np.random.default_rng(random_state), 1, len(row))
     drawn, steps = engine.draw(np.array([arrays_of(circuit).root]), row[None], box, seeds, shares, work)
     return Draw(work.reached[:steps].copy(), work.via[:steps].copy(), drawn[0])
-
-
-def cell_log_probabilities(model: DensityModel, row: pd.Series | pd.DataFrame) -> pd.Series:
-    """log p(cell | the row's other cells) for each cell of one row. The lowest are what makes the row unlikely.
-
-    A missing cell has NaN. A continuous cell's figure is a density, so it depends on the column's unit: compare it
-    with the same column's in other rows. Cells that are impossible by themselves get −∞, and tell nothing of the rest.
-
-    >>> import aitools_viz as av
-    >>> circuit = av.Circuit(av.Product([av.Uniform("x", 0, 4), av.Categorical("y", {"a": 0.9, "b": 0.1})]))
-    >>> np.exp(cell_log_probabilities(circuit, pd.Series({"x": 1, "y": "b"}))).round(3).to_dict()
-    {'x': 0.25, 'y': 0.1}
-    """
-    schema, table = schema_of(model), row.to_frame().T if isinstance(row, pd.Series) else row
-    cells = schema.encode(table)[0]
-    is_given = table.reindex(columns=schema.names).notna().to_numpy()[0]
-    is_own = np.eye(len(schema), dtype=bool)
-    is_possible = ~np.isnan(cells) & (model._log_likelihood(np.where(is_own, cells, np.nan)) > -np.inf)
-    cells[~is_possible] = np.nan
-    values = model._log_likelihood(np.vstack([cells, np.where(is_own, np.nan, cells)]))
-    with np.errstate(invalid="ignore"):
-        conditionals = np.where(is_possible, values[0] - values[1:], np.where(is_given, -np.inf, np.nan))
-    return pd.Series(conditionals, index=pd.Index(schema.names, tupleize_cols=False), name="log probability")

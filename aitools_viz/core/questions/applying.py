@@ -1,7 +1,8 @@
-"""A model's answers for a second table: predictions, probabilities and outlier scores, or its holes filled."""
+"""A model's answers for a second table: predictions with probabilities or intervals, odd cells, or its holes filled."""
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,16 +13,24 @@ from aitools_viz.core.data.notation import Notations
 from aitools_viz.core.data.preparation import with_kind
 from aitools_viz.core.data.reading.files import TableFile
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import CategoricalVariable, Variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.data.writing.rewriting import extended_file
 from aitools_viz.core.questions.density import DensityModel, label_probabilities, schema_of
-from aitools_viz.core.reporting import collecting, notify
+from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.classifiers import TreeClassifier
-from aitools_viz.core.trees.estimators import fit_of
+from aitools_viz.core.trees.estimators import Predictor, fit_of
 from aitools_viz.core.wording import counted, listing
 
-Model = TreeClassifier | DensityModel
-OUTLIER_SCORE = "outlier score"
+Model = Predictor | DensityModel
+INTERVAL = (0.05, 0.95)
+_ODD_NAMES = {
+    "score": "oddness",
+    "column": "oddest column",
+    "value": "its value",
+    "expected": "expected",
+    "low": "usual from",
+    "high": "usual to",
+}
 
 
 def variables_of(model: Model) -> Schema:
@@ -36,9 +45,17 @@ def notations_of(model: Model) -> Notations:
 
 
 def target_of(model: Model) -> Hashable | None:
-    """The column that a model predicts unless it is asked for another: its table's class, or else its last labels."""
-    labelled = [v for v in variables_of(model) if isinstance(v, CategoricalVariable) and v.size]
-    return max(reversed(labelled), key=lambda variable: variable.is_target).name if labelled else None
+    """What a model predicts unless asked for another column: its target, else its last labels, else its last."""
+    if isinstance(model, Predictor):
+        return fit_of(model).target.name
+    variables = [v for v in variables_of(model) if not getattr(v, "empty", not v.size)]
+    best = max(reversed(variables), key=lambda v: (getattr(v, "is_target", False), v.size > 0), default=None)
+    return None if best is None else best.name
+
+
+def is_number(variable: Variable) -> bool:
+    """Whether it is predicted by a mean, and not by its likeliest label."""
+    return isinstance(variable, ContinuousVariable | BinnedVariable)
 
 
 def matched(model: Model, table: pd.DataFrame) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -64,49 +81,74 @@ def _as_known(variable: Variable, column: pd.Series) -> pd.Series:
 
 
 def answers(model: Model, table: pd.DataFrame, target: Hashable | None) -> pd.DataFrame:
-    """The columns to add to `table`: the likeliest label of `target`, each label's probability, and an outlier score.
+    """The columns to add to `table`: the prediction of `target`, and then each label's probability.
 
-    The score, which only a density model gives, is −log p of the row without `target`. Neither looks at `target`.
+    For a number a density model gives the ends of a 90% interval instead. The table's own `target` is not looked at.
 
     >>> import aitools_viz as av
     >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
     >>> answers(model, pd.DataFrame({"C": ["y"]}), "B").round(2)
-      predicted B  P(B = n)  P(B = y)  outlier score
-    0           n      0.71      0.29           0.69
+      predicted B  P(B = n)  P(B = y)
+    0           n      0.71      0.29
     """
+    if target is None:
+        raise ValueError("This model has no column to predict.")
     schema = variables_of(model)
     given = matched(model, table)[0].drop(columns=[target], errors="ignore")
     if absent := [name for name in schema.names if name != target and name not in given.columns]:
         notify(f"Columns that the table lacks count as missing: {listing(absent)}.")
         given = pd.concat([given, pd.DataFrame(np.nan, given.index, absent)], axis="columns")
-    added: dict[str, np.ndarray] = {}
-    if target is not None:
-        variable = schema[position := schema.position(target)]
-        assert isinstance(variable, CategoricalVariable)
-        if isinstance(model, TreeClassifier):
-            shares = model.predict_proba(given)
-        else:
-            shares = label_probabilities(model, schema.encode(given), position)
-        labels = pd.Series([*variable.labels, None], dtype=object).to_numpy()
-        added[f"predicted {target}"] = labels[np.where(np.isnan(shares[:, 0]), -1, shares.argmax(axis=1))]
-        for code in range(variable.size):
-            added[_unused(f"P({target} = {variable.text(code)})", added)] = shares[:, code]
-    if isinstance(model, DensityModel):
-        with collecting():
-            added[OUTLIER_SCORE] = scores = 0.0 - model.log_likelihood(given)
-        if impossible := int(np.isinf(scores).sum()):
-            notify(
-                f"The outlier score of {counted(impossible, 'row')} is infinite: there, a new label or a value out of "
-                "bounds has probability 0."
-            )
+    added = (_numbers if is_number(schema[schema.position(target)]) else _labels)(model, given, target)
     return pd.DataFrame({_unused(name, table.columns): values for name, values in added.items()}, table.index)
 
 
+def _labels(model: Model, given: pd.DataFrame, target: Hashable) -> dict[str, np.ndarray]:
+    schema = variables_of(model)
+    variable = schema[position := schema.position(target)]
+    assert isinstance(variable, CategoricalVariable)
+    if isinstance(model, TreeClassifier) and target == target_of(model):
+        shares = model.predict_proba(given)
+    else:
+        assert isinstance(model, DensityModel)
+        shares = label_probabilities(model, schema.encode(given), position)
+    if (is_lost := np.isnan(shares[:, 0])).any():
+        notify(f"The model gives probability 0 to {counted(is_lost.sum(), 'row')}, and so predicts nothing there.")
+    labels = pd.Series([*variable.labels, None], dtype=object).to_numpy()
+    added = {f"predicted {target}": labels[np.where(is_lost, -1, shares.argmax(axis=1))]}
+    for code in range(variable.size):
+        added[_unused(f"P({target} = {variable.text(code)})", added)] = shares[:, code]
+    return added
+
+
+def _numbers(model: Any, given: pd.DataFrame, target: Hashable) -> dict[str, np.ndarray]:
+    if not isinstance(model, DensityModel):
+        return {f"predicted {target}": model.predict(given)}
+    found = model.predict_distribution(given, target)
+    ends = {f"{target} at {share:.0%}": found.quantile(share) for share in INTERVAL}
+    return {f"predicted {target}": found.mean, **ends}
+
+
+def odd_cells(model: DensityModel, table: pd.DataFrame) -> pd.DataFrame:
+    """The columns to add to `table`: those of `outliers`, under names that make sense beside the user's own."""
+    given, names = matched(model, table)
+    found = model.outliers(given)
+    found["column"] = found["column"].map(dict(zip(given.columns, names, strict=True)))
+    return found.rename(columns={own: _unused(name, table.columns) for own, name in _ODD_NAMES.items()})
+
+
 def file_with_answers(model: Model, file: TableFile, target: Hashable | None) -> bytes:
-    """The user's file with the columns of `answers` added."""
+    """The user's file with the columns of `answers` added. Labels and dates are spelled as the target's are."""
     added = answers(model, file.table, target)
     own_name = respelled([target], file.table.columns).get(target, target)
-    return extended_file(file, added, {} if target is None else {added.columns[0]: own_name})
+    return extended_file(file, added, {name: own_name for name, own in added.items() if own.dtype.kind != "f"})
+
+
+def file_with_odd_cells(model: DensityModel, file: TableFile) -> bytes:
+    """The user's file with the columns of `odd_cells` added."""
+    added = odd_cells(model, file.table)
+    if file.format == "parquet":  # whose columns cannot mix labels and numbers
+        added = added.apply(lambda own: own.map(str, na_action="ignore") if own.dtype == object else own)
+    return extended_file(file, added)
 
 
 def _unused(name: str, taken: pd.Index | dict[str, np.ndarray]) -> str:

@@ -1,29 +1,59 @@
-"""The charts of a forest as a classifier."""
+"""The charts of a whole forest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Line, Points
 from aitools_viz.graphs.palette import Key, class_color
-from aitools_viz.graphs.plots import brief_label, label_ticks
+from aitools_viz.graphs.plots import axis_of, brief_label, label_ticks
+from aitools_viz.graphs.tones import Tones
 
 _MOST_BARS = 9
+_GRID = 24
+_HIDDEN = Axis("cells hidden in the test rows", percent=True)
 
 
-def out_of_bag_chart(accuracies: np.ndarray, trees: int) -> Chart:
-    """A click goes to the forest of that many trees."""
-    counts = np.arange(1, len(accuracies) + 1)
-    tips = [f"{counted(int(count), 'tree')}: {share:.1%}" for count, share in zip(counts, accuracies, strict=True)]
+def joining_chart(scores: np.ndarray, trees: int, up: Axis, text: Callable[[float], str]) -> Chart:
+    """The scores of the first 1, 2, … trees. A click goes to the forest of that many."""
+    counts = np.arange(1, len(scores) + 1)
+    tips = [f"{counted(int(count), 'tree')}: {text(score)}" for count, score in zip(counts, scores, strict=True)]
     layers: list[Layer] = [
-        Line(counts, accuracies, "accent", 2.5),
-        Points(counts, accuracies, "accent", size=7, opacity=0, tip=tips, key=counts - 1, action="go"),
-        Points(trees, accuracies[trees - 1], "accent", size=10),
+        Line(counts, scores, "accent", 2.5),
+        Points(counts, scores, "accent", size=7, opacity=0, tip=tips, key=counts - 1, action="go"),
+        Points(trees, scores[trees - 1], "accent", size=10),
     ]
-    return Chart(
-        Axis("trees"), Axis("accuracy", percent=True), layers, [Key(f"{accuracies[trees - 1]:.1%}", "accent", "line")]
-    )
+    return Chart(Axis("trees"), up, layers, [Key(text(scores[trees - 1]), "accent", "line")])
+
+
+def number_axis(tones: Tones, values: np.ndarray, is_across: bool = True) -> Axis:
+    """For a target's means, which lie between its values however few those are."""
+    variable = tones.variable
+    plain = variable if variable.is_coded else ContinuousVariable(variable.name)
+    return axis_of(plain, values, is_across)
+
+
+def agreement_grid(tones: Tones, predicted: np.ndarray, truth: np.ndarray) -> Chart:
+    """What the confusion matrix is to classes: rows counted by their predicted and their true value."""
+    is_scored, across = ~np.isnan(predicted), number_axis(tones, truth)
+    assert across.limits is not None
+    edges = np.linspace(*across.limits, _GRID + 1)
+    counts = np.histogram2d(predicted[is_scored], truth[is_scored], [edges, edges])[0]
+    x, y = np.nonzero(counts)
+    middles = [tones.text(middle) for middle in edges[:-1] / 2 + edges[1:] / 2]
+    tips = [
+        f"{counted(counts[i, j], 'row')} near {middles[j]} predicted near {middles[i]}"
+        for i, j in zip(x, y, strict=True)
+    ]
+    depths = 0.15 + 0.8 * np.sqrt(counts[x, y] / max(counts.max(), 1))
+    layers: list[Layer] = [
+        Boxes(edges[x], edges[x + 1], edges[y], edges[y + 1], "accent", depths, tip=tips),
+        Line(across.limits, across.limits, "ink", 1, dashed=True),
+    ]
+    return Chart(replace(across, label="predicted"), replace(across, label="true"), layers)
 
 
 def confusion_chart(confusion: np.ndarray, labels: list[str]) -> Chart:
@@ -70,15 +100,31 @@ def votes_chart(votes: np.ndarray, labels: list[str], chosen: int) -> Chart:
     return Chart(Axis("tree", (0.5, len(votes) + 0.5)), Axis("", (0, 1.16), percent=True), [columns, pointer])
 
 
-def missing_chart(shares: Sequence[float], accuracies: dict[str, list[float]]) -> Chart:
+def missing_chart(
+    shares: Sequence[float], scores: dict[str, list[float]], up: Axis, text: Callable[[float], str]
+) -> Chart:
     keys = [
         Key(name, *style)
-        for name, style in zip(accuracies, [("accent", "circle"), ("ink", "square"), ("bad", "triangle")], strict=True)
+        for name, style in zip(scores, [("accent", "circle"), ("ink", "square"), ("bad", "triangle")], strict=True)
     ]
     layers: list[Layer] = []
-    for key, values in zip(keys, accuracies.values(), strict=True):
+    for key, values in zip(keys, scores.values(), strict=True):
         tips = [
-            f"{key.label}: {value:.1%} with {share:.0%} missing" for share, value in zip(shares, values, strict=True)
+            f"{key.label}: {text(value)} with {share:.0%} missing" for share, value in zip(shares, values, strict=True)
         ]
         layers += [Line(shares, values, key.color), Points(shares, values, key.color, key.marker, 8, tip=tips)]
-    return Chart(Axis("cells hidden in the test rows", percent=True), Axis("accuracy", percent=True), layers, keys)
+    return Chart(_HIDDEN, up, layers, keys)
+
+
+def widening_chart(shares: Sequence[float], widths: np.ndarray, held: np.ndarray, tones: Tones) -> Chart:
+    """The intervals' mean width, under the share of the true values that they hold."""
+    places, top = np.array(shares), float(widths.max()) or 1.0
+    tips = [
+        f"{share:.0%} missing: {tones.spread(width)} wide, holding {own:.0%}"
+        for share, width, own in zip(shares, widths, held, strict=True)
+    ]
+    layers: list[Layer] = [
+        Boxes(places - 0.04, places + 0.04, 0, widths, "accent", 0.7, tip=tips),
+        Labels(places, widths + 0.1 * top, [f"{own:.0%}" for own in held]),
+    ]
+    return Chart(_HIDDEN, Axis("mean width", (0, 1.22 * top)), layers)

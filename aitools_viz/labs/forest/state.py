@@ -2,62 +2,49 @@
 
 from collections.abc import Hashable
 from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import pandas as pd
 
-from aitools_viz.core.generative.forest import GenerativeForest, generative_of
-from aitools_viz.core.generative.model import first_trees, joint_of, set_joint, tree_circuit
+from aitools_viz.core.generative.density_forest import DensityForest
+from aitools_viz.core.generative.forest import PredictingModel, generative_of
+from aitools_viz.core.generative.model import GenerativeModel, first_trees, joint_of, set_joint, tree_circuit
 from aitools_viz.core.trees.classifiers import RandomForest
 from aitools_viz.core.trees.estimators import fit_of, grow_forest, set_fit
+from aitools_viz.core.trees.evaluation import OutOfBag, out_of_bag
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
+from aitools_viz.core.trees.regressors import RandomForestRegressor
+from aitools_viz.core.trees.tree import BOTH_SIDES
 from aitools_viz.graphs.conversion import Conversion
 from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.base import glimpses
-from aitools_viz.labs.base.fields import place, setting
-from aitools_viz.labs.base.lab import Settings, action, below, discard
+from aitools_viz.labs.base.fields import place
+from aitools_viz.labs.base.lab import action, below, discard
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.conversion.page import OneTree
 from aitools_viz.labs.conversion.state import ConversionPanel, shares
+from aitools_viz.labs.forest.settings import Fitting, Growing
 from aitools_viz.labs.forest.thumbnails import growing_tiles
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
-from aitools_viz.labs.panels.density import DensityPanel
+from aitools_viz.labs.panels.density import DENSITY_TAB, DensityPanel
 from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.rows import RowPanel
-from aitools_viz.labs.panels.samples import Axes, numbers_setting
+from aitools_viz.labs.panels.samples import Axes
 from aitools_viz.labs.panels.unfolding import Folds
-from aitools_viz.labs.tree.settings import TreeSettings
 
-VOTES_TAB = "Votes"
-
-
-@dataclass(frozen=True)
-class Growing(TreeSettings):
-    n_estimators: int = setting(50, "Trees", low=1, high=2000)
-    bootstrap: bool = setting(True, "With replacement")
-    stratify: bool = setting(False, "Class by class")
-    max_samples: float = setting(1.0, "Share of rows drawn", low=0.01, high=1, step=0.1)
-
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters() | {"max_samples": None if self.max_samples == 1 else self.max_samples}
-
-
-@dataclass(frozen=True)
-class Fitting(Settings):
-    leaves: str = setting("factorized", "Leaves", options={"factorized": "Factorised", "learnspn": "LearnSPN"})
-    shrinkage: float = setting(2.0, "Shrinkage", doc="How many rows' worth of its parent go into a leaf's fit.")
-    numbers: str = numbers_setting()
+VOTES_TAB, INTERVAL_TAB = "Votes", "Interval"
+_PLAIN: dict[str, Any] = {"class": RandomForest, "number": RandomForestRegressor}
 
 
 @dataclass(frozen=True)
 class ForestState(OneTree):
     title = "Forest"
 
-    growing: Growing = Growing(max_depth=None, min_samples_leaf=3, max_features="sqrt")
+    growing: Growing = Growing()
     fitting: Fitting = Fitting()
     step: int | None = place(None, "The last tree that has joined")
     tree: int | None = place(None, "The open tree")
@@ -69,23 +56,45 @@ class ForestState(OneTree):
     using: UsePanel = UsePanel()
 
     @derived(shared=True)
-    def grown(self) -> RandomForest:
-        """With all its trees."""
+    def grown(self) -> Any:
+        """With all its trees. A density forest comes with its leaves, having nothing to predict without them."""
         if self.data is None:
             return own_model(self.given)
-        for forest in grow_forest(RandomForest(**self.growing.parameters()), *self.data.split(self.data.train)):
+        task, train = self.data.task, self.data.train
+        # A target of one value gives no reason to split.
+        if task == "density" or self.growing.classless or train[self.data.target].nunique() == 1:
+            return DensityForest(**self.growing.of("density"), **self.fitting.of("density")).fit(train)
+        # No split of a generative forest chooses a side for holes.
+        for forest in grow_forest(_PLAIN[task](**self.growing.of(task), holes="random"), *self.data.split(train)):
             glimpses.offer(partial(growing_tiles, fit_of(forest)))
         return forest
 
     @derived(shared=True)
-    def whole(self) -> GenerativeForest:
+    def whole(self) -> Any:
         """With all its trees and their leaves, which are fitted only for a view that needs them."""
         forest = self.grown()
-        return forest if isinstance(forest, GenerativeForest) else generative_of(forest, **asdict(self.fitting))
+        return forest if isinstance(forest, GenerativeModel) else generative_of(forest, **self.fitting.of(self.task))
 
     @property
     def fit(self) -> Fit:
         return fit_of(self.grown())
+
+    @property
+    def task(self) -> str:
+        """As that of `Data`, for the forest that there is."""
+        return "density" if self.fit.predicted is None else "class" if self.fit.classes else "number"
+
+    @property
+    def follows_row(self) -> bool:
+        """Whether the open tab is about one row, whose way the tree then shows."""
+        if self.tab == INTERVAL_TAB:
+            return self.task == "number" and self.can_answer
+        return self.tab == VOTES_TAB and self.task != "density"
+
+    @derived(shared=True)
+    def out_of_bag(self) -> OutOfBag:
+        assert self.fit.training is not None
+        return out_of_bag(self.fit.trees, self.fit.training)
 
     @property
     def last(self) -> int:
@@ -102,26 +111,28 @@ class ForestState(OneTree):
 
     @property
     def shown_view(self) -> str:
-        return self.converting.view or ("generative" if isinstance(self.given, GenerativeForest) else "tree")
+        return self.converting.view or ("generative" if isinstance(self.given, PredictingModel) else "tree")
 
     @property
     def can_answer(self) -> bool:
         """Whether there is, or can be, a generative forest."""
-        return isinstance(self.grown(), GenerativeForest) or self.fit.training is not None
+        return isinstance(self.grown(), GenerativeModel) or self.fit.training is not None
 
     @derived()
-    def forest(self) -> RandomForest:
+    def forest(self) -> Any:
         """The trees that have joined."""
         grown = self.grown()
         if self.at == self.last:
             return grown
-        parameters = {name: getattr(grown, name) for name in RandomForest().get_params()}
-        forest = RandomForest(**parameters).set_params(n_estimators=self.at + 1, oob_score=False)
+        if (kind := _PLAIN.get(self.task)) is None:
+            return self.density
+        parameters = {name: getattr(grown, name) for name in kind().get_params()}
+        forest = kind(**parameters).set_params(n_estimators=self.at + 1, oob_score=False)
         return set_fit(forest, self.fit.with_trees(self.fit.trees[: self.at + 1]))
 
     @property
     @derived()
-    def density(self) -> GenerativeForest:
+    def density(self) -> Any:
         whole = self.whole()
         if self.at < self.last:
             return first_trees(whole, self.at + 1)
@@ -129,19 +140,19 @@ class ForestState(OneTree):
         return set_joint(copy(whole), joint_of(whole)) if self.data and not self.data.builtin else whole
 
     @property
-    def model(self) -> RandomForest:
-        return self.density if self.data is not None or isinstance(self.given, GenerativeForest) else self.forest()
+    def model(self) -> Any:
+        return self.density if self.data is not None or isinstance(self.given, GenerativeModel) else self.forest()
 
     applied = model
 
     @property
-    def pictured(self) -> GenerativeForest:
+    def pictured(self) -> GenerativeModel:
         """The density's picture adds up the first trees of this, so that a step fits no leaves again."""
         return self.whole()
 
     @property
     def target_name(self) -> Hashable:
-        return self.fit.target.name
+        return None if self.fit.predicted is None else self.fit.target.name
 
     def real_rows(self) -> pd.DataFrame | None:
         return None if self.data is None else self.data.train
@@ -150,32 +161,39 @@ class ForestState(OneTree):
         return held_out_rows(self.data)
 
     def graph(self) -> TreeGraph:
-        return self._graph(self.index)
+        """A forest from elsewhere that has sides for holes gets other trees as a generative one."""
+        is_generative = self.is_circuit or (not self.follows_row and (self.conditioning or self.tab == DENSITY_TAB))
+        return self._graph(self.index, bool(is_generative and self.can_answer and self._has_sides()))
 
     @derived()
-    def _graph(self, index: int) -> TreeGraph:
-        return TreeGraph(self.fit.trees[index], self.fit)
+    def _has_sides(self) -> bool:
+        return any((tree.holes != BOTH_SIDES).any() for tree in self.fit.trees)
+
+    @derived(keep=2)
+    def _graph(self, index: int, is_converted: bool) -> TreeGraph:
+        fit = fit_of(self.whole()) if is_converted else self.fit
+        return TreeGraph(fit.trees[index], fit)
 
     def conversion(self) -> Conversion:
         return self._conversion(self.index)
 
     @derived()
     def _conversion(self, index: int) -> Conversion:
-        return Conversion(self._graph(index), tree_circuit(self.whole(), index), self.target_name)
+        return Conversion(self._graph(index, self._has_sides()), tree_circuit(self.whole(), index), self.target_name)
 
     @property
     def selected(self) -> int:
         """Under the votes, the row's leaf: a deep path runs out of the picture, which follows the selection."""
-        if self.node is None and self.tab == VOTES_TAB:
+        if self.node is None and self.follows_row:
             return likeliest_leaf(self.graph().tree, self.picking.values(self))
         return self.node or 0
 
     def shares(self) -> dict[int, float]:
         """How much of the chosen row, or else of the answer to the evidence, reaches each node of the open tree."""
-        return weighted_paths(self.graph().tree, self.picking.values(self)) if self.tab == VOTES_TAB else shares(self)
+        return weighted_paths(self.graph().tree, self.picking.values(self)) if self.follows_row else shares(self)
 
     def wanted_open(self) -> list[int]:
-        least = 0.3 if self.tab == VOTES_TAB else 0.5
+        least = 0.3 if self.follows_row else 0.5
         carrying = [node for node, share in self.shares().items() if share >= least]
         return [*self.graph().ancestors(self.selected), *carrying[:30]]
 
@@ -183,7 +201,7 @@ class ForestState(OneTree):
         lab = replace(self, step=None, tree=None) if self.growing != before.growing else super().after(before)
         if (lab.growing, lab.step, lab.tree) != (before.growing, before.step, before.tree):
             return replace(lab, node=None, folds=Folds(), converting=lab.converting.anew())
-        is_other_row = lab.tab == VOTES_TAB and (lab.tab, lab.picking) != (before.tab, before.picking)
+        is_other_row = lab.tab in (VOTES_TAB, INTERVAL_TAB) and (lab.tab, lab.picking) != (before.tab, before.picking)
         return replace(lab, node=None) if is_other_row else lab
 
     def fitted_to_model(self) -> Self:

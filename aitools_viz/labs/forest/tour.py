@@ -22,12 +22,6 @@ TOUR = (
         {"view": "generative"},
     ),
     Stop(
-        "Written out with indicators, it is an ordinary circuit of sums and products. The lit nodes are all that the "
-        "selected split became.",
-        "penguins",
-        {"view": "expanded"},
-    ),
-    Stop(
         "Below is the density of one tree: a bump in each leaf's box. Press → to add trees, and it turns smooth. Click "
         "a point to see its likelihood add up.",
         "moons",
@@ -46,9 +40,16 @@ TOUR = (
         {"tab": "Missing cells"},
     ),
     Stop(
-        "It also knows how likely a row is. Click one of the least likely rows to see which of its cells surprise "
-        "the forest.",
+        "For a number, each tree predicts a mean and the forest gives a whole distribution. Below, the row's cells are "
+        "hidden one by one, and the interval widens. Empty a cell yourself.",
+        "diabetes",
+        {"tab": "Interval"},
+    ),
+    Stop(
+        "With no class to predict, a density forest splits where the other columns differ most. Click a split to see "
+        "on the right which columns it made more alike.",
         "penguins",
-        {"tab": "Outliers"},
+        {"classless": True, "tab": "Density"},
+        needs_inspector=True,
     ),
 )

@@ -1,29 +1,31 @@
 """The tab "Use it": a second table goes in, and comes out with the model's answers."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 import pandas as pd
 from markupsafe import Markup
 
+from aitools_viz.core.data.reading.files import TableFile
 from aitools_viz.core.data.writing.rewriting import filled_file
 from aitools_viz.core.questions.applying import (
-    OUTLIER_SCORE,
     Model,
     answers,
     file_with_answers,
+    file_with_odd_cells,
     filled,
-    matched,
     notations_of,
+    odd_cells,
     target_of,
     variables_of,
 )
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import collecting
 from aitools_viz.core.storage.files import is_model_file
-from aitools_viz.core.trees.classifiers import TreeClassifier
+from aitools_viz.core.trees.estimators import Predictor
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.lettering import shorten
 from aitools_viz.labs.base.controls import segments
@@ -35,11 +37,10 @@ from aitools_viz.labs.base.tables import Data, Reading
 from aitools_viz.labs.base.views import Download, Dropzone, Given, Tile
 from aitools_viz.labs.html.controls import menu
 from aitools_viz.labs.html.markup import bold, button, clipped, join, note, tag
-from aitools_viz.labs.html.previews import doubt, preview
+from aitools_viz.labs.html.previews import doubt
+from aitools_viz.labs.panels.answered import filled_view, odd_view, predicted_view
 
 USE_TAB = "Use it"
-_TRIED_ROWS = 1000
-"""The tab follows every step of the model, so only a download works through a larger table."""
 _MOST_DOUBTS = 10
 
 
@@ -58,7 +59,9 @@ class Applying(Protocol):
 
 @dataclass(frozen=True)
 class UsePanel(Panel):
-    answer: str = place("predictions", "Answer", options={"predictions": "Predict", "filled": "Fill holes"})
+    answer: str = place(
+        "predictions", "Answer", options={"predictions": "Predict", "filled": "Fill holes", "odd": "Odd cells"}
+    )
     predicted: int | None = place(None, "Column to predict")
     second: Reading | None = work(None, "Second table", is_private=True)
 
@@ -82,17 +85,19 @@ class UsePanel(Panel):
         if rows is None:
             raise ValueError("There is no table to answer for yet. Drop one here.")
         model, target = lab.applied, self.target(lab)
-        if self._is_filling(lab) and isinstance(model, DensityModel):
-            return filled_download(model, reading, rows, file_format)
+        if (job := self.job(lab)) != "predictions" and isinstance(model, DensityModel):
+            return (filled_download if job == "filled" else odd_download)(model, reading, rows, file_format)
         if reading is None or reading.format != file_format:
-            return table_file(_answered(model, rows, False, target), f"{name} predictions", file_format)
+            return table_file(rows.join(answers(model, rows, target)), f"{name} predictions", file_format)
         return Download(
             file_name(f"{name} predictions", _ending(reading)), file_with_answers(model, reading.file(), target)
         )
 
     def target(self, lab: Applying) -> Hashable | None:
         names = _predictable(lab.applied)
-        return names[self.predicted] if self.predicted in names else target_of(lab.applied)
+        if self.predicted in names:
+            return names[self.predicted]
+        return lab.source.target if lab.source.target in names.values() else target_of(lab.applied)
 
     def tiles(self, lab: Applying, caveat: Markup | None = None) -> list[Tile]:
         """`caveat` is what to know about the model that answers."""
@@ -116,7 +121,7 @@ class UsePanel(Panel):
             about = join(tag("p", bold(clipped(second.name, 150)), size, " ", forget), doubts)
         names = _predictable(model)
         controls = [segments(lab, "answer", self.answer)] if isinstance(model, DensityModel) else []
-        if len(names) > 1 and not self._is_filling(lab):
+        if len(names) > 1 and self.job(lab) == "predictions":
             texts = {position: shorten(str(own), 300, among=names.values()) for position, own in names.items()}
             controls.append(
                 menu(("set", "predicted"), texts, variables_of(model).position(self.target(lab)), "Predict")
@@ -131,8 +136,8 @@ class UsePanel(Panel):
             Tile("Predictions", shown or tag("div.padded", blank), join(controls), shows_title=is_titled),
         ]
 
-    def _is_filling(self, lab: Applying) -> bool:
-        return self.answer == "filled" and isinstance(lab.applied, DensityModel)
+    def job(self, lab: Applying) -> str:
+        return self.answer if isinstance(lab.applied, DensityModel) else "predictions"
 
     def _subject(self, lab: Applying) -> tuple[str, pd.DataFrame | None, Reading | None]:
         """What to call the rows to answer for, those rows, and their file if they are a whole one."""
@@ -140,7 +145,8 @@ class UsePanel(Panel):
             return _stem(second), second.table if second.problem is None else None, second
         if (own := lab.tried_rows()) is None or not isinstance(data := lab.source, Data):
             return "", None, None
-        return ("whole table", (data.reading or data).table, data.reading) if self._is_filling(lab) else (*own, None)
+        is_whole = self.job(lab) != "predictions"
+        return ("whole table", (data.reading or data).table, data.reading) if is_whole else (*own, None)
 
 
 def held_out_rows(data: Data | None) -> tuple[str, pd.DataFrame] | None:
@@ -151,11 +157,42 @@ def held_out_rows(data: Data | None) -> tuple[str, pd.DataFrame] | None:
 
 def filled_download(model: DensityModel, reading: Reading | None, rows: pd.DataFrame, file_format: str) -> Download:
     """The user's own file if it has that format, and otherwise its `rows` written anew."""
-    title = f"{'whole table' if reading is None or reading.content is None else _stem(reading)} filled"
+    return table_download(
+        "filled",
+        reading,
+        file_format,
+        lambda: filled(model, rows),
+        lambda file: filled_file(file, filled(model, file.table)),
+    )
+
+
+def odd_download(model: DensityModel, reading: Reading | None, rows: pd.DataFrame, file_format: str) -> Download:
+    """As `filled_download`, with each row's oddest cell in added columns."""
+    return table_download(
+        "odd cells",
+        reading,
+        file_format,
+        lambda: rows.join(odd_cells(model, rows)),
+        partial(file_with_odd_cells, model),
+    )
+
+
+def table_download(
+    what: str,
+    reading: Reading | None,
+    file_format: str,
+    anew: Callable[[], pd.DataFrame],
+    edited: Callable[[TableFile], bytes],
+) -> Download:
+    title = f"{'whole table' if reading is None or reading.content is None else _stem(reading)} {what}"
     if reading is None or reading.format != file_format:
-        return table_file(filled(model, rows), title, file_format)
-    file = reading.file()
-    return Download(file_name(title, _ending(reading)), filled_file(file, filled(model, file.table)))
+        return table_file(anew(), title, file_format)
+    return Download(file_name(title, _ending(reading)), edited(reading.file()))
+
+
+def own_format(reading: Reading | None) -> str:
+    """The one in which a download is the user's own file, or else CSV."""
+    return reading.format if reading is not None and reading.format in ("xlsx", "parquet") else "csv"
 
 
 @derived()
@@ -166,52 +203,24 @@ def _second(lab: Applying) -> Reading | None:
 
 
 def _predictable(model: Model) -> dict[int, Hashable]:
-    """A classifier has its class. Any other model predicts any column of labels."""
+    """A tree or forest has its target. Any other model predicts any column."""
     schema = variables_of(model)
-    positions = [schema.position(target_of(model))] if isinstance(model, TreeClassifier) else range(len(schema))
-    return {position: schema.names[position] for position in positions if schema.sizes[position]}
-
-
-def _answered(model: Model, rows: pd.DataFrame, is_filling: bool, target: Hashable | None) -> pd.DataFrame:
-    if is_filling and isinstance(model, DensityModel):
-        return filled(model, rows)
-    return pd.concat([rows, answers(model, rows, target)], axis="columns")
+    positions = [schema.position(target_of(model))] if isinstance(model, Predictor) else range(len(schema))
+    return {j: schema.names[j] for j in positions if not getattr(schema[j], "empty", not schema[j].size)}
 
 
 @derived()
 def _tried(lab: Applying) -> tuple[Markup, Markup]:
-    """What there is to say about the first rows, and their preview. For filling, those are rows with holes."""
+    """What there is to say about the first rows, and their preview."""
     model, panel = lab.applied, lab.using
-    rows, is_filling, target = panel._subject(lab)[1], panel._is_filling(lab), panel.target(lab)
+    rows, job = panel._subject(lab)[1], panel.job(lab)
     assert rows is not None
-    wanted = rows[rows.isna().any(axis="columns")] if is_filling else rows
-    first = (wanted if len(wanted) else rows).iloc[:_TRIED_ROWS]
     with collecting() as heard:
-        result = _answered(model, first, is_filling, target)
-    notices = [doubt(text) for text in heard]
-    if is_filling:
-        is_new = first.isna() & result.notna()
-        count = rows.loc[:, is_new.any()].isna().to_numpy().sum()
-        story = f"{counted(count, 'hole')} to fill. Only rows with holes are shown." if count else "No hole to fill."
-        in_sight = result[is_new.sum().sort_values(ascending=False, kind="stable").index]
-        return join(tag("p", story), notices), preview(in_sight, new=is_new)
-    added = result.iloc[:, first.shape[1] :]
-    score = f"The {OUTLIER_SCORE} is −log p: the higher, the more unusual the row."
-    accuracy = _accuracy(model, first, added, target, len(rows) > len(first))
-    about = join(accuracy, note(score) if isinstance(model, DensityModel) else None, notices)
-    return about, _answers_first(first, added, target)
-
-
-def _accuracy(
-    model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None, is_part: bool
-) -> Markup | None:
-    known, schema = matched(model, rows)[0], variables_of(model)
-    if target is None or target not in known.columns or not (has_label := known[target].notna()).any():
-        return None
-    variable = schema[schema.position(target)]
-    is_right = (variable.encode(known[target]) == variable.encode(added.iloc[:, 0]))[has_label]
-    where = f" in the first {len(rows):,} rows" * is_part
-    return tag("p", bold(f"{is_right.mean():.1%}"), f" right: {is_right.sum():,} of {len(is_right):,}{where}.")
+        if job != "predictions" and isinstance(model, DensityModel):
+            story, shown = (filled_view if job == "filled" else odd_view)(model, rows)
+        else:
+            story, shown = predicted_view(model, rows, panel.target(lab))
+    return join(story, map(doubt, heard)), shown
 
 
 def _stem(reading: Reading) -> str:
@@ -221,12 +230,3 @@ def _stem(reading: Reading) -> str:
 def _ending(reading: Reading) -> str:
     own = Path(reading.name.removesuffix(".gz")).suffix.lower().removeprefix(".")
     return own if own in {"csv": ("tsv", "tab", "txt"), "xlsx": ("xlsm",)}.get(reading.format, ()) else reading.format
-
-
-def _answers_first(rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None) -> Markup:
-    """On the screen what is new must be in sight: the prediction, the true label, the score, and then the rest."""
-    added = added.rename(columns=lambda name: name.replace(f"P({target} = ", "P(", 1))
-    prediction, numbers = added.iloc[:, : int(target is not None)], added.iloc[:, int(target is not None) :]
-    is_score, is_truth = numbers.columns.str.startswith(OUTLIER_SCORE), rows.columns == target
-    parts = [rows.loc[:, is_truth], numbers.loc[:, is_score], numbers.loc[:, ~is_score], rows.loc[:, ~is_truth]]
-    return preview(pd.concat([prediction, *parts], axis="columns"), lit=added.columns, computed=numbers.columns)

@@ -10,8 +10,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.data.evidence import Evidence
-from aitools_viz.core.generative.forest import GenerativeForest
-from aitools_viz.core.generative.model import joint_of
+from aitools_viz.core.generative.model import GenerativeModel, joint_of
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.wording import counted, rounded
@@ -38,7 +37,7 @@ class Pictured(Protocol):
     """The lab also has the action `select(node)`, and if it has several trees `open_tree(index)`."""
 
     @property
-    def pictured(self) -> GenerativeForest | Circuit: ...
+    def pictured(self) -> GenerativeModel | Circuit: ...
     @property
     def conditioning(self) -> EvidencePanel: ...
     @property
@@ -84,7 +83,7 @@ class DensityPanel(Panel):
         view, menus = _chosen(lab)
         if isinstance(view, str):
             return [Tile(DENSITY_TAB, blank(view), menus)]
-        assert isinstance(lab.pictured, GenerativeForest)
+        assert isinstance(lab.pictured, GenerativeModel)
         leaves, arrays = leaves_of(view, joint_of(lab.pictured), index), view.plane.arrays
         trees = arrays.edge_start[arrays.root] + np.arange(count)
         mixture = _Mixture(leaves.edges, leaves.nodes, ("leaf", "leaves"), selected, f"tree {index + 1}" * (count > 1))
@@ -186,6 +185,9 @@ def _chosen(lab: Pictured) -> tuple[DensityView | str, Markup]:
     if len(schema) < 2:
         return "This picture takes two variables, and the model has one.", Markup("")
     usual = numbers_first(schema)
+    if lab.target_name in schema.names and schema.is_number[target := schema.position(lab.target_name)]:
+        usual.remove(target)
+        usual.insert(1, target)
     x, y, menus = lab.axes.among(lab, schema, usual)
     if x == y and None in (lab.axes.x, lab.axes.y):
         x, y, menus = lab.axes.among(lab, schema, usual[1::-1])
@@ -202,9 +204,9 @@ def _rows(lab: Pictured) -> tuple[np.ndarray, list[str]]:
     if real is not None:
         shown = thinned(len(real), _MOST_POINTS)
         rows = schema_of(model).encode(real.iloc[shown])
-    elif isinstance(model, GenerativeForest) and (training := fit_of(model).training) is not None:
+    elif isinstance(model, GenerativeModel) and (training := fit_of(model).training) is not None:
         shown = thinned(len(training.y), _MOST_POINTS)
-        rows = np.column_stack([training.X[shown], training.y[shown]])
+        rows = np.column_stack([training.X[shown], training.y[shown]])[:, : len(schema_of(model))]
     else:
         rows = drawn_rows(model)
         return rows, [f"Draw {row + 1}" for row in range(len(rows))]

@@ -1,4 +1,4 @@
-"""Picking or typing one row, for the labs that show what a classifier makes of it."""
+"""Picking or typing one row, for the labs that show what a tree or forest makes of it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,13 +10,14 @@ from markupsafe import Markup
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.graphs.palette import class_color
+from aitools_viz.graphs.plots import brief
 from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import Panel, action, below, discard
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Tile
 from aitools_viz.labs.html.controls import entry, menu
-from aitools_viz.labs.html.markup import button, class_key, clipped, join, meter, note, table, tag
+from aitools_viz.labs.html.markup import button, class_key, clipped, facts, join, meter, note, table, tag
 from aitools_viz.labs.html.previews import row_numbers
 
 _MOST_FIELDS = 60
@@ -24,7 +25,10 @@ _MOST_FIELDS = 60
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Encoded rows with class codes, the training rows first. A class that training did not see has the code −1."""
+    """Encoded rows and their targets, the training rows first. A class that training did not see has the code −1.
+
+    Without a target, `y` is all 0.
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -54,10 +58,13 @@ def rows_of(lab: Classifying) -> Rows:
         return Rows(np.empty((0, len(schema))), np.empty(0, int), 0, np.empty(0, int))
     if lab.data is None:
         return Rows(training.X, training.y, len(training.y), training.positions + 1)
-    X, y = lab.data.split(lab.data.test.dropna(subset=[lab.data.target]))
-    classes = lab.fit.target.encode(y).astype(int)
+    if (target := lab.fit.predicted) is None:
+        X, y = lab.data.test, np.zeros(len(lab.data.test), int)
+    else:
+        X, truth = lab.data.split(lab.data.test.dropna(subset=[lab.data.target]))
+        y = np.nan_to_num(target.encode(truth), nan=-1).astype(int) if target.size else target.encode(truth)
     numbers = np.concatenate([row_numbers(lab.data.train)[training.positions], row_numbers(X)])
-    return Rows(np.vstack([training.X, schema.encode(X)]), np.append(training.y, classes), len(training.y), numbers)
+    return Rows(np.vstack([training.X, schema.encode(X)]), np.append(training.y, y), len(training.y), numbers)
 
 
 @dataclass(frozen=True)
@@ -126,9 +133,17 @@ class RowPanel(Panel):
         state = button("Reset", "set", "typed", []) if self.typed else tag("span.muted", "Empty a cell to make a hole.")
         return Tile(title, body, join(tag("span", turns), state), 1.3)
 
+    def truth(self, lab: Classifying) -> float | None:
+        """The chosen row's encoded target, unless a value was typed. Hiding a cell does not make it another row."""
+        rows = rows_of(lab)
+        return rows.y[self.number(lab)] if len(rows.y) and all(cell.text is None for cell in self.typed) else None
+
     def verdict(self, lab: Classifying, shares: np.ndarray) -> Markup:
-        """The class probabilities of the chosen row, with its true class while it is as in the table."""
+        """The class probabilities or the one mean of the chosen row, with the truth while it is as in the table."""
         target, rows = lab.fit.target, rows_of(lab)
+        if not target.size:
+            values = {"Predicted": shares[0], "In the table": self.truth(lab)}
+            return facts({name: brief(target, value) for name, value in values.items() if value is not None})
         truth = rows.y[self.number(lab)] if len(rows.y) and not self.typed else -1
         likeliest = [
             code

@@ -29,9 +29,9 @@ _SAMPLES = 400
 _SYNTHETIC_ROWS = 1000
 
 
-def numbers_setting() -> str:
+def numbers_setting(usual: str = "auto") -> str:
     return setting(
-        "auto",
+        usual,
         "Numbers are normal in",
         options={"auto": "As suits each column", "normal": "Their own values", "ranks": "Their ranks"},
         doc="The text fits a normal to the values. On ranks, ratings, zeros and skewed columns keep their shape.",

@@ -28,7 +28,7 @@ from aitools_viz import (
 from aitools_viz.core.circuits.arrays import SUM_SPLIT
 from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.expansion import expanded_ids
-from aitools_viz.core.circuits.tracing import cell_log_probabilities, flows, node_log_values, trace_draw
+from aitools_viz.core.circuits.tracing import flows, node_log_values, trace_draw
 from aitools_viz.core.data.evidence import ImpossibleEvidenceError
 from aitools_viz.core.questions.density import schema_of
 from tests.reference.circuits import assert_exact, evi_iterative, evi_recursive, mass
@@ -173,19 +173,6 @@ def test_a_traced_draw_walks_down_and_meets_each_variable_once(circuit, evidence
     assert sorted(j for j in arrays.variable[draw.nodes] if j >= 0) == [0, 1, 2]
     values = evi_iterative(arrays, draw.row[None])
     assert all(values[node][0] > 0 for node in draw.nodes)
-
-
-def test_a_cells_probability_is_its_posterior_given_the_rest():
-    circuit = random_circuit(3)
-    cells = np.exp(cell_log_probabilities(circuit, pd.Series({"x": 0.3, "c": "r", "d": None})))
-    assert cells["x"] == pytest.approx(circuit.query("x", {"c": "r"}).pdf(0.3))
-    assert cells["c"] == pytest.approx(circuit.query("c", {"x": 0.3})["r"])
-    assert np.isnan(cells["d"])
-
-
-def test_an_impossible_cell_takes_all_the_blame():
-    circuit = Circuit(Product([Uniform("x", 0, 4), Categorical("y", [0.9, 0.1])]))
-    assert np.exp(cell_log_probabilities(circuit, pd.Series({"x": 9, "y": 1}))).tolist() == pytest.approx([0, 0.1])
 
 
 COIN, OTHER = Categorical("a", [0.3, 0.7]), Categorical("b", [0.5, 0.5])

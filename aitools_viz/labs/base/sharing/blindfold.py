@@ -24,7 +24,7 @@ from aitools_viz.labs.html.markup import blank, note
 
 LEARNED = {
     "Tree": ("growth", "at", "frame", "candidates", "with_rows", "density", "_holes_note"),
-    "Forest": ("grown", "whole", "can_answer", "_out_of_bag"),
+    "Forest": ("grown", "whole", "can_answer", "out_of_bag", "split_record"),
     "Circuit": ("made", "unfinished"),
     "Search": (
         *("given", "naming", "found", "_path", "sets", "scores", "model"),
@@ -35,6 +35,8 @@ LEARNED = {
 SUMMARIES = {
     "Regions and accuracy": False,
     "Accuracy": False,
+    "Error": False,
+    "Likelihood": False,
     "Missing cells": False,
     "KL against df": True,
 }

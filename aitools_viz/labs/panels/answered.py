@@ -1,0 +1,80 @@
+"""What "Use it" shows of a table: a few words, and its first rows with the model's answers."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from aitools_viz.core.questions.applying import Model, answers, filled, is_number, matched, odd_cells, variables_of
+from aitools_viz.core.questions.density import DensityModel
+from aitools_viz.core.questions.distributions import numeric_source
+from aitools_viz.core.wording import counted, rounded
+from aitools_viz.labs.html.markup import bold, join, note, tag
+from aitools_viz.labs.html.previews import preview
+from aitools_viz.labs.panels.oddities import ODD
+
+_TRIED_ROWS = 1000
+"""The tab follows every step of the model, so only a download works through a larger table."""
+
+
+def predicted_view(model: Model, rows: pd.DataFrame, target: Hashable | None) -> tuple[Markup, Markup]:
+    """What is new must be in sight: the prediction, the truth, the probabilities or the interval, and then the rest."""
+    first = rows.iloc[:_TRIED_ROWS]
+    added = answers(model, first, target)
+    story = _merit(model, first, added, target, _where(first, rows))
+    added = added.rename(columns=lambda name: name.replace(f"P({target} = ", "P(", 1))
+    is_truth = first.columns == target
+    parts = [added.iloc[:, :1], first.loc[:, is_truth], added.iloc[:, 1:], first.loc[:, ~is_truth]]
+    schema = variables_of(model)
+    shares = () if is_number(schema[schema.position(target)]) else added.columns[1:]
+    return story, preview(pd.concat(parts, axis="columns"), lit=added.columns, computed=shares)
+
+
+def filled_view(model: DensityModel, rows: pd.DataFrame) -> tuple[Markup, Markup]:
+    wanted = rows[rows.isna().any(axis="columns")]
+    first = (wanted if len(wanted) else rows).iloc[:_TRIED_ROWS]
+    result = filled(model, first)
+    count = rows.loc[:, (first.isna() & result.notna()).any()].isna().to_numpy().sum()
+    story = f"{counted(count, 'hole')} to fill. Only rows with holes are shown." if count else "No hole to fill."
+    return tag("p", story), filled_preview(first, result)
+
+
+def filled_preview(before: pd.DataFrame, after: pd.DataFrame) -> Markup:
+    """The filled cells are marked, and the columns with most of them come first."""
+    is_new = before.isna() & after.notna()
+    return preview(after[is_new.sum().sort_values(ascending=False, kind="stable").index], new=is_new)
+
+
+def odd_view(model: DensityModel, rows: pd.DataFrame) -> tuple[Markup, Markup]:
+    first = rows.iloc[:_TRIED_ROWS]
+    added = odd_cells(model, first)
+    score = added.columns[0]
+    odd = bold(counted((added[score] >= ODD).sum(), "row has", "rows have"))
+    story = tag("p", odd, f" a cell {ODD:.0f} standard deviations from what its row suggests{_where(first, rows)}.")
+    shown = added.round({score: 1}).join(first).sort_values(score, ascending=False, kind="stable")
+    return join(story, note("The oddest come first.")), preview(shown, lit=added.columns)
+
+
+def _where(first: pd.DataFrame, rows: pd.DataFrame) -> str:
+    return f" in the first {len(first):,} rows" * (len(rows) > len(first))
+
+
+def _merit(model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None, where: str) -> Markup:
+    known, schema = matched(model, rows)[0], variables_of(model)
+    variable = schema[schema.position(target)]
+    has_interval = is_number(variable) and added.shape[1] > 1
+    if target not in known.columns or not (has_truth := known[target].notna()).any():
+        return note("The prediction is the mean, and 90% should lie within the interval.") if has_interval else join()
+    truth, added = known[target][has_truth], added[has_truth]
+    if not is_number(variable):
+        is_right = variable.encode(truth) == variable.encode(added.iloc[:, 0])
+        return tag("p", bold(f"{is_right.mean():.1%}"), f" right: {is_right.sum():,} of {len(is_right):,}{where}.")
+    source = numeric_source(variable)
+    values, (means, *ends) = source.encode(truth), (source.encode(own) for _, own in added.items())
+    error = rounded(np.sqrt(np.mean((means - values) ** 2))) + " days" * source.is_time
+    story = tag("p", "RMSE ", bold(error), f", on {counted(len(values), 'row')}{where}.")
+    if not has_interval:
+        return story
+    held = np.mean((ends[0] <= values) & (values <= ends[1]))
+    return join(story, tag("p", "The 90% intervals hold ", bold(f"{held:.0%}"), " of them."))
