@@ -95,9 +95,13 @@ class ArrowClimber:
         chief = max(sorted(changed), key=lambda arrow: round(self._cells.information(arrow[0], arrow[1], ()), 10))
         return Outcome(exchange_move(self._cells, before, tuple(sorted(chief)), sets), other, sets, "")
 
-    def improving(self, pattern: Pattern, scores: Scores, too_large: Iterable[Key] = ()) -> Iterator[Move]:
+    def improving(self, pattern: Pattern, scores: Scores) -> Iterator[Move]:
         """The changes that lower the criterion, best first."""
-        return (outcome.move for outcome in self._improving(pattern, scores, {}, set(too_large)))
+        return (outcome.move for outcome in self._improving(pattern, scores, {}, set()))
+
+    def runners_up(self, pattern: Pattern, scores: Scores, too_large: Iterable[Key]) -> Iterator[Move]:
+        """The same without those that were found too large. Checking the others' sizes would take long."""
+        return (outcome.move for outcome in self._improving(pattern, scores, {}, set(too_large), any_size=True))
 
     def changes(self, pattern: Pattern, scores: Scores, pair: Set) -> list[Outcome]:
         """Every way to put an arrow between two variables, or to take it out, best first."""
@@ -111,7 +115,12 @@ class ArrowClimber:
         return [self._outcome(pattern, scores, change) for change in sorted(found.values())]
 
     def _improving(
-        self, pattern: Pattern, scores: Scores, surcharges: dict[Key, float], too_large: set[Key]
+        self,
+        pattern: Pattern,
+        scores: Scores,
+        surcharges: dict[Key, float],
+        too_large: set[Key],
+        any_size: bool = False,
     ) -> Iterator[Outcome]:
         """Working out a change takes a hundred times as long as scoring it, so only those at the top are."""
         waiting = [(change.loss, change) for change in self._prices.improving(pattern)]
@@ -123,7 +132,7 @@ class ArrowClimber:
             if (key := (change.pair, change.members)) in done:
                 continue
             if loss >= change.loss + surcharges.get(key, 0) and change not in outcomes:
-                outcome = outcomes[change] = self._outcome(pattern, scores, change)
+                outcome = outcomes[change] = self._outcome(pattern, scores, change, any_size)
                 extra = self._rise(scores, outcome.move.scores) - change.loss
                 surcharges[key] = math.inf if outcome.obstacle else extra if extra > self._noise else 0.0
                 if outcome.obstacle == TOO_LARGE:
@@ -137,21 +146,21 @@ class ArrowClimber:
     def _rise(self, before: Scores, after: Scores) -> float:
         return getattr(after, self._criterion) - getattr(before, self._criterion)
 
-    def _outcome(self, pattern: Pattern, before: Scores, change: Change) -> Outcome:
+    def _outcome(self, pattern: Pattern, before: Scores, change: Change, any_size: bool = False) -> Outcome:
         cells, pair, pattern = self._cells, change.pair, pattern.toggled(*change.toggling)
-        sets, obstacle = self._model(pattern)
+        sets, obstacle = self._model(pattern, any_size)
         after, adds = score(cells, sets), change.other not in change.parents
         cost, statistic, test_df, p_value = independence_test(cells, pair, without(change.members, *pair))
         move = Move(pair, change.members, cost, after.kl - before.kl, after, statistic, test_df, p_value, adds=adds)
         return Outcome(move, pattern, sets, obstacle)
 
-    def _model(self, pattern: Pattern) -> tuple[Sets, str]:
+    def _model(self, pattern: Pattern, any_size: bool = False) -> tuple[Sets, str]:
         """The structure that the arrows stand for, and what is wrong with it."""
         mended = self._mended(pattern)
         sets = (mended or pattern).sets
         if not all(map(self._constraints.allows, sets)) or not self._keeps_required(mended or pattern):
             return sets, CONSTRAINED
-        return sets, UNDEFINED if mended is None else "" if self._soundness.is_small(sets) else TOO_LARGE
+        return sets, UNDEFINED if mended is None else "" if any_size or self._soundness.is_small(sets) else TOO_LARGE
 
     def _keeps_required(self, pattern: Pattern) -> bool:
         return not self._constraints.required or edges(pattern.sets).issuperset(self._constraints.required)

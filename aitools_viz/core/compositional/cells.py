@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from aitools_viz.core.checks import choice
@@ -150,7 +151,7 @@ def tabulate(
         places, distinct = texts.get(name, (None, []))
         variables.append(variable := _variable(name, column, weights, bins, name in labelled, distinct))
         if distinct:
-            row[:] = np.array([*map(variable.codes.get, distinct), variable.size], np.int32)[places]
+            row[:] = np.array([*map(variable.codes.get, distinct), variable.size], np.int32).take(places)
         else:
             row[:] = np.fmin(variable.encode(column), variable.size)
     return distinct_cells(Schema(tuple(variables), left_out), codes, weights)
@@ -224,8 +225,14 @@ def _usable(
 
 def _texts(table: pd.DataFrame) -> dict[Hashable, tuple[Any, list[str]]]:
     """Reading text takes longer than a search, so it is read once: each row's place among the texts, and those."""
-    found = {name: own.array.factorize() for name, own in table.items() if isinstance(own.dtype, pd.StringDtype)}
-    return {name: (places, distinct.to_numpy().tolist()) for name, (places, distinct) in found.items()}
+    found = {}
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
+            texts = pa.array(column.array)
+            coded = (texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts).dictionary_encode()
+            places = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+            found[name] = places.to_numpy(), coded.dictionary.to_pylist()
+    return found
 
 
 def _variable(

@@ -6,7 +6,7 @@ seldom pay by themselves, but they may with the new edge and those that can foll
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import Graph, cliques, missing_edges
 from aitools_viz.core.compositional.climbing import Climber
 from aitools_viz.core.compositional.constraints import Constraints
+from aitools_viz.core.compositional.factors import Factor
 from aitools_viz.core.compositional.implied import PairLayout
 from aitools_viz.core.compositional.moves import toggle
 from aitools_viz.core.compositional.scores import as_float, deviance, penalty
@@ -37,12 +38,17 @@ class Exchange(NamedTuple):
     """Where it leads: the first model on the way from the new edge that is better than the one before the cut."""
 
 
-def find_exchange(cells: Cells, criterion: str, constraints: Constraints, climber: Climber) -> Exchange | None:
-    """The first that pays, trying the worst misses first. The climber stays as it is."""
+def find_exchange(
+    cells: Cells, criterion: str, constraints: Constraints, climber: Climber, marginal: Callable[[Set], Factor]
+) -> Exchange | None:
+    """The first that pays, trying the worst misses first. The climber stays as it is.
+
+    `marginal` is that of the cells, with a cache that lasts from one exchange to the next.
+    """
     sizes = {j: size for j, size in enumerate(cells.levels.tolist()) if 1 < size <= _MOST_LABELS}
     if len(sizes) < 4 or sum(sizes.values()) > _MOST_LEVELS or constraints.max_set_size in (1, 2):
         return None
-    misses = _misses(cells, criterion, PairLayout(sizes), cliques(climber.graph))
+    misses = _misses(cells, criterion, PairLayout(sizes), list(map(marginal, cliques(climber.graph))))
     pairs = list(_blocked(misses, constraints, climber))
     plans = chain(
         islice(_with_cuts(cells, constraints, climber, misses, pairs), _MOST_TRIALS),
@@ -104,9 +110,9 @@ def _between(graph: Graph, pair: Set) -> set[int]:
     return left
 
 
-def _misses(cells: Cells, criterion: str, layout: PairLayout, sets: Sets) -> np.ndarray:
+def _misses(cells: Cells, criterion: str, layout: PairLayout, tables: list[Factor]) -> np.ndarray:
     """By how much the criterion would fall, for each pair, if the model had that pair's table right."""
-    implied = layout.implied([cells.marginal(members) for members in sets])
+    implied = layout.implied(tables)
     bits = layout.divergence(layout.shares(layout.counted(cells)), np.maximum(implied, 1e-300))
     chosen, found = list(layout.sizes), np.zeros((len(cells.schema),) * 2)
     free = cells.levels[chosen] - 1

@@ -26,13 +26,16 @@ def _too_many_cells() -> TooLargeError:
 def number_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct rows in lexicographic order. Gives an example row of each, and each row's number."""
     keys, span = np.zeros(len(cells), np.int64), 1
-    for column in cells.T:
-        radix = int(column.max(initial=0)) + 1
+    for column, highest in zip(cells.T, cells.max(axis=0, initial=0).tolist(), strict=True):
+        radix = int(highest) + 1
         if span * radix >= 2**62:
             keys, span = np.unique(keys, return_inverse=True)[1], len(cells)
         keys, span = keys * radix + column, span * radix
-    distinct, numbers = np.unique(keys, return_inverse=True)
-    examples = np.empty(len(distinct), np.int64)
+    if span <= 4 * len(cells):  # Counting is then quicker than sorting.
+        numbers = (np.bincount(keys).astype(bool).cumsum() - 1)[keys]
+    else:
+        numbers = np.unique(keys, return_inverse=True)[1]
+    examples = np.empty(numbers.max(initial=-1) + 1, np.int64)
     examples[numbers] = np.arange(len(cells))
     return examples, numbers
 

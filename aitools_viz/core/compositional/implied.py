@@ -73,7 +73,7 @@ class PairLayout:
             if not (blocks := blocks + incoming):
                 continue
             places, weights = np.concatenate([own for own, _, _ in blocks]), table.values / table.values.sum()
-            require_room(24 * len(weights) * len(places), "Working out all pairs of this model", "Use smaller sets.")
+            require_room(32 * len(weights) * len(places), "Working out all pairs of this model", "Use smaller sets.")
             weighted, filled = np.empty((len(weights), len(places))), 0
             for own, chances, rows in blocks:
                 block = chances[rows]
@@ -84,11 +84,10 @@ class PairLayout:
             if node:
                 theirs = tables[above[node]].columns(shared[node])
                 examples, numbers = number_rows(np.concatenate([table.columns(shared[node]), theirs]))
-                groups, sums = numbers[: len(weights)], np.zeros((len(examples), len(places)))
-                order = np.argsort(groups, kind="stable")
-                firsts = np.flatnonzero(np.diff(groups[order], prepend=-1))
-                sums[groups[order[firsts]]] = np.add.reduceat(weighted[order], firsts)
-                masses = np.maximum(np.bincount(groups, weights, len(examples)), np.finfo(float).tiny)
+                groups = numbers[: len(weights)]
+                keys = (groups[:, None] * len(places) + np.arange(len(places))).ravel()
+                sums = np.bincount(keys, weighted.ravel(), len(examples) * len(places)).reshape(-1, len(places))
+                masses = np.maximum(np.bincount(groups, weights, len(examples)), 1e-300)
                 messages[above[node]].append((places, sums / masses[:, None], numbers[len(weights) :]))
         return found + found.T
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import count, islice
 from typing import Any
 
@@ -82,6 +82,7 @@ def climbed(state: SearchState, climber: Climber | None = None) -> SearchState:
 def _climbed_by_edges(state: SearchState, climber: Climber | None) -> SearchState:
     cells, criterion, steps, scores = state.cells, state.decider, list(state.steps), state.steps[-1].beam[0].scores
     climber = climber or Climber(cells, criterion, state.constraints, steps[-1].beam[0].sets)
+    marginal = cache(cells.marginal)
     for _ in track(count(), "Adding and removing edges"):
         if pairs := climber.best_pairs():
             sets: Sets = ()
@@ -90,7 +91,7 @@ def _climbed_by_edges(state: SearchState, climber: Climber | None) -> SearchStat
             move_of = partial(edge_move, cells, near, scores)
             moves: Sequence[Move] = _Candidates(move := move_of(pairs[0]), partial(map, move_of, pairs[1:]))
             climber.change(pairs[0])
-        elif exchange := find_exchange(cells, criterion, state.constraints, climber):
+        elif exchange := find_exchange(cells, criterion, state.constraints, climber, marginal):
             pair, climber = exchange
             sets = cliques(climber.graph)
             moves = (move := exchange_move(cells, scores, pair, sets),)
@@ -109,7 +110,7 @@ def _climbed_by_arrows(state: SearchState) -> SearchState:
     for _ in track(count(), "Adding and removing arrows"):
         if (found := climber.best(pattern, scores) or climber.exchange(pattern, scores)) is None:
             break
-        candidates = _Candidates(found.move, partial(climber.improving, pattern, scores, tuple(climber.too_large)))
+        candidates = _Candidates(found.move, partial(climber.runners_up, pattern, scores, tuple(climber.too_large)))
         pattern, scores = found.pattern, found.move.scores
         steps.append(Step((Visit(found.sets, scores, found.move),), candidates))
     reason = f"No arrow can be added or removed so that {state.decider.upper()} falls"

@@ -84,3 +84,11 @@ def test_a_few_values_stay_labels_if_they_repeat_whatever_their_unit():
     with pytest.warns(av.DataWarning, match=r"are unlikely: 0\.55 in 'width'"):
         scores = model.log_likelihood(pd.DataFrame({"width": [0.5, 0.55]}))
     assert np.exp(scores) == pytest.approx([1 / 12, 1e-4])
+
+
+def test_text_is_counted_alike_however_it_is_stored():
+    words = pd.Series(["b", None, "10", "9", "b", "z"])
+    table = pd.DataFrame({"w": pd.concat([words, words[::-1]], ignore_index=True)[1:], "n": [1] * 4 + [0, 0] + [2] * 5})
+    found = [tabulate(table.astype({"w": kind}), counts="n") for kind in ("str", "string[python]", object)]
+    for cells in found:
+        assert cells.schema[0].labels == ("9", "10", "b") and cells.counts.tolist() == [3, 3, 5, 3]
