@@ -29,6 +29,9 @@ from .core.data.datasets import load_dataset as load_dataset
 from .core.data.evidence import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .core.data.reading.files import read_table as read_table
 from .core.file_filling import fill_file as fill_file
+from .core.filling.imputer import Imputer as Imputer
+from .core.filling.multiple import multiple_impute as multiple_impute
+from .core.filling.pooling import pool as pool
 from .core.generative.density_forest import DensityForest as DensityForest
 from .core.generative.forest import GenerativeForest as GenerativeForest
 from .core.generative.forest import GenerativeForestRegressor as GenerativeForestRegressor
@@ -36,6 +39,7 @@ from .core.learnspn.learner import learn_spn as learn_spn
 from .core.reporting import DataWarning as DataWarning
 from .core.storage.files import load as load
 from .core.storage.files import save as save
+from .core.synthetic.report import compare_tables as compare_tables
 from .core.trees.classifiers import DecisionTree as DecisionTree
 from .core.trees.classifiers import RandomForest as RandomForest
 from .core.trees.estimators import rules as rules

@@ -12,6 +12,7 @@ _SHOWN = {
     "Distribution": "compositional.distribution",
     "Search": "compositional.search",
     "StructureComparison": "compositional.truth",
+    "TableComparison": "synthetic.report",
     "Posterior": "questions.posterior",
     "Explanation": "questions.explanation",
     "MostProbable": "questions.likeliest",

@@ -13,8 +13,11 @@ from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.questions.explanation import Explanation, waterfall_of
 from aitools_viz.core.questions.likeliest import MostProbable, cells_of, verdict_of
 from aitools_viz.core.questions.posterior import Posterior, caption_of
+from aitools_viz.core.synthetic.report import TableComparison, sentences_of
 from aitools_viz.core.trees.classifiers import TreeClassifier
+from aitools_viz.figures.charts import chart_figure
 from aitools_viz.figures.files import figure_bytes
+from aitools_viz.figures.likeness import likeness_charts
 from aitools_viz.figures.plot import plot
 from aitools_viz.graphs.answers import bar_rows
 from aitools_viz.graphs.palette import fixed
@@ -35,6 +38,10 @@ def compact_view(subject: Any) -> dict[str, str]:
         return {"text/html": _table(verdict_of(subject), rows)}
     if isinstance(subject, Explanation):
         return {"text/html": _image(plot(subject), waterfall_of(subject).sentence())}
+    if isinstance(subject, TableComparison):
+        findings = "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences_of(subject))
+        charts = (_image(chart_figure(chart), words) for chart, words in likeness_charts(subject))
+        return {"text/html": f'<div class="{_NO_MATHS}"><ul>{findings}</ul>{"".join(charts)}</div>'}
     if isinstance(subject, Search):
         decider = state_of(subject).decider
         formats = {"kl": "{:.5f}".format, decider: "{:.2f}".format}

@@ -18,6 +18,7 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.generative.forest import GenerativeForest
 from aitools_viz.core.generative.model import tree_circuit
 from aitools_viz.core.questions.density import DensityModel, schema_of
+from aitools_viz.core.synthetic.report import TableComparison
 from aitools_viz.core.trees.classifiers import RandomForest, TreeClassifier
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.wording import from_log, listing
@@ -25,6 +26,7 @@ from aitools_viz.figures.answers import answer_picture
 from aitools_viz.figures.charts import chart_figure, draw_chart
 from aitools_viz.figures.compositional import compositional_picture
 from aitools_viz.figures.fonts import wrapped
+from aitools_viz.figures.likeness import likeness_picture
 from aitools_viz.figures.scenes import draw_scene, scene_figure
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.graphs.circuit_values import valued_scene
@@ -68,7 +70,8 @@ def plot(
     `Circuit.trace` has the answers.
 
     What `query`, `ask_next` and `most_probable` give is drawn too. An explanation is a waterfall, for `label` or else
-    for the label that the evidence raised most.
+    for the label that the evidence raised most. A report of `compare_tables` is drawn as its columns' agreement, with
+    `view="pairs"` or `view="closeness"` as those, and with a column's name as `label` as that column in both tables.
 
     >>> import aitools_viz as av
     >>> figure = av.plot(av.greedy_search(av.load_dataset("reinis")))
@@ -76,7 +79,11 @@ def plot(
     'KL, bits, root scale'
     """
     options: dict[str, Any] = {"max_leaves": max_leaves, "tree": tree, "evidence": evidence, "view": view}
-    if (answer := answer_picture(model_or_search, label)) is None:
+    if isinstance(model_or_search, TableComparison):
+        answer: tuple[Scene | Chart, str] | None = likeness_picture(model_or_search, options.pop("view"), label)
+    else:
+        answer = answer_picture(model_or_search, label)
+    if answer is None:
         picture, caption = picture_of(model_or_search, values=values, **options), ""
     elif given := [name for name, option in options.items() if option is not None]:
         raise ValueError(f"An answer is drawn as it is, so leave {listing(given)} out.")

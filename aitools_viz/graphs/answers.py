@@ -66,7 +66,7 @@ def waterfall_chart(fall: Waterfall) -> Chart:
             if -1e-9 < at < 1 + 1e-9
         }
     across = Axis(shorten(fall.subject.removeprefix("the "), 480), (left - room / 30, right + room / 3), ticks)
-    return Chart(across, _rows_axis(names), layers, [Key("raises it", RAISES), Key("lowers it", LOWERS)])
+    return Chart(across, rows_axis(names), layers, [Key("raises it", RAISES), Key("lowers it", LOWERS)])
 
 
 def bar_rows(answer: pd.Series) -> tuple[list[str], np.ndarray, int]:
@@ -89,7 +89,7 @@ def bars_chart(answer: pd.Series) -> Chart:
     label = f"{answer.name}" + f", without the {rest:,} smallest" * bool(rest)
     ticks = Axis(percent=is_share).ticks_within(0, longest * 1.05)
     subject = ", ".join(str(name) for name in answer.index.names if name is not None)
-    return Chart(Axis(label, (0, longest * 1.14), ticks), _rows_axis(names, shorten(subject, 200)), layers)
+    return Chart(Axis(label, (0, longest * 1.14), ticks), rows_axis(names, shorten(subject, 200)), layers)
 
 
 def posterior_chart(variable: ContinuousVariable, posterior: Any) -> Chart:
@@ -147,7 +147,7 @@ def row_scene(found: MostProbable) -> Scene:
     return Scene(nodes, [], bounds_of(nodes), legend=legend)
 
 
-def _rows_axis(names: list[str], label: str = "") -> Axis:
+def rows_axis(names: list[str], label: str = "") -> Axis:
     """From the top down."""
     ticks = {float(row): shorten(name, 260, among=names) for row, name in enumerate(names)}
     return Axis(label, (max(len(names), 1) - 0.4, -0.6), ticks)

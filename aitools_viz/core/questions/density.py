@@ -35,6 +35,7 @@ from aitools_viz.core.questions.explanation import Explanation, explain
 from aitools_viz.core.questions.likeliest import MostProbable, most_probable
 from aitools_viz.core.questions.oddness import outliers
 from aitools_viz.core.questions.posterior import Posterior, captioned, given_words
+from aitools_viz.core.questions.rejection import Where, conditions_in, drawn_where
 from aitools_viz.core.questions.solver import Solver
 from aitools_viz.core.reporting import notify, track
 from aitools_viz.core.wording import counted, listing
@@ -219,8 +220,13 @@ class DensityModel:
         """
         return float(np.exp(log_probability(self, evidence)))
 
-    def sample(self, n: int = 1, evidence: Given = None, random_state: Any = None) -> pd.DataFrame:
+    def sample(
+        self, n: int = 1, evidence: Given = None, random_state: Any = None, *, where: Where = None
+    ) -> pd.DataFrame:
         """Draw `n` rows given the evidence. Each number is one that its column could hold, if the evidence allows.
+
+        `where` is a function that says of a DataFrame which rows to keep, or a list of them. Rows are drawn until `n`
+        are kept, and a condition that fewer than one in a thousand meet is refused.
 
         >>> import aitools_viz as av
         >>> model = av.CompositionalModel(av.load_dataset("reinis")[["B", "C"]], [["B", "C"]])
@@ -229,6 +235,8 @@ class DensityModel:
         """
         n, encoded = draw_count(n, len(self._schema)), Evidence.encode(self._schema, evidence)
         rng, size = generator(random_state), max(_CELLS_A_DRAW // len(self._schema), 1)
+        if conditions := conditions_in(where):
+            return drawn_where(lambda count: self.sample(count, evidence, rng), n, conditions, len(self._schema))
         rows, starts = np.empty((n, len(self._schema))), range(0, max(n, 1), size)
         for start in track(starts, "Drawing rows", len(starts)):
             drawn = self._sample(min(size, n - start), encoded, rng)

@@ -8,10 +8,11 @@ from aitools_viz.core.circuits.circuit import Circuit
 from aitools_viz.core.compositional.distribution import Distribution
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search
+from aitools_viz.core.filling.imputer import Imputer
 from aitools_viz.core.generative.density_forest import DensityForest
 from aitools_viz.core.generative.forest import GenerativeForest, GenerativeForestRegressor
 from aitools_viz.core.reporting import notify
-from aitools_viz.core.storage import circuits, compositional, generative, searches, trees
+from aitools_viz.core.storage import circuits, compositional, generative, imputers, searches, trees
 from aitools_viz.core.storage.archive import Document, Section, newer
 from aitools_viz.core.trees.classifiers import DecisionTree, RandomForest
 from aitools_viz.core.trees.grower import Grower
@@ -43,6 +44,7 @@ KINDS = {
     "decision-tree-regressor": _trees(DecisionTreeRegressor),
     "random-forest": _trees(RandomForest),
     "random-forest-regressor": _trees(RandomForestRegressor),
+    "imputer": Kind(Imputer, imputers.write_imputer, imputers.read_imputer),
     "circuit": Kind(Circuit, circuits.write_circuit, circuits.read_circuit),
     "distribution": Kind(Distribution, compositional.write_distribution, compositional.read_distribution),
     "compositional-model": Kind(CompositionalModel, compositional.write_model, compositional.read_model, True),

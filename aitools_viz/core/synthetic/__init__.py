@@ -1,0 +1,1 @@
+"""How like a real table a synthetic one is."""
