@@ -108,7 +108,11 @@ class Answers:
         return Pieces(*np.ascontiguousarray(self._evaluator.parameters(position)[:, leaves]))
 
     def without_each(self, rows: np.ndarray, voters: Voters) -> list[np.ndarray]:
-        """`DensityModel._without_each`, in one pass."""
+        """`DensityModel._without_each`, in one pass.
+
+        A number's variance is the mean of the trees' own. Their disagreement averages out, so adding it would overstate
+        how far values lie from the forest's mean.
+        """
         schema = self.joint.schema
         if not self._is_factorised:
             return without_each(
@@ -117,8 +121,7 @@ class Answers:
         blocks, centres = self._moments
         found = self._evaluator.means_without_each(rows, blocks, voters)
         for j, centre in centres.items():
-            shift, square = found[j].T
-            found[j] = np.column_stack([centre + shift, np.sqrt(np.maximum(square - shift**2, 0))])
+            found[j] = np.column_stack([centre + found[j][:, 0], np.sqrt(np.maximum(found[j][:, 1], 0))])
         return found
 
     @cached_property

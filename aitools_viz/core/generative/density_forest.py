@@ -1,6 +1,8 @@
 """A generative forest for a table without a class: each split makes all the other columns more alike."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +11,11 @@ from sklearn.base import DensityMixin
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import Variable
 from aitools_viz.core.generative.model import GenerativeModel
-from aitools_viz.core.trees.estimators import SingleTree, TreeModel
+from aitools_viz.core.reporting import collecting
+from aitools_viz.core.trees.estimators import SingleTree, TreeModel, set_fit, trees_for, with_trees
 from aitools_viz.core.trees.training import TrainingSet, read_training
+
+_PILOT_TREES = 16
 
 
 class _DensityGrowth(TreeModel):
@@ -30,7 +35,7 @@ class DensityTree(_DensityGrowth, SingleTree):
         self,
         *,
         min_samples_leaf: float = 5,
-        max_features: float | str | None = "half",
+        max_features: float | str | None = "sqrt",
         max_depth: int | None = None,
         split_family: str = "threshold-subset",
         categorical: Iterable[Hashable] | None = None,
@@ -44,8 +49,7 @@ class DensityForest(DensityMixin, _DensityGrowth, GenerativeModel):
     """A joint distribution for any table, with or without holes: to fill it, draw rows like it, and find its odd cells.
 
     Each tree takes the share `max_samples` of the rows, and splits them where the other columns differ most between the
-    two sides. `max_features="half"` tries half of the columns at a node, and at most 16. The other parameters are those
-    of `GenerativeForest`.
+    two sides. The parameters are those of `GenerativeForest`.
 
     >>> import aitools_viz as av
     >>> penguins = av.load_dataset("penguins")
@@ -62,7 +66,7 @@ class DensityForest(DensityMixin, _DensityGrowth, GenerativeModel):
         min_samples_leaf: float = 5,
         random_state: Any = None,
         *,
-        max_features: float | str | None = "half",
+        max_features: float | str | None = "sqrt",
         max_samples: float | None = 0.632,
         max_depth: int | None = None,
         split_family: str = "threshold-subset",
@@ -82,6 +86,25 @@ class DensityForest(DensityMixin, _DensityGrowth, GenerativeModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the distribution of the table X. `y` is ignored, as in scikit-learn."""
         return super().fit(X, None, sample_weight)
+
+    def _complete(self) -> Self:
+        """A hole sent to a random side blurs every split below it, so the holes are first drawn by a small forest.
+
+        Each is drawn by trees that never saw its row. A mean in its place would heap the column there.
+        """
+        fit = self._fit
+        assert fit.training is not None and fit.seed is not None
+        if not np.isnan(rows := fit.training.X).any():
+            return self
+        pilot = copy(self).set_params(n_estimators=_PILOT_TREES, leaves="factorized")
+        set_fit(pilot, replace(fit, seed=fit.seed + 1))
+        with collecting():
+            pilot._convert(with_trees(pilot, list(trees_for(pilot))))
+        completed, has_holes = rows.copy(), np.isnan(rows).any(axis=1)
+        jury = pilot._unacquainted(rows[has_holes])
+        completed[has_holes] = jury._draw_holes(rows[has_holes], np.random.default_rng(fit.seed))
+        completed[:, np.isnan(rows).all(axis=0)] = np.nan
+        return set_fit(self, replace(fit, training=replace(fit.training, completed=completed)))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean natural log of the rows' densities."""

@@ -99,7 +99,10 @@ class Evaluator:
     def means_without_each(
         self, rows: np.ndarray, blocks: list[np.ndarray], voters: np.ndarray | None
     ) -> list[np.ndarray]:
-        """`means` of each variable's block of values, given all of a row's cells but that variable's."""
+        """`means` of each variable's block of values, given all of a row's cells but that variable's.
+
+        A number's block has its first two moments, and its answer the means of the trees' means and variances.
+        """
         densities, values, widths = self._densities, np.hstack(blocks), np.array([own.shape[1] for own in blocks])
         values, place = np.ascontiguousarray(values), np.cumsum(self.joint.schema.is_number) - 1
         layout = np.where(self.joint.schema.is_number, place, -1), starts(widths)

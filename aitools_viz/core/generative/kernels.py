@@ -144,7 +144,8 @@ def weigh_without_each(
 ) -> None:
     """`weigh` for every variable at once, each with its own cell taken for a hole.
 
-    `layout` has each variable's place among the numeric ones or −1, and where its columns of `values` start.
+    `layout` has each variable's place among the numeric ones or −1, and where its columns of `values` start. Those of
+    a number are its first two moments, and what is added to `sums` is its mean and its variance.
 
     Twin: `tests/reference/leaves.py::tree_posterior`.
     """
@@ -180,3 +181,5 @@ def weigh_without_each(
                 votes[other, j] += 1.0
                 for k in range(start[j], start[j + 1]):
                     sums[other, k] += own[other, k] / total[other, j]
+                if place[j] >= 0:
+                    sums[other, start[j] + 1] -= (own[other, start[j]] / total[other, j]) ** 2

@@ -28,9 +28,18 @@ _CALIBRATING_LEAVES = 6000
 
 
 def with_leaves(
-    bare: Joint, rows: np.ndarray, smoothing: Smoothing, learn: bool, seed: int, n_jobs: int | None
+    bare: Joint,
+    rows: np.ndarray,
+    smoothing: Smoothing,
+    learn: bool,
+    seed: int,
+    n_jobs: int | None,
+    regroups: bool = True,
 ) -> Joint:
-    """Give trees their leaves. `rows` are encoded by the joint schema. With `learn`, large leaves get LearnSPN."""
+    """Give trees their leaves. `rows` are encoded by the joint schema. With `learn`, large leaves get LearnSPN.
+
+    With `regroups`, the trees sent holes to random sides, so the rows that have any are first moved where they belong.
+    """
     fitter, trees, estimates = _Fitter(bare, rows, smoothing), bare.trees, None
 
     def fitted(count: int, with_spns: bool) -> Joint:
@@ -42,7 +51,7 @@ def with_leaves(
         leaves = tuple(in_threads(job, range(count), "Fitting leaves", n_jobs))
         return replace(bare, trees=trees[:count], leaves=leaves)
 
-    if np.isnan(rows).any():
+    if regroups and np.isnan(rows).any():
         estimates, scores = estimate_holes(fitted(min(FIRST_TREES, len(trees)), False), rows, n_jobs)
         fitter.take_estimates(estimates, scores)
     joint = fitted(len(trees), learn)

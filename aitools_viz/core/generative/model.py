@@ -103,7 +103,8 @@ class GenerativeModel(Forest, DensityModel):
         rows = training.X if target is None else np.column_stack([training.X, training.y])
         bare = replace(bare, schema=with_scales(bare.schema, rows, self.numbers, training.weights))
         smoothing, n_jobs = Smoothing.of(self.shrinkage, self.alpha), check_jobs(self.n_jobs)
-        joint = with_leaves(bare, rows, smoothing, self.leaves == "learnspn", fit.seed or 0, n_jobs)
+        learns, regroups = self.leaves == "learnspn", training.completed is None
+        joint = with_leaves(bare, rows, smoothing, learns, fit.seed or 0, n_jobs, regroups)
         scores = {name: value for name, value in vars(forest).items() if name.startswith("oob_") and name[-1] == "_"}
         set_fit(self, fit).__dict__.update(scores)
         return set_joint(self, joint)
@@ -199,7 +200,10 @@ def first_trees(model: Model, count: int) -> Model:
     fit, joint, first = fit_of(model), joint_of(model), clone(model)
     first.set_params(n_estimators=count, **{"oob_score": False} if hasattr(first, "oob_score") else {})
     set_fit(first, fit.with_trees(fit.trees[:count]))
-    if fit.training is not None and count < shaping_trees(fit.trees, bool(np.isnan(fit.training.X).any())):
+    training = fit.training
+    if training is not None and count < shaping_trees(
+        fit.trees, training.completed is None and bool(np.isnan(training.X).any())
+    ):
         return first._convert(first)
     return set_joint(first, replace(joint, trees=joint.trees[:count], leaves=joint.leaves[:count]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -55,6 +56,10 @@ class TreeModel(BaseEstimator):
     def _bare_tree(self) -> "SingleTree":
         """An unfitted single tree of the same kind."""
         raise NotImplementedError
+
+    def _complete(self) -> Self:
+        """This prepared model, with whatever else its trees need."""
+        return self
 
     def _settings(self) -> Any:
         """The model whose parameters say how the trees of this prepared one grow."""
@@ -209,7 +214,7 @@ def criterion_of(model: TreeModel) -> str:
 def prepare(model: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
     """A copy that holds the encoded table and the seed but no tree, so that a fit that fails changes nothing."""
     schema, target, training = model._read(X, y, sample_weight)
-    return set_fit(copy(model), Fit(schema, target, (), training, resolve_seed(model.random_state)))
+    return set_fit(copy(model), Fit(schema, target, (), training, resolve_seed(model.random_state)))._complete()
 
 
 def plan_of(model: TreeModel) -> Plan:
@@ -222,6 +227,7 @@ def plan_of(model: TreeModel) -> Plan:
         non_negative("ccp_alpha", getattr(settings, "ccp_alpha", 0)),
     )
     sampling = Sampling.of(settings, len(training.X)) if isinstance(settings, Forest) else Sampling()
+    training = training if training.completed is None else replace(training, X=training.completed)
     columns = rank_columns(training.X, fit.schema, settings.split_family)
     target = Target.of(rules.criterion, training, fit.schema, fit.classes)
     return Plan(columns, rules, target, training.weights, sampling, fit.seed, ccp_alpha)

@@ -87,8 +87,8 @@ class Grower:
 
         When no node waits, a step prunes the weakest link, if `ccp_alpha` says so.
         `split` forces a split, whatever the stop rules say: a candidate's, or a variable's name with a threshold, a
-        label, a list of labels, or None for its holes. A node that was handled before loses what was below it, and
-        later ids close up.
+        label, a list of labels, or None for its holes. A third item, "left" or "right", is the side for holes. A node
+        that was handled before loses what was below it, and later ids close up.
         """
         if node is None:
             if not (waiting := self.todo):
@@ -181,7 +181,7 @@ class Grower:
 
     def _checked_split(self, node: int, split: Any) -> Split:
         schema = self._schema
-        if isinstance(split, tuple | list) and len(split) == 2:
+        if isinstance(split, tuple | list) and len(split) in (2, 3):
             split = make_split(schema, *split)
         is_split = isinstance(split, Split) and 0 <= split.variable < len(schema)
         if not is_split or (split.kind == THRESHOLD) != (schema.sizes[split.variable] == 0):

@@ -13,7 +13,6 @@ CLASS_CRITERIA = ("gini", "entropy", "misclassification")
 CRITERIA = (*CLASS_CRITERIA, "squared_error", "density")
 """In the order of the kernels' codes."""
 HOLES = ("auto", "random")
-_MOST_OF_HALF = 16
 _UNLESS_GIVEN = {
     "criterion": "density",
     "holes": "random",
@@ -68,8 +67,6 @@ def count_or_share(name: str, value: Any, total: int, rounding: Any = math.ceil,
 def _max_features(value: Any, features: int) -> int:
     if value is None:
         return features
-    if isinstance(value, str) and value == "half":
-        return min((features + 1) // 2, _MOST_OF_HALF)
     if isinstance(value, str) and value in ("sqrt", "log2"):
         return max(1, int(math.sqrt(features) if value == "sqrt" else math.log2(features)))
-    return min(features, count_or_share("max_features", value, features, math.floor, "None, 'sqrt', 'log2', 'half', "))
+    return min(features, count_or_share("max_features", value, features, math.floor, "None, 'sqrt', 'log2', "))

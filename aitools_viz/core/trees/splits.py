@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from pandas.api import types
 
+from aitools_viz.core.checks import choice
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.thresholds import range_text, threshold_signs
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
@@ -91,11 +92,14 @@ class Split:
         return _labels_text(variable, left, right, limit, spell), _labels_text(variable, right, left, limit, spell)
 
 
-def make_split(schema: Schema, name: Any, value: Any) -> Split:
+def make_split(schema: Schema, name: Any, value: Any, holes: str | None = None) -> Split:
     """A split in the user's terms: a variable's name with a threshold, a label, or a list or set of labels.
 
-    With None it parts the holes from the values.
+    With None it parts the holes from the values. Otherwise `holes` may be their side, "left" or "right".
     """
+    if holes is not None and value is not None:
+        side = (LEFT_SIDE, RIGHT_SIDE)[choice("The side for holes", holes, ("left", "right"))]
+        return replace(make_split(schema, name, value), holes=side)
     position = schema.position(name)
     variable = schema[position]
     if value is None:

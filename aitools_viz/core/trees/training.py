@@ -34,6 +34,8 @@ class TrainingSet:
     """Where each row was in the user's table, from which rows without a target or of weight 0 were left out."""
     weights: np.ndarray | None = None
     """float64, all above 0. None where the rows have none."""
+    completed: np.ndarray | None = None
+    """X with draws in its holes, where the trees are grown on that."""
 
 
 def read_training(
