@@ -37,7 +37,8 @@ class Tones:
     @classmethod
     def of(cls, fit: Fit) -> "Tones":
         """From the first root's moments, which hardly change with the settings and name no row."""
-        assert isinstance(variable := fit.target, ContinuousVariable)
+        variable = fit.target
+        assert isinstance(variable, ContinuousVariable)
         means, (mean, variance) = fit.trees[0].moments[:, 0], fit.trees[0].moments[0]
         # A tree that was grown by another criterion knows no variances.
         reach = _REACH * math.sqrt(variance) if variance > 0 else float(np.abs(means - mean).max()) or 1.0
@@ -56,7 +57,8 @@ class Tones:
 
     @cached_property
     def legend(self) -> list[Key]:
-        values = list(Axis().ticks_within(self.low, self.high, 5))
+        values = list(Axis().ticks_within(self.low, self.high, 8))
+        values = values[:: 1 + (len(values) > 6)]
         if self.variable.is_time or len(values) < 3:
             values = np.linspace(self.low, self.high, 3).tolist()
         return [Key(self.text(value), self.color(value)) for value in values]

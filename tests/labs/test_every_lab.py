@@ -66,7 +66,7 @@ def test_each_builtin_table_opens_on_a_worked_example_in_which_nothing_overlaps(
 @pytest.mark.parametrize("name", LABS)
 def test_each_stop_of_the_tour_sets_its_state_and_can_be_linked_to(name):
     tour = lab_class(name).tour
-    assert 5 <= len(tour) <= 8
+    assert 5 <= len(tour) <= 10
     for index, stop in enumerate(tour):
         lab = opened(name)
         lab.tour_to(index)

@@ -7,11 +7,17 @@ from typing import Self
 from markupsafe import Markup
 
 from aitools_viz.core.questions.density import DensityModel
+from aitools_viz.core.trees.fit import Fit
+from aitools_viz.core.trees.tree import Tree
 from aitools_viz.graphs.conversion import Conversion, parsed
+from aitools_viz.graphs.cuts import CutGraph, has_rows
+from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.base.controls import segments
 from aitools_viz.labs.base.fields import place
 from aitools_viz.labs.base.lab import Lab, action
+from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.conversion.state import SIDE_BY_SIDE, ConversionPanel
+from aitools_viz.labs.html.markup import button, to_json
 from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.unfolding import Folds
 
@@ -21,6 +27,7 @@ class OneTree(Lab):
     node: int | None = place(None, "The selected node")
     folds: Folds = place(Folds(), "The folds")
     panel: str = place("node", "The panel", options={"node": "Node", "evidence": "Evidence"})
+    cuts: bool = place(False, "Plots in the nodes")
     converting: ConversionPanel = ConversionPanel()
     conditioning: EvidencePanel = EvidencePanel()
 
@@ -52,7 +59,9 @@ class OneTree(Lab):
     def is_circuit(self) -> bool:
         return self.shown_view != "tree" and self.can_answer
 
-    is_tall = is_circuit
+    @property
+    def is_tall(self) -> bool:
+        return self.is_circuit or self.cuts
 
     @property
     def is_wide(self) -> bool:
@@ -66,9 +75,25 @@ class OneTree(Lab):
     def view_switch(self) -> Markup:
         return segments(self, "view", self.shown_view)
 
+    def cuts_switch(self, graph: TreeGraph, fit: Fit) -> Markup | None:
+        if not has_rows(graph.tree, fit):
+            return None
+        title = "Show each split's own rows, with the cut on them"
+        return button("Plots", "set", "cuts", not self.cuts, title=title, aria_pressed=to_json(self.cuts))
+
+    def drawn(self, graph: TreeGraph, fit: Fit) -> TreeGraph:
+        """A tree as the stage draws it."""
+        return self._with_cuts(graph.tree, fit) if self.cuts and has_rows(graph.tree, fit) else graph
+
+    @derived()
+    def _with_cuts(self, tree: Tree, fit: Fit) -> CutGraph:
+        return CutGraph(tree, fit)
+
     def after(self, before: Self) -> Self:
         if self.converting.view != before.converting.view:
             return replace(self, converting=self.converting.anew(), folds=Folds(), tab="")
+        if self.cuts != before.cuts:
+            return replace(self, tab="") if self.cuts else self
         return replace(self, panel="node") if self.converting.badge != before.converting.badge else self
 
     @action

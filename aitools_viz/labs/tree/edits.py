@@ -1,6 +1,7 @@
 """The user's own splits and prunings, in terms that outlive other edits, other settings and other columns."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,7 +10,19 @@ from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.grower import Grower
 from aitools_viz.core.trees.splits import Split
-from aitools_viz.core.trees.tree import LEAF, SINGLE, SUBSET, THRESHOLD, Tree, path_to
+from aitools_viz.core.trees.tree import (
+    BOTH_SIDES,
+    LEAF,
+    LEFT_SIDE,
+    RIGHT_SIDE,
+    SINGLE,
+    SUBSET,
+    THRESHOLD,
+    Tree,
+    path_to,
+)
+
+SIDES = {LEFT_SIDE: "left", RIGHT_SIDE: "right"}
 
 
 class Edit(NamedTuple):
@@ -19,8 +32,9 @@ class Edit(NamedTuple):
     """From the root to its node, such as "LR"."""
     variable: str | None = None
     """None for a pruning."""
-    test: float | str | tuple[str, ...] = ()
-    """An encoded threshold, a label, or a subset of labels."""
+    test: float | str | tuple[str, ...] | None = ()
+    """An encoded threshold, a label, a subset of labels, or None to part the holes from the values."""
+    holes: int = BOTH_SIDES
 
     @classmethod
     def of(cls, step: int, tree: Tree, node: int, split: Split | None, schema: Schema) -> "Edit":
@@ -28,8 +42,11 @@ class Edit(NamedTuple):
         if split is None:
             return cls(step, path)
         variable = schema[split.variable]
+        if split.parts_holes(schema):
+            return cls(step, path, str(variable.name), None)
         labels = variable.text(split.value) if split.kind == SINGLE else tuple(map(variable.text, split.codes))
-        return cls(step, path, str(variable.name), float(split.value) if split.kind == THRESHOLD else labels)
+        test = float(split.value) if split.kind == THRESHOLD else labels
+        return cls(step, path, str(variable.name), test, split.holes)
 
     def split(self, schema: Schema) -> Split | None:
         if self.variable is None:
@@ -37,7 +54,13 @@ class Edit(NamedTuple):
         names = list(map(str, schema.names))
         if self.variable not in names:
             raise ValueError("The tree no longer has that variable.")
-        variable = schema[position := names.index(self.variable)]
+        if self.test is None:
+            return Split.of_holes(schema, names.index(self.variable))
+        split = self._on_values(schema, names.index(self.variable))
+        return replace(split, holes=self.holes if self.holes in SIDES else BOTH_SIDES)
+
+    def _on_values(self, schema: Schema, position: int) -> Split:
+        variable = schema[position]
         if isinstance(variable, ContinuousVariable) and isinstance(self.test, float):
             return Split(THRESHOLD, position, self.test)
         labels = list(map(variable.text, range(variable.size)))
@@ -65,23 +88,28 @@ class Made(NamedTuple):
         if (split := self.split) is None:
             return f"prune({self.node})"
         variable = schema[split.variable]
+        if split.parts_holes(schema):
+            return f"step({self.node}, {(variable.name, None)!r})"
         test: Any
         if isinstance(variable, ContinuousVariable):
             test = variable.text(split.value) if variable.is_coded else split.value
         else:
             labels = variable.labels
             test = labels[int(split.value)] if split.kind == SINGLE else [labels[code] for code in split.codes]
-        return f"step({self.node}, {(variable.name, test)!r})"
+        side = [SIDES[split.holes]] if split.holes in SIDES else []
+        return f"step({self.node}, {(variable.name, test, *side)!r})"
 
 
 def make_edits(grower: Grower, edits: Iterable[Edit]) -> tuple[dict[Edit, Made], dict[Edit, str]]:
     """Those that were made, and for each of the others why not."""
     made: dict[Edit, Made] = {}
     refused: dict[Edit, str] = {}
-    schema, earliest = fit_of(grower.model).schema, 0
+    fit, earliest = fit_of(grower.model), 0
     for edit in edits:
         try:
-            split = edit.split(schema)
+            split = edit.split(fit.schema)
+            if fit.predicted is None and split is not None and split.holes != BOTH_SIDES:
+                raise ValueError("A density tree has no sides for holes.")
             grower.seek(max(edit.step, earliest))
             node, step = _reach(grower, edit.path), len(grower.history)
             _make(grower, node, split)

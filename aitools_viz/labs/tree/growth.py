@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aitools_viz.core.trees.classifiers import DecisionTree
-from aitools_viz.core.trees.estimators import fit_of, with_trees
+from aitools_viz.core.trees.estimators import SingleTree, criterion_of, fit_of, with_trees
 from aitools_viz.core.trees.evaluation import score_by_split
 from aitools_viz.core.trees.grower import Grower, ends_of_eras, steps_of_splits
+from aitools_viz.core.trees.pruning import pruned_at
 from aitools_viz.core.trees.steps import Candidates, Step
 from aitools_viz.core.trees.tree import Tree, after_splits, split_order
+from aitools_viz.core.trees.validation import pruning_at
 from aitools_viz.labs.tree.edits import Edit, make_edits
 
 
@@ -29,7 +30,7 @@ class Era:
 class Frame:
     """The tree after some steps. `outline` is what it will grow into, so that its nodes can stay where they are."""
 
-    model: DecisionTree
+    model: SingleTree
     todo: Sequence[int]
     node: int
     """The node that the last step handled."""
@@ -61,13 +62,19 @@ class LiveGrowth:
         ends = [self._at(end) for end in ends_of_eras(grower)]
         self.eras = [Era(len(own.history), fit_of(own.model).tree, steps_of_splits(own)) for own in ends]
 
+    def pruned(self, alpha: float) -> "LiveGrowth":
+        """With the steps of pruning at α after its own."""
+        longer = LiveGrowth(pruning_at(self._grower, alpha), ())
+        longer.made, longer.refused = self.made, self.refused
+        return longer
+
     def frame(self, step: int) -> Frame:
         grower = self._at(step)
         record, outline = grower.history[-1] if step else None, next(era.tree for era in self.eras if step <= era.end)
         return Frame(grower.model, grower.todo, record.node if record else 0, record, outline, grower)
 
-    def accuracies(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The steps at which the tree changes, and its accuracy on encoded rows at the start and after each."""
+    def scores(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The steps at which the tree changes, and its accuracy or RMSE on encoded rows at the start and after each."""
         steps, values, start = [], [], 0
         for era in self.eras:
             own = np.union1d([start], era.split_steps[era.split_steps >= start])
@@ -87,9 +94,14 @@ class LiveGrowth:
 class ReplayedGrowth:
     """From a tree without its rows: a step for each split."""
 
-    def __init__(self, model: DecisionTree) -> None:
+    def __init__(self, model: SingleTree) -> None:
         self.finished, self._order = model, split_order(fit_of(model).tree)
         self.last = len(self._order)
+
+    def pruned(self, alpha: float) -> "ReplayedGrowth":
+        fit = fit_of(model := self.finished)
+        tree = pruned_at(fit.tree, criterion_of(model), alpha, fit.schema.sizes)
+        return ReplayedGrowth(with_trees(model, [tree]).set_params(ccp_alpha=alpha))
 
     def frame(self, step: int) -> Frame:
         final = fit_of(self.finished).tree

@@ -2,54 +2,74 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from markupsafe import Markup
 
+from aitools_viz.core.generative.density_forest import DensityForest
 from aitools_viz.core.trees.classifiers import DecisionTree
-from aitools_viz.core.trees.estimators import fit_of
-from aitools_viz.core.trees.prediction import mean_predictions, weighted_paths
-from aitools_viz.core.trees.tree import LEAF, Tree
+from aitools_viz.core.trees.estimators import criterion_of, fit_of, rules
+from aitools_viz.core.trees.splits import split_at
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEFT_SIDE, RIGHT_SIDE, Tree
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus, Scene
-from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
-from aitools_viz.labs.base.controls import form, segments, variable_menu
-from aitools_viz.labs.base.exports import model_file
+from aitools_viz.graphs.trees import TreeGraph
+from aitools_viz.labs.base.controls import form, segments
+from aitools_viz.labs.base.exports import model_file, table_file
 from aitools_viz.labs.base.lab import END
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Download, Dropzone, Picture, Steps, Tabs, Tile
 from aitools_viz.labs.conversion import views as circuit_views
 from aitools_viz.labs.conversion.state import SIDE_BY_SIDE, VIEWS
-from aitools_viz.labs.html.markup import button, join, note, tag
+from aitools_viz.labs.html.controls import pressed_row
+from aitools_viz.labs.html.markup import bold, button, join, note, tag
 from aitools_viz.labs.panels.applying import USE_TAB
 from aitools_viz.labs.panels.density import DENSITY_TAB
 from aitools_viz.labs.panels.posteriors import evidence_view
-from aitools_viz.labs.panels.rows import rows_of
-from aitools_viz.labs.tree import charts, narration
+from aitools_viz.labs.tree import narration, tiles
 from aitools_viz.labs.tree.growth import LiveGrowth
-from aitools_viz.labs.tree.inspector import candidate_table, node_rule, node_summary
+from aitools_viz.labs.tree.inspector import candidate_table, made_alike, node_rule, node_summary
 from aitools_viz.labs.tree.settings import arguments, task_note
-from aitools_viz.labs.tree.state import ROW_TAB, TreeState
+from aitools_viz.labs.tree.state import PRUNING_TAB, ROW_TAB, TreeState
 from aitools_viz.labs.tree.tour import TOUR
+
+_MAIN = "criterion", "max_depth", "min_samples_leaf", "split_family"
+_MORE = "ccp_alpha", "holes", "class_weight", "max_features", "min_misclassification", "random_state"
+_SIDES = {LEFT_SIDE: "Left", RIGHT_SIDE: "Right", BOTH_SIDES: "At random"}
 
 
 class TreeLab(TreeState):
     tour = TOUR
-    picture_tabs = (DENSITY_TAB,)
+    picture_tabs = DENSITY_TAB, PRUNING_TAB, tiles.RULES_TAB
+
+    def shown_stage_share(self) -> float:
+        return {PRUNING_TAB: 1.25, tiles.RULES_TAB: self.stage_share}.get(self.tab) or super().shown_stage_share()
 
     def steps(self) -> Steps:
         if self.is_wide:
             return circuit_views.steps(self)
+        if self.is_pruning:
+            stage, last = self.pruning().stage, self.stages().last
+            return Steps(stage, last, f"pruning {stage:,} of {last:,}")
         return Steps(self.at, self.growth().last, f"step {self.at:,} of {self.growth().last:,}")
 
     def sentence(self) -> Markup:
         if self.is_circuit:
             return circuit_views.sentence(self)
-        return narration.sentence(self.frame(), self.graph(), self.at, self._is_finished())
+        if self.is_pruning:
+            return self.pruning().sentence(self.validated())
+        if self.forgets_holes:
+            why = "Evidence and densities sum holes out, so they are those of this tree, which has "
+            return join(why, bold("no sides for holes"), ".")
+        alpha = self.ccp_alpha * (self.at > self.whole().last)
+        return narration.sentence(self.frame(), self.graph(), self.at, self._is_finished(), alpha)
 
     def algorithm(self) -> Markup:
         if self.is_circuit:
             return circuit_views.algorithm(self) if self.is_wide and self.panel == "node" else Markup("")
+        if self.is_pruning:
+            return self.pruning().algorithm()
         return (
             narration.algorithm(self.frame(), self.graph())
             if self.frame().grower and self.panel == "node"
@@ -59,11 +79,15 @@ class TreeLab(TreeState):
     def controls(self) -> Markup:
         if self.data is None:
             return Markup("")
-        main = "criterion", "max_depth", "min_samples_leaf", "split_family"
-        return join(task_note(self.data), form(self, main, ("max_features", "min_misclassification", "random_state")))
+        task = self.data.task
+        taken = {*self.settings.for_task(task), *["ccp_alpha"] * (task != "density")}
+        taken -= {"criterion"} if task == "number" else set()
+        is_out = self.tab == PRUNING_TAB or self.ccp_alpha > 0
+        main = [name for name in (*_MAIN, *["ccp_alpha"] * is_out) if name in taken]
+        return join(task_note(self.data), form(self, main, [own for own in _MORE if own in taken and own not in main]))
 
     def caption(self) -> str:
-        return self.conditioning.caption() if self.is_circuit or self.tab != ROW_TAB else ""
+        return self.conditioning.caption() if self.is_circuit or self.tab not in (ROW_TAB, PRUNING_TAB) else ""
 
     def stage(self) -> list[Tile]:
         switch = self.view_switch() if self.fit.training is not None or self.table_for_leaves() else None
@@ -75,11 +99,17 @@ class TreeLab(TreeState):
                 f"Leaves are fitted to rows, so drop the table that this tree learned from. {self.with_rows()}"
             )
             return [Tile("Its rows", Dropzone("fit_leaves_to", tag("div.padded", words)), switch, shows_title=False)]
-        shares = self.row_path()
-        focus = Focus(self.selected, self.graph().lit_path(self.selected, shares), dim=bool(shares))
-        return [Tile("Tree", Picture(self._scene(shares), focus), switch, shows_title=False)]
+        shares, switch = self.row_path(), join(switch, self.cuts_switch(self.graph(), self.fit))
+        if self.is_pruning:
+            focus = self.pruning().focus(self.selected)
+        else:
+            focus = Focus(self.selected, self.graph().lit_path(self.selected, shares), dim=bool(shares))
+        return [Tile("Tree", Picture(self._scene(shares), focus), switch or None, shows_title=False)]
 
     def inspector(self) -> Markup:
+        if self.is_pruning:
+            name = narration.IMPURITY_NAMES[criterion_of(self.model)].removeprefix("the ")
+            return self.pruning().inspector(self.selected, f"its {name}")
         is_generative = self.is_circuit or self.conditioning or self.tab == DENSITY_TAB or self.panel == "evidence"
         if not (is_generative and self.can_answer):
             return self._tree_inspector()
@@ -90,43 +120,68 @@ class TreeLab(TreeState):
 
     def _tree_inspector(self) -> Markup:
         frame, graph, node, stamp = self.frame(), self.graph(), self.selected, self.stamp(self.at)
-        summary = node_summary(graph, node, frame.model.criterion, node in frame.todo)
+        summary = node_summary(graph, node, criterion_of(frame.model), node in frame.todo)
         is_leaf = not graph.children(node) and node not in frame.todo
         prune = button("Prune", "prune", stamp, node, title="Make this node a leaf", disabled=is_leaf, data_once=True)
         rest = button("Grow the rest", "go", END, disabled=self._is_finished())
-        rule = node_rule(graph, node, self.fit.target.name)
-        choices = join(candidate_table(graph, node, self.candidates(), stamp), self._holes_note())
+        rule = node_rule(graph, node, self.target_name)
+        alike = made_alike(graph, self.split_record()) if self.fit.predicted is None else None
+        choices = join(self._holes_control(stamp), alike, candidate_table(graph, node, self.candidates(), stamp))
         onward = button("As a circuit", "set", "view", SIDE_BY_SIDE, style="small.primary")
         tools = tag(
             "div.row",
             [prune, rest] if frame.grower else None,
-            onward if frame.grower or self.table_for_leaves() else None,
+            onward if self.fit.training or self.table_for_leaves() else None,
         )
         return join(summary, tools, (rule, choices) if is_leaf else (choices, rule))
 
     def tabs(self) -> Tabs:
-        live = {"Regions and accuracy": self._region_tiles, "Splits of the node": self._split_tiles}
-        density = {DENSITY_TAB: lambda: self.picturing.forest_tiles(self, self.selected)} if self.can_answer else {}
-        return {**(live if self.frame().grower else {}), ROW_TAB: self._row_tiles, **density, USE_TAB: self._use_tiles}
+        tabs: Tabs = {}
+        if self.grown().grower:
+            tabs[tiles.fit_tab(self)] = partial(tiles.fit_tiles, self)
+            tabs["Splits of the node"] = partial(tiles.split_tiles, self)
+        tabs[ROW_TAB] = partial(tiles.row_tiles, self)
+        if self.can_prune:
+            tabs[PRUNING_TAB] = partial(tiles.pruning_tiles, self)
+        if self.fit.predicted is not None:
+            tabs[tiles.RULES_TAB] = partial(tiles.rule_tiles, self)
+        if self.can_answer:
+            tabs[DENSITY_TAB] = lambda: self.picturing.forest_tiles(self, self.selected)
+        return tabs | ({USE_TAB: self._use_tiles} if self.fit.predicted is not None or self.can_answer else {})
+
+    def companion(self) -> Tile | None:
+        is_drawn = self.fit.tree.is_regression and self.grown().grower and not self.is_tall
+        return tiles.region_tile(self) if is_drawn else None
 
     def code(self) -> str:
         if self.data is None or not isinstance(growth := self.growth(), LiveGrowth):
             return ""
-        lines = [f"grower = av.grow_tree(X, y, {arguments(DecisionTree, self.settings.parameters())})"]
-        for made in growth.made.values():
-            if made.step < self.at:
-                lines += [f"grower.seek({made.step})", f"grower.{made.call(self.fit.schema)}"]
-        lines += [f"grower.seek({self.at})", "model = grower.model"]
-        if self.is_circuit:
-            lines += [
-                "circuit = av.GenerativeForest.from_forest(model, X, y).to_circuit()",
-                "expanded = circuit.expand()",
+        parameters = self.settings.for_task(self.data.task)
+        if self.data.target is None:
+            given = arguments(DensityForest, parameters | {"n_estimators": 1, "max_samples": None})
+            is_other = self.edits or not self._is_finished()
+            remark = "  # Finished, and without splits or prunings of your own" * bool(is_other)
+            lines = [f"forest = av.DensityForest({given}).fit(train)", f"model = forest.estimators_[0]{remark}"]
+            generative = "forest"
+        else:
+            lines = [
+                f"grower = av.grow_tree(X, y, {arguments(DecisionTree, parameters | {'ccp_alpha': self.ccp_alpha})})"
             ]
+            for made in growth.made.values():
+                if made.step < self.at:
+                    lines += [f"grower.seek({made.step})", f"grower.{made.call(self.fit.schema)}"]
+            lines += ["grower.finish()  # Grows the rest, and then prunes"] * (self.at > self.whole().last)
+            lines += [f"grower.seek({self.at})", "model = grower.model"]
+            generative = f"av.GenerativeForest{'Regressor' * self.fit.tree.is_regression}.from_forest(model, X, y)"
+        if self.is_circuit:
+            lines += [f"circuit = {generative}.to_circuit()", "expanded = circuit.expand()"]
         return self.data.code(labelled=True) + "\n".join(lines)
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
         finished = {"The finished tree": lambda: model_file(self.growth().finished, self.title)}
         files = super().downloads() if self._is_finished() else finished | super().downloads()
+        if self.fit.predicted is not None:
+            files[tiles.RULES_FILE] = lambda: table_file(rules(self.model).reset_index(), "rules", "csv")
         generative = {"The generative tree": lambda: model_file(self.density, "generative tree")}
         return files | generative if self.is_circuit else files
 
@@ -138,68 +193,40 @@ class TreeLab(TreeState):
     def _is_finished(self) -> bool:
         return self.at == self.growth().last
 
-    def _holes_note(self) -> Markup | None:
-        """Why the gain of the node's split is not quite its fall in impurity."""
+    def holes_at_split(self) -> int:
+        """How many rows of the selected node lack the variable that it splits on."""
         tree, node, training = self.frame().tree, self.selected, self.fit.training
-        if training is None or tree.kind[node] == LEAF:
+        if training is None or tree.variable[node] < 0:
+            return 0
+        return int(np.isnan(training.X[tree.rows[tree.first[node] : tree.last[node]], tree.variable[node]]).sum())
+
+    def _holes_control(self, stamp: int) -> Markup | None:
+        split, holes = split_at(self.frame().tree, self.fit.schema, self.selected), self.holes_at_split()
+        if split is None or not holes or split.parts_holes(self.fit.schema):
             return None
-        holes = np.isnan(training.X[tree.rows[tree.first[node] : tree.last[node]], tree.variable[node]]).sum()
-        return note(f"The gain of its split leaves out {counted(holes, 'row')} without a value.") if holes else None
+        rows, is_random = counted(holes, "row"), split.holes == BOTH_SIDES
+        words = f"The gain of its split {'leaves out' if is_random else 'counts'} {rows} without a value."
+        if self.fit.predicted is None or not self.frame().grower:
+            return note(words)
+        sides = pressed_row(("send_holes", stamp, self.selected), _SIDES, split.holes, "segments")
+        return join(note(words), tag("div.row", "Holes go", sides))
 
     def _scene(self, shares: dict[int, float]) -> Scene:
         frame, graph = self.frame(), self.graph()
-        outline, todo = self._outline(frame.outline), set(frame.todo)
-        folding = self.folds.within(TREE_FOLDING, self.wanted_open(), self.enlarged is not None)
-        scene = outline.scene(folding, self.selected, shares).grown(lambda node: node not in todo, outline.waiting)
+        outline, todo = self.drawn(self._outline(frame.outline), self.fit), set(frame.todo)
+        folding = self.folds.within(outline.folding, self.wanted_open(), self.enlarged is not None)
+        scene = replace(outline.scene(folding, self.selected, shares), key=self.source.name + " cuts" * self.cuts)
+        if self.is_pruning:
+            return self.pruning().scene(scene, outline)
+        scene = scene.grown(lambda node: node not in todo, outline.waiting)
         for node in scene.nodes:
             assert isinstance(node.id, int)
             node.fold = graph.fold_text(node.id, node.fold == "−") if node.fold else ""
-        return replace(scene, key=self.source.name)
+        return scene
 
     @derived()
     def _outline(self, tree: Tree) -> TreeGraph:
         return TreeGraph(tree, self.fit)
-
-    @derived()
-    def _accuracies(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        rows, growth = rows_of(self), self.growth()
-        assert isinstance(growth, LiveGrowth)
-        parts = {"training": slice(rows.training), "test": slice(rows.training, None)}
-        found = {name: growth.accuracies(rows.X[own], rows.y[own]) for name, own in parts.items() if len(rows.y[own])}
-        return found["training"][0], {name: curve for name, (_, curve) in found.items()}
-
-    def _region_tiles(self) -> list[Tile]:
-        outline, schema = self.frame().outline, self.fit.schema
-        used = outline.variable[outline.variable >= 0][:50].tolist()
-        usual = sorted(
-            dict.fromkeys([*used, *range(min(len(schema), 2))]), key=lambda j: (j not in used, schema.sizes[j] > 0)
-        )
-        x, y, menus = self.axes.among(self, schema, [0, 1] if len(schema) == 2 else usual)
-        chosen = None if self.picking.row is None else self.picking.values(self)
-        regions = charts.regions_chart(self.graph(), rows_of(self), x, y, self.selected, chosen)
-        accuracy = charts.accuracy_chart(*self._accuracies(), self.at, self.growth().last)
-        return [Tile("Regions", regions, menus, 1.1, False, self.graph().legend), Tile("Accuracy", accuracy)]
-
-    def _split_tiles(self) -> list[Tile]:
-        graph, weighed, node = self.graph(), self.candidates(), self.selected
-        best = max(weighed, key=lambda own: (own.variable == graph.tree.variable[node], own.sampled, own.gain or 0))
-        own = best if self.variable is None else weighed[self.variable]
-        histogram = charts.histogram_chart(graph, rows_of(self), node, own)
-        top = max(other.gain or 0 for other in weighed)
-        gains = charts.gain_chart(graph, own, top, histogram.x, (self.stamp(self.at), node))
-        picker = variable_menu(self, "variable", graph.schema, own.variable)
-        return [Tile("Gain", gains, picker), Tile(f"Classes in node {node}", histogram, legend=graph.legend)]
-
-    def _row_tiles(self) -> list[Tile]:
-        tree, row = self.frame().tree, self.picking.values(self)
-        leaves = [node for node in weighted_paths(tree, row) if tree.kind[node] == LEAF]
-        story = (
-            f"The row ends in node {leaves[0]}."
-            if len(leaves) == 1
-            else f"Its holes spread the row over {len(leaves):,} leaves, by their rows."
-        )
-        verdict = tag("div.padded", note(story), self.picking.verdict(self, mean_predictions([tree], row[None])[0]))
-        return [self.picking.tile(self), Tile("Prediction", verdict)]
 
     def _use_tiles(self) -> list[Tile]:
         words = f"These are the answers of the unfinished tree, at step {self.at:,}. "

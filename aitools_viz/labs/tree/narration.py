@@ -37,7 +37,8 @@ def impurity_text(graph: TreeGraph, value: float) -> str:
     return rounded(value) if graph.tree.is_regression else f"{value:.3f}"
 
 
-def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool) -> Markup:
+def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool, alpha: float = 0) -> Markup:
+    """`alpha` is what prunes at this step, unless the user does."""
     record, node = frame.record, frame.node
     ending = f" The tree is complete, with {counted((len(frame.tree) + 1) // 2, 'leaf', 'leaves')}." if is_last else ""
     if not step:
@@ -45,7 +46,7 @@ def sentence(frame: Frame, graph: TreeGraph, step: int, is_last: bool) -> Markup
         return join("The tree starts as one node that holds all ", rows, _at_the_start(graph), ending)
     if record is not None and record.stop is not None:
         return join(
-            f"Node {node} becomes a leaf", _leaf_words(graph, node), f": {_stop_reason(record, graph)}.", ending
+            f"Node {node} becomes a leaf", _leaf_words(graph, node), f": {_stop_reason(record, graph, alpha)}.", ending
         )
     condition = bold(_condition(graph, node, 320))
     sizes = [graph.totals[child] for child in graph.children(node)]
@@ -142,7 +143,7 @@ def _as_set(nodes: Sequence[int]) -> str:
     return "{" + ", ".join(map(str, nodes[:shown])) + (f", +{len(nodes) - shown:,}" if len(nodes) > shown else "") + "}"
 
 
-def _stop_reason(record: Step, graph: TreeGraph) -> str:
+def _stop_reason(record: Step, graph: TreeGraph, alpha: float) -> str:
     measured, limit, rows = record.measured or 0, record.limit or 0, counted(sum(record.counts), "row")
     assert record.stop is not None
     best = "" if record.best_variable is None else f", on {_name(graph, record.best_variable, 320)},"
@@ -154,5 +155,5 @@ def _stop_reason(record: Step, graph: TreeGraph) -> str:
         Stop.LOW_MISCLASSIFICATION: f"it gets {measured:.1%} of its rows wrong, within the {limit:.1%} allowed",
         Stop.NO_SPLIT: f"no allowed split separates its {rows}",
         Stop.LOW_GAIN: f"its best split{best} gains {rounded(measured)}, less than the {rounded(limit)} required",
-        Stop.PRUNED: "it was pruned",
+        Stop.PRUNED: f"its splits save less than α = {alpha:.15g} for each leaf" if alpha else "it was pruned",
     }[record.stop]

@@ -5,11 +5,18 @@ from typing import Any
 
 from markupsafe import Markup
 
+from aitools_viz.core.generative.density_forest import DensityTree
+from aitools_viz.core.trees.classifiers import DecisionTree
+from aitools_viz.core.trees.estimators import plan_of, prepare
+from aitools_viz.core.trees.grower import Grower, grow_tree
+from aitools_viz.core.trees.regressors import DecisionTreeRegressor
 from aitools_viz.core.wording import counted, keywords
 from aitools_viz.labs.base.fields import setting
 from aitools_viz.labs.base.lab import Settings
 from aitools_viz.labs.base.tables import Data
-from aitools_viz.labs.html.markup import bold, clipped, note
+from aitools_viz.labs.html.markup import bold, button, clipped, note
+
+TREES = {"class": DecisionTree, "number": DecisionTreeRegressor, "density": DensityTree}
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,34 @@ class TreeSettings(Settings):
         return asdict(self)
 
 
+@dataclass(frozen=True)
+class OneTreeSettings(TreeSettings):
+    holes: str = setting(
+        "auto",
+        "Holes go",
+        options={"auto": "To the better side", "random": "To a random side"},
+        doc="A split chooses a side for its holes only where they tell something of the target beyond chance.",
+    )
+    class_weight: str | None = setting(
+        None,
+        "Class weights",
+        options={None: "Each row alike", "balanced": "Each class alike"},
+        doc="With each class alike, a row of a rare class counts for more, and the nodes show weighted rows.",
+    )
+
+    def for_task(self, task: str) -> dict[str, Any]:
+        """Those that the task's kind of tree takes."""
+        taken = TREES[task]().get_params()
+        own = {name: value for name, value in self.parameters().items() if name in taken}
+        return own | {"criterion": "squared_error"} if task == "number" else own
+
+    def grower(self, data: Data) -> Grower:
+        if data.target is not None:
+            return grow_tree(*data.split(data.train), **self.for_task(data.task))
+        prepared = prepare(DensityTree(**self.for_task(data.task)), data.train, None)
+        return Grower(prepared, plan_of(prepared).plant(0))
+
+
 def arguments(estimator: type, parameters: dict[str, Any]) -> str:
     """As Python, leaving out those that are the estimator's defaults."""
     defaults = estimator().get_params()
@@ -58,4 +93,7 @@ def arguments(estimator: type, parameters: dict[str, Any]) -> str:
 
 def task_note(data: Data) -> Markup:
     rows = f"from {counted(len(data.train), 'row')}; {len(data.test):,} are held out for testing."
+    if data.target is None:
+        choose = button("Choose a class", "turn_to", "Data", title="Or a number to predict, on the Data page")
+        return note("With no class, learning ", bold("all the columns"), " ", rows, " ", choose)
     return note("Learning ", bold(clipped(data.target, 140)), " ", rows)

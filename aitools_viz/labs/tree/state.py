@@ -3,23 +3,24 @@
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.generative.forest import GenerativeForest, generative_of
-from aitools_viz.core.generative.model import tree_circuit
+from aitools_viz.core.generative.density_forest import DensityForest
+from aitools_viz.core.generative.forest import generative_of
+from aitools_viz.core.generative.model import GenerativeModel, tree_circuit
 from aitools_viz.core.questions.applying import matched, notations_of
-from aitools_viz.core.trees.classifiers import DecisionTree, TreeClassifier
-from aitools_viz.core.trees.estimators import fit_of
+from aitools_viz.core.trees.estimators import Predictor, SingleTree, TreeModel, criterion_of, fit_of, with_trees
 from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.grower import Grower, grow_tree, replay
+from aitools_viz.core.trees.grower import Grower, replay
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
 from aitools_viz.core.trees.restoring import with_training
-from aitools_viz.core.trees.splits import Split
-from aitools_viz.core.trees.steps import Candidates
-from aitools_viz.core.trees.tree import LEAF
+from aitools_viz.core.trees.splits import Split, split_at
+from aitools_viz.core.trees.steps import Candidates, Step
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree
+from aitools_viz.core.trees.validation import Stages, Validation, cross_validated
 from aitools_viz.core.wording import listing
 from aitools_viz.graphs.conversion import Conversion
 from aitools_viz.graphs.subjects import own_model
@@ -27,29 +28,31 @@ from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import END, action, below, discard
 from aitools_viz.labs.base.memory import derived
-from aitools_viz.labs.base.tables import Reading
+from aitools_viz.labs.base.tables import Data, Reading
 from aitools_viz.labs.base.views import Given
 from aitools_viz.labs.conversion.page import OneTree
-from aitools_viz.labs.conversion.state import shares
+from aitools_viz.labs.conversion.state import ConversionPanel, shares
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
-from aitools_viz.labs.panels.density import DensityPanel
+from aitools_viz.labs.panels.density import DENSITY_TAB, DensityPanel
 from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.rows import RowPanel
 from aitools_viz.labs.panels.samples import Axes
 from aitools_viz.labs.panels.unfolding import Folds
-from aitools_viz.labs.tree.edits import Edit
-from aitools_viz.labs.tree.growth import Frame, LiveGrowth, ReplayedGrowth
-from aitools_viz.labs.tree.settings import TreeSettings
+from aitools_viz.labs.tree.edits import SIDES, Edit
+from aitools_viz.labs.tree.growth import Frame, LiveGrowth, ReplayedGrowth, record_of
+from aitools_viz.labs.tree.pruning import Pruning
+from aitools_viz.labs.tree.settings import OneTreeSettings
 
-ROW_TAB = "A row's path"
+ROW_TAB, PRUNING_TAB = "A row's path", "Pruning"
 
 
 @dataclass(frozen=True)
 class TreeState(OneTree):
     title = "Tree"
 
-    settings: TreeSettings = TreeSettings()
+    settings: OneTreeSettings = OneTreeSettings()
     edits: tuple[Edit, ...] = work((), "Splits and prunings")
+    ccp_alpha: float = work(0.0, "Price of a leaf, α", doc="Splits that save less for each leaf are pruned.")
     step: int | None = place(None, "The step")
     variable: int | None = place(None, "Variable to split")
     own_rows: Reading | None = work(None, "Table for the leaves", is_private=True)
@@ -59,9 +62,10 @@ class TreeState(OneTree):
     using: UsePanel = UsePanel()
 
     @derived()
-    def growth(self) -> LiveGrowth | ReplayedGrowth:
+    def whole(self) -> LiveGrowth | ReplayedGrowth:
+        """Before any pruning by α."""
         if self.data is not None:
-            return LiveGrowth(grow_tree(*self.data.split(self.data.train), **self.settings.parameters()), self.edits)
+            return LiveGrowth(self.settings.grower(self.data), self.edits)
         if isinstance(self.given, Grower):
             return LiveGrowth(deepcopy(self.given), self.edits)
         fit = fit_of(model := own_model(self.given))
@@ -69,14 +73,45 @@ class TreeState(OneTree):
             ReplayedGrowth(model) if fit.training is None or fit.seed is None else LiveGrowth(replay(model), self.edits)
         )
 
+    @derived()
+    def growth(self) -> LiveGrowth | ReplayedGrowth:
+        is_pruned = self.can_prune and self.ccp_alpha > self.whole().finished.get_params()["ccp_alpha"]
+        return self.whole().pruned(self.ccp_alpha) if is_pruned else self.whole()
+
     @property
     def fit(self) -> Fit:
-        return fit_of(self.growth().finished)
+        return fit_of(self.whole().finished)
+
+    @property
+    def can_prune(self) -> bool:
+        """It takes impurities, which neither a density tree has nor one that was grown by the absolute error."""
+        return self.fit.predicted is not None and not np.isnan(self.fit.tree.moments).any()
+
+    @property
+    def is_pruning(self) -> bool:
+        """The stepper then steps through the stages of pruning, and sets α."""
+        return self.tab == PRUNING_TAB and self.shown_view == "tree" and self.can_prune
+
+    @derived()
+    def stages(self) -> Stages:
+        return Stages.of(self.fit.tree, criterion_of(self.whole().finished))
+
+    @derived()
+    def pruning(self) -> Pruning:
+        return Pruning(self.stages(), int(self.stages().at(self.ccp_alpha)), self.graph())
+
+    @derived()
+    def validated(self) -> Validation | None:
+        """None without rows to learn from, or links to prune."""
+        is_possible = isinstance(self.whole(), LiveGrowth) and self.stages().last
+        return cross_validated(self.whole().finished, self.stages()) if is_possible else None
 
     @property
     def at(self) -> int:
         """A table opens part way, where there is a tree to look at and a step to take."""
         growth = self.growth()
+        if self.is_pruning or (self.ccp_alpha and self.step is None):
+            return growth.last
         if self.step is not None:
             return min(self.step, growth.last)
         if isinstance(self.given, Grower):
@@ -85,29 +120,61 @@ class TreeState(OneTree):
         return int(max(splits[:3], default=growth.last))
 
     @derived()
-    def frame(self) -> Frame:
+    def grown(self) -> Frame:
         return self.growth().frame(self.at)
 
     @property
-    def model(self) -> DecisionTree:
-        return self.frame().model
+    def forgets_holes(self) -> bool:
+        """Whether the generative tree is asked about, and is another than this one, which has sides for holes."""
+        if not (self.grown().tree.holes != BOTH_SIDES).any() or self.is_pruning:
+            return False
+        is_asked = self.is_circuit or self.tab == DENSITY_TAB or (bool(self.conditioning) and self.tab != ROW_TAB)
+        return is_asked and self.can_answer
 
-    applied = model
+    def frame(self) -> Frame:
+        """The tree on the stage, whose nodes the selection and the folds name."""
+        if self.is_pruning:
+            return self._still(self.fit.tree)
+        return self._still(fit_of(self.density).tree) if self.forgets_holes else self.grown()
+
+    @derived()
+    def _still(self, tree: Tree) -> Frame:
+        return Frame(with_trees(self.whole().finished, [tree]), (), 0, None, tree)
+
+    @property
+    def model(self) -> SingleTree:
+        return self.grown().model
+
+    @property
+    def applied(self) -> Any:
+        return self.density if self.fit.predicted is None and self.can_answer else self.model
 
     @property
     def selected(self) -> int:
-        return self.frame().node if self.node is None else self.node
+        if self.node is not None:
+            return self.node
+        return [*self.pruning().weakest, 0][0] if self.is_pruning else self.frame().node
 
-    @derived()
     def graph(self) -> TreeGraph:
-        return TreeGraph(self.frame().tree, self.fit)
+        return self._graph(self.frame().tree)
 
     @derived()
+    def _graph(self, tree: Tree) -> TreeGraph:
+        return TreeGraph(tree, self.fit)
+
     def candidates(self) -> list[Candidates]:
-        return self.frame().candidates(self.selected)
+        return self._candidates(self.frame(), self.selected)
 
     @derived()
-    def with_rows(self) -> TreeClassifier | str:
+    def _candidates(self, frame: Frame, node: int) -> list[Candidates]:
+        return frame.candidates(node)
+
+    def split_record(self) -> Step | None:
+        """The step that split the selected node."""
+        return None if (grower := self.frame().grower) is None else record_of(grower, self.selected)
+
+    @derived()
+    def with_rows(self) -> TreeModel | str:
         """The tree with the rows to fit its leaves to, or why it has none.
 
         One that came without rows takes those of a dropped table, or else of the tab's.
@@ -126,6 +193,8 @@ class TreeState(OneTree):
             return f"{table[0]} does not fit it. {problem}"
 
     def table_for_leaves(self) -> tuple[str, pd.DataFrame] | None:
+        if self.fit.predicted is None:
+            return None
         if self.own_rows is not None:
             return self.own_rows.name, self.own_rows.table
         beside = self.source.beside if isinstance(self.source, Given) else None
@@ -137,10 +206,12 @@ class TreeState(OneTree):
 
     @property
     @derived()
-    def density(self) -> GenerativeForest:
+    def density(self) -> GenerativeModel:
         if isinstance(tree := self.with_rows(), str):
             raise ValueError(f"This tree has no distributions. {tree}")
-        return generative_of(tree)
+        if isinstance(tree, Predictor):
+            return generative_of(tree)
+        return DensityForest(1, max_samples=None, **tree.get_params())._convert(tree)
 
     pictured = density
 
@@ -149,7 +220,7 @@ class TreeState(OneTree):
 
     @property
     def target_name(self) -> Hashable:
-        return self.fit.target.name
+        return None if self.fit.predicted is None else self.fit.predicted.name
 
     @derived()
     def conversion(self) -> Conversion:
@@ -161,12 +232,15 @@ class TreeState(OneTree):
 
     def row_path(self) -> dict[int, float]:
         """How much of the chosen row, or else of the answer to the evidence, reaches each node."""
-        return weighted_paths(self.frame().tree, self.picking.values(self)) if self.tab == ROW_TAB else shares(self)
+        if self.tab == ROW_TAB:
+            return weighted_paths(self.frame().tree, self.picking.values(self))
+        return {} if self.is_pruning else shares(self)
 
     def wanted_open(self) -> list[int]:
         """What must be open for the selection, the last split and the row's path to show."""
         node = self.selected
-        just_split = [node] if node == self.frame().node and node not in self.folds.closed else []
+        is_next = node in self.pruning().weakest if self.is_pruning else node == self.frame().node
+        just_split = [node] if is_next and node not in self.folds.closed else []
         path = [own for own, share in self.row_path().items() if share >= 0.05]
         return [*self.graph().ancestors(node), *just_split, *path[:40]]
 
@@ -174,7 +248,19 @@ class TreeState(OneTree):
         if self.settings != before.settings:
             return replace(self, step=END, node=None, variable=None, folds=Folds(), converting=self.converting.anew())
         lab = super().after(before)
+        if lab.ccp_alpha != before.ccp_alpha:
+            lab = replace(lab, step=END, node=None, converting=lab.converting.anew())
+        # Pruning keeps the whole tree's numbers for its nodes, and they close up afterwards.
+        if (lab.tab == PRUNING_TAB) != (before.tab == PRUNING_TAB):
+            converting = ConversionPanel() if lab.tab == PRUNING_TAB else lab.converting
+            lab = replace(lab, step=END, node=None, folds=Folds(), converting=converting)
         return replace(lab, variable=None) if (lab.node, lab.step) != (before.node, before.step) else lab
+
+    def on(self, data: Data) -> Self:
+        if self.ccp_alpha and self.data is not None and (data.target, data.task) != (self.data.target, self.data.task):
+            discard("Your price of a leaf is gone.", "It was in the units of another target.")
+            return replace(self, source=data, ccp_alpha=0.0)
+        return super().on(data)
 
     def fitted_to_model(self) -> Self:
         growth, edits = self.growth(), self.edits
@@ -186,9 +272,25 @@ class TreeState(OneTree):
         if lab.conditioning and not lab.can_answer:
             discard("The evidence is gone.", "This tree has no rows, so it takes none.", "evidence")
             lab = replace(lab, conditioning=EvidencePanel())
+        if lab.ccp_alpha and not lab.can_prune:
+            discard("Your price of a leaf is gone.", "This tree has no impurity to weigh it against.", "ccp_alpha")
+            lab = replace(lab, ccp_alpha=0.0)
+        if (
+            lab.is_pruning
+            and lab.node is not None
+            and not (lab.node < len(lab.fit.tree) and lab.pruning().has(lab.node))
+        ):
+            lab = replace(lab, node=None)
         return replace(
             lab, node=below(lab.node, len(lab.frame().tree)), variable=below(lab.variable, len(lab.fit.schema))
         )
+
+    @action
+    def go(self, step: int) -> Self:
+        if not self.is_pruning:
+            return super().go(step)
+        alphas = self.stages().alphas()
+        return replace(self, ccp_alpha=float(alphas[min(max(int(step), 0), len(alphas) - 1)]), node=None)
 
     @action
     def fit_leaves_to(self, name: str, content: bytes) -> Self:
@@ -200,13 +302,20 @@ class TreeState(OneTree):
     def force(self, choice: Sequence[int]) -> Self:
         """Split a node by a candidate: (stamp, node, its variable, its place among that variable's)."""
         stamp, node, variable, index = map(int, choice)
-        if stamp != self.stamp(self.at):
+        if not self._is_editable(stamp):
             return self
         return self._edited(node, self.frame().candidates(node)[variable].split_of(index))
 
     @action
     def prune(self, stamp: int, node: int) -> Self:
-        return self._edited(node, None) if stamp == self.stamp(self.at) else self
+        return self._edited(node, None) if self._is_editable(stamp) else self
+
+    @action
+    def send_holes(self, stamp: int, node: int, side: int) -> Self:
+        """Make a node's split again, with another side for its holes."""
+        if not self._is_editable(stamp) or (split := split_at(self.frame().tree, self.fit.schema, node)) is None:
+            return self
+        return self._edited(node, replace(split, holes=side if side in SIDES else BOTH_SIDES))
 
     @action
     def pick_row(self, row: int) -> Self:
@@ -224,9 +333,12 @@ class TreeState(OneTree):
         row[int(y)], row[int(x)] = float(up), float(across)
         return self.select(likeliest_leaf(self.frame().tree, row))
 
+    def _is_editable(self, stamp: int) -> bool:
+        return stamp == self.stamp(self.at) and self.frame().grower is not None
+
     def _edited(self, node: int, split: Split | None) -> Self:
         """Edits of later steps stay, and are made again on the tree that this one leads to."""
-        growth, step = self.growth(), self.at
+        growth, step = self.whole(), min(self.at, self.whole().last)
         assert isinstance(growth, LiveGrowth)
         new = Edit.of(step, self.frame().tree, node, split, self.fit.schema)
         edits = [edit._replace(step=made.step) for edit, made in growth.made.items()]

@@ -48,9 +48,21 @@ TOUR = (
         {"max_depth": None, "step": END, "node": 0},
     ),
     Stop(
-        "Asking for 10 rows in each leaf leaves no region for a single noisy point. The tree fits the training rows "
-        "less well, and the test rows no worse.",
+        "Pruning takes back the splits that save least. Press → to cut the weakest link, in red, and watch the "
+        "cross-validated error. The star is the smallest tree within one standard error of the best.",
         "moons",
-        {"max_depth": None, "min_samples_leaf": 10, "step": END, "node": 0},
+        {"max_depth": None, "step": END, "tab": "Pruning"},
+    ),
+    Stop(
+        "To predict a number, a leaf takes its rows' mean, and a split lowers the variance. Press → and watch a step "
+        "function form over the points, while its error falls.",
+        "wave",
+        {"step": 1},
+    ),
+    Stop(
+        "With “Plots”, each split shows its own rows and its cut. Here the lines are the means of the two sides, and "
+        "the colours go from dark to light as the disease progresses.",
+        "diabetes",
+        {"max_depth": 2, "step": END, "cuts": True, "node": 0},
     ),
 )

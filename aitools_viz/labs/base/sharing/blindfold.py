@@ -23,7 +23,10 @@ from aitools_viz.labs.base.views import Tile
 from aitools_viz.labs.html.markup import blank, note
 
 LEARNED = {
-    "Tree": ("growth", "at", "frame", "candidates", "with_rows", "density", "_holes_note"),
+    "Tree": (
+        *("whole", "growth", "at", "grown", "frame", "candidates", "split_record", "holes_at_split"),
+        *("stages", "validated", "with_rows", "density"),
+    ),
     "Forest": ("grown", "whole", "can_answer", "out_of_bag", "split_record"),
     "Circuit": ("made", "unfinished"),
     "Search": (
@@ -34,6 +37,8 @@ LEARNED = {
 """The methods and properties of each lab that may read rows, because they give a model, its steps or a count."""
 SUMMARIES = {
     "Regions and accuracy": False,
+    "Fit and error": False,
+    "Regions": False,
     "Accuracy": False,
     "Error": False,
     "Likelihood": False,
