@@ -10,6 +10,7 @@ _SHOWN = {
     "Circuit": "circuits.circuit",
     "CompositionalModel": "compositional.model",
     "Distribution": "compositional.distribution",
+    "PairTable": "compositional.pairs",
     "Search": "compositional.search",
     "StructureComparison": "compositional.truth",
     "TableComparison": "synthetic.report",

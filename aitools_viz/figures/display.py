@@ -9,12 +9,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from aitools_viz.core.compositional.distribution import Distribution, operands_of
+from aitools_viz.core.compositional.pairs import PairTable
 from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.questions.explanation import Explanation, waterfall_of
 from aitools_viz.core.questions.likeliest import MostProbable, cells_of, verdict_of
 from aitools_viz.core.questions.posterior import Posterior, caption_of
 from aitools_viz.core.synthetic.report import TableComparison, sentences_of
-from aitools_viz.core.trees.classifiers import TreeClassifier
+from aitools_viz.core.trees.estimators import TreeModel
 from aitools_viz.figures.charts import chart_figure
 from aitools_viz.figures.files import figure_bytes
 from aitools_viz.figures.likeness import likeness_charts
@@ -29,8 +30,11 @@ _NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 def compact_view(subject: Any) -> dict[str, str]:
     """A small picture or table, by MIME type. An estimator that is not fitted has none."""
-    if isinstance(subject, TreeClassifier) and not hasattr(subject, "classes_"):
+    if isinstance(subject, TreeModel) and not hasattr(subject, "n_features_in_"):
         return {}
+    if isinstance(subject, PairTable):
+        picture = _image(plot(subject)) if len(subject) else ""
+        return {"text/html": picture + subject.to_html(max_rows=12, classes=_NO_MATHS, float_format="{:.4g}".format)}
     if isinstance(subject, pd.Series):
         return {"text/html": _bars(subject)}
     if isinstance(subject, MostProbable):

@@ -1,6 +1,6 @@
 """One call that draws any model, search or answer as a figure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,12 +15,10 @@ from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.data.evidence import Given
 from aitools_viz.core.data.facts import facts_of, in_words
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.generative.forest import GenerativeForest
-from aitools_viz.core.generative.model import tree_circuit
+from aitools_viz.core.generative.model import GenerativeModel, tree_circuit
 from aitools_viz.core.questions.density import DensityModel, schema_of
 from aitools_viz.core.synthetic.report import TableComparison
-from aitools_viz.core.trees.classifiers import RandomForest, TreeClassifier
-from aitools_viz.core.trees.estimators import fit_of
+from aitools_viz.core.trees.estimators import Forest, TreeModel, fit_of
 from aitools_viz.core.wording import from_log, listing
 from aitools_viz.figures.answers import answer_picture
 from aitools_viz.figures.charts import chart_figure, draw_chart
@@ -32,6 +30,7 @@ from aitools_viz.graphs.chart import Chart
 from aitools_viz.graphs.circuit_values import valued_scene
 from aitools_viz.graphs.circuits import CircuitGraph
 from aitools_viz.graphs.conversion import FORMS, Conversion, View
+from aitools_viz.graphs.cuts import CutGraph, has_rows
 from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Text
@@ -58,9 +57,13 @@ def plot(
     A tree or a circuit is drawn with at most `max_leaves` ends, and says how many nodes each of them hides. By default
     that is 12, and a circuit of up to 48 nodes is drawn whole. A forest is drawn as thumbnails and a generative forest
     as its circuit. With `tree` either is drawn as that tree, a generative one beside its generative tree and its
-    expanded circuit. A compositional model is drawn as its graph of at most 60 variables with its sets outlined, or
+    expanded circuit. With `view="splits"` each split of a tree shows its own rows with the cut on them: a histogram by
+    class, or the scatter of a numeric target.
+
+    A compositional model is drawn as its graph of at most 60 variables with its sets outlined, or
     with `view="arrows"` as a Bayesian network. A search is drawn as KL against df, or with `view="beam"` as the tree
-    of the models that it kept, and a distribution as bars.
+    of the models that it kept, and a distribution as bars. A model's `pairs()`, or `view="pairs"`, is drawn as its
+    links by strength and sign, with the worst misses dashed.
 
     `p >> q` is drawn as the tables that it is worked out from, and so is `[p, q]`, even where it is undefined.
     `view="swapped"` sets q ▷ p beside it, and `view="bars"` draws only the result.
@@ -117,9 +120,11 @@ def picture_of(
     if not types.is_bool(values):
         raise ValueError(f"values must be True or False, not {values!r}.")
     model = own_model(model_or_search)
-    count = len(fit_of(model).trees) if isinstance(model, TreeClassifier) else 0
+    count = len(fit_of(model).trees) if isinstance(model, TreeModel) else 0
     if tree is not None and not (types.is_integer(tree) and 0 <= tree < count):
         raise ValueError(f"There is no tree {tree!r}: this {type(model).__name__} has {count:,}, counted from 0.")
+    if count and view is not None:
+        return _splits_scene(model, view, tree, max_leaves, evidence)
     caption = "" if evidence is None else f"Given {in_words(facts_of(_schema_for(model), evidence)) or 'nothing'}"
     picture = compositional_picture(model, view, evidence, values) or _picture(
         model, max_leaves, tree, evidence, values
@@ -135,11 +140,35 @@ def _schema_for(model: Any) -> Schema:
     if isinstance(model, Distribution):
         model = CompositionalModel.from_distributions([model])
     if not isinstance(model, DensityModel):
-        way = (
-            "GenerativeForest.from_forest makes it one" if isinstance(model, TreeClassifier) else "A search has `best`"
-        )
+        way = f"{_converter(model)} makes it one" if isinstance(model, TreeModel) else "A search has `best`"
         raise ValueError(f"This {type(model).__name__} is no density model, so it takes no evidence. {way}.")
     return schema_of(model)
+
+
+def _converter(model: TreeModel) -> str:
+    if (fit := fit_of(model)).predicted is None:
+        return "DensityForest.fit"
+    return f"GenerativeForest{'Regressor' * (not fit.classes)}.from_forest"
+
+
+def _target_name(model: TreeModel) -> Hashable:
+    return None if (target := fit_of(model).predicted) is None else target.name
+
+
+def _splits_scene(model: TreeModel, view: str, index: int | None, max_leaves: int | None, evidence: Given) -> Scene:
+    fit = fit_of(model)
+    if view != "splits":
+        raise ValueError(f"A tree's one view is 'splits', and not {view!r}.")
+    if evidence is not None:
+        raise ValueError("view='splits' draws the training rows, so leave evidence out.")
+    if index is None and len(fit.trees) > 1:
+        raise ValueError("view='splits' draws one tree of a forest. Say which, as in tree=0.")
+    if not has_rows(tree := fit.trees[index or 0], fit):
+        raise ValueError(
+            "view='splits' draws the training rows, which this model does not hold. For a forest's tree, give the "
+            f"forest and tree=. A model from a file or from scikit-learn gets its rows by {_converter(model)}."
+        )
+    return CutGraph(tree, fit).scene(Folding(columns=max_leaves or 8, levels=max(5, max_leaves or 0)))
 
 
 def _captioned(scene: Scene, caption: str) -> Scene:
@@ -162,16 +191,16 @@ def _circuit_scene(graph: CircuitGraph, circuit: Circuit, folding: Folding, evid
 
 def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Given, values: bool) -> Scene | Chart:
     folding = Folding(columns=max_leaves or 12, levels=max(6, max_leaves or 12))
-    trees = fit_of(model).trees if isinstance(model, TreeClassifier) else ()
-    if isinstance(model, GenerativeForest):
+    trees = fit_of(model).trees if isinstance(model, TreeModel) else ()
+    if isinstance(model, GenerativeModel):
         if tree is not None:
             return _conversion_scene(model, tree, max_leaves, evidence, values)
         circuit = model.to_circuit()
-        graph = CircuitGraph(circuit, fit_of(model).target.name, opens_whole=max_leaves is None)
+        graph = CircuitGraph(circuit, _target_name(model), opens_whole=max_leaves is None)
         return _circuit_scene(graph, circuit, folding, evidence, values)
-    if isinstance(model, RandomForest) and tree is None:
+    if isinstance(model, Forest) and tree is None:
         return _thumbnails([TreeGraph(own, fit_of(model)) for own in trees[: 2 * folding.columns]], len(trees))
-    if isinstance(model, TreeClassifier):
+    if isinstance(model, TreeModel):
         return TreeGraph(trees[tree or 0], fit_of(model)).scene(folding)
     if isinstance(model, Circuit):
         return _circuit_scene(CircuitGraph(model, opens_whole=max_leaves is None), model, folding, evidence, values)
@@ -181,10 +210,10 @@ def _picture(model: Any, max_leaves: int | None, tree: int | None, evidence: Giv
 
 
 def _conversion_scene(
-    model: GenerativeForest, index: int, max_leaves: int | None, evidence: Given, values: bool
+    model: GenerativeModel, index: int, max_leaves: int | None, evidence: Given, values: bool
 ) -> Scene:
     fit = fit_of(model)
-    conversion = Conversion(TreeGraph(fit.trees[index], fit), tree_circuit(model, index), fit.target.name)
+    conversion = Conversion(TreeGraph(fit.trees[index], fit), tree_circuit(model, index), _target_name(model))
 
     def texts(form: str) -> Callable[[int], str]:
         logs = node_log_values(conversion.circuit(form).circuit, evidence) if values else None

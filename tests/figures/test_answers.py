@@ -68,3 +68,5 @@ def test_notebooks_show_answers_and_leave_other_series_alone(spn, monkeypatch):
     assert "<img" in formatter.format(spn.query("day"))[0]["text/html"]
     for other in 100 * shares, shares.cumsum(), TABLE.sex:
         assert list(formatter.format(other)[0]) == ["text/plain"]
+    pairs = formatter.format(av.learn_compositional(TABLE.iloc[:, :4]).pairs())[0]["text/html"]
+    assert "<img" in pairs and "unexplained_bits" in pairs

@@ -28,6 +28,7 @@ PHRASES = {
     "lower n_estimators": "lower “Trees”",
     "raise min_samples_leaf": "raise “Fewest rows in a leaf”",
     "a larger min_samples_leaf": "raise “Fewest rows in a leaf”",
+    "with holes='random'": "with holes sent to a random side",
     "set max_depth": "set “Greatest depth”",
     "use split_family='threshold-single'": "set “Split labels by” to “One label”",
     "Use oob_score=False.": "Merge the rare ones.",

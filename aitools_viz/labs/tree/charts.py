@@ -49,7 +49,7 @@ def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis, whe
         ]
         legend += [Key("holes right", "line", "line"), Key("holes left", "line", "dashed")] * bool(is_left.any())
     tips = [
-        f"{variable.name} {text}\ngain {rounded(gain, 4) if graph.tree.is_regression else f'{gain:.4f}'}: click to force"
+        f"{variable.name} {text}\ngain {rounded(gain, 4)}: click to force"
         for text, gain in zip(texts, own.gains[shown], strict=True)
     ]
     keys = np.empty(len(shown), dtype=object)

@@ -180,10 +180,14 @@ class TreeLab(TreeState):
     def downloads(self) -> dict[str, Callable[[], Download]]:
         finished = {"The finished tree": lambda: model_file(self.growth().finished, self.title)}
         files = super().downloads() if self._is_finished() else finished | super().downloads()
-        if self.fit.predicted is not None:
+        if self.fit.predicted is None:
+            # A density tree is saved with its leaves, or not at all.
+            files = {name: own for name, own in files.items() if name not in ("The model", *finished)}
+        else:
             files[tiles.RULES_FILE] = lambda: table_file(rules(self.model).reset_index(), "rules", "csv")
         generative = {"The generative tree": lambda: model_file(self.density, "generative tree")}
-        return files | generative if self.is_circuit else files
+        is_wanted = self.is_circuit or (self.fit.predicted is None and self.can_answer)
+        return files | generative if is_wanted else files
 
     def _circuit_inspector(self) -> Markup:
         table = self.table_for_leaves() if self.fit.training is None else None
