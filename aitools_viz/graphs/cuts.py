@@ -9,7 +9,6 @@ from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.splits import Split, split_at
 from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, Tree
 from aitools_viz.core.wording import counted
-from aitools_viz.graphs.folding import Folding
 from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.marks import Box, Mark, Shape, Text
 from aitools_viz.graphs.outcomes import Numbers
@@ -47,9 +46,7 @@ def has_rows(tree: Tree, fit: Fit) -> bool:
 
 
 class CutGraph(TreeGraph):
-    """For a tree that `has_rows`."""
-
-    folding = Folding(columns=6, levels=4)
+    """For a tree that `has_rows`. A folded split stays small."""
 
     def __init__(self, tree: Tree, fit: Fit) -> None:
         super().__init__(tree, fit)
@@ -59,7 +56,7 @@ class CutGraph(TreeGraph):
 
     def glyph(self, node: int, fold: str, as_leaf: bool = False) -> Node:
         plain = super().glyph(node, fold, as_leaf)
-        if as_leaf or self.tree.kind[node] == LEAF:
+        if as_leaf or self.tree.kind[node] == LEAF or fold.startswith("+"):
             return plain
         if node not in self._plots:
             self._plots[node] = self._plot(node)

@@ -99,8 +99,7 @@ class Numbers(Outcome):
 
     def prediction(self, node: int) -> str:
         """The mean and the standard deviation, unless its rows all agree."""
-        mean, std = self.tones.text(self.mean(node)), self.std(node)
-        return f"{mean} ± {self.tones.spread(std)}" if std > 0 else mean
+        return self.tones.pair(self.mean(node), self.std(node))
 
     def bar(self, node: int, x: float, y: float, width: float, height: float) -> list[Mark]:
         """A deviation to either side of the mean, on the colour scale's own axis."""

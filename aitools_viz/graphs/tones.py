@@ -66,15 +66,29 @@ class Tones:
     def text(self, value: float) -> str:
         """An encoded value, with the digits that tell it from others on this scale.
 
-        >>> Tones(ContinuousVariable("latitude"), 52.3, 52.4).text(52.37219)
+        >>> Tones(ContinuousVariable("latitude"), 52.2, 52.5).text(52.37219)
         '52.372'
         """
-        span = self.high - self.low
         if self.variable.is_coded:
-            return brief(self.variable, round(value) if span > 30 or self.variable.origin else value)
-        if abs(value) < 1e-9 * span:
+            is_whole = self.high - self.low > 30 or self.variable.origin
+            return brief(self.variable, round(value) if is_whole else value)
+        return self._aligned(value)
+
+    def pair(self, mean: float, deviation: float) -> str:
+        """
+        >>> Tones(ContinuousVariable("mass"), 10, 290).pair(116.31, 56.24)
+        '116 ± 56'
+        """
+        if not deviation > 0:
+            return self.text(mean)
+        return f"{self.text(mean)} ± {self.spread(deviation) if self.variable.is_time else self._aligned(deviation)}"
+
+    def _aligned(self, value: float) -> str:
+        """To the third digit of the scale's span, and in any case with two digits."""
+        span = self.high - self.low or abs(value)
+        if abs(value) <= 1e-9 * span:
             return "0"
-        return rounded(value, 3 + min(max(int(math.log10(abs(value) / span)), 0), 9) if span else 3)
+        return rounded(value, min(max(3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(span)), 2), 12))
 
     def spread(self, deviation: float) -> str:
         """A difference of encoded values, which for dates and durations are days."""

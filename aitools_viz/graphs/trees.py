@@ -80,9 +80,6 @@ def number_badge(node: int, width: float, height: float) -> list[Mark]:
 
 
 class TreeGraph:
-    folding = TREE_FOLDING
-    """As much as a stage holds."""
-
     def __init__(self, tree: Tree, fit: Fit) -> None:
         self.tree, self.schema = tree, fit.schema
         self.outcome = outcome_of(tree, fit)

@@ -20,7 +20,7 @@ def test_a_regression_tree_has_its_leaves_means_and_a_scale():
     tree = av.DecisionTreeRegressor(max_depth=1).fit(X, Y)
     scene, graph = picture_of(tree), av.to_networkx(tree)
     for leaf, own in Y.groupby(tree.apply(X)):
-        assert f"{own.mean():.3g} ± {own.std(ddof=0):.3g}" in words(scene)
+        assert f"{round(own.mean(), 2)} ± {round(own.std(ddof=0), 2)}" in words(scene)
         assert [graph.nodes[leaf][name] for name in ("prediction", "impurity")] == pytest.approx(
             [own.mean(), own.var(ddof=0)]
         )

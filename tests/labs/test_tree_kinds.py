@@ -73,7 +73,7 @@ def test_the_step_function_and_the_error_are_the_models():
     assert [key.label for key in score.legend] == [f"training {errors[0]:.3g}", f"test {errors[1]:.3g}"]
     lab.go(1)
     assert f"the variance falls from {y.var(ddof=0):.3g} to" in text(lab.sentence())
-    assert f"{y.mean():.3g} ± {y.std(ddof=0):.3g}" in text(lab.inspector())
+    assert f"{y.mean():.2f} ± {y.std(ddof=0):.2f}" in text(lab.inspector())
 
 
 def test_a_forced_split_of_a_regression_tree_is_in_the_code_and_the_circuit():
@@ -128,7 +128,8 @@ def test_pruning_steps_through_the_weakest_links_and_its_alpha_goes_home(table):
     assert lab.graph().children(weakest[0])[0] in places
     lab.step_by(1)
     assert lab.model.get_n_leaves() < leaves and f" {weakest[0]} " in text(lab.sentence())
-    assert lab.graph().children(weakest[0])[0] not in {node.id for node in scene(lab).nodes}
+    assert lab.graph().children(weakest[0])[0] not in (now := {node.id for node in scene(lab).nodes})
+    assert weakest[0] in now
     lab.go(*actions(lab.lower()[1].body, "go")[2])
     assert "one standard error" in text(lab.sentence())
     X, y = lab.data.split(lab.data.train)

@@ -14,7 +14,7 @@ from aitools_viz.core.trees.splits import split_at
 from aitools_viz.core.trees.tree import BOTH_SIDES, LEFT_SIDE, RIGHT_SIDE, Tree
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs.scene import Focus, Scene
-from aitools_viz.graphs.trees import TreeGraph
+from aitools_viz.graphs.trees import TREE_FOLDING, TreeGraph
 from aitools_viz.labs.base.controls import form, segments
 from aitools_viz.labs.base.exports import model_file, table_file
 from aitools_viz.labs.base.lab import END
@@ -30,8 +30,9 @@ from aitools_viz.labs.panels.posteriors import evidence_view
 from aitools_viz.labs.tree import narration, tiles
 from aitools_viz.labs.tree.growth import LiveGrowth
 from aitools_viz.labs.tree.inspector import candidate_table, made_alike, node_rule, node_summary
+from aitools_viz.labs.tree.learning import PRUNING_TAB
 from aitools_viz.labs.tree.settings import arguments, task_note
-from aitools_viz.labs.tree.state import PRUNING_TAB, ROW_TAB, TreeState
+from aitools_viz.labs.tree.state import ROW_TAB, TreeState
 from aitools_viz.labs.tree.tour import TOUR
 
 _MAIN = "criterion", "max_depth", "min_samples_leaf", "split_family"
@@ -44,7 +45,7 @@ class TreeLab(TreeState):
     picture_tabs = DENSITY_TAB, PRUNING_TAB, tiles.RULES_TAB
 
     def shown_stage_share(self) -> float:
-        return {PRUNING_TAB: 1.25, tiles.RULES_TAB: self.stage_share}.get(self.tab) or super().shown_stage_share()
+        return {PRUNING_TAB: 1.4, tiles.RULES_TAB: self.stage_share}.get(self.tab) or super().shown_stage_share()
 
     def steps(self) -> Steps:
         if self.is_wide:
@@ -218,7 +219,7 @@ class TreeLab(TreeState):
     def _scene(self, shares: dict[int, float]) -> Scene:
         frame, graph = self.frame(), self.graph()
         outline, todo = self.drawn(self._outline(frame.outline), self.fit), set(frame.todo)
-        folding = self.folds.within(outline.folding, self.wanted_open(), self.enlarged is not None)
+        folding = self.folds.within(TREE_FOLDING, self.wanted_open(), self.enlarged is not None)
         scene = replace(outline.scene(folding, self.selected, shares), key=self.source.name + " cuts" * self.cuts)
         if self.is_pruning:
             return self.pruning().scene(scene, outline)

@@ -60,6 +60,10 @@ class Pruning:
     def weakest(self) -> list[int]:
         return self.closing(self.stage + 1)
 
+    def last_closed(self) -> list[int]:
+        """The way to a link that has just gone, which stays in sight."""
+        return [above for node in self.closing(self.stage)[:1] for above in self.graph.ancestors(node)]
+
     def scene(self, whole: Scene, drawn: TreeGraph) -> Scene:
         def as_leaf(node: Node) -> Node:
             assert isinstance(node.id, int)
@@ -83,7 +87,7 @@ class Pruning:
         leaves = bold(counted(stages.leaves[stage], "leaf", "leaves"))
         story = join("The whole tree has ", leaves, ".")
         if stage:
-            went = f"{_named(self.closing(stage))} went at α = {rounded(stages.starts[stage])}, which leaves "
+            went = f"{_named(self.closing(stage))} went at α = {rounded(stages.starts[stage])}. The tree has "
             story = join(went[0].upper(), went[1:], leaves, ".")
         if found is not None and stage == found.choice:
             return join(story, " No smaller tree is within ", bold("one standard error"), " of the least error.")
@@ -91,7 +95,7 @@ class Pruning:
             return story
         verb = "link is" if len(weakest) == 1 else "links are"
         saving = rounded(stages.starts[stage + 1])
-        return join(story, f" The weakest {verb} ", bold(_named(weakest)), f", saving {saving} for each added leaf.")
+        return join(story, f" The weakest {verb} ", bold(_named(weakest)), f", saving {saving} a leaf.")
 
     def algorithm(self) -> Markup:
         values: dict[int, object] = {0: counted(self.stages.leaves[self.stage], "leaf", "leaves")}
@@ -112,7 +116,7 @@ class Pruning:
                 tag("div", f"cost of its {leaves[node]:,} leaves = ", bold(rounded(costs[node]))),
                 tag("div", f"saving = {saving} = ", bold(rounded(self.strengths(np.array([node]))[0]))),
             ]
-        about = note(f"A leaf costs its share of the rows times {criterion}, and α.")
+        about = note(f"A leaf's cost is its share of the rows times {criterion}. A link goes once α passes its saving.")
         return join(title, tag("div.formula", lines), about, self._links(node))
 
     def _links(self, selected: int) -> Markup | None:
@@ -140,16 +144,16 @@ class Pruning:
         even = np.searchsorted(x, np.linspace(x[0], x[-1], _MOST_DOTS))
         shown = np.union1d(even, marked) if len(x) > _MOST_DOTS else np.arange(len(x))
         errors, reach = found.errors[shown], found.standard_errors[shown]
-        middles = np.concatenate(
-            [x[:1] - 0.015 * np.ptp(x), (x[shown][1:] + x[shown][:-1]) / 2, x[-1:] + 0.015 * np.ptp(x)]
-        )
+        margin, half = 0.025 * np.ptp(x), 0.005 * np.ptp(x)
         tips = [
             f"α = {rounded(alphas[k])}: {counted(stages.leaves[k], 'leaf', 'leaves')}, {self._text(found.errors[k])}"
             for k in shown
         ]
         up = self._scaled
         layers: list[Layer] = [
-            Boxes(middles[:-1], middles[1:], up(errors - reach), up(errors + reach), "accent", 0.14, thickness=0),
+            Boxes(
+                x[shown] - half, x[shown] + half, up(errors - reach), up(errors + reach), "accent", 0.25, thickness=0
+            ),
             Line([x[self.stage]] * 2, [-np.inf, np.inf], "line", 1.5),
             Line([-np.inf, np.inf], [up(found.limit)] * 2, "good", 1.5, dashed=True),
             Line(x[shown], up(found.training[shown]), "muted", 2, dashed=True),
@@ -164,7 +168,7 @@ class Pruning:
         ]
         is_number = self.graph.tree.is_regression
         return Chart(
-            Axis("α", (middles[0], middles[-1]), {x[0]: "0"} | _log_ticks(x[1] - 0.02 * np.ptp(x), middles[-1])),
+            Axis("α", (x[0] - margin, x[-1] + margin), {x[0]: "0"} | _log_ticks(x[1] - margin, x[-1] + margin)),
             Axis("RMSE" if is_number else "error", percent=not is_number),
             layers,
             legend,

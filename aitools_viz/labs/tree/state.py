@@ -1,7 +1,6 @@
 """The Tree lab's state: a step of Algorithm 2, with splits and prunings of the user's own."""
 
 from collections.abc import Hashable, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,25 +11,20 @@ from aitools_viz.core.generative.density_forest import DensityForest
 from aitools_viz.core.generative.forest import generative_of
 from aitools_viz.core.generative.model import GenerativeModel, tree_circuit
 from aitools_viz.core.questions.applying import matched, notations_of
-from aitools_viz.core.trees.estimators import Predictor, SingleTree, TreeModel, criterion_of, fit_of, with_trees
-from aitools_viz.core.trees.fit import Fit
-from aitools_viz.core.trees.grower import Grower, replay
+from aitools_viz.core.trees.estimators import Predictor, TreeModel, fit_of, with_trees
 from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
 from aitools_viz.core.trees.restoring import with_training
 from aitools_viz.core.trees.splits import Split, split_at
 from aitools_viz.core.trees.steps import Candidates, Step
 from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree
-from aitools_viz.core.trees.validation import Stages, Validation, cross_validated
 from aitools_viz.core.wording import listing
 from aitools_viz.graphs.conversion import Conversion
-from aitools_viz.graphs.subjects import own_model
 from aitools_viz.graphs.trees import TreeGraph
 from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import END, action, below, discard
 from aitools_viz.labs.base.memory import derived
-from aitools_viz.labs.base.tables import Data, Reading
+from aitools_viz.labs.base.tables import Reading
 from aitools_viz.labs.base.views import Given
-from aitools_viz.labs.conversion.page import OneTree
 from aitools_viz.labs.conversion.state import ConversionPanel, shares
 from aitools_viz.labs.panels.applying import UsePanel, held_out_rows
 from aitools_viz.labs.panels.density import DENSITY_TAB, DensityPanel
@@ -39,21 +33,17 @@ from aitools_viz.labs.panels.rows import RowPanel
 from aitools_viz.labs.panels.samples import Axes
 from aitools_viz.labs.panels.unfolding import Folds
 from aitools_viz.labs.tree.edits import SIDES, Edit
-from aitools_viz.labs.tree.growth import Frame, LiveGrowth, ReplayedGrowth, record_of
+from aitools_viz.labs.tree.growth import Frame, LiveGrowth, record_of
+from aitools_viz.labs.tree.learning import PRUNING_TAB, Learning
 from aitools_viz.labs.tree.pruning import Pruning
-from aitools_viz.labs.tree.settings import OneTreeSettings
 
-ROW_TAB, PRUNING_TAB = "A row's path", "Pruning"
+ROW_TAB = "A row's path"
 
 
 @dataclass(frozen=True)
-class TreeState(OneTree):
+class TreeState(Learning):
     title = "Tree"
 
-    settings: OneTreeSettings = OneTreeSettings()
-    edits: tuple[Edit, ...] = work((), "Splits and prunings")
-    ccp_alpha: float = work(0.0, "Price of a leaf, α", doc="Splits that save less for each leaf are pruned.")
-    step: int | None = place(None, "The step")
     variable: int | None = place(None, "Variable to split")
     own_rows: Reading | None = work(None, "Table for the leaves", is_private=True)
     axes: Axes = Axes()
@@ -62,66 +52,8 @@ class TreeState(OneTree):
     using: UsePanel = UsePanel()
 
     @derived()
-    def whole(self) -> LiveGrowth | ReplayedGrowth:
-        """Before any pruning by α."""
-        if self.data is not None:
-            return LiveGrowth(self.settings.grower(self.data), self.edits)
-        if isinstance(self.given, Grower):
-            return LiveGrowth(deepcopy(self.given), self.edits)
-        fit = fit_of(model := own_model(self.given))
-        return (
-            ReplayedGrowth(model) if fit.training is None or fit.seed is None else LiveGrowth(replay(model), self.edits)
-        )
-
-    @derived()
-    def growth(self) -> LiveGrowth | ReplayedGrowth:
-        is_pruned = self.can_prune and self.ccp_alpha > self.whole().finished.get_params()["ccp_alpha"]
-        return self.whole().pruned(self.ccp_alpha) if is_pruned else self.whole()
-
-    @property
-    def fit(self) -> Fit:
-        return fit_of(self.whole().finished)
-
-    @property
-    def can_prune(self) -> bool:
-        """It takes impurities, which neither a density tree has nor one that was grown by the absolute error."""
-        return self.fit.predicted is not None and not np.isnan(self.fit.tree.moments).any()
-
-    @property
-    def is_pruning(self) -> bool:
-        """The stepper then steps through the stages of pruning, and sets α."""
-        return self.tab == PRUNING_TAB and self.shown_view == "tree" and self.can_prune
-
-    @derived()
-    def stages(self) -> Stages:
-        return Stages.of(self.fit.tree, criterion_of(self.whole().finished))
-
-    @derived()
     def pruning(self) -> Pruning:
         return Pruning(self.stages(), int(self.stages().at(self.ccp_alpha)), self.graph())
-
-    @derived()
-    def validated(self) -> Validation | None:
-        """None without rows to learn from, or links to prune."""
-        is_possible = isinstance(self.whole(), LiveGrowth) and self.stages().last
-        return cross_validated(self.whole().finished, self.stages()) if is_possible else None
-
-    @property
-    def at(self) -> int:
-        """A table opens part way, where there is a tree to look at and a step to take."""
-        growth = self.growth()
-        if self.is_pruning or (self.ccp_alpha and self.step is None):
-            return growth.last
-        if self.step is not None:
-            return min(self.step, growth.last)
-        if isinstance(self.given, Grower):
-            return len(self.given.history)
-        splits = growth.eras[-1].split_steps if self.data is not None and isinstance(growth, LiveGrowth) else ()
-        return int(max(splits[:3], default=growth.last))
-
-    @derived()
-    def grown(self) -> Frame:
-        return self.growth().frame(self.at)
 
     @property
     def forgets_holes(self) -> bool:
@@ -140,10 +72,6 @@ class TreeState(OneTree):
     @derived()
     def _still(self, tree: Tree) -> Frame:
         return Frame(with_trees(self.whole().finished, [tree]), (), 0, None, tree)
-
-    @property
-    def model(self) -> SingleTree:
-        return self.grown().model
 
     @property
     def applied(self) -> Any:
@@ -242,6 +170,7 @@ class TreeState(OneTree):
         is_next = node in self.pruning().weakest if self.is_pruning else node == self.frame().node
         just_split = [node] if is_next and node not in self.folds.closed else []
         path = [own for own, share in self.row_path().items() if share >= 0.05]
+        just_split += self.pruning().last_closed() if self.is_pruning else []
         return [*self.graph().ancestors(node), *just_split, *path[:40]]
 
     def after(self, before: Self) -> Self:
@@ -255,12 +184,6 @@ class TreeState(OneTree):
             converting = ConversionPanel() if lab.tab == PRUNING_TAB else lab.converting
             lab = replace(lab, step=END, node=None, folds=Folds(), converting=converting)
         return replace(lab, variable=None) if (lab.node, lab.step) != (before.node, before.step) else lab
-
-    def on(self, data: Data) -> Self:
-        if self.ccp_alpha and self.data is not None and (data.target, data.task) != (self.data.target, self.data.task):
-            discard("Your price of a leaf is gone.", "It was in the units of another target.")
-            return replace(self, source=data, ccp_alpha=0.0)
-        return super().on(data)
 
     def fitted_to_model(self) -> Self:
         growth, edits = self.growth(), self.edits
