@@ -199,9 +199,9 @@ class TreeLab(TreeState):
         return self.at == self.growth().last
 
     def holes_at_split(self) -> int:
-        """How many rows of the selected node lack the variable that it splits on."""
+        """How many rows of the selected node lack its split's variable, unless values were drawn for them."""
         tree, node, training = self.frame().tree, self.selected, self.fit.training
-        if training is None or tree.variable[node] < 0:
+        if training is None or training.completed is not None or tree.variable[node] < 0:
             return 0
         return int(np.isnan(training.X[tree.rows[tree.first[node] : tree.last[node]], tree.variable[node]]).sum())
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from aitools_viz.core.generative.density_forest import DensityTree
+from aitools_viz.core.generative.density_forest import DensityForest, DensityTree
 from aitools_viz.core.trees.classifiers import DecisionTree
-from aitools_viz.core.trees.estimators import plan_of, prepare
+from aitools_viz.core.trees.estimators import as_single_tree, fit_of, plan_of, prepare
 from aitools_viz.core.trees.grower import Grower, grow_tree
 from aitools_viz.core.trees.regressors import DecisionTreeRegressor
 from aitools_viz.core.wording import counted, keywords
@@ -81,8 +81,9 @@ class OneTreeSettings(TreeSettings):
     def grower(self, data: Data) -> Grower:
         if data.target is not None:
             return grow_tree(*data.split(data.train), **self.for_task(data.task))
-        prepared = prepare(DensityTree(**self.for_task(data.task)), data.train, None)
-        return Grower(prepared, plan_of(prepared).plant(0))
+        # As a forest of one, which first draws values for the holes.
+        forest = prepare(DensityForest(1, max_samples=None, **self.for_task(data.task)), data.train, None)
+        return Grower(as_single_tree(forest, fit_of(forest)), plan_of(forest).plant(0))
 
 
 def arguments(estimator: type, parameters: dict[str, Any]) -> str:
