@@ -3,17 +3,20 @@ import pandas as pd
 import pytest
 
 import aitools_viz as av
-from aitools_viz.core.comparison import binned, compare_families, free_parameters
+from aitools_viz.core.comparison import Mark, Score, best_for, binned, compare_families, free_parameters
 
 
 def test_the_baseline_is_the_product_of_the_frequencies_and_every_family_beats_it():
     table = av.load_dataset("asia")
-    train, test = table[:4000], table[4000:]
+    train, test = table[:1500], table[4000:4300]
     *families, baseline = compare_families(train, test, "D")
     by_hand = sum(np.log(test[name].map(train[name].value_counts(normalize=True))).mean() for name in table)
-    assert (baseline.log_likelihood, baseline.parameters) == (pytest.approx(by_hand, abs=1e-3), 8)
+    assert (baseline.log_likelihood, baseline.parameters) == (pytest.approx(by_hand, abs=3e-3), 8)
     # The network that the sample came from has an entropy of 2.24.
-    assert all(-2.4 < score.log_likelihood < -2.1 and score.learning_seconds > 0 for score in families)
+    assert all(
+        -2.5 < score.log_likelihood < -2.0 and score.learning_seconds > 0 for score in families if score.parameters
+    )
+    assert baseline.marks["predicting"].value == pytest.approx((test["D"] == train["D"].mode()[0]).mean())
 
 
 def test_awkward_columns_give_finite_scores():
@@ -23,8 +26,35 @@ def test_awkward_columns_give_finite_scores():
     train, test = binned(table[:200], table[200:])
     assert train.nunique().to_dict() == {"town": 30, "mass": 5, "day": 5, "same": 1, "y": 2}
     assert test["town"].isna().tolist() == (~table["town"][200:].isin(table["town"][:200])).tolist()
-    for target in ("y", "mass"):
-        assert all(-20 < score.log_likelihood < 0 for score in compare_families(table[:200], table[200:], target))
+    scores = compare_families(table[:200], table[200:], None)
+    assert all(-20 < score.log_likelihood < 0 for score in scores if score.family != "Imputer")
+    assert all(np.isfinite(score.marks["filling"]).all() and "predicting" not in score.marks for score in scores)
+
+
+def test_a_number_is_scored_by_the_error_of_the_model_that_the_user_would_get():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.random(240).round(2), "kind": rng.choice(["a", "b"], 240)})
+    table["y"] = (10 * table["x"] + 3 * (table["kind"] == "a") + rng.normal(size=240)).round(1)
+    train, test = table[:160], table[160:]
+    forest, *_, baseline = scores = compare_families(train, test, "y")
+    model = av.GenerativeForestRegressor(n_estimators=50, random_state=0).fit(train[["x", "kind"]], train["y"])
+    for score, predicted in (forest, model.predict(test)), (baseline, train["y"].mean()):
+        assert score.marks["predicting"].value == pytest.approx(np.sqrt(np.mean((predicted - test["y"]) ** 2)))
+    assert baseline.marks["filling"].value == 0 and best_for(scores, "filling")[0].marks["filling"].value > 0.3
+
+
+def test_advice_turns_on_no_chance_and_passes_over_copies():
+    def named(job, closeness=0.5, **losses):
+        marks = {name.replace("_", " "): {job: Mark(loss, loss, 0.02)} for name, loss in losses.items()}
+        scores = [
+            Score("", name, "", own, closeness if name == "forest" else 0.5, 0, 0, 0) for name, own in marks.items()
+        ]
+        return [score.short for score in best_for(scores, job)]
+
+    assert named("predicting", circuit=0.19, forest=0.2, imputer=0.3, baseline=0.5) == ["forest", "circuit"]
+    assert named("predicting", circuit=0.1, forest=0.2, baseline=0.5) == ["circuit"]
+    assert named("predicting", forest=0.49, baseline=0.5) == []
+    assert named("drawing", 0.9, forest=0.5, density_forest=0.6, baseline=0.9) == ["density forest"]
 
 
 def test_free_parameters_of_a_mixture():

@@ -70,7 +70,10 @@ def test_odd_cells_of_every_kind_go_into_the_users_own_file(file_format):
 def test_any_density_model_predicts_a_number_with_its_interval(page):
     lab = using(page, predicted=PENGUINS.columns.get_loc("body_mass_g"))
     result, expected = downloaded(lab), lab.applied.predict_distribution(SECOND.drop(columns="ring"), "body_mass_g")
-    assert result.iloc[:, -3:].to_numpy() == pytest.approx(np.c_[expected.mean, expected.quantile([0.05, 0.95])])
+    assert result.iloc[:, -3:].to_numpy() == pytest.approx(
+        np.c_[expected.mean, expected.quantile([0.05, 0.95])], abs=26
+    )
+    assert (result.iloc[:, -2:] % 25 == 0).all(axis=None)
     assert "The 90% intervals hold" in words(lab)
 
 
@@ -185,7 +188,7 @@ def test_a_second_file_is_read_as_the_first_was_also_by_a_saved_model(page):
 
 @pytest.mark.parametrize("page", ["Circuit", "Search"])
 @pytest.mark.parametrize(
-    ("state", "column"), [({}, "species"), ({"predicted": PENGUINS.columns.get_loc("island")}, "island")]
+    ("state", "column"), [({}, "species"), ({"predicted": 0}, "island"), ({"predicted": 4}, "body_mass_g")]
 )
 def test_a_saved_model_predicts_the_same_column(page, state, column):
     lab = reopened(using(page, None, **state))

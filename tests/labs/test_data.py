@@ -223,7 +223,8 @@ def test_the_comparison_is_on_request_and_of_the_table_as_it_is():
     lab.set("tab", "Compare models")
     assert "Compare them" in words(lab)
     lab.set("compared", True)
-    assert all(f"{-score.log_likelihood:.3f}" in words(lab) for score in lab.scores())
+    assert all(f"{score.marks['predicting'].value:.1%}" in words(lab) for score in lab.scores())
+    assert "To predict species, use the generative forest. To fill holes, use the imputer." in words(lab)
     assert lab.export(3, "svg").content.count(b"<svg") == 1
     lab.set_test_share(0)
     assert "Compare them" in words(lab)

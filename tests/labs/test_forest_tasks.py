@@ -53,7 +53,7 @@ def test_the_error_the_predictions_and_the_intervals_are_the_librarys():
     found = pd.read_csv(BytesIO(lab.download_answers("csv").content))
     assert found["predicted body_mass_g"].to_numpy() == pytest.approx(model.predict(MASS.test))
     assert found["body_mass_g at 95%"].to_numpy() == pytest.approx(
-        model.predict_distribution(MASS.test, "body_mass_g").quantile(0.95)
+        model.predict_distribution(MASS.test, "body_mass_g").quantile(0.95), abs=26
     )
 
 

@@ -133,6 +133,7 @@ def bin_variable(source: ContinuousVariable, values: np.ndarray, weights: np.nda
         (f"< {cuts[0]}", *inner, f"≥ {cuts[-1]}") if cuts else ("any",),
         source.dtype,
         notation=source.notation,
+        is_target=source.is_target,
         source=source,
         means=tuple(map(_usual_mean, *(np.split(column, starts) for column in (distinct, mass, part)))),
         quantiles=tuple(map(tuple, knots)),

@@ -15,7 +15,7 @@ from aitools_viz.core.data.identifiers import LeftOut, without_ids
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import Notation, Notations
 from aitools_viz.core.data.rereading import reread
-from aitools_viz.core.data.variables import UNSEEN, CategoricalVariable, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable, infer_variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import counted, listing
 
@@ -135,9 +135,8 @@ class Schema:
 
     def with_target(self, target: Variable) -> "Schema":
         """These features and then their class or number, which is the only target whatever their table said."""
-        features = (replace(v, is_target=False) if isinstance(v, CategoricalVariable) else v for v in self)
-        marked = replace(target, is_target=True) if isinstance(target, CategoricalVariable) else target
-        return replace(self, variables=(*features, marked))
+        features = (replace(v, is_target=False) for v in self)
+        return replace(self, variables=(*features, replace(target, is_target=True)))
 
     def with_bounds(self, bounds: Mapping[Hashable, tuple[Any, Any]] | None) -> "Schema":
         """Set the domains of continuous variables, each as (low, high) with None for an open end."""

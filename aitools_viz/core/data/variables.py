@@ -150,6 +150,7 @@ class ContinuousVariable:
     notation: Notation = field(default=Notation(), compare=False)
     origin: int = 0
     """What is taken off whole numbers that have more digits than a float."""
+    is_target: bool = field(default=False, compare=False)
 
     @property
     def size(self) -> int:
@@ -299,7 +300,7 @@ def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False,
     )
     if not column.attrs:
         return variable
-    if isinstance(variable, CategoricalVariable) and types.is_hashable(target := column.attrs.get(TARGET)):
+    if types.is_hashable(target := column.attrs.get(TARGET)):
         variable = replace(variable, is_target=target is not None and target == name)
     return replace(variable, notation=notation_to_keep(column))
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.decoding import as_encoded
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import Notations
 from aitools_viz.core.data.preparation import with_kind
@@ -16,6 +17,7 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.data.writing.rewriting import extended_file
 from aitools_viz.core.questions.density import DensityModel, label_probabilities, schema_of
+from aitools_viz.core.questions.distributions import numeric_source
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.classifiers import TreeClassifier
 from aitools_viz.core.trees.estimators import Predictor, fit_of
@@ -49,7 +51,7 @@ def target_of(model: Model) -> Hashable | None:
     if isinstance(model, Predictor):
         return fit_of(model).target.name
     variables = [v for v in variables_of(model) if not getattr(v, "empty", not v.size)]
-    best = max(reversed(variables), key=lambda v: (getattr(v, "is_target", False), v.size > 0), default=None)
+    best = max(reversed(variables), key=lambda v: (v.is_target, v.size > 0), default=None)
     return None if best is None else best.name
 
 
@@ -120,12 +122,15 @@ def _labels(model: Model, given: pd.DataFrame, target: Hashable) -> dict[str, np
     return added
 
 
-def _numbers(model: Any, given: pd.DataFrame, target: Hashable) -> dict[str, np.ndarray]:
+def _numbers(model: Any, given: pd.DataFrame, target: Hashable) -> dict[str, Any]:
+    """The mean, and an interval whose ends are values that the column could hold."""
     if not isinstance(model, DensityModel):
         return {f"predicted {target}": model.predict(given)}
-    found = model.predict_distribution(given, target)
-    ends = {f"{target} at {share:.0%}": found.quantile(share) for share in INTERVAL}
-    return {f"predicted {target}": found.mean, **ends}
+    found, schema = model.predict_distribution(given, target), variables_of(model)
+    variable, added = numeric_source(schema[schema.position(target)]), {f"predicted {target}": found.mean}
+    for share, ends in zip(INTERVAL, as_encoded(variable, found.quantile(INTERVAL)).T, strict=True):
+        added[f"{target} at {share:.0%}"] = variable.decode(variable.nearest(ends)).array
+    return added
 
 
 def odd_cells(model: DensityModel, table: pd.DataFrame) -> pd.DataFrame:
@@ -137,7 +142,7 @@ def odd_cells(model: DensityModel, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def file_with_answers(model: Model, file: TableFile, target: Hashable | None) -> bytes:
-    """The user's file with the columns of `answers` added. Labels and dates are spelled as the target's are."""
+    """The user's file with the columns of `answers` added. Values of the target are spelled as its own are."""
     added = answers(model, file.table, target)
     own_name = respelled([target], file.table.columns).get(target, target)
     return extended_file(file, added, {name: own_name for name, own in added.items() if own.dtype.kind != "f"})
@@ -164,13 +169,21 @@ def filled(model: DensityModel, table: pd.DataFrame) -> pd.DataFrame:
     [['n', 'y'], ['y', 'n']]
     """
     given, names = matched(model, table)
-    result = table.copy()
-    for name, (known, column) in zip(names, model.impute(given).items(), strict=True):
-        if (is_hole := table[name].isna()).any():
-            if column.dtype.kind == "M" and table[name].dtype.kind in "iuf" and not is_hole.all():
-                column = pd.to_numeric(column.dt.strftime("%Y%m%d"))
-            is_own = given[known].dtype == table[name].dtype != object
-            result[name] = column if is_own else table[name].astype(object).mask(is_hole, column.astype(object))
+    result = filled_from(table, model.impute(given).set_axis(pd.Index(names, tupleize_cols=False), axis="columns"))
     if unknown := [name for name in table.columns if name not in names and table[name].hasnans]:
         notify(f"The model does not know {listing(unknown)}, so the holes there stay.")
+    return result
+
+
+def filled_from(table: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
+    """`table` with its holes taken from some of its columns, which were filled after their kinds were changed."""
+    result = table.copy()
+    for name, column in source.items():
+        if (is_hole := (own := table[name]).isna()).any():
+            if column.dtype.kind == "M" and own.dtype.kind in "iuf" and not is_hole.all():
+                column = pd.to_numeric(column.dt.strftime("%Y%m%d"))
+            is_alike = column.dtype == own.dtype != object
+            result[name] = (
+                own.mask(is_hole, column) if is_alike else own.astype(object).mask(is_hole, column.astype(object))
+            )
     return result

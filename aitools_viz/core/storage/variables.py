@@ -43,6 +43,7 @@ def write_variable(variable: Variable) -> Document:
                 "empty": variable.empty,
                 "calendar": variable.calendar,
                 "origin": encode(variable.origin),
+                "target": variable.is_target,
                 **write_scale(variable),
             }
         labels, order = encode(list(variable.labels)), encode(list(variable.order))
@@ -90,7 +91,7 @@ def read_variable(section: Section) -> Variable:
     section.require(
         not (origin and source.is_time) and origin.bit_length() <= 1024, "origin", "suit a column of numbers"
     )
-    source = with_scale(replace(source, origin=origin), section)
+    source = with_scale(replace(source, origin=origin, is_target=_flag(section, "target")), section)
     return source if kind == "continuous" else _binned(section, source)
 
 

@@ -1,65 +1,90 @@
-"""The comparison of the model families, as a table and a chart."""
+"""The comparison of the model families, as a sentence, a table and a chart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from aitools_viz.core.wording import counted
+from markupsafe import Markup
+
+from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.chart import Axis, Chart, Labels, Layer, Line, Points
 from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Tile
-from aitools_viz.labs.html.markup import blank, bold, button, join, table, tag
+from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, table, tag
 
 if TYPE_CHECKING:
     from aitools_viz.core.comparison import Score
 
 COMPARE_TAB = "Compare models"
-_MOST_ROWS, _MOST_CELLS = 20_000, 1_000_000
+_MOST_ROWS, _MOST_CELLS = 6000, 200_000
+_JOBS = {"predicting": "predict", "filling": "fill holes", "drawing": "draw rows"}
 _POWERS = ("1", "10", "100", "1k", "10k", "100k", "1M", "10M", "100M", "1G")
 
 
 def compared_rows(data: Data) -> Data:
     """A forest has a distribution for each column in each leaf, so a wide table gives fewer rows."""
-    return data.at_most(min(_MOST_ROWS, _MOST_CELLS // data.table.shape[1]))
+    return data.at_most(min(_MOST_ROWS, max(_MOST_CELLS // data.table.shape[1], 100)))
+
+
+def advice(data: Data, scores: Sequence["Score"]) -> Markup:
+    """Which model is for which job."""
+    from aitools_viz.core.comparison import best_for
+
+    parts = []
+    for job, verb in _JOBS.items():
+        if job in scores[-1].marks:
+            aim = [verb, " ", clipped(data.target, 150)] if job == "predicting" else verb
+            name = next((own.family for own in best_for(scores, job)), "")
+            model = ["use the ", bold(name if name.startswith("Learn") else name.lower())] if name else "no model helps"
+            parts.append(join(" To ", aim, ", ", model, "."))
+    return join("On held-out rows:", parts) if parts else join("Too few rows are held out to score any job.")
 
 
 def comparison_tiles(data: Data, scores: Sequence["Score"] | None) -> list[Tile]:
     used = compared_rows(data)
     sample = f", in a sample from {used.sampled_from:,}" if used.sampled_from else ""
-    rows = f"from {counted(len(used.train), 'row')}, and scored on {len(used.test):,} others{sample}."
+    rows = f"from {counted(len(used.train), 'row')}, and scored on others{sample}"
     if scores is None:
-        about = tag(
-            "p",
-            f"A generative forest, a LearnSPN circuit and a compositional model are learned {rows} Numbers are cut "
-            "into five bins first, so that all three give probabilities to the very same cells.",
-        )
-        return [
-            Tile(
-                "Three families",
-                tag("div.padded", about, button("Compare them", "set", "compared", True, style="primary")),
-            )
-        ]
-    best = max(score.log_likelihood for score in scores)
+        jobs = "predict, " * (data.target is not None) + "fill holes and draw rows"
+        about = tag("p", f"Forests, the imputer, a circuit and a compositional model {jobs}. They are learned {rows}.")
+        start = button("Compare them", "set", "compared", True, style="primary")
+        return [Tile("Which model for which job?", tag("div.padded", about, start))]
+    legend = blank(
+        f"Learned {rows}. Marked: the best, and any within chance of it. Filling is the error saved against the mean "
+        "or mode. Drawn rows are best at an AUC of 0.5, and copies have a closeness of 1. Likelihood decides no job."
+    )
+    jobs_tile = Tile("Each job's score", join(_table(data, scores), legend), share=1.55)
+    return [jobs_tile, Tile("Likelihood", _chart([own for own in scores if math.isfinite(own.log_likelihood)]))]
+
+
+def _table(data: Data, scores: Sequence["Score"]) -> Markup:
+    from aitools_viz.core.comparison import best_for
+
+    is_number = data.task == "number"
+    columns: dict[str, tuple[str, Callable[[float], str]]] = {
+        "predicting": ("RMSE", rounded) if is_number else ("Accuracy", "{:.1%}".format),
+        "filling": ("Filling", lambda gain: f"{gain:z.0%}".replace("-", "−")),
+        "drawing": ("AUC", "{:.2f}".format),
+    }
+    jobs = [job for job in columns if job in scores[-1].marks]
+
+    def cell(score: "Score", job: str) -> Markup | str:
+        if job not in score.marks:
+            return "–"
+        text = columns[job][1](score.marks[job].value)
+        return tag("mark", text) if score in best_for(scores, job) else text
+
     lines = [
         [
-            tag("span", score.family, title=score.settings),
-            (bold if score.log_likelihood == best else str)(f"{score.log_likelihood:.3f}".replace("-", "−")),
-            f"{score.parameters:,}",
-            f"{score.learning_seconds * 1000:,.0f} ms",
+            tag("span", score.family.removesuffix(" model").removesuffix(" columns"), title=score.settings),
+            *(cell(score, job) for job in jobs),
+            "–" if math.isnan(score.closeness) else f"{score.closeness:.2f}",
+            f"{score.learning_seconds:,.2f} s",
         ]
         for score in scores
     ]
-    header = [
-        "Model",
-        tag("span", "Log-lik.", title="Natural log, the mean of the held-out rows"),
-        "Parameters",
-        "Time",
-    ]
-    body = join(
-        table(header, lines, numbers=[1, 2, 3], style="nowrap.roomy"),
-        blank(f"Higher is better. All were learned on the same bins {rows}"),
-    )
-    return [Tile("Held-out log-likelihood", body, share=1.1), Tile("Fit against size", _chart(scores))]
+    header = ["Model", *(columns[job][0] for job in jobs), "Closeness", "Time"]
+    return table(header, lines, numbers=range(1, len(header)), style="nowrap.roomy")
 
 
 def _chart(scores: Sequence["Score"]) -> Chart:
@@ -73,7 +98,9 @@ def _chart(scores: Sequence["Score"]) -> Chart:
         taken = [height for other, height in zip(x, heights, strict=False) if abs(other - across) < (right - left) / 4]
         lines = [up + 0.17 * span * line for line in (1, -1, 2, -2, 3)]
         heights.append(next((own for own in lines if all(abs(own - h) > 0.16 * span for h in taken)), lines[-1]))
-    tips = [f"{score.family}\n{score.settings}\n{score.log_likelihood:.3f} a row" for score in scores]
+    tips = [
+        f"{score.family}\n{score.log_likelihood:.3f} a row, with {score.parameters:,} parameters" for score in scores
+    ]
     layers: list[Layer] = [
         Line([-math.inf, math.inf], [y[-1], y[-1]], "line", 1, dashed=True),
         Points(x, y, ["accent"] * (len(x) - 1) + ["muted"], size=11, tip=tips),
@@ -81,4 +108,4 @@ def _chart(scores: Sequence["Score"]) -> Chart:
     ]
     ticks: dict[float, str] = {power: text for power, text in enumerate(_POWERS) if left <= power <= right}
     limits = min(*y, *heights) - 0.13 * span, max(*y, *heights) + 0.13 * span
-    return Chart(Axis("free parameters", (left, right), ticks), Axis("log-likelihood", limits), layers)
+    return Chart(Axis("free parameters", (left, right), ticks), Axis("log-likelihood on bins", limits), layers)

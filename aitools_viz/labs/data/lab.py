@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from markupsafe import Markup
@@ -15,14 +17,15 @@ from aitools_viz.core.data.reading.files import is_packed
 from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
 from aitools_viz.core.wording import counted, listing
 from aitools_viz.graphs.lettering import shorten
+from aitools_viz.labs.base.controls import segments
 from aitools_viz.labs.base.exports import table_file
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Reading
 from aitools_viz.labs.base.views import Download, Tabs, Tile
 from aitools_viz.labs.data.columns import MOST_CLASSES, Column, column_details, column_list
-from aitools_viz.labs.data.comparing import COMPARE_TAB, compared_rows, comparison_tiles
+from aitools_viz.labs.data.comparing import COMPARE_TAB, advice, compared_rows, comparison_tiles
 from aitools_viz.labs.data.options import file_lines, option_fields
-from aitools_viz.labs.data.state import COLUMNS_A_PAGE, MOST_TEST_PERCENT, DataState
+from aitools_viz.labs.data.state import COLUMNS_A_PAGE, JOBS, MOST_TEST_PERCENT, DataState
 from aitools_viz.labs.data.tour import TOUR
 from aitools_viz.labs.html.controls import entry, menu, section
 from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, tag
@@ -40,11 +43,33 @@ _MOST_DOUBTS = 20
 class DataLab(DataState):
     tour = TOUR
 
+    @property
+    def _job(self) -> ModuleType | None:
+        """The views of the job in sight. They are imported only now, since they bring in their models."""
+        is_on = self.job != "columns" and self.unread is None
+        return import_module(f"aitools_viz.labs.data.{self.job}") if is_on else None
+
+    def fitted_to_model(self) -> Self:
+        """The job is done here, so that the page stays as it was if it is refused or cancelled."""
+        lab = super().fitted_to_model()
+        if job := lab._job:
+            job.result(lab)
+        return lab
+
+    def shown_stage_share(self) -> float:
+        if self._job is None:
+            return 0.7 if self.compared and self.tab == COMPARE_TAB else self.stage_share
+        return 0.62 if self.job == "drawing" else 0.85 if self.job == "filling" and self.checked else self.stage_share
+
     def sentence(self) -> Markup:
+        if job := self._job:
+            return job.sentence(self)
         data = self.source
         if self.unread is not None:
             waiting = bold(clipped(self.unread.name, 300))
             return join(waiting, " cannot be read yet. The other pages still use ", clipped(data.name, 250), ".")
+        if self.compared and self.tab == COMPARE_TAB:
+            return advice(data, self.scores())
         rows, columns = data.table.shape
         holes = self._holes()
         size = f"{counted(rows, 'row')} and {counted(columns, 'column')}"
@@ -84,6 +109,9 @@ class DataLab(DataState):
     def stage(self) -> list[Tile]:
         if self.unread is not None:
             return [Tile("The file", self._lines(self.unread))]
+        jobs = segments(self, "job", self.job)
+        if job := self._job:
+            return [Tile(JOBS[self.job], job.body(self), jobs, shows_title=False)]
         found, shown = self.found(), self._shown()
         controls = [entry(("set", "find"), self.find, "Find a column", placeholder="Find…")]
         if len(found) > COLUMNS_A_PAGE:
@@ -99,7 +127,7 @@ class DataLab(DataState):
         columns = [self._column(position) for position in shown]
         body = column_list(columns, self._selected()) if shown else blank("No column has that name.")
         is_long = self.reading.table.shape[1] > COLUMNS_A_PAGE or self.find
-        return [Tile("Columns", body, join(controls) if is_long else None)]
+        return [Tile("Columns", body, join(jobs, controls if is_long else None), shows_title=False)]
 
     def inspector(self) -> Markup:
         if self.unread is not None:
@@ -110,11 +138,13 @@ class DataLab(DataState):
                 note("Mend the file and upload it again, or change how it is read on the left."),
                 button("Forget this file", "forget", style=""),
             )
+        if job := self._job:
+            return job.inspector(self)
         column = self._column(self._selected())
         return join(self._doubts(), column_details(column, self.source.target, self._classes()[0]))
 
     def algorithm(self) -> Markup:
-        if self.unread is not None or self.reading.content is not None:
+        if self.unread is not None or self.reading.content is not None or self._job:
             return Markup("")
         about = DATASETS[self.reading.path]
         return join(tag("h4", about.title), tag("p", about.description), note("Source: ", about.credit, "."))
@@ -122,6 +152,8 @@ class DataLab(DataState):
     def tabs(self) -> Tabs:
         if self.unread is not None:
             return {}
+        if job := self._job:
+            return job.tabs(self)
         tabs: Tabs = {
             "Preview": self._preview_tiles,
             COMPARE_TAB: lambda: comparison_tiles(self.source, self.scores() if self.compared else None),
@@ -131,13 +163,16 @@ class DataLab(DataState):
         return tabs
 
     def code(self) -> str:
+        if job := self._job:
+            return job.code(self)
         return "" if self.unread is not None else self.source.code()
 
     def downloads(self) -> dict[str, Callable[[], Download]]:
         if self.unread is not None:
             return {}
         save = partial(table_file, self.source.table, f"{Path(self.reading.name).stem} prepared")
-        return {f"The table, {name}": partial(save, name.lower()) for name in ("CSV", "xlsx")}
+        files = {f"The table, {name}": partial(save, name.lower()) for name in ("CSV", "xlsx")}
+        return files | (job.downloads(self) if (job := self._job) else {})
 
     @derived(shared=True)
     def scores(self) -> list["Score"]:

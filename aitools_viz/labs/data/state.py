@@ -1,12 +1,14 @@
 """The Data lab's state: the table that the other labs share, and the actions that prepare it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
 
 from aitools_viz.core.data.preparation import Choices, can_be_class, possible_classes, usual_class
 from aitools_viz.core.data.profile import kind_of
-from aitools_viz.labs.base.fields import place
+from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import Lab, action, below, discard
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Data, Reading
@@ -15,6 +17,14 @@ from aitools_viz.labs.workspace.opening import table_in
 
 COLUMNS_A_PAGE = 25
 MOST_TEST_PERCENT = 90
+JOBS = {"columns": "Columns", "filling": "Fill holes", "drawing": "Synthetic rows", "judging": "Odd cells"}
+
+
+class AtMost(NamedTuple):
+    """A rule for synthetic rows, by its columns' names."""
+
+    low: str
+    high: str
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,13 @@ class DataState(Lab):
     leaf: int | None = place(None, "The page of columns")
     find: str = place("", "Find a column")
     compared: bool = place(False, "The comparison")
+    job: str = place("columns", "The job", options=JOBS)
+    """Any but the first is the name of the module beside this one that has its views."""
+    checked: bool = place(False, "The check of the filling")
+    drawn: int | None = place(None, "The number of rows to draw", low=1, high=1_000_000)
+    enforced: tuple[AtMost, ...] = work((), "Enforced rules")
+    agreeing: int | None = place(None, "The compared column")
+    outlier: int = place(0, "The selected outlier")
     unread: Reading | None = place(None, "The unread file", is_private=True)
     """A file that cannot be read yet. It fills the page, while the other pages keep their table."""
 
@@ -59,13 +76,30 @@ class DataState(Lab):
         return self.reading.table.columns[position]
 
     def after(self, before: Self) -> Self:
+        if self.job != before.job:
+            return replace(self, tab="")
         return replace(self, leaf=None) if (self.column, self.find) != (before.column, before.find) else self
 
     def on(self, data: Data) -> Self:
-        return replace(self, source=data, compared=False, unread=None)
+        return replace(self, source=data, compared=False, checked=False, outlier=0, unread=None)
 
     def fitted_to_model(self) -> Self:
-        return replace(self, column=below(self.column, self.reading.table.shape[1]))
+        columns = {str(name): column for name, column in self.source.table.items()} if self.enforced else {}
+        kept = tuple(rule for rule in self.enforced if _are_comparable(*map(columns.get, rule)))
+        for low, high in (rule for rule in self.enforced if rule not in kept):
+            discard(
+                f"The rule {low} ≤ {high} is gone.", "It takes two columns of numbers, or two of dates.", "enforced"
+            )
+        return replace(self, column=below(self.column, self.reading.table.shape[1]), enforced=kept)
+
+    @action
+    def enforce(self, rules: Sequence[Sequence[str]], is_on: bool) -> Self:
+        named = [AtMost(*rule) for rule in rules]
+        return replace(self, enforced=(*(rule for rule in self.enforced if rule not in named), *named * is_on))
+
+    @action
+    def see_agreement(self, position: int) -> Self:
+        return replace(self, agreeing=int(position))
 
     @action
     def forget(self) -> Self:
@@ -136,3 +170,8 @@ class DataState(Lab):
             choices = replace(choices, kinds={name: kind for name, kind in choices.kinds.items() if name != earlier})
         lab = self if choices == self.choices else self.on(Data.of(self.reading, choices))
         return lab if position is None else replace(lab, column=position)
+
+
+def _are_comparable(*columns: pd.Series | None) -> bool:
+    kinds = {"" if own is None else getattr(own.dtype, "categories", own).dtype.kind for own in columns}
+    return kinds <= set("biuf") or kinds in ({"M"}, {"m"})

@@ -24,14 +24,33 @@ TOUR = (
         {"column": 6, "tab": "Code"},
     ),
     Stop(
-        "Trees and forests predict one column, the class. Choose another in the settings, such as A for smoking, and "
-        "the bars take its colours. The test share is held out to score them.",
+        "Trees and forests predict one column: a class, or a number. Choose another on the left, such as A for "
+        "smoking, and the bars take its colours. With “No class” a forest models the whole table.",
         "reinis",
         {"column": 2},
     ),
     Stop(
-        "Which family of models suits a table? Press “Compare them” to learn all three from the same rows. Then drop "
-        "a file of your own at the top right.",
+        "One click fills the holes, each from the rest of its row. Below, known cells were hidden and filled too, "
+        "which shows how far each column can be trusted.",
+        "penguins",
+        {"job": "filling", "checked": True},
+    ),
+    Stop(
+        "A density forest draws new rows like these. The report says how alike they are, and whether they come too "
+        "close to real ones. A rule that they break can be enforced on the right.",
+        "iris",
+        {"job": "drawing"},
+        needs_inspector=True,
+    ),
+    Stop(
+        "The same kind of forest knows what each cell should be, given the rest of its row. The oddest are marked. "
+        "Click a row to see what was expected there.",
+        "penguins",
+        {"job": "judging"},
+    ),
+    Stop(
+        "Which model suits which job? Press “Compare them” to score them all on the same held-out rows. Then drop a "
+        "file of your own at the top right.",
         "asia",
         {"tab": COMPARE_TAB},
     ),

@@ -16,7 +16,7 @@ _MAIN = ("n_estimators", "max_depth", "min_samples_leaf", "leaves")
 _LAST = ("max_samples", "shrinkage", "numbers", "random_state")
 FORMS = {
     "class": (_MAIN, ("max_features", "criterion", "split_family", "bootstrap", "stratify", *_LAST)),
-    "number": (_MAIN, ("max_features", "split_family", "bootstrap", *_LAST)),
+    "number": (_MAIN, ("max_features", "split_family", "bootstrap", "max_samples", "number_shrinkage", *_LAST[2:])),
     "density": (
         ("n_estimators", "max_depth", "density_min_samples_leaf", "leaves"),
         ("max_features", "split_family", *(f"density_{name}" for name in _LAST[:-1]), "random_state"),
@@ -27,7 +27,7 @@ FORMS = {
 
 @dataclass(frozen=True)
 class Growing(TreeSettings):
-    """A density forest is best with other values, so it has fields of its own for those."""
+    """Where a task is best served by another value, it has a field of its own, whose name starts with the task."""
 
     max_depth: int | None = setting(None, "Greatest depth", low=1, doc="Empty for no limit.")
     min_samples_leaf: int = setting(3, "Fewest rows in a leaf", low=1)
@@ -41,9 +41,7 @@ class Growing(TreeSettings):
     bootstrap: bool = setting(True, "With replacement")
     stratify: bool = setting(False, "Class by class")
     max_samples: float = setting(1.0, "Share of rows drawn", low=0.01, high=1, step=0.1)
-    classless: bool = setting(
-        False, "Model the whole table", doc="Grow a density forest, which predicts no one column."
-    )
+    classless: bool = setting(False, "Ignore the target", doc="Grow a density forest, which models the whole table.")
     density_min_samples_leaf: int = setting(5, "Fewest rows in a leaf", low=1)
     density_max_samples: float = setting(0.632, "Share of rows drawn", low=0.01, high=1)
 
@@ -59,10 +57,11 @@ class Growing(TreeSettings):
 @dataclass(frozen=True)
 class Fitting(Settings):
     leaves: str = setting("factorized", "Leaves", options={"factorized": "Factorised", "learnspn": "LearnSPN"})
-    shrinkage: float = setting(2.0, "Shrinkage", doc=_SHRINKAGE)
+    shrinkage: float = setting(GenerativeForest().shrinkage, "Shrinkage", doc=_SHRINKAGE)
+    number_shrinkage: float = setting(GenerativeForestRegressor().shrinkage, "Shrinkage", doc=_SHRINKAGE)
     numbers: str = numbers_setting()
-    density_shrinkage: float = setting(1.0, "Shrinkage", doc=_SHRINKAGE)
-    density_numbers: str = numbers_setting("ranks")
+    density_shrinkage: float = setting(DensityForest().shrinkage, "Shrinkage", doc=_SHRINKAGE)
+    density_numbers: str = numbers_setting(DensityForest().numbers)
 
     def of(self, task: str) -> dict[str, Any]:
         return _of(self, task)

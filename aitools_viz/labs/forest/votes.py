@@ -46,7 +46,7 @@ def vote_sentence(lab: ForestState) -> Markup:
 def vote_tiles(lab: ForestState) -> list[Tile]:
     found = _votes(lab)
     if lab.task == "number":
-        return [lab.picking.tile(lab), Tile("Each tree's prediction", _predictions_chart(lab, found[:, 0]), share=1.2)]
+        return [lab.picking.tile(lab), Tile("Predictions", _predictions_chart(lab, found[:, 0]), share=1.2)]
     labels, mean = lab.graph().labels, found.mean(axis=0)
     legend = [
         Key(f"{labels[code]} {mean[code]:.0%}", class_color(code), class_marker(code))
@@ -81,7 +81,7 @@ def _hiding(lab: ForestState) -> tuple[list[str], np.ndarray, np.ndarray]:
     weights = dict(zip(features.columns, lab.forest().feature_importances_, strict=True))
     known = sorted(np.flatnonzero(~np.isnan(row)).tolist(), key=lambda j: -weights[features[j].name])
     single = known[: min(len(known) - 1, _MOST_STAGES - 2)]
-    names = [shorten(str(features[j].name), 95, 13, among=features.names) for j in single]
+    names = [shorten(str(features[j].name), 110, 13, among=features.names) for j in single]
     titles = ["the row as it is", *(f"{'and' if k else 'without'} {name}" for k, name in enumerate(names))]
     titles += ["nothing known"] * bool(known)
     rows = np.tile(row, (len(titles), 1))

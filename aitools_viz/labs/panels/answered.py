@@ -11,7 +11,7 @@ from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.questions.distributions import numeric_source
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.labs.html.markup import bold, join, note, tag
-from aitools_viz.labs.html.previews import preview
+from aitools_viz.labs.html.previews import PREVIEW_ROWS, preview
 from aitools_viz.labs.panels.oddities import ODD
 
 _TRIED_ROWS = 1000
@@ -23,7 +23,9 @@ def predicted_view(model: Model, rows: pd.DataFrame, target: Hashable | None) ->
     first = rows.iloc[:_TRIED_ROWS]
     added = answers(model, first, target)
     story = _merit(model, first, added, target, _where(first, rows))
-    added = added.rename(columns=lambda name: name.replace(f"P({target} = ", "P(", 1))
+    added = added.rename(
+        columns=lambda name: name.replace(f"P({target} = ", "P(", 1).replace(f"{target} at ", "at ", 1)
+    )
     is_truth = first.columns == target
     parts = [added.iloc[:, :1], first.loc[:, is_truth], added.iloc[:, 1:], first.loc[:, ~is_truth]]
     schema = variables_of(model)
@@ -41,9 +43,9 @@ def filled_view(model: DensityModel, rows: pd.DataFrame) -> tuple[Markup, Markup
 
 
 def filled_preview(before: pd.DataFrame, after: pd.DataFrame) -> Markup:
-    """The filled cells are marked, and the columns with most of them come first."""
+    """The filled cells are marked, and the columns that have any come first."""
     is_new = before.isna() & after.notna()
-    return preview(after[is_new.sum().sort_values(ascending=False, kind="stable").index], new=is_new)
+    return preview(after[is_new[:PREVIEW_ROWS].any().sort_values(ascending=False, kind="stable").index], new=is_new)
 
 
 def odd_view(model: DensityModel, rows: pd.DataFrame) -> tuple[Markup, Markup]:

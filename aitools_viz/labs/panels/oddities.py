@@ -1,5 +1,6 @@
 """A table's oddest rows with their odd cells marked, and what was expected in each."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -16,6 +17,7 @@ from aitools_viz.labs.html.previews import PREVIEW_COLUMNS, cell_text, row_numbe
 
 ODD = 3.0
 """The standard deviations from which a cell is marked."""
+ODD_BY_CHANCE = math.erfc(ODD / math.sqrt(2))
 _LISTED, _MOST_BARS = 30, 8
 
 
