@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import NoReturn
 
 from aitools_viz import __version__
+from aitools_viz.commands.arguments import JOBS
+from aitools_viz.commands.running import run
 from aitools_viz.course import copy_course, course_files, open_jupyterlab
 
 _START_SECONDS = 10
+_COURSE = {"notebooks": "Copy the course to a folder, and open JupyterLab there."}
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] in JOBS:
+        run(arguments[0], arguments[1:])
+        return
     if arguments[:1] == ["notebooks"]:
-        parser = argparse.ArgumentParser(
-            prog="aitools-viz notebooks", description="Copy the course to a folder, and open JupyterLab there."
-        )
+        parser = argparse.ArgumentParser(prog="aitools-viz notebooks", description=_COURSE["notebooks"])
         meaning = "%(default)s by default; files that are already there are kept"
         parser.add_argument("folder", nargs="?", default="aitools-viz-course", metavar="DIR", help=meaning)
         options = _parse(parser, arguments[1:], port=8888)
@@ -30,7 +34,9 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="aitools-viz",
         description="Serve the aitools-viz app on this machine.",
-        epilog="For the course in JupyterLab, run: aitools-viz notebooks [DIR]",
+        epilog="other commands, each with its own --help:\n"
+        + "\n".join(f"  aitools-viz {name:<11} {meaning}" for name, meaning in (JOBS | _COURSE).items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("table", nargs="?", metavar="TABLE", help="a table's file, a saved model, or a built-in table")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -52,12 +58,16 @@ def _refuse_port(port: int, problem: OSError) -> NoReturn:
     sys.exit(f"aitools-viz: port {port} {cause}. Choose another with --port N, or any free one with --port 0.")
 
 
-def _teach(folder: Path, port: int, opens_browser: bool) -> None:
+def _free_address(port: int) -> tuple[str, int]:
     try:
         with socket.create_server(("127.0.0.1", port)) as probe:
-            host, port = probe.getsockname()
+            return probe.getsockname()
     except OSError as problem:
         _refuse_port(port, problem)
+
+
+def _teach(folder: Path, port: int, opens_browser: bool) -> None:
+    host, port = _free_address(port)
     try:
         added = [path.name for path in copy_course(folder)]
     except OSError as problem:
@@ -72,14 +82,18 @@ def _serve(table: str | None, port: int, opens_browser: bool) -> None:
     # The start makes a great many lasting objects, and looking for garbage among them at the usual rate slows it.
     usual_rate = gc.get_threshold()
     gc.set_threshold(100_000)
-    # Imported here, so that --help answers at once.
-    from aitools_viz.dashboards.server import HOST, Access, start_server, stop_server
-    from aitools_viz.labs.workspace.opening import open_argument
+    opened = None
+    # Each import waits for the checks before it, so that --help and a mistake are answered soon.
+    if table is not None:
+        from aitools_viz.labs.workspace.opening import open_argument
 
-    try:
-        opened = None if table is None else open_argument(table)
-    except (OSError, ValueError) as problem:
-        sys.exit(f"aitools-viz: cannot open {table}: {problem}")
+        try:
+            opened = open_argument(table)
+        except (OSError, ValueError) as problem:
+            sys.exit(f"aitools-viz: cannot open {table}: {problem}")
+    _free_address(port)
+    from aitools_viz.dashboards.server import HOST, Access, start_server, stop_server
+
     access = Access() if table is not None and Path(table).exists() else None
     try:
         server = start_server(port, opened, access)

@@ -18,10 +18,10 @@ from aitools_viz.core.questions.applying import filled, notations_of
 from aitools_viz.core.questions.density import DensityModel
 
 _TEXT_ENDINGS = (".csv", ".tsv", ".txt", ".tab")
-_ENDINGS = {"csv": _TEXT_ENDINGS, "aitools": _TEXT_ENDINGS, "parquet": (".parquet", ".pq")} | dict.fromkeys(
+ENDINGS = {"csv": _TEXT_ENDINGS, "aitools": _TEXT_ENDINGS, "parquet": (".parquet", ".pq")} | dict.fromkeys(
     ("xlsx", "workbook"), (".xlsx", ".xlsm")
 )
-_OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".avz", ".json", ".html", ".zip", ".pdf")
+OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".avz", ".json", ".html", ".zip", ".pdf")
 
 
 def fill_file(
@@ -44,7 +44,7 @@ def fill_file(
     if are_one_file(source, destination):
         raise ValueError("The destination is the source, whose holes would be lost for good. Choose another path.")
     file = open_table(source, options, None if model is None else known_notations(model))
-    check_ending(file, source, destination)
+    _check_ending(file, source, destination)
     with replacing(destination) if is_path(destination) else nullcontext(binary(destination, "write", "wb")) as output:
         content = filled_file(file, filled_table(model, file.table))
         output.write(gzip.compress(content, mtime=0) if ending_of(destination)[1] else content)
@@ -76,12 +76,12 @@ def are_one_file(*places: Any) -> bool:
     return places[0] is places[1]
 
 
-def check_ending(file: TableFile, source: Any, destination: Any, noun: str = "A filled file") -> None:
+def _check_ending(file: TableFile, source: Any, destination: Any) -> None:
     ending = ending_of(destination)[0]
-    known = {*_OTHER_ENDINGS, *(known for own in _ENDINGS.values() for known in own)}
+    known = {*OTHER_ENDINGS, *(known for own in ENDINGS.values() for known in own)}
     is_as_source = file.format != "workbook" and is_path(source) and Path(source).suffix.lower() == ending
-    if ending in known and ending not in _ENDINGS[file.format] and not is_as_source:
+    if ending in known and ending not in ENDINGS[file.format] and not is_as_source:
         raise ValueError(
-            f"{noun} has the format of its source, so its name cannot end in {ending}. "
-            f"End it in {_ENDINGS[file.format][0]}."
+            f"A filled file has the format of its source, so its name cannot end in {ending}. "
+            f"End it in {ENDINGS[file.format][0]}."
         )

@@ -1,5 +1,6 @@
 """A file's rows of trimmed text cells, each row with its place in the file."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -34,16 +35,20 @@ class Grid:
 
     @classmethod
     def of(cls, rows: Iterable[Row], separator: str | None, expected_cells: int) -> "Grid":
-        lines: list[int] = []
-        chunks = list(track(_chunks(rows, lines), "Reading rows", expected_cells // _CELLS_A_CHUNK + 1))
-        records = pa.concat_arrays(chunks)
-        cells = pc.utf8_trim_whitespace(records.flatten())
-        offsets = records.offsets.to_numpy()
-        filled = np.flatnonzero(pc.binary_length(cells).to_numpy())
-        filled_before = np.searchsorted(filled, offsets)
-        kept = np.flatnonzero(np.diff(filled_before))
-        starts, reach = offsets[kept], filled[filled_before[kept + 1] - 1] + 1 - offsets[kept]
-        return cls(cells, starts, np.diff(offsets)[kept], reach, np.array(lines, dtype=np.int64)[kept], separator)
+        # A text file is small enough for offsets of 32 bits, which would otherwise outweigh its short cells.
+        kind = pa.large_list(pa.large_string() if separator is None else pa.string())
+        lines, chunks, widths, reach = array("q"), [], [], []
+        for records in track(_chunks(rows, lines, kind), "Reading rows", expected_cells // _CELLS_A_CHUNK + 1):
+            chunks.append(cells := pc.utf8_trim_whitespace(records.flatten()))
+            offsets, filled = records.offsets.to_numpy(), np.flatnonzero(pc.binary_length(cells).to_numpy())
+            widths.append(np.diff(offsets))
+            reach.append(np.append(0, filled + 1)[np.searchsorted(filled, offsets[1:])] - offsets[:-1])
+        sizes, ends = np.concatenate(widths), np.concatenate(reach)
+        kept = ends > 0
+        starts = (np.cumsum(sizes) - sizes)[kept]
+        return cls(
+            pa.concat_arrays(chunks), starts, sizes[kept], ends[kept], np.array(lines, np.int64)[kept], separator
+        )
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -67,8 +72,7 @@ class Grid:
         return np.zeros(len(rows), bool) if self.merged is None else self.merged[places] != places
 
 
-def _chunks(rows: Iterable[Row], lines: list[int]) -> Iterator[pa.Array]:
-    kind = pa.large_list(pa.large_string())
+def _chunks(rows: Iterable[Row], lines: array, kind: pa.DataType) -> Iterator[pa.Array]:
     chunk, size = [], 0
     for line, cells in rows:
         lines.append(line)

@@ -21,7 +21,7 @@ _LATEX_ROW_LENGTH = 600
 _LONG_WORD = re.compile(r"[^\s,)]{10,}")
 
 
-def to_csv(table: pd.DataFrame) -> bytes:
+def to_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
     """UTF-8 with the byte-order mark that Excel needs. Text that would run as a formula gets an apostrophe.
 
     >>> to_csv(pd.DataFrame({"change": [-1.5]})).decode("utf-8-sig").split()
@@ -47,7 +47,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
     file = io.StringIO()
     header = [guard(str(name)) for name in table.columns]
     for number, chunk in enumerate(_chunks(safe)):
-        chunk.to_csv(file, index=False, header=False if number else header, lineterminator="\r\n")
+        chunk.to_csv(file, sep=separator, index=False, header=False if number else header, lineterminator="\r\n")
     report_guarded(changed)
     return file.getvalue().encode("utf-8-sig")
 

@@ -1,7 +1,8 @@
 """The user's own file, given back with its holes filled or with columns added."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from pyarrow import parquet
 from aitools_viz.core.data.filling import with_holes_filled
 from aitools_viz.core.data.notation import Notation, notation_of
 from aitools_viz.core.data.reading.files import TableFile, open_parquet, parquet_table
+from aitools_viz.core.data.reading.layout import Layout
 from aitools_viz.core.data.writing.downloads import to_csv, to_xlsx
 from aitools_viz.core.data.writing.sheet_edits import edit_sheet
 from aitools_viz.core.data.writing.spelling import Spelled, Speller
@@ -35,14 +37,30 @@ def filled_file(file: TableFile, filled: pd.DataFrame) -> bytes:
         if not (is_new := (file.table[name].isna() & filled[name].notna()).to_numpy()).any():
             continue
         speller = _speller(file, name, mark)
-        is_hole = speller.texts.isin(speller.notation.hole_words).to_numpy() | (file.format == "aitools")
-        kept += speller.texts[is_new & ~is_hole].tolist()
-        is_wanted = is_new & is_hole & ~layout.grid.is_covered(position, layout.rows)
+        says_something, is_free = _cell_states(file, name)
+        kept += speller.texts[is_new & says_something].tolist()
+        is_wanted = is_new & is_free
         for row, new in zip(layout.rows[is_wanted].tolist(), _spelled(filled[name][is_wanted], speller), strict=True):
             changed[row][position] = new
     if kept:
         notify(f"Cells that say something, such as {listing(dict.fromkeys(kept), 3)}, were not filled over.")
     return _EDITORS[file.format](file, changed, {})
+
+
+def _cell_states(file: TableFile, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Which of a column's cells say something, and which may be written over."""
+    layout = file.layout
+    assert layout is not None
+    is_hole = layout.cells(name).to_pandas().isin(notation_of(file.table[name]).hole_words).to_numpy()
+    is_hole = is_hole | (file.format == "aitools")
+    return ~is_hole, is_hole & ~layout.grid.is_covered(layout.positions[name], layout.rows)
+
+
+def fillable(file: TableFile, is_new: pd.DataFrame) -> pd.DataFrame:
+    """Those of the flagged holes that `filled_file` fills."""
+    if file.format not in _EDITORS:
+        return is_new
+    return is_new.apply(lambda own: own & _cell_states(file, own.name)[1] if own.any() else own)
 
 
 def extended_file(file: TableFile, added: pd.DataFrame, like: Mapping[Hashable, Hashable] | None = None) -> bytes:
@@ -55,18 +73,50 @@ def extended_file(file: TableFile, added: pd.DataFrame, like: Mapping[Hashable, 
     if file.layout is None or file.format not in ("csv", "xlsx"):
         whole = pd.concat([file.table, added], axis="columns")
         return to_csv(whole) if file.format == "aitools" else _anew(whole)
-    columns, mark = [], _decimal_mark(file)
+    columns: list[Callable[[int], Spelled]] = []
+    mark = _decimal_mark(file)
     for name, column in added.items():
         if (model := (like or {}).get(name)) in file.layout.positions:
-            columns.append(_spelled(column, _speller(file, str(model), mark)))
+            columns.append(_spelled(column, _speller(file, str(model), mark)).__getitem__)
         elif column.dtype.kind == "f":
-            columns.append([Spelled(repr(v).replace(".", mark) if v == v else "", v, None) for v in column.tolist()])
+            columns.append(partial(_number, column.to_numpy(np.float64, na_value=np.nan), mark))
         else:
-            columns.append(_spelled(column, Speller(pd.Series([], dtype=str), pd.Series([]), Notation(), mark)))
-    rows = dict(zip(file.layout.rows.tolist(), zip(*columns, strict=True), strict=True))
-    if file.layout.header is not None:
-        rows[file.layout.header] = tuple(Spelled(str(name), str(name), None) for name in added.columns)
-    return _EDITORS[file.format](file, {}, rows)
+            plain = Speller(pd.Series([], dtype=str), pd.Series([]), Notation(), mark)
+            columns.append(_spelled(column, plain).__getitem__)
+    return _EDITORS[file.format](file, {}, _Added(file.layout, list(map(str, added.columns)), columns))
+
+
+class _Added(Mapping[int, Sequence[Spelled]]):
+    """The new cells by the grid's row. They are made when asked for, since a million rows of them fill a gigabyte."""
+
+    def __init__(self, layout: Layout, names: list[str], columns: list[Callable[[int], Spelled]]) -> None:
+        self.header, self.names, self.columns = layout.header, names, columns
+        self.places = np.full(len(layout.grid), -1)
+        self.places[layout.rows] = np.arange(len(layout.rows))
+        self.rows = layout.rows if layout.header is None else np.append(layout.rows, layout.header)
+
+    def __getitem__(self, row: int) -> list[Spelled]:
+        if row == self.header:
+            return [Spelled(name, name, None) for name in self.names]
+        if (place := self.places.item(row)) < 0:
+            raise KeyError(row)
+        return [column(place) for column in self.columns]
+
+    def __iter__(self) -> Iterator[int]:
+        return map(int, self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def _number(values: np.ndarray, mark: str, place: int) -> Spelled:
+    value = values.item(place)
+    return Spelled(repr(value).replace(".", mark) if value == value else "", value, None)
+
+
+def spelled_like(file: TableFile, name: Hashable, values: pd.Series) -> list[Spelled]:
+    """Values as the file's column of that name would have them."""
+    return _spelled(values, _speller(file, str(name), _decimal_mark(file)))
 
 
 def _anew(table: pd.DataFrame) -> bytes:

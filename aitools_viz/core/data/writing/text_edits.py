@@ -1,10 +1,12 @@
 """Changing and adding cells in delimited text, so that every other character stays as it is."""
 
 import codecs
+import io
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -34,20 +36,43 @@ class _Editor:
             self.encoding = "utf-8"  # which keeps the mark, or its absence, as part of the text
         self.text = file.content.decode(self.encoding)
         ends = (end.end() for end in re.finditer("\r\n|\r|\n", self.text))
-        self.line_starts = np.fromiter((int(self.text.startswith("\ufeff")), *ends, len(self.text)), np.int64)
+        self.line_starts = np.fromiter(chain([int(self.text.startswith("\ufeff"))], ends, [len(self.text)]), np.int64)
+        self._special = re.compile(f"[{re.escape(self.dialect.separator + self.dialect.quote)}\r\n]")
         self.guarded: list[str] = []
         self._frame = cache(self._frame_of)
 
     def edited(self, changed: Mapping[int, Mapping[int, Spelled]], added: Mapping[int, Sequence[Spelled]]) -> bytes:
+        try:
+            content = _encoded(self._pieces(changed, added), self.encoding)
+        except UnicodeEncodeError as error:
+            if self.encoding != "ascii":
+                lacking = error.object[error.start]
+                notify(f"The file was written as UTF-8, since {self.encoding} has no {lacking!r}.")
+            content = _encoded(self._pieces(changed, added), "utf-8-sig")
+        report_guarded(self.guarded)
+        return content
+
+    def _pieces(
+        self, changed: Mapping[int, Mapping[int, Spelled]], added: Mapping[int, Sequence[Spelled]]
+    ) -> Iterator[str]:
         formulas, layout = self._formulas(), self.layout
         width = max(layout.positions.values()) + 1
         blanks = [Spelled("", None, None)] * len(next(iter(added.values()), ()))
         # A row of units or totals grows with the table, so that the file stays a rectangle.
         first = layout.rows[0] if layout.header is None else layout.header
         widened = np.flatnonzero(self.grid.widths[first:] >= width) + first if added else ()
-        rows = sorted({*changed, *added, *formulas, *widened})
-        pieces, done = [], 0
-        for row in track(rows, "Writing rows", len(rows)):
+        is_edited, done = np.zeros(len(self.grid), bool), 0
+        is_edited[np.fromiter(chain(changed, added, formulas, widened), np.int64)] = True
+        # A whole row that ends with its line only needs the new cells after it.
+        is_plain = (self.grid.widths == width) & (np.diff(self.grid.lines, append=0) == 1)
+        is_plain &= self.dialect.separator != " "
+        is_plain[[*changed, *formulas, *range(first + 1)]] = False
+        for row in track(map(int, np.flatnonzero(is_edited)), "Writing rows", int(is_edited.sum())):
+            if is_plain[row]:
+                before = self.text[done : self.line_starts.item(self.grid.lines.item(row))].rstrip("\r\n")
+                yield self.dialect.separator.join([before, *(self._cell(new, None) for new in added.get(row, blanks))])
+                done += len(before)
+                continue
             spans = self._spans(row)
             cells = [self.text[start:end] for start, end in spans]
             for position in formulas.get(row, ()):
@@ -59,10 +84,9 @@ class _Editor:
                 end = width - (layout.has_row_names and row == layout.header)
                 cells += [""] * (end - len(cells))
                 cells[end:end] = [self._cell(new, None) for new in more]
-            pieces += [self.text[done : spans[0][0]], self.dialect.separator.join(cells)]
+            yield self.text[done : spans[0][0]] + self.dialect.separator.join(cells)
             done = spans[-1][1]
-        report_guarded(self.guarded)
-        return self._encoded("".join([*pieces, self.text[done:]]))
+        yield self.text[done:]
 
     def _spans(self, row: int) -> list[tuple[int, int]]:
         line = int(self.grid.lines[row])
@@ -95,8 +119,7 @@ class _Editor:
         return before, inner != bare and not self._needs_quotes(inner), after
 
     def _needs_quotes(self, text: str) -> bool:
-        special = [self.dialect.separator, "\n", "\r", *self.dialect.quote]
-        return any(character in text for character in special) or (not text and self.dialect.separator == " ")
+        return self._special.search(text) is not None or (not text and self.dialect.separator == " ")
 
     def _cell(self, new: Spelled, position: int | None) -> str:
         # A text that was copied from the file may have its guard already.
@@ -114,10 +137,8 @@ class _Editor:
             text = quote + text.replace(quote, 2 * quote) + quote
         return before + text + after
 
-    def _encoded(self, text: str) -> bytes:
-        try:
-            return text.encode(self.encoding)
-        except UnicodeEncodeError as error:
-            if self.encoding != "ascii":
-                notify(f"The file was written as UTF-8, since {self.encoding} has no {text[error.start]!r}.")
-            return text.encode("utf-8-sig")
+
+def _encoded(pieces: Iterator[str], encoding: str) -> bytes:
+    content = io.BytesIO()
+    content.writelines(codecs.iterencode(pieces, encoding))
+    return content.getvalue()
