@@ -11,7 +11,7 @@ import pytest
 
 import aitools_viz as av
 from aitools_viz.cli import main
-from aitools_viz.commands import jobs
+from aitools_viz.commands import jobs, pieces, predicting
 from aitools_viz.commands.arguments import READER_OPTIONS
 from aitools_viz.core.data.reading.options import Options
 
@@ -83,7 +83,7 @@ def test_synthesize_writes_as_the_file_does_and_keeps_its_rules(run):
 def test_predict_adds_in_blocks_what_the_model_predicts(kind, target, added, run, monkeypatch):
     table = av.read_table("in.csv")
     av.save(model := kind(n_estimators=3).fit(X := table.drop(columns=target), table[target]), "model.avz")
-    monkeypatch.setattr(jobs, "_CELLS_A_BLOCK", 80)
+    monkeypatch.setattr(predicting, "_CELLS_A_BLOCK", 80)
     out = run("predict model.avz in.csv")[0]
     assert all(new.startswith(old + ";") for old, new in zip([HEADER, *LINES], out.decode().splitlines(), strict=True))
     scored = av.read_table(io.BytesIO(out))
@@ -93,14 +93,39 @@ def test_predict_adds_in_blocks_what_the_model_predicts(kind, target, added, run
 def test_a_density_model_predicts_any_column_and_a_notice_comes_once(run, folder, monkeypatch):
     av.save(av.learn_spn(av.read_table("in.csv"), random_state=0), "model.avz")
     (folder / "new.csv").write_text("size\n" + "klein\ngroß\n" * 3 + "odd\nklein\ngroß\nodder\n", "utf-8")
-    monkeypatch.setattr(jobs, "_CELLS_A_BLOCK", 10)
+    monkeypatch.setattr(predicting, "_CELLS_A_BLOCK", 10)
     said = run("predict model.avz new.csv --target price -o scored.xlsx")[1]
     small, large = av.read_table("scored.xlsx")["predicted price"][:2]
     assert small < 50 < large and sum("lacks" in line for line in said) == 1
     assert [line for line in said if "not seen" in line] == [
-        "Note: In rows 7 to 9: Labels not seen in training count as missing: 'odd' in 'size'. "
-        "Later rows have more of this."
+        "Note: Labels not seen in training count as missing: 'odd' in 'size'. Later rows have more of this."
     ]
+
+
+QUOTED = [line.replace("K0", '"K\r\n').replace(";", '";', 1) for line in LINES]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "flags"),
+    [
+        ([HEADER, *LINES], "utf-8-sig", ""),
+        (["Loans of 2024", "", HEADER, *LINES, "", "Source: the bank"], "utf-16", ""),
+        ([HEADER, *QUOTED], "cp1252", "--encoding cp1252"),
+        (LINES, "utf-8", "--names id,size,price,loan --no-header"),
+    ],
+    ids=["plain", "title and note", "line breaks", "no header"],
+)
+def test_a_long_file_is_predicted_in_pieces_as_it_is_whole(text, encoding, flags, run, folder, monkeypatch):
+    table = av.read_table("in.csv")
+    av.save(av.DecisionTree().fit(table[["price", "loan"]], table["size"]), "model.avz")
+    (folder / "new.gz").write_bytes(gzip.compress("\r\n".join(text).encode(encoding)))
+    whole, said = run(line := f"predict model.avz new.gz {flags}")
+    monkeypatch.setattr(pieces, "BYTES_A_PIECE", 400)
+    monkeypatch.setattr(predicting, "open_table", None)
+    assert run(line) == (whole, said) and "60 rows" in said[-1]
+    (folder / "new.gz").write_bytes(content([*LINES[:40], "1;2;3;4;5;6", *LINES[40:]]))
+    with pytest.raises(SystemExit, match="Line 42 has 6 cells"):
+        run("predict model.avz new.gz")
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,12 @@ def run(job: str, arguments: list[str]) -> None:
     options = parse(job, arguments)
     try:
         # Imported here, so that --help answers at once.
-        from aitools_viz.commands import jobs
-        from aitools_viz.commands.output import Output
+        from aitools_viz.commands import jobs, predicting
+        from aitools_viz.commands.files import Output, source_of
 
         with _notices() as notices:
-            output = Output(options.output, filter(None, [jobs.source_of(options), options.model]))
-            content, summary = getattr(jobs, job)(options, output)
+            output = Output(options.output, filter(None, [source_of(options), options.model]))
+            content, summary = getattr(predicting if job == "predict" else jobs, job)(options, output)
             output.write(content)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

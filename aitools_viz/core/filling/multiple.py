@@ -20,6 +20,7 @@ from aitools_viz.core.trees.prediction import reached_nodes
 
 _ROUNDS, _LEAF = 5, 5
 _MOST_ROWS = 20_000
+_MOST_FACTORS, _ROWS_A_TERM = 4, 10
 
 
 def multiple_impute(table: Any, m: int = 20, random_state: Any = 0) -> list[Any]:
@@ -74,7 +75,7 @@ class _Chain:
             targets = shares_of(y, *extent(variable))[:, None]
         else:
             targets = indicators(y, common_labels(y, variable.size)[: variable.size - 1])
-        lines = predicted(design, light_ridge(design[: len(y)], targets))
+        lines = _lines(design, targets)
         sizes = self.terms.schema.sizes[list(related)]
         X, sizes = np.hstack([X, lines]), np.append(sizes, np.zeros(lines.shape[1], int))
         goal = y if variable.size else targets[:, 0]
@@ -94,3 +95,15 @@ class _Chain:
             is_number = isinstance(variable, ContinuousVariable)
             blocks.append(shares_of(own, *extent(variable)) if is_number else indicators(own, self.terms.labels[j]))
         return cells[which], np.column_stack(blocks)
+
+
+def _lines(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """For all the rows, a regression's predictions from the first ones. The strongest terms also enter as products."""
+    terms = terms - terms.mean(axis=0)
+    slopes = light_ridge(terms[: len(targets)], targets)
+    strongest = np.argsort(-np.abs(slopes[:-1]).sum(axis=1) * terms.std(axis=0))[:_MOST_FACTORS]
+    first, second = (strongest[own] for own in np.triu_indices(len(strongest)))
+    if len(targets) >= _ROWS_A_TERM * (terms.shape[1] + len(first)):
+        terms = np.hstack([terms, terms[:, first] * terms[:, second]])
+        slopes = light_ridge(terms[: len(targets)], targets)
+    return predicted(terms, slopes)
