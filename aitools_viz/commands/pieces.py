@@ -64,7 +64,7 @@ class Pieces:
         heading, skipped, options, known, columns = "", 0, self.options, self.known, None
         for text, is_last in self._texts():
             own = replace(options, encoding="utf-8", skip_footer=self.options.skip_footer if is_last else 0)
-            with _lines_shifted(skipped):
+            with _lines_shifted(len(_LINE_END.findall(heading)), skipped):
                 piece = open_table(io.BytesIO((heading + text).encode()), own, known)
             assert piece.layout is not None
             if columns is not None and list(piece.table) != columns:
@@ -140,12 +140,12 @@ def _breaks_in_heading(new: str, piece: TableFile) -> int:
 
 
 @contextmanager
-def _lines_shifted(skipped: int) -> Iterator[None]:
-    """The reader's messages count the lines of the whole file."""
+def _lines_shifted(above: int, skipped: int) -> Iterator[None]:
+    """The reader's messages count the lines of the whole file, in which `skipped` more follow the heading."""
 
     def shifted(message: str) -> Notice:
         text = _LINE_NUMBERS.sub(
-            lambda found: ", ".join(str(int(line) + skipped) for line in found[0].split(", ")),
+            lambda found: ", ".join(str(line + skipped * (line > above)) for line in map(int, found[0].split(", "))),
             getattr(message, "doubt", message),
         )
         return Notice(text, *getattr(message, "fixes", ()))
