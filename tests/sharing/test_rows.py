@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+from dataclasses import replace
 from types import FunctionType, ModuleType
 
 import numpy as np
@@ -23,7 +24,7 @@ from tests.sharing.support import Page
 
 SMALL = {"Tree": {"max_depth": 2}, "Forest": {"n_estimators": 2, "max_depth": 2}, "Circuit": {}, "Search": {}}
 PLAIN, WITH_ROWS = "This page, HTML", "This page with your rows, HTML"
-A_ROW = re.compile(r"PERSON|Training row \d|Row \d+(?:: [pq]\b|, a t)|>real<")
+A_ROW = re.compile(r"PERSON|Training row \d|Row \d+(?:: [pq]\b|: [\d.]+<|: weight|, a t)|>real<")
 
 
 def planted_table():
@@ -38,6 +39,12 @@ def planted_table():
 
 TABLE = planted_table()
 DATA = Data.of(Reading.of("mine.csv", TABLE.to_csv(index=False).encode(), {}))
+LABS = [(name, "kind") for name in SMALL] + [("Tree", "weight"), ("Forest", "weight"), ("Forest", None)]
+
+
+def lab_on(name, target):
+    data = Data.of(DATA.reading, replace(DATA.choices, target=target))
+    return opened(name, data, **SMALL[name])
 
 
 def rows_in(screen):
@@ -78,10 +85,10 @@ def one_screen(monkeypatch):
     monkeypatch.setattr(page, "WHOLE", recording.Limits(0, 0, 10**9, 10**9))
 
 
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize(("name", "target"), LABS)
 @pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
-def test_no_screen_of_any_lab_has_a_row_until_it_is_asked_for(name, one_screen):
-    lab, has_shown = opened(name, DATA, **SMALL[name]), False
+def test_no_screen_of_any_lab_has_a_row_until_it_is_asked_for(name, target, one_screen):
+    lab, has_shown = lab_on(name, target), False
     for _ in states(lab):
         file = lab.download(PLAIN)
         assert shown_rows(file) == [], lab.values()
@@ -89,9 +96,9 @@ def test_no_screen_of_any_lab_has_a_row_until_it_is_asked_for(name, one_screen):
     assert has_shown
 
 
-@pytest.mark.parametrize("name", SMALL)
-def test_the_page_without_rows_says_the_same_as_the_lab(name, one_screen):
-    lab = opened(name, DATA, **SMALL[name])
+@pytest.mark.parametrize(("name", "target"), LABS)
+def test_the_page_without_rows_says_the_same_as_the_lab(name, target, one_screen):
+    lab = lab_on(name, target)
     for step in (0, 1, lab.steps().last):
         lab.go(step)
         held, live = Page(lab.download(PLAIN).content), drawn(lab)
@@ -101,9 +108,9 @@ def test_the_page_without_rows_says_the_same_as_the_lab(name, one_screen):
         assert LEFT_OUT not in text(next(held.screens()))
 
 
-@pytest.mark.parametrize("name", SMALL)
-def test_nothing_that_a_view_can_reach_holds_a_row(name):
-    lab = opened(name, DATA, **SMALL[name])
+@pytest.mark.parametrize(("name", "target"), LABS)
+def test_nothing_that_a_view_can_reach_holds_a_row(name, target):
+    lab = lab_on(name, target)
     assert all(hasattr(lab_class(name), own) for own in LEARNED[name])
     drawn(lab)
     twin = Blindfold().twin(lab.space.lab)
