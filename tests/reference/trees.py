@@ -1,4 +1,4 @@
-"""Algorithms 1 and 2 in plain Python, by trying everything. A row is (values, class, weight), and a hole is NaN."""
+"""Algorithms 1 and 2 in plain Python, by trying everything. A row is (values, target, weight), and a hole is NaN."""
 
 import math
 from collections import Counter
@@ -6,10 +6,11 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.splits import constraints
-from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, SINGLE, THRESHOLD
 
 
 def tree_of(model):
@@ -34,6 +35,9 @@ def size(rows):
 
 
 def impurity(rows, criterion):
+    if criterion == "squared_error":
+        mean = sum(y * weight for _, y, weight in rows) / size(rows)
+        return sum((y - mean) ** 2 * weight for _, y, weight in rows) / size(rows)
     counts = Counter()
     for _, label, weight in rows:
         counts[label] += weight
@@ -68,6 +72,41 @@ def gains(rows, variable, labels, family, criterion, min_leaf=1):
     return [value for value in found if value is not None]
 
 
+def chance_of_holes(rows, variable, criterion):
+    """The p-value of the likelihood-ratio test of the target against being a hole. 1 with under three on a side."""
+    sides = [[row for row in rows if math.isnan(row[0][variable]) == is_hole] for is_hole in (True, False)]
+    if min(map(len, sides)) < 3:
+        return 1.0
+    worth, measure = (
+        size(rows) ** 2 / sum(w * w for _, _, w in rows),
+        criterion if criterion == "squared_error" else "entropy",
+    )
+    before, after = impurity(rows, measure), sum(size(side) / size(rows) * impurity(side, measure) for side in sides)
+    if criterion == "squared_error":
+        return stats.chi2.sf((worth - 2.5) * math.log(before / max(after, 1e-12 * before)), 1)
+    return stats.chi2.sf(2 * math.log(2) * worth * (before - after), len({y for _, y, _ in rows}) - 1)
+
+
+def gains_with_holes(rows, variable, labels, family, criterion, min_leaf=1):
+    """Over all the rows: each split with the holes on the right and on the left, and the holes alone."""
+    filled = [([math.inf if math.isnan(x[variable]) else x[variable]], y, w) for x, y, w in rows]
+    lefts = splits(rows, variable, labels, family)
+    lefts += [*(left | {math.inf} for left in lefts), {math.inf}]
+    return [value for left in lefts if (value := gain(filled, 0, left, criterion, min_leaf)) is not None]
+
+
+def density_gain(scores, labels, variable, goes_left):
+    """By other column: the share of its variance between the sides, or for labels the chi-square of a row."""
+    found = {}
+    for j in set(range(scores.shape[1])) - {variable}:
+        column = scores[:, j]
+        if len(set(column)) > 1 and labels[j]:
+            found[j] = stats.chi2_contingency(pd.crosstab(column, goes_left), correction=False).statistic / len(column)
+        elif len(set(column)) > 1:
+            found[j] = np.corrcoef(column, goes_left)[0, 1] ** 2
+    return found
+
+
 def learn(rows, criterion, max_depth):
     """Algorithm 2 on complete numeric rows. Returns each node's (variable, threshold) or None, in order of creation."""
     todo, decided = [(rows, 0)], []
@@ -84,17 +123,19 @@ def learn(rows, criterion, max_depth):
 
 
 def goes_left(tree, node, value):
+    if math.isnan(value):
+        return tree.holes[node] == LEFT_SIDE
     if tree.kind[node] == THRESHOLD:
         return value < tree.value[node]
     return value == tree.value[node] if tree.kind[node] == SINGLE else tree.subsets[int(tree.value[node] + value)]
 
 
 def predict(tree, x, node=0):
-    """Algorithm 1, following both branches at a hole."""
+    """Algorithm 1, following both branches at a hole that has no side."""
     if tree.kind[node] == LEAF:
-        return tree.counts[node] / tree.counts[node].sum()
+        return tree.moments[node, :1] if tree.is_regression else tree.counts[node] / tree.counts[node].sum()
     left, value = tree.left[node], x[tree.variable[node]]
-    if math.isnan(value):
+    if math.isnan(value) and tree.holes[node] == BOTH_SIDES:
         both = [tree.counts[child].sum() * predict(tree, x, child) for child in (left, left + 1)]
         return sum(both) / tree.counts[node].sum()
     return predict(tree, x, left if goes_left(tree, node, value) else left + 1)
@@ -112,8 +153,13 @@ def check_rows(tree, training, counts=True):
     assert sorted([*tree.left[tree.kind != LEAF], *tree.left[tree.kind != LEAF] + 1]) == list(range(1, len(tree)))
     for node in range(len(tree)):
         rows = rows_of(tree, training, node)
-        if counts:
-            assert list(tree.counts[node]) == [size(r for r in rows if r[1] == k) for k in range(tree.counts.shape[1])]
+        if counts and tree.is_regression:
+            mean = sum(y * weight for _, y, weight in rows) / size(rows)
+            expected = [size(rows), mean, impurity(rows, "squared_error")]
+            np.testing.assert_allclose([*tree.counts[node], *tree.moments[node]], expected, atol=1e-12)
+        elif counts:
+            expected = [size(r for r in rows if r[1] == k) for k in range(tree.counts.shape[1])]
+            assert np.allclose(tree.counts[node], expected, rtol=1e-12, atol=0)
         if tree.kind[node] != LEAF:
             left = tree.left[node]
             assert left > node
@@ -121,7 +167,8 @@ def check_rows(tree, training, counts=True):
             assert tree.last[left] == tree.first[left + 1]
             for place, (x, _, _) in enumerate(rows, start=tree.first[node]):
                 value = x[tree.variable[node]]
-                assert math.isnan(value) or goes_left(tree, node, value) == (place < tree.last[left])
+                is_free = math.isnan(value) and tree.holes[node] == BOTH_SIDES
+                assert is_free or goes_left(tree, node, value) == (place < tree.last[left])
 
 
 def mixed_table(seed, rows=60, classes=3, holes=0.0):

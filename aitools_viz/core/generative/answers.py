@@ -69,7 +69,7 @@ class Answers:
         joint, target = self.joint, self.joint.target
         assert target is not None
         # No leaf has mass beyond the bounds, and the nearest value within them goes the same way at every split.
-        rows = np.insert(np.clip(features, *joint.schema.bounds[:, :target]), target, np.nan, axis=1)
+        rows = np.clip(np.insert(features, target, np.nan, axis=1), *joint.schema.bounds)
         if self._is_factorised:
             return self._evaluator.means(rows, self._evaluator.predictions, "Predicting rows", always=True)
         found = self._unsmoothed.conditionals(rows, [target], self._all_or(None, rows))

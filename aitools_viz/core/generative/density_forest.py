@@ -12,7 +12,7 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import Variable
 from aitools_viz.core.generative.model import GenerativeModel
 from aitools_viz.core.reporting import collecting
-from aitools_viz.core.trees.estimators import SingleTree, TreeModel, set_fit, trees_for, with_trees
+from aitools_viz.core.trees.estimators import SingleTree, TreeModel, fit_of, set_fit, trees_for, with_trees
 from aitools_viz.core.trees.training import TrainingSet, read_training
 
 _PILOT_TREES = 16
@@ -108,4 +108,5 @@ class DensityForest(DensityMixin, _DensityGrowth, GenerativeModel):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean natural log of the rows' densities."""
+        fit_of(self).check_width(X, type(self).__name__)
         return float(np.mean(self.score_samples(X)))

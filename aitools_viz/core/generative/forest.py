@@ -1,6 +1,8 @@
 """A random forest that is also a joint distribution (Correia, Peharz and de Campos, Joints in Random Forests, 2020)."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from aitools_viz.core.generative.density_forest import DensityForest
 from aitools_viz.core.generative.model import LEAF_PARAMETERS, GenerativeModel, Model
 from aitools_viz.core.trees.classifiers import RandomForest
-from aitools_viz.core.trees.estimators import Forest, Predictor, encode_rows
+from aitools_viz.core.trees.estimators import Forest, Predictor, encode_rows, fit_of, set_fit, trees_for, with_trees
 from aitools_viz.core.trees.regressors import RandomForestRegressor, TreeRegressor
 from aitools_viz.core.trees.restoring import with_training, without_sides_for_holes
 from aitools_viz.core.wording import listing
@@ -103,6 +105,7 @@ class GenerativeForest(PredictingModel, RandomForest):
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         ccp_alpha: float = 0.0,
         holes: str = "auto",
     ):
@@ -125,6 +128,7 @@ class GenerativeForest(PredictingModel, RandomForest):
             categorical=categorical,
             random_state=random_state,
             class_weight=class_weight,
+            min_weight_fraction_leaf=min_weight_fraction_leaf,
             ccp_alpha=ccp_alpha,
             holes=holes,
         )
@@ -168,6 +172,7 @@ class GenerativeForestRegressor(PredictingModel, RandomForestRegressor):
         oob_score: bool = False,
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
+        min_weight_fraction_leaf: float = 0.0,
         ccp_alpha: float = 0.0,
         holes: str = "auto",
     ):
@@ -187,6 +192,7 @@ class GenerativeForestRegressor(PredictingModel, RandomForestRegressor):
             oob_score=oob_score,
             categorical=categorical,
             random_state=random_state,
+            min_weight_fraction_leaf=min_weight_fraction_leaf,
             ccp_alpha=ccp_alpha,
             holes=holes,
         )
@@ -205,4 +211,8 @@ def _converted(kind: type[Model], source: Predictor, parameters: dict[str, Any])
     one_tree = {} if isinstance(source, Forest) else {"n_estimators": 1, "bootstrap": False}
     model = kind(**source.get_params() | one_tree | parameters)
     model._check_parameters()
-    return model._convert(without_sides_for_holes(source))
+    fit = fit_of(source := without_sides_for_holes(source))
+    prepared = set_fit(copy(model), replace(fit, seed=fit.seed or 0))
+    return model._convert(
+        source if prepared._settings() is prepared else with_trees(prepared, list(trees_for(prepared)))
+    )

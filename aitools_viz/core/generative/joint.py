@@ -38,7 +38,7 @@ class Joint:
 
     schema: Schema
     target: int | None
-    """The position of what the trees predict, after the variables that they split on.
+    """The position of what the trees predict. A number comes after the variables that they split on.
 
     A class's distribution in a leaf is the tree's own counts, each with `alpha` added. A number's is fitted like any.
     """

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from aitools_viz.core.data.binning import BinnedVariable
+from aitools_viz.core.data.scales import Scale
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.questions.conditionals import expected, widths_of, with_hole
@@ -24,6 +25,8 @@ USUAL_SHARES = np.array([0.025, 0.975])
 _NEVER_SEEN = 7.0
 """The oddness of a value that the model does not have. No label that it has comes to more than 6."""
 _LEAST_TAIL = 2e-9
+_YARDSTICK = 1.5
+"""So many deviations on the scale, towards a cell, measure the spread in the column's own values."""
 _NUMBERS_A_BLOCK = 2**22
 
 
@@ -110,25 +113,37 @@ def _judged(schema: Schema, rows: np.ndarray, blocks: list[np.ndarray]) -> np.nd
 
 
 def _deviations(variable: ContinuousVariable, values: np.ndarray, means: np.ndarray, stds: np.ndarray) -> np.ndarray:
+    """Ranks stretch the ends of a column, and its own values a long tail. A cell is only as odd as it is in both."""
+    scale, possible = variable.scale, variable.possible
+    if scale.is_plain or possible is None:
+        return _on_scale(scale, values, means, stds)
+    # Beyond its range the scale leaps, and a new row would be far odder than the most extreme training row.
+    ends = possible.least[0], possible.greatest[-1]
+    found, centres = _on_scale(scale, np.clip(values, *ends), means, stds), np.clip(scale.value(means), *ends)
+    with np.errstate(all="ignore"):
+        reach = np.clip(scale.value(means + np.sign(values - centres) * _YARDSTICK * stds), *ends) - centres
+        in_values = np.abs(_YARDSTICK * (values - centres) / reach)
+    return np.where(scale.atom_of(values) < 0, np.fmin(found, in_values), found)
+
+
+def _on_scale(scale: Scale, values: np.ndarray, means: np.ndarray, stds: np.ndarray) -> np.ndarray:
     """An atom owns an interval of scores, and counts as lying where the conditional expects it within that."""
-    scale = variable.scale
-    if not scale.is_plain and variable.possible is not None:
-        # Beyond its range the scale leaps, and a new row would be far odder than the most extreme training row.
-        values = np.clip(values, variable.possible.least[0], variable.possible.greatest[-1])
     with np.errstate(all="ignore"):
         low, high = (np.clip(np.nan_to_num((end - means) / stds), -1e9, 1e9) for end in scale.edges(values))
     near = np.clip(0, low, high)
     if len(atoms := np.flatnonzero((high - low > 1e-6) & (np.abs(near) < 30))):
         # Φ is precise only on the left, and only the size of the answer matters.
         a, b = np.where(low[atoms] > 0, [-high[atoms], -low[atoms]], [low[atoms], high[atoms]])
-        near[atoms] = (stats.norm.pdf(a) - stats.norm.pdf(b)) / (special.ndtr(b) - special.ndtr(a))
+        near[atoms] = (
+            (np.exp(-a * a / 2) - np.exp(-b * b / 2)) / np.sqrt(2 * np.pi) / (special.ndtr(b) - special.ndtr(a))
+        )
     return np.abs(near)
 
 
 def _remoteness(variable: Variable, values: np.ndarray) -> Any:
     """What ranks and bins hide: a value that a wide gap parts from the body of its column, such as a slipped comma.
 
-    Each gap beyond the outer 5% of the column adds log(1 + r²), where r is its length over that of the body before it.
+    Each gap beyond the outer 5% of the column that is r > 1 times as long as the body before it adds 2·ln r.
     """
     if isinstance(variable, BinnedVariable):
         share, which = np.modf(np.array([0.05, 0.25, 0.75, 0.95]) * variable.size)
@@ -155,8 +170,7 @@ def _gaps_below(values: np.ndarray, least: np.ndarray, greatest: np.ndarray, bas
     ends, following, found = greatest[is_outer], np.append(least[1:], np.inf)[is_outer], np.zeros(len(values))
     if len(ends) and len(far := np.flatnonzero(values > ends[0])):
         last = ends.searchsorted(values[far]) - 1
-        before = np.append(0, np.cumsum(2 * np.log(np.hypot(1, (following - ends) / (ends - base)))))[last]
-        found[far] = before + 2 * np.log(
-            np.hypot(1, (np.minimum(values[far], following[last]) - ends[last]) / (ends[last] - base))
-        )
+        before = np.append(0, np.cumsum(np.log(np.maximum((following - ends) / (ends - base), 1))))[last]
+        own = (np.minimum(values[far], following[last]) - ends[last]) / (ends[last] - base)
+        found[far] = 2 * (before + np.log(np.maximum(own, 1)))
     return found

@@ -24,7 +24,13 @@ from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, LEFT_SIDE, RIGHT_SIDE,
 _FILE_SPLITS = np.array([LEAF, THRESHOLD, SINGLE, SUBSET], np.int8)
 """The split that each code of the format stands for. New ones go at the end."""
 _FILE_HOLES = np.array([BOTH_SIDES, LEFT_SIDE, RIGHT_SIDE], np.int8)
-_BEFORE_VERSION_2 = {"numbers": "normal", "class_weight": None, "ccp_alpha": 0.0, "holes": "random"}
+_BEFORE_VERSION_2 = {
+    "numbers": "normal",
+    "class_weight": None,
+    "min_weight_fraction_leaf": 0.0,
+    "ccp_alpha": 0.0,
+    "holes": "random",
+}
 
 
 def _check_parameters(model: TreeModel) -> None:

@@ -81,6 +81,7 @@ class DecisionTree(TreeClassifier, SingleTree):
         min_misclassification: float = 0.0,
         categorical: Iterable[Hashable] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         ccp_alpha: float = 0.0,
         holes: str = "auto",
     ):
@@ -95,6 +96,7 @@ class DecisionTree(TreeClassifier, SingleTree):
         self.min_misclassification = min_misclassification
         self.categorical = categorical
         self.class_weight = class_weight
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.ccp_alpha = ccp_alpha
         self.holes = holes
 
@@ -132,6 +134,7 @@ class RandomForest(TreeClassifier, Forest):
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         ccp_alpha: float = 0.0,
         holes: str = "auto",
     ):
@@ -152,6 +155,7 @@ class RandomForest(TreeClassifier, Forest):
         self.categorical = categorical
         self.random_state = random_state
         self.class_weight = class_weight
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.ccp_alpha = ccp_alpha
         self.holes = holes
 

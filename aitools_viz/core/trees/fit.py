@@ -52,17 +52,21 @@ class Fit:
     def with_trees(self, trees: Sequence[Tree]) -> "Fit":
         return replace(self, trees=tuple(trees))
 
-    def read_rows(self, X: Any, model_name: str) -> np.ndarray:
-        """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
-        names, table = self.schema.names, as_table(X := to_pandas(X))
-        if not isinstance(X, pd.DataFrame) and table.shape[1] != len(columns := self.schema.columns):
+    def check_width(self, X: Any, model_name: str) -> None:
+        """An array must have all the columns."""
+        width, columns = as_table(X := to_pandas(X)).shape[1], self.schema.columns
+        if not isinstance(X, pd.DataFrame) and width != len(columns):
             raise ValueError(
-                f"X has {table.shape[1]} features, but {model_name} is expecting {len(columns)} features "
+                f"X has {width} features, but {model_name} is expecting {len(columns)} features "
                 f"as input: {listing(columns)}."
             )
+
+    def read_rows(self, X: Any, model_name: str) -> np.ndarray:
+        """The encoded rows, perhaps as a view. A DataFrame's columns are matched by name, where the model has any."""
+        self.check_width(X := to_pandas(X), model_name)
         table = self.schema.align(X, [] if self.predicted is None else [self.predicted.name])
         given = set(table.columns.tolist())
-        if absent := [name for name in names if name not in given]:
+        if absent := [name for name in self.schema.names if name not in given]:
             notify(f"Columns that X lacks count as missing: {listing(absent)}.")
         return encode_features(self.schema, table)
 

@@ -39,7 +39,13 @@ def leaf_range(plan: Plan) -> tuple[float, float]:
     columns, rules, y, rows = plan.columns, plan.rules, plan.target.classes, distinct_rows(plan)
     kinds_of_row = np.log2(np.maximum(columns.about["levels"] + columns.about["has_holes"], 1)).sum()
     most = max(min(rows / rules.min_leaf, 2 ** min(rules.max_depth, kinds_of_row, 62)), 1)
-    if rules.min_decrease or rules.min_misclassification or rules.min_split > 2 or plan.ccp_alpha:
+    if (
+        rules.min_decrease
+        or rules.min_misclassification
+        or rules.min_split > 2
+        or rules.min_weight_share
+        or plan.ccp_alpha
+    ):
         return 1, most
     classes = (1 - (1 - rows / len(y)) ** np.bincount(y)).sum()
     is_free = rules.max_depth >= len(y)

@@ -7,7 +7,7 @@ import numpy as np
 
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import track
-from aitools_viz.core.trees.kernels import loop
+from aitools_viz.core.trees.kernels import counting, loop
 from aitools_viz.core.trees.kernels.records import (
     CLASS_SHIFT,
     FORCED,
@@ -36,18 +36,18 @@ class Growth:
 
     def __init__(self, columns: Columns, rules: Rules, target: Target, weights: np.ndarray, seed: int):
         self.columns, self.rules, self.target = columns, rules, target
-        rows, self._is_counted = np.flatnonzero(weights > 0), target.can_count(weights)
+        self.scorer = target.scorer(columns, weights, rules.min_weight_share)
+        rows, self._is_counted = np.flatnonzero(weights > 0), isinstance(self.scorer, counting.Scorer)
         self.entries = rows << ROW_SHIFT
         if self._is_counted:
             self.entries |= target.classes[rows] << CLASS_SHIFT | weights[rows]
         self._weight_type = np.int32 if weights.dtype.kind == "i" else np.float64
-        self.nodes = np.array([(seed, 0.0, -1, -1, 0, len(rows), 0, 0, 2**31 - 1, LEAF, TODO, BOTH_SIDES)], NODE)
+        self.nodes = np.array([(seed, 0.0, 0, -1, -1, 0, len(rows), 0, 0, 2**31 - 1, LEAF, TODO, BOTH_SIDES)], NODE)
         self.counts, self.moments = (own[np.newaxis] for own in target.summary(rows, weights[rows]))
         self.subsets = np.empty(0, dtype=bool)
         self.size, self.used, self.steps = 1, 0, 0
         # While a subset is chosen, the holes have a flag too.
         self.most_flags = int((columns.about["levels"] * columns.about["is_label"]).max()) + 1
-        self.scorer = target.scorer(columns, weights)
 
     def chunks(self, start: int = 0, last_step: int = ALL_STEPS, depth_first: bool = False) -> Iterator[int]:
         """Handle the waiting nodes from `start` on, by default in order, pausing now and then to yield the size."""
@@ -105,7 +105,7 @@ class Growth:
     def search(self, node: int, pool: np.ndarray) -> tuple[float, int, tuple[int, int, int], int]:
         """The last four results of `find_split` among a pool of variables. The tree does not change."""
         summary, flags = (
-            (self.counts[node], self.moments[node], self.nodes["seed"][node]),
+            (self.counts[node], self.moments[node], self.nodes[node]),
             np.empty(self.most_flags, bool),
         )
         return find_split(self.columns, self.rules, self.scorer, self.entries_of(node), summary, pool, flags, False)[2:]

@@ -18,6 +18,7 @@ _UNLESS_GIVEN = {
     "holes": "random",
     "min_samples_split": 2,
     "min_misclassification": 0,
+    "min_weight_fraction_leaf": 0,
     "min_impurity_decrease": 1e-12,
 }
 """For a model without these parameters. A density tree makes no split that tells nothing of the other columns."""
@@ -40,6 +41,7 @@ def growth_rules(model: Any, rows: int, features: int) -> Rules:
         min_leaf=min_leaf,
         min_misclassification=non_negative("min_misclassification", given["min_misclassification"], most=1),
         min_decrease=non_negative("min_impurity_decrease", given["min_impurity_decrease"]),
+        min_weight_share=non_negative("min_weight_fraction_leaf", given["min_weight_fraction_leaf"], most=0.5),
         directs_holes=given["holes"] == "auto" and model._may_direct_holes,
     )
 

@@ -69,6 +69,7 @@ class DecisionTreeRegressor(TreeRegressor, SingleTree):
         min_samples_split: float = 2,
         min_impurity_decrease: float = 0.0,
         categorical: Iterable[Hashable] | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         ccp_alpha: float = 0.0,
         holes: str = "auto",
     ):
@@ -81,6 +82,7 @@ class DecisionTreeRegressor(TreeRegressor, SingleTree):
         self.min_samples_split = min_samples_split
         self.min_impurity_decrease = min_impurity_decrease
         self.categorical = categorical
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.ccp_alpha = ccp_alpha
         self.holes = holes
 
@@ -112,6 +114,7 @@ class RandomForestRegressor(TreeRegressor, Forest):
         oob_score: bool = False,
         categorical: Iterable[Hashable] | None = None,
         random_state: Any = None,
+        min_weight_fraction_leaf: float = 0.0,
         ccp_alpha: float = 0.0,
         holes: str = "auto",
     ):
@@ -129,6 +132,7 @@ class RandomForestRegressor(TreeRegressor, Forest):
         self.min_impurity_decrease = min_impurity_decrease
         self.categorical = categorical
         self.random_state = random_state
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.ccp_alpha = ccp_alpha
         self.holes = holes
 

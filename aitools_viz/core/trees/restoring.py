@@ -20,6 +20,7 @@ from aitools_viz.core.trees.placing import (
     leaf_of_each_row,
     random_leaves,
     recounted,
+    summed_from_leaves,
 )
 from aitools_viz.core.trees.prediction import reached_nodes
 from aitools_viz.core.trees.splits import Split, split_at
@@ -27,6 +28,9 @@ from aitools_viz.core.trees.training import TrainingSet
 from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree, node_predictions, of_nodes, same_tree
 from aitools_viz.core.trees.weights import with_class_weights
 from aitools_viz.core.wording import listing
+
+_FEW_STRAYS = 0.01
+"""The share of the trees' rows that chance may put in branches of holes alone."""
 
 
 def with_training(model: Any, X: Any, y: Any, categorical: Iterable[Hashable] | None = None) -> Predictor:
@@ -93,19 +97,27 @@ def without_sides_for_holes(model: Model) -> Model:
     tested = np.unique(np.concatenate([tree.variable[tree.holes != BOTH_SIDES] for tree in fit.trees]))
     if not len(tested):
         return model
-    assert isinstance(model, Predictor) and fit.training is not None
+    training = fit.training
+    assert isinstance(model, Predictor) and training is not None
     plain, rng = copy(model).set_params(holes="random"), np.random.default_rng(0)
+    parts = [_undirected(tree, fit.schema) for tree in fit.trees]
+    if sum(len(strays) for _, strays, _ in parts) <= _FEW_STRAYS * sum(len(tree.rows) for tree in fit.trees):
+        return with_trees(plain, [tree for tree, _, _ in parts])
     if _grows_again(model):
         trees, fate = _grown(plain), "the trees are grown again with holes='random'"
     else:
-        trees = [_undirected(tree, fit.schema, fit.training, rng) for tree in fit.trees]
-        fate = "its splits forget their sides for holes, and a branch of holes alone joins its sibling"
+        trees = [_with_strays(whole, *own, training, rng) for whole, own in zip(fit.trees, parts, strict=True)]
+        fate = "a branch of holes alone joins its sibling"
     names = listing([fit.schema.names[j] for j in tested])
     notify(f"The holes in {names} predict {fit.target.name!r}. A generative model sums holes out, so {fate}.")
     return with_trees(plain, trees)
 
 
-def _undirected(tree: Tree, schema: Schema, training: TrainingSet, rng: np.random.Generator) -> Tree:
+def _undirected(tree: Tree, schema: Schema) -> tuple[Tree, np.ndarray, np.ndarray]:
+    """The tree without its sides for holes and its branches of holes alone, which predicts complete rows as before.
+
+    Also the places in `tree.rows` of those branches' rows, and for each the node that took its branch's place.
+    """
     stand_in, host = np.arange(len(tree)), np.zeros(len(tree.rows), np.int64)
     for node in np.flatnonzero(tree.holes != BOTH_SIDES)[::-1].tolist():
         if split_at(tree, schema, node) == Split.of_holes(schema, tree.variable[node]):
@@ -119,6 +131,14 @@ def _undirected(tree: Tree, schema: Schema, training: TrainingSet, rng: np.rando
     smaller = replace(smaller, holes=np.full_like(smaller.holes, BOTH_SIDES))
     new_id = np.zeros(len(tree), np.int32)
     new_id[nodes] = np.arange(len(nodes))
-    starts = new_id[np.where(host > 0, host, leaf_of_each_row(tree))]
-    leaves = random_leaves(smaller, training.X[tree.rows], rng, starts)
-    return recounted(holding(smaller, tree.rows, tree.weights, leaves), training.y)
+    kept, strays = host == 0, np.flatnonzero(host)
+    smaller = holding(smaller, tree.rows[kept], tree.weights[kept], new_id[leaf_of_each_row(tree)[kept]])
+    return summed_from_leaves(smaller), strays, new_id[host[strays]]
+
+
+def _with_strays(
+    whole: Tree, tree: Tree, strays: np.ndarray, hosts: np.ndarray, training: TrainingSet, rng: np.random.Generator
+) -> Tree:
+    leaves = np.append(leaf_of_each_row(tree), random_leaves(tree, training.X[whole.rows[strays]], rng, hosts))
+    rows, weights = np.append(tree.rows, whole.rows[strays]), np.append(tree.weights, whole.weights[strays])
+    return recounted(holding(tree, rows, weights, leaves), training.y)

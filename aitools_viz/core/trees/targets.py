@@ -66,21 +66,21 @@ class Target:
         shift = np.average(gaps, weights=weights)
         return counts, np.array([self.values[rows[0], 0] + shift, np.average((gaps - shift) ** 2, weights=weights)])
 
-    def can_count(self, weights: np.ndarray) -> bool:
+    def _can_count(self, weights: np.ndarray) -> bool:
         """Whether the scorer of whole counts can take a tree with this weight for each row."""
         is_small = weights.dtype.kind == "i" and weights.max() <= WEIGHT_MASK and weights.sum() <= len(weights)
         return self.has_classes and bool(is_small)
 
-    def scorer(self, columns: Columns, weights: np.ndarray) -> Any:
+    def scorer(self, columns: Columns, weights: np.ndarray, min_weight_share: float) -> Any:
         """The working space for one tree."""
         rows, levels = int(np.count_nonzero(weights)), int(columns.about["levels"].max())
         groups = np.empty((4, rows + 1), dtype=np.uint32)
         groups[NATURAL] = np.arange(rows + 1)
         shared = groups, np.empty(max(2 * rows, 2**EXHAUSTIVE_LABELS)), np.zeros((3, levels // 64 + 1), np.int64)
         width = int(self.labels[0])
-        if not (is_counted := self.can_count(weights)):
-            own = self.labels.clip(1, summing.MOST_LABELS if self.criterion == DENSITY else None).sum()
-            width = summing.FIRST_SUM + int(own)
+        if not (is_counted := self._can_count(weights) and not min_weight_share):
+            sums = self.labels.clip(1, summing.MOST_LABELS if self.criterion == DENSITY else None).sum()
+            width = summing.FIRST_SUM + int(sums)
             width = min(width, summing.DENSITY_WIDTH) if self.criterion == DENSITY else width
         cells = min(levels + 1, rows) * width
         require_room(8 * cells, f"Comparing splits among {self.labels[0]:,} classes", FEWER_CLASSES)
@@ -89,9 +89,8 @@ class Target:
         terms, order = np.empty(rows * (width if self.criterion == DENSITY else 2)), np.empty_like(self.labels)
         # A cluster's worker may be handed arrays that are read-only, for which the kernels would be compiled again.
         values, labels, weights = (np.require(own, None, ["C", "W"]) for own in (self.values, self.labels, weights))
-        return summing.Scorer(
-            np.empty(cells), np.zeros((4, width)), *shared, terms, values, labels, weights.astype(np.float64), order
-        )
+        own = terms, values, labels, weights.astype(np.float64), order, float(min_weight_share * weights.sum())
+        return summing.Scorer(np.empty(cells), np.zeros((4, width)), *shared, *own)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.reporting import listening
 from aitools_viz.core.trees.estimators import fit_of
 from aitools_viz.core.trees.tree import LEAF
+from tests.core.trees.test_estimators import excused
 from tests.reference.circuits import assert_exact, mass
 from tests.reference.leaves import tree_posterior
 
@@ -100,9 +101,10 @@ def test_conditional_samples_match_the_posterior(small):
     assert set(rows["bird"]) == {"owl", "crow"}
 
 
-def test_imputation_is_the_conditional_mean(small):
-    filled = small.impute(pd.DataFrame({"wing": [np.nan], "nest": "cup"}))
-    assert filled["wing"][0] == pytest.approx(small.query("wing", {"nest": "cup"}).mean)
+def test_imputation_averages_the_trees_conditional_means(small):
+    filled = pickle.loads(pickle.dumps(small)).impute(pd.DataFrame({"wing": [np.nan], "nest": "cup"}))
+    own = [tree_circuit(small, index).query("wing", {"nest": "cup"}).mean for index in range(2)]
+    assert filled["wing"][0] == pytest.approx(np.mean(own))
 
 
 @pytest.mark.parametrize(("leaves", "family", "holes"), VARIANTS)
@@ -117,7 +119,8 @@ def test_learnspn_leaves_hold_sums_and_capture_what_factorised_leaves_cannot():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 400), columns=["a", "b"])
     flat, deep = (
-        GenerativeForest(leaves, n_estimators=2).fit(X, ["one"] * 400) for leaves in ("factorized", "learnspn")
+        GenerativeForest(leaves, n_estimators=2, max_depth=0).fit(X, ["one"] * 400)
+        for leaves in ("factorized", "learnspn")
     )
     assert abs(flat.sample(2000, random_state=0)[["a", "b"]].corr().iloc[0, 1]) < 0.1
     assert deep.sample(2000, random_state=0)[["a", "b"]].corr().iloc[0, 1] > 0.75
@@ -158,7 +161,7 @@ def test_on_complete_rows_it_predicts_what_its_forest_predicts(seed, holes, fami
     X, y = birds(seed=seed, holes=holes)
     parameters = {"n_estimators": 5, "split_family": family, "random_state": seed}
     new = birds(seed=seed + 1)[0].query("nest in @X.nest").assign(eggs=lambda table: table["eggs"] * 3 - 4)
-    expected = RandomForest(**parameters).fit(X, y).predict_proba(new)
+    expected = RandomForest(holes="random", **parameters).fit(X, y).predict_proba(new)
     assert GenerativeForest(**parameters).fit(X, y).predict_proba(new) == pytest.approx(expected, abs=1e-12)
 
 
@@ -281,7 +284,7 @@ def test_threads_and_pickling_change_no_answer():
     one, two = (GenerativeForest("learnspn", n_estimators=4, n_jobs=n, random_state=0).fit(X, y) for n in (1, 2))
     two = pickle.loads(pickle.dumps(two))
     assert one.sample(20_000, random_state=0).equals(two.sample(20_000, random_state=0))
-    many = pd.concat([X] * 10)
+    many = pd.concat([birds(seed=1, holes=0.2)[0].dropna(subset="wing")] * 10)
     assert one.impute(many, "draw", random_state=0).equals(two.impute(many, "draw", random_state=0))
 
 
@@ -322,7 +325,9 @@ def test_long_work_can_be_cancelled(model):
 
 
 def test_it_is_a_scikit_learn_classifier():
-    check_estimator(GenerativeForest(n_estimators=3, n_jobs=1), on_skip=None)
+    check_estimator(
+        model := GenerativeForest(n_estimators=3, n_jobs=1), on_skip=None, expected_failed_checks=excused(model)
+    )
     assert 0.4 < GenerativeForest(n_estimators=30, oob_score=True, random_state=0).fit(*birds()).oob_score_ < 1
 
 
@@ -341,13 +346,15 @@ def test_learnspn_leaves_that_are_pure_or_small_vote_by_their_raw_counts(holes):
     model = GenerativeForest("learnspn", alpha=1, **parameters).fit(X, y)
     assert (arrays_of(model.to_circuit()).kind == kinds.SUM).sum() > 1
     rows = pd.concat([birds(30, seed=1)[0], X.head(30).dropna(), X.head(1).assign(wing=1e300, nest="cup", eggs=2)])
-    assert model.predict_proba(rows) == pytest.approx(RandomForest(**parameters).fit(X, y).predict_proba(rows))
+    assert model.predict_proba(rows) == pytest.approx(
+        RandomForest(holes="random", **parameters).fit(X, y).predict_proba(rows)
+    )
 
 
 @pytest.mark.parametrize("rows", [29, 30])
 def test_only_a_leaf_of_30_rows_is_learned(rows):
     X = np.arange(rows)[:, None] * [1.0, 2.0]
-    forest = GenerativeForest("learnspn", n_estimators=1, bootstrap=False).fit(X, ["a"] * rows)
+    forest = GenerativeForest("learnspn", n_estimators=1, bootstrap=False, max_depth=0).fit(X, np.arange(rows) == 0)
     kinds = [kind for _, kind in av.to_networkx(forest).nodes(data="kind")]
     assert (kinds.count("Sum") > 1) == (rows == 30)
 

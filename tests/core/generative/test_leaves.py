@@ -169,9 +169,7 @@ def test_the_class_can_stand_anywhere(learn):
         rows = np.insert(fit.training.X, target, fit.training.y, axis=1)
         bare = Joint(with_scales(Schema(tuple(variables)), rows, "auto"), target, 0.01, fit.trees)
         own = Answers(with_leaves(bare, rows, Smoothing.of(2, 0.01), learn, 0, 1), 1)
-        answers.append(
-            [*own.circuit.log_likelihood(X.assign(bird=y)), *own.class_probabilities(fit.training.X).ravel()]
-        )
+        answers.append([*own.circuit.log_likelihood(X.assign(bird=y)), *own.predictions(fit.training.X).ravel()])
     assert answers[0] == pytest.approx(answers[2]) and answers[1] == pytest.approx(answers[2])
 
 
@@ -181,7 +179,9 @@ def test_the_evaluator_and_the_circuit_agree_on_every_column():
     answers, rows = Answers(replace(joint), 1), joint.schema.encode(X)
     for j in range(4):
         own = rows[np.isnan(rows[:, j])]
-        assert answers.conditionals(own, [j]) == pytest.approx(answers.circuit._conditionals(own, [j]))
+        assert answers.conditionals(own, [j], np.ones((len(own), 6), bool)) == pytest.approx(
+            answers.circuit._engine.conditionals(own, [j], np.ones((len(own), 6), bool))
+        )
 
 
 def test_draws_are_those_of_algorithm_6():

@@ -65,6 +65,7 @@ def test_no_parameter_is_left_at_its_default():
         **{"min_samples_leaf": 0.1, "min_samples_split": 3, "min_impurity_decrease": 1e-9, "bootstrap": False},
         **{"min_misclassification": 0.01, "max_samples": 30, "stratify": True, "oob_score": True},
         **{"categorical": (0,), "random_state": 2**70, "numbers": "ranks"},
+        **{"class_weight": {0: 2.5}, "min_weight_fraction_leaf": 0.01, "ccp_alpha": 1e-3, "holes": "random"},
     }
     assert changed.keys() == av.GenerativeForest().get_params().keys()
     back = loaded(saved(av.GenerativeForest(**changed).fit(X, y))).get_params()

@@ -27,12 +27,27 @@ BOTH = pytest.mark.parametrize(
 )
 
 
+def excused(model):
+    """As scikit-learn excuses its own forests."""
+    return (
+        {"check_sample_weight_equivalence_on_dense_data": "rows are sampled"} if hasattr(model, "n_estimators") else {}
+    )
+
+
 def same_forest(one, other):
     return all(same_tree(*pair) for pair in zip(fit_of(one).trees, fit_of(other).trees, strict=True))
 
 
 @pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
-@parametrize_with_checks([av.DecisionTree(), av.RandomForest(5, n_jobs=1)])
+@parametrize_with_checks(
+    [
+        av.DecisionTree(),
+        av.RandomForest(5, n_jobs=1),
+        av.DecisionTreeRegressor(),
+        av.RandomForestRegressor(5, n_jobs=1),
+    ],
+    expected_failed_checks=excused,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -89,12 +104,19 @@ def test_any_number_of_jobs_gives_the_same_forest_and_answers():
 
 def test_the_same_forest_grows_on_a_dask_cluster():
     distributed = pytest.importorskip("distributed")
-    expected = av.RandomForest(8, random_state=0).fit(X, y)
-    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    jobs = [
+        (av.RandomForest(8, random_state=0), y),
+        (av.GenerativeForestRegressor(n_estimators=4, random_state=0), y.str[1:].astype(float)),
+        (av.DensityForest(4, random_state=0), None),
+    ]
+    cluster = distributed.LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=None, host="127.0.0.1")
     with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
-        forest = av.RandomForest(8, random_state=0).fit(X, y)
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
-    assert same_forest(forest, expected)
+        forests, tasks = [], [0]
+        for model, target in jobs:
+            forests.append(clone(model).fit(X, target))
+            tasks.append(sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()))
+    assert (np.diff(tasks) > 0).all()
+    assert all(same_forest(forest, model.fit(X, target)) for forest, (model, target) in zip(forests, jobs, strict=True))
 
 
 @pytest.mark.parametrize("stratify", [False, True])
@@ -242,6 +264,11 @@ def test_bad_tables_are_refused_by_name(model):
         {"bootstrap": "no"},
         {"random_state": -1},
         {"categorical": "few"},
+        {"holes": "left"},
+        {"ccp_alpha": -1},
+        {"min_weight_fraction_leaf": 0.6},
+        {"class_weight": "even"},
+        {"class_weight": {"c0": 2}},
     ],
 )
 def test_bad_parameters_are_refused_by_name(parameters):

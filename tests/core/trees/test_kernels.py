@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 import aitools_viz as av
@@ -16,21 +17,28 @@ from tests.reference import trees as reference
 
 
 @pytest.mark.parametrize("family", SPLIT_FAMILIES)
-@pytest.mark.parametrize("criterion", CLASS_CRITERIA)
-@settings(max_examples=8)
+@pytest.mark.parametrize("criterion", [*CLASS_CRITERIA, "squared_error"])
+@settings(max_examples=6)
 @given(
     seed=st.integers(0, 1000),
     classes=st.sampled_from([2, 4]),
     holes=st.sampled_from([0, 0.25]),
     min_leaf=st.sampled_from([1, 4]),
     max_features=st.sampled_from([None, 2]),
+    is_weighted=st.booleans(),
 )
-def test_every_node_has_the_best_gain(criterion, family, seed, classes, holes, min_leaf, max_features):
-    X, y = reference.mixed_table(seed, 50, classes, holes)
+def test_every_node_has_the_best_gain(criterion, family, seed, classes, holes, min_leaf, max_features, is_weighted):
+    (X, y), rng = reference.mixed_table(seed, 50, classes, holes), np.random.default_rng(seed)
     # Two values, or one and holes, take a path of their own in a node of two classes.
     X["flag"], X["rare"] = (X["real"] > 1).astype(float), np.where(X["whole"] > 3, 2.5, np.nan)
-    parameters = {"criterion": criterion, "split_family": family, "max_features": max_features}
-    forest = av.RandomForest(1, min_samples_leaf=min_leaf, n_jobs=1, random_state=seed, **parameters).fit(X, y)
+    kind = av.RandomForestRegressor if criterion == "squared_error" else av.RandomForest
+    y = y.str[1:].astype(int) + rng.normal(size=50).round(1) if criterion == "squared_error" else y
+    forest = kind(
+        1, max_features, 1, criterion=criterion, split_family=family, min_samples_leaf=min_leaf, holes="random"
+    )
+    forest.set_params(bootstrap=not is_weighted, random_state=seed).fit(
+        X, y, rng.lognormal(size=50) if is_weighted else None
+    )
 
     grower, fit = replay(forest), fit_of(forest)
     tree, training, sizes = fit.tree, fit.training, fit.schema.sizes
@@ -53,6 +61,75 @@ def test_every_node_has_the_best_gain(criterion, family, seed, classes, holes, m
             assert step.gain == pytest.approx(max(sampled), abs=1e-10)
             if family != "threshold-subset":
                 assert step.ties == sum(gain > max(sampled) - 1e-10 for gain in sampled) - 1
+
+
+@pytest.mark.parametrize("family", ["threshold", "threshold-single", "threshold-subset"])
+@pytest.mark.parametrize(("criterion", "classes"), [("gini", 2), ("entropy", 3), ("squared_error", 3)])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_holes_that_predict_are_tried_on_each_side_and_alone(criterion, classes, family, is_weighted):
+    (X, y), rng = reference.mixed_table(5, 90, classes), np.random.default_rng(0)
+    codes = y.str[1:].astype(int).to_numpy()
+    X = X.mask(rng.random(X.shape) < np.where(codes[:, None] == [0, 1, 0, 1], [0.7, 0.6, 0.2, 0.7], 0.1))
+    y, weights = codes + rng.normal(0, 0.3, 90) if criterion == "squared_error" else y, rng.uniform(1, 2, 90)
+    grower = av.grow_tree(
+        X,
+        y,
+        sample_weight=weights if is_weighted else None,
+        criterion=criterion,
+        split_family=family,
+        max_depth=2,
+        random_state=0,
+    )
+    fit, verdicts = fit_of(grower.finish()), set()
+    reference.check_rows(fit.tree, fit.training)
+    for node in np.flatnonzero(fit.tree.kind != LEAF):
+        rows = reference.rows_of(fit.tree, fit.training, node)
+        for j, candidates in enumerate(grower.candidates(node)):
+            chance, is_directed = reference.chance_of_holes(rows, j, criterion), bool(candidates.holes.any())
+            # The kernel's quantile is an approximation.
+            level = 0 if node and j == fit.tree.variable[0] and not fit.tree.holes[0] else 5e-4 if node else 1e-3
+            assert is_directed == (chance < level) or level / 2 < chance < 2 * level
+            verdicts.add(is_directed)
+            gains = (reference.gains_with_holes if is_directed else reference.gains)(
+                rows, j, fit.schema.sizes[j], family, criterion
+            )
+            assert candidates.gain == pytest.approx(max(gains, default=None), abs=1e-10)
+            for index in range(0, len(candidates.gains) * is_directed * (node == 0), 11):
+                forced = av.grow_tree(X, y, sample_weight=fit.training.weights, criterion=criterion).step(
+                    0, candidates.split_of(index)
+                )
+                assert forced.gain == pytest.approx(candidates.gains[index], abs=1e-10)
+    assert verdicts == {False, True}
+
+
+def test_a_density_split_makes_the_other_columns_most_alike():
+    table, kind = reference.mixed_table(0, 80)
+    table = table.assign(kind=kind, flag=table.real > 1)
+    forest = av.DensityForest(1, max_features=None, max_samples=1.0, random_state=0).fit(table)
+    fit, grower = fit_of(forest), replay(forest)
+    tree, X, sizes = fit.tree, fit.training.X, fit.schema.sizes
+    scores = np.where(sizes > 0, X, stats.norm.ppf((stats.rankdata(X, axis=0) - 0.5) / 80))
+    assert (tree.last - tree.first).min() >= 5 and len(tree) > 15
+    for step in [step for step in grower.history if step.split][::3]:
+        held, rows = (
+            tree.rows[tree.first[step.node] : tree.last[step.node]],
+            reference.rows_of(tree, fit.training, step.node),
+        )
+        expected = reference.density_gain(
+            scores[held], sizes, step.split.variable, step.split.goes_left(X[held, step.split.variable])
+        )
+        assert dict(step.alike) == pytest.approx(expected) and step.gain == pytest.approx(sum(expected.values()))
+        for j in 1, 2:
+            sides = [
+                np.isin(X[held, j], list(left)) for left in reference.splits(rows, j, sizes[j], "threshold-subset")
+            ]
+            gains = [
+                sum(reference.density_gain(scores[held], sizes, j, own).values())
+                for own in sides
+                if 5 <= own.sum() <= len(own) - 5
+            ]
+            assert grower.candidates(step.node)[j].gain == pytest.approx(max(gains, default=None))
+        assert step.gain == pytest.approx(max(own.gain or 0 for own in grower.candidates(step.node)))
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
@@ -113,7 +190,7 @@ def test_each_family_has_its_kinds(family, kinds):
 
 def test_holes_go_to_the_sides_in_proportion():
     X = np.r_[np.full(1000, 2.0), np.full(3000, 5.0), np.full(4000, np.nan)][:, None]
-    left, right = av.grow_tree(X, X[:, 0] == 2, random_state=0).step().holes
+    left, right = av.grow_tree(X, X[:, 0] == 2, holes="random", random_state=0).step().holes
     assert left + right == 4000 and abs(left - 1000) < 100
 
 

@@ -20,6 +20,7 @@ from aitools_viz.core.trees.kernels.records import (
     TODO,
     Columns,
     Rules,
+    integer,
     kernel,
     mix,
     rank_of,
@@ -65,7 +66,7 @@ def divide(columns: Columns, criterion: int, s: Any, arrays: Any, flags: Any, pa
         child.first = node.first + side * lefts
         child.last = node.last if side else node.first + lefts
         child.kind, child.status, child.variable, child.left, child.value = LEAF, TODO, -1, -1, 0.0
-        child.holes = BOTH_SIDES
+        child.holes, child.scattered = BOTH_SIDES, node.scattered | integer(is_random) << (node.variable & 63)
     scorers.tally(s, criterion, entries, nodes, counts, moments, parent)
 
 
@@ -119,7 +120,7 @@ def grow(
             own, flags = entries[node.first : node.last], subsets[used:]
             for j in range(len(pool)):
                 pool[j] = j
-            summary = counts[parent], moments[parent], node.seed
+            summary = counts[parent], moments[parent], node
             variable, (kind, cut, side), gain, _, _, _ = find_split(
                 columns, rules, s, own, summary, pool, flags, np.bool_(True)
             )

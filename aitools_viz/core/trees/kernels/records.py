@@ -30,8 +30,9 @@ WORDS, SUMMARY, BEFORE = range(3)
 # `sums`: the cells of the whole node, of the rows that are being divided, and of a left side; then the scorer's own.
 WHOLE, TOTAL, LEFT, OWN = range(4)
 
+# A node's `scattered` has the bit variable % 64 for each variable whose holes an ancestor sent to random sides.
 NODE = np.dtype(
-    [("seed", "u8"), ("value", "f8")]
+    [("seed", "u8"), ("value", "f8"), ("scattered", "i8")]
     + [(name, "i4") for name in ("variable", "left", "first", "last", "depth", "step", "after")]
     + [("kind", "i1"), ("status", "i1"), ("holes", "i1")],
     align=True,
@@ -62,6 +63,7 @@ class Rules(NamedTuple):
     min_leaf: int
     min_misclassification: float
     min_decrease: float
+    min_weight_share: float
     directs_holes: bool
 
 

@@ -42,17 +42,18 @@ _called: Any = njit(**OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper":
 
 @kernel
 def find_split(
-    columns: Columns, rules: Rules, s: Any, entries: Any, node: Any, pool: Any, flags: Any, hurries: bool
+    columns: Columns, rules: Rules, s: Any, entries: Any, summary: Any, pool: Any, flags: Any, hurries: bool
 ) -> tuple[int, tuple[int, int, int], float, int, tuple[int, int, int], int]:
     """Sample variables to the front of `pool`, and find their best split. The first of equally good ones wins.
 
-    `node` is its counts, moments and seed. With `hurries`, a split that nothing could beat ends the search.
+    `summary` is its counts, moments and record. With `hurries`, a split that nothing could beat ends the search.
     Returns the split's variable or −1, what `read_candidate` says of it, its gain and the number of variables sampled;
     then the listing and the number of candidates of the last variable tried, which the scorer still describes.
 
     Twin: `tests/reference/trees.py::learn`.
     """
-    (counts, moments, seed), criterion, cells, sums, gains = node, rules.criterion, s.cells, s.sums, s.gains
+    (counts, moments, node), criterion, cells, sums, gains = summary, rules.criterion, s.cells, s.sums, s.gains
+    seed, depth = node.seed, integer(node.depth)
     width, tolerance, ceiling = scorers.open_node(s, criterion, entries, counts, moments, seed)
     best_variable, best, best_gain, sampled = -1, (integer(0), integer(0), integer(0)), -math.inf, 0
     method, count, candidates = integer(0), integer(0), integer(0)
@@ -64,7 +65,9 @@ def find_split(
         if count < 2:
             continue
         has_holes = s.groups[RANK, count - 1] == column.levels
-        is_directed = has_holes and rules.directs_holes and _holes_predict(s, criterion, entries, moments, count, width)
+        # Below a split that sorted the values and not the holes, the two differ for no reason of their own.
+        is_tested = has_holes and rules.directs_holes and not (node.scattered >> (variable & 63)) & 1
+        is_directed = is_tested and _holes_predict(s, criterion, entries, moments, (depth, count, width))
         skips_holes = has_holes and not is_directed
         count -= skips_holes
         if count < 2:
@@ -132,8 +135,9 @@ def read_candidate(
 
 
 @_called
-def _holes_predict(s: Any, criterion: int, entries: Any, moments: Any, count: int, width: int) -> bool:
+def _holes_predict(s: Any, criterion: int, entries: Any, moments: Any, sizes: tuple[int, int, int]) -> bool:
     """The likelihood-ratio test of the target against being a hole, with the rows that the weights are worth."""
+    depth, count, width = sizes
     holes, empty = scorers.size_of(s, count - 1, width)
     if min(holes, len(entries) - holes) < _FEWEST_HOLES:
         return False
@@ -151,10 +155,12 @@ def _holes_predict(s: Any, criterion: int, entries: Any, moments: Any, count: in
             whole, own = scorers.amount(s, s.sums[WHOLE, k]), scorers.amount(s, s.cells[(count - 1) * width + k])
             for seen, expected in (own, whole * share), (whole - own, whole * (1.0 - share)):
                 statistic += 2.0 * rows / weight * seen * math.log(seen / expected) if seen > 0.0 else 0.0
+    # Each level has up to twice the nodes of the last, and so each gets about half the chance.
+    deviate = math.sqrt(_BEYOND_CHANCE**2 + 2.0 * math.log(2.0) * depth)
     # Wilson and Hilferty's approximation to a quantile of chi-square.
     freedom = max(width - first - 1, 1)
     spread = 2.0 / (9.0 * freedom)
-    return statistic > freedom * (1.0 - spread + _BEYOND_CHANCE * math.sqrt(spread)) ** 3
+    return statistic > freedom * (1.0 - spread + deviate * math.sqrt(spread)) ** 3
 
 
 @_called
@@ -188,7 +194,7 @@ def _choose_subsets(s: Any, criterion: int, min_leaf: int, variable: int, count:
             gain = _score(s, criterion, min_leaf, variable, listing, s.gains)[1]
             if has_one_order:
                 # This order holds the best subset of all, but not always the best of those that are large enough.
-                free = _score(s, criterion, integer(1), variable, listing, s.gains)[1]
+                free = _score(s, criterion, integer(0), variable, listing, s.gains)[1]
                 return SUBSETS if free > gain and count <= EXHAUSTIVE_LABELS else SHARES
             if gain > best:
                 best_cell, best = k, gain

@@ -56,6 +56,8 @@ class Scorer(NamedTuple):
     weights: np.ndarray
     order: np.ndarray
     """Room to shuffle those columns."""
+    min_weight: float
+    """What a side must weigh, unless it need have no rows either."""
 
 
 def first_sum(s: Scorer) -> int:
@@ -188,6 +190,7 @@ def score(s: Scorer, criterion: int, min_leaf: int, variable: int, listing: Any,
     method, count, width = listing
     cells, side, total = s.cells, s.sums[LEFT], s.sums[TOTAL]
     weight, max_rows, best = total[WEIGHT], total[ROWS] - min_leaf, -1.0
+    most_weight = weight - s.min_weight * (1 - TIE) if s.min_weight and min_leaf else math.inf
 
     if criterion == SQUARED_ERROR and method == CUTS:
         rows, left, first, mean = 0.0, 0.0, 0.0, total[FIRST_SUM] / weight
@@ -196,7 +199,8 @@ def score(s: Scorer, criterion: int, min_leaf: int, variable: int, listing: Any,
             first += cells[np.uint64(3 * candidate + FIRST_SUM)]
             gain = (first - left * mean) ** 2 * weight / (left * (weight - left))
             gain = gain if weight - left > _SLIVER * weight else 0.0
-            gains[candidate] = gain if (rows >= min_leaf) & (rows <= max_rows) else -1.0
+            is_allowed = (rows >= min_leaf) & (rows <= max_rows) & (max(left, weight - left) <= most_weight)
+            gains[candidate] = gain if is_allowed else -1.0
             best = max(best, gains[candidate])
         return count - 1, best
 
@@ -213,7 +217,7 @@ def score(s: Scorer, criterion: int, min_leaf: int, variable: int, listing: Any,
         for k in range(width):
             side[k] = keep * side[k] + sign * moved[k]
         left, gain = side[WEIGHT], 0.0
-        if side[ROWS] < min_leaf or side[ROWS] > max_rows:
+        if side[ROWS] < min_leaf or side[ROWS] > max_rows or max(left, weight - left) > most_weight:
             gain = -1.0
         elif min(left, weight - left) <= _SLIVER * weight:
             gain = 0.0
