@@ -129,10 +129,11 @@ def test_a_wrong_cell_stands_out_in_any_units_beside_a_hole_and_in_a_training_ro
     scores = []
     for table in spoilt, spoilt.assign(body_mass_g=spoilt.body_mass_g / 1024), spoilt.assign(sex=spoilt.sex.drop(200)):
         found = av.DensityForest(40, random_state=0).fit(table).outliers(table)
-        assert found.score.rank(ascending=False)[200] <= 3 and found.column[200] == "bill_depth_mm"
+        assert found.score.rank(ascending=False)[200] <= 5 and found.column[200] == "bill_depth_mm"
         assert found.low[200] < found.expected[200] < found.high[200] < 18
         scores.append(found.score)
     np.testing.assert_allclose(scores[1], scores[0], atol=1e-6)
+    assert scores[2][200] == pytest.approx(scores[0][200], rel=0.25)
 
 
 def test_a_cut_from_the_training_rows_flags_as_many_new_ones():

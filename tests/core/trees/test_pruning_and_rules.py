@@ -30,7 +30,7 @@ def test_the_path_and_the_pruned_trees_are_those_of_scikit_learn(criterion):
     links, unit = weakest_links(fit.tree, criterion), expected.impurities[-1]
     np.testing.assert_allclose(links.alphas, expected.ccp_alphas[1:], atol=1e-9 * unit)
     np.testing.assert_allclose(links.impurities, expected.impurities, atol=1e-9 * unit)
-    for step in np.linspace(3, len(links.alphas) - 1, 6, dtype=int):
+    for step in np.linspace(np.argmax(links.alphas > 1e-9 * unit) + 1, len(links.alphas) - 1, 6, dtype=int):
         source.set_params(ccp_alpha=links.alphas[step - 1 : step + 1].mean()).fit(NUMBERS, target, WEIGHTS)
         pruned = pruned_at(fit.tree, criterion, source.ccp_alpha, fit.schema.sizes)
         assert (len(pruned) + 1) // 2 == source.get_n_leaves() == links.leaves[step]
