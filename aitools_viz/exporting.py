@@ -8,6 +8,7 @@ from typing import Any
 
 from aitools_viz.core.checks import flag
 from aitools_viz.core.compositional.distribution import Distribution, operands_of
+from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.search import Search, state_of
 from aitools_viz.core.data.evidence import Given as Evidence
 from aitools_viz.core.data.places import is_path, replacing
@@ -125,6 +126,8 @@ def _latex(subject: Any, evidence: Evidence, options: Mapping[str, Any]) -> str:
             return search_latex(subject.table, state_of(subject).decider)
         if isinstance(subject, Distribution) and len(operands_of(subject)) == 1:
             return to_latex(subject.to_series().rename("p").reset_index(allow_duplicates=True))
+        if isinstance(subject, CompositionalModel) and not subject.is_decomposable():
+            options = {"view": "arrows"}
     # matplotlib takes a while to import, and only a picture needs its measures.
     from aitools_viz.figures.plot import picture_of
 

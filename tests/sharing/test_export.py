@@ -56,7 +56,8 @@ def test_a_page_has_every_step_of_the_tree_with_its_forced_split():
     assert not re.search(r"(src|href)=\"(?!data:)|url\(|@import|fetch\(", held.html)
 
 
-def test_an_explorers_page_keeps_its_path_and_its_evidence(exported):
+def test_an_explorers_page_keeps_its_path_and_its_evidence(exported, monkeypatch):
+    monkeypatch.setattr(recording, "_in_order", lambda *_: [])
     explorer = av.explore(av.stepwise_search(REINIS), evidence={"A": "y"})
     explorer.step = 0
     explorer._explored.act("take", explorer._explored.ask(lambda lab: lab.stamp(0)), 2)

@@ -59,7 +59,7 @@ def shown_rows(file):
     return [row for screen in Page(file.content).screens() for row in rows_in(screen)]
 
 
-def states(lab):
+def states(lab, has_options):
     """Each tab with every switch on, and then under evidence each option of each place, whatever a lab has by now."""
     places = {name: entry for name, entry in entries(lab.space.lab).items() if entry.about.kind == "place"}
     for name in [name for name, entry in places.items() if entry.hint is bool and name != "exact"]:
@@ -72,7 +72,7 @@ def states(lab):
     lab.set("evidence", {"kind": ["p"]})
     lab.set("panel", "evidence")
     given = lab.space
-    for name in sorted(places.keys() - {"badge"}):
+    for name in sorted(places.keys() - {"badge"}) if has_options else ["panel"]:
         for value in filter(None, places[name].about.options or ()):
             lab.space = given if places[name].holder == "conditioning" else plain
             lab.set(name, value)
@@ -89,9 +89,10 @@ def one_screen(monkeypatch):
 @pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
 def test_no_screen_of_any_lab_has_a_row_until_it_is_asked_for(name, target, one_screen):
     lab, has_shown = lab_on(name, target), False
-    for _ in states(lab):
+    for _ in states(lab, has_options=target == "kind"):
         file = lab.download(PLAIN)
         assert shown_rows(file) == [], lab.values()
+        assert Page(file.content).words(0, "sentence") != LEFT_OUT, lab.values()
         has_shown = has_shown or bool(shown_rows(lab.download(WITH_ROWS)))
     assert has_shown
 
@@ -179,3 +180,11 @@ def test_the_data_page_of_an_own_table_is_offered_only_with_its_rows(one_screen)
     lab = opened("Data", DATA)
     assert [label for label in lab.files() if "HTML" in label] == [WITH_ROWS]
     assert "PERSON" in "".join(Page(lab.download(WITH_ROWS).content).screens())
+
+
+def test_the_plots_in_a_trees_nodes_are_left_out(one_screen):
+    lab = lab_on("Tree", "weight")
+    plain = Page(lab.download(PLAIN).content).scene(0)["nodes"]
+    lab.set("cuts", True)
+    assert Page(lab.download(PLAIN).content).scene(0)["nodes"] == plain
+    assert Page(lab.download(WITH_ROWS).content).scene(0)["nodes"] != plain

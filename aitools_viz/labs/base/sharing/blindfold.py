@@ -46,7 +46,7 @@ SUMMARIES = {
     "KL against df": True,
 }
 """The tabs whose charts are drawn from the real lab, and whether they keep their points, which then are no rows."""
-_INSTEAD = {"Circuit": {"picture": "tests"}}
+_INSTEAD: dict[str, dict[str, Any]] = {"Circuit": {"picture": "tests"}}
 """Places that a twin has whatever the user chose: LearnSPN's tests stand in for its clusters of rows."""
 LEFT_OUT = "This part would show rows of the table, so the file leaves it out."
 _CROWD = 5
@@ -109,6 +109,9 @@ def _twin_class(kind: type[Lab], as_opened: bool) -> type[Lab]:
                 raise
             except Exception:  # The real lab can draw it, so whatever fails here does so for want of rows.
                 _logger.debug("The %s cannot be drawn without rows", name, exc_info=True)
+                if as_opened and name == "sentence" and twin.tab:
+                    # It was about the tab's rows, and the step has one of its own.
+                    return _worn.get().twin(replace(_real(twin), tab="")).sentence()
                 # Most views know what to do for a model that came without its rows.
                 return stand_in if as_opened else getattr(_worn.get().twin(_real(twin), as_opened=True), name)()
 

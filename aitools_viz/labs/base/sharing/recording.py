@@ -34,7 +34,7 @@ class Limits:
     clicks: int
     characters: int
     seconds: float
-    """Of the processor. Clicks are recorded only within the first third."""
+    """Of the processor. Clicks are recorded only within the first half."""
 
 
 WHOLE = Limits(250, 500, 12_000_000, 30)
@@ -102,10 +102,10 @@ class Recording:
         self._tracks.append({"frames": sorted(held.items()), "last": steps.last if steps else 0})
         # The screen that the file opens on has its clicks, however long the steps took.
         first, most = homes[0][1], len(self._frames) + limits.clicks
-        late = clock.read() + limits.seconds / 3
+        late = clock.read() + limits.seconds / 2
         for state, home, calls in track(homes, "Recording the clicks", len(homes)):
             for call in calls if not self._frames[home].links else ():
-                is_wanted = len(self._frames) < most and has_room(limits.seconds / 3 if home != first else late)
+                is_wanted = len(self._frames) < most and has_room(limits.seconds / 2 if home != first else late)
                 if is_wanted and (clicked := _looked(state, call)):
                     self._frames[home].links.append((call, frame_of(clicked, home)[0]))
         return first
