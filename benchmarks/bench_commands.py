@@ -25,11 +25,13 @@ def run(data: Path) -> Iterator[Result]:
             file.writelines(lines[row % len(lines)] for row in range(ROWS))
         av.save(av.GenerativeForest(random_state=0).fit(X, y), model)
         program = "from aitools_viz.cli import main; main()"
-        process = subprocess.Popen([sys.executable, "-c", program, "predict", model, new, "-o", scored])
+        process = subprocess.Popen(
+            [sys.executable, "-c", program, "predict", model, new, "-o", scored], stderr=subprocess.DEVNULL
+        )
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0 and scored.read_bytes().count(b"\n") == ROWS + 1
     name, unit = (
-        f"predict: a generative forest, {ROWS:,} rows of {X.shape[1]} columns",
+        f"predict, {ROWS:,} rows of {X.shape[1]} columns",
         1 if sys.platform == "darwin" else 1024,
     )
     yield Result(f"{name}: peak memory", usage.ru_maxrss * unit / 1e6, "MB", at_most=1000)

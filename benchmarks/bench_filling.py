@@ -109,7 +109,7 @@ def run(data: Path) -> Iterator[Result]:
     yield from _filling(data)
     for everywhere in False, True:
         for interaction in 0.0, 0.5:
-            bias, coverage = pooled(interaction, everywhere)
+            bias, coverage = pooled(interaction, everywhere, SEEDS // (1 + everywhere))
             name = f"multiple_impute, {'interaction' if interaction else 'slope'}{', holes everywhere' * everywhere}"
             yield Result(f"{name}: bias", bias, at_least=-0.05, at_most=0.05)
             yield Result(f"{name}: coverage", coverage, "%", at_least=90)

@@ -82,29 +82,30 @@ def blend_for(features: Features, y: np.ndarray, classes: int, trees: int, seed:
     if classes:
         centre, curve = np.bincount(y.astype(np.int64), minlength=classes) / len(y), np.empty(0)
         targets = indicators(y, common_labels(y, classes))
-        slopes, lines = ridge(features.linear, targets)
+        (slopes, lines), trust = ridge(features.linear, targets), np.ones(len(y))
         if classes > MOST_SHARED_LABELS:
             # Lines for a few of so many labels would only distract the trees.
             slopes, lines = 0 * slopes, 0 * lines
     else:
         centre, curve = y.mean(keepdims=True), np.quantile(y, stats.norm.cdf(CURVE))
         targets = np.column_stack([y, normal_scores(y)])
-        slopes, lines = steady_ridge(features.linear, targets, np.isnan(features.holed))
+        slopes, lines, trust = steady_ridge(features.linear, targets, np.isnan(features.holed))
     bare = Blend(centre, slopes, curve, ((), ()), np.zeros(4))
     if not features.filled.shape[1] or np.ptp(y) == 0:
         return bare
     share, plans = min(SHARE_A_TREE, MOST_ROWS_A_TREE / len(y)), []
     for k, ((X, sizes), leaf) in enumerate(zip(_beside(features, lines), (3, 2), strict=True)):
         # A label may be rare, and still follow from another column.
-        leaf = 1 if len(y) < 30 or classes > MOST_SHARED_LABELS else leaf
+        leaf = (1 if classes else 2) if len(y) < 30 or classes > MOST_SHARED_LABELS else leaf
         tried = max(round(X.shape[1] / 3), min(X.shape[1], 2))
         plans.append((X, plan_for(X, sizes, y, classes, share=share, leaf=leaf, tried=tried, seed=seed + k)))
     if classes > MOST_SHARED_LABELS:
         return replace(bare, forests=(tuple(_voter(plans[0][1].tree(index)) for index in range(trees)), ()))
     forests, unseen = zip(*(_forest(plan, X, trees, centre) for X, plan in plans), strict=True)
     truth = indicators(y[:_ROWS_TO_WEIGH], np.arange(classes)) if classes else y[:_ROWS_TO_WEIGH, None]
-    members = [(own - centre).ravel() for own in (*bare._linear(lines[:_ROWS_TO_WEIGH]), *unseen)]
-    weights = _weights(np.column_stack(members), (truth - centre).ravel())
+    roots = np.sqrt(trust[:_ROWS_TO_WEIGH, None])
+    members = [(roots * (own - centre)).ravel() for own in (*bare._linear(lines[:_ROWS_TO_WEIGH]), *unseen)]
+    weights = _weights(np.column_stack(members), (roots * (truth - centre)).ravel())
     kept = tuple(own if weight else () for own, weight in zip(forests, weights[2:], strict=True))
     return replace(bare, forests=kept, weights=weights)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.filling.normal import Normal
-from aitools_viz.core.filling.terms import Terms, extent, shares_of
+from aitools_viz.core.filling.terms import Terms, shares_of
 
 
 class Features(NamedTuple):
@@ -51,7 +51,7 @@ class Reader:
             variable, own, holes = self.terms.schema[j], whole[:, owners == j], is_hole[:, k]
             if isinstance(variable, ContinuousVariable):
                 filled[holes, k] = variable.scale.value(own[holes, 0])
-                amounts.append(shares_of(filled[:, k], *extent(variable)))
+                amounts.append(shares_of(filled[:, k], *self.terms.extents[j]))
             if variable.size <= 2:
                 # Rounded, so that the last bits of a sum cannot change a row's side of a split.
                 filled[:, k] = own[:, 0].round(7)

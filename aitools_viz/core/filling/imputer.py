@@ -65,7 +65,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows, holed = schema.encode(table), set(holed_positions(schema, table))
         fillers = [filler for filler in self._fillers if filler.position in holed]
         found = each(lambda own: (own.position, own.fills(rows)), fillers, "Filling the columns", self.n_jobs)
-        return with_fills(X, table, schema, rows, dict(found))
+        return with_fills(X, table, self._terms, rows, dict(found))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -97,9 +97,9 @@ def fill_holes(data: Any, random_state: Any = 0) -> Any:
     """What `Imputer.fit_transform` gives. Only the columns with holes are learned, and no model is kept."""
     seed, table = resolve_seed(random_state), as_table(data)
     if not table.isna().any(axis=None):
-        return with_fills(data, table, Schema(()), np.empty((0, 0)), {})
+        return with_fills(data, table, Terms(Schema(()), (), ()), np.empty((0, 0)), {})
     schema, rows = learned_rows(table, None)
     lesson = Lesson(schema, rows, seed)
     holed = sorted(set(holed_positions(schema, table)).intersection(lesson.fillable))
     found = each(lambda j: (j, lesson.filler(j).fills(rows)), holed, "Filling the columns", -1)
-    return with_fills(data, table, lesson.terms.schema, rows, dict(found))
+    return with_fills(data, table, lesson.terms, rows, dict(found))

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.optimize import nnls
 
-_PENALTIES = 10.0 ** np.arange(-5, 3.1, 0.5)
+_PENALTIES = 10.0 ** np.arange(-7, 3.1, 0.5)
 """For standard terms, and for each row."""
 _FOLDS = 8
-_FEWEST_ROWS_TO_WEIGH, _LEAST_DOUBT = 50, 0.05
+_MOST_UNEXPLAINED = 0.35
+_FEWEST_ROWS_TO_WEIGH, _LEAST_DOUBT = 50, 0.1
 
 
 def ridge(terms: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -39,18 +40,21 @@ def ridge(terms: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = N
     return np.vstack([slopes, means - centre @ slopes]), unseen / roots + means
 
 
-def steady_ridge(terms: np.ndarray, targets: np.ndarray, is_hole: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`ridge`, with less weight for rows whose holes leave more in doubt. An exact relation then comes out exact."""
-    found = ridge(terms, targets)
-    if not is_hole.any() or len(terms) < _FEWEST_ROWS_TO_WEIGH:
-        return found
-    causes, weights = np.column_stack([np.ones(len(terms)), is_hole]), np.ones(len(terms))
-    for _ in range(2):
+def steady_ridge(terms: np.ndarray, targets: np.ndarray, is_hole: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`ridge`, with less weight for rows whose holes leave more in doubt. An exact relation then comes out exact.
+
+    The rows' weights come third.
+    """
+    found, weights = ridge(terms, targets), np.ones(len(terms))
+    causes = np.column_stack([weights, is_hole])
+    # Where the line explains little, the holes cause little of the doubt, and the weights would follow outliers.
+    is_close = np.var(found[1][:, 0] - targets[:, 0]) < _MOST_UNEXPLAINED * np.var(targets[:, 0])
+    for _ in range(3 if is_close and is_hole.any() and len(terms) >= _FEWEST_ROWS_TO_WEIGH else 0):
         squares = (found[1][:, 0] - targets[:, 0]) ** 2
         doubts = causes @ nnls(causes * weights[:, None], squares * weights)[0]
-        weights = 1 / (doubts + _LEAST_DOUBT * doubts.mean() + 1e-18)
-        found = ridge(terms, targets, weights)
-    return found
+        weights = 1 / (doubts + _LEAST_DOUBT * np.average(squares, weights=weights) + 1e-12)
+        found = ridge(terms, targets, weights := weights / weights.mean())
+    return *found, weights
 
 
 def predicted(terms: np.ndarray, slopes: np.ndarray) -> np.ndarray:

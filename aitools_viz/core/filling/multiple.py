@@ -11,14 +11,16 @@ from aitools_viz.core.data.schema import as_table
 from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.filling.growing import plan_for
 from aitools_viz.core.filling.linear import light_ridge, predicted
+from aitools_viz.core.filling.ordering import room_for
 from aitools_viz.core.filling.tables import holed_positions, learned_rows, with_fills
-from aitools_viz.core.filling.terms import Terms, extent, shares_of
+from aitools_viz.core.filling.terms import Terms, shares_of
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import quiet, track
 from aitools_viz.core.trees.parameters import resolve_seed
 from aitools_viz.core.trees.prediction import reached_nodes
 
-_ROUNDS, _LEAF = 5, 5
+_ROUNDS, _LEAF, _TRIES = 5, 5, 6
+_TIGHT = 0.05
 _MOST_ROWS = 20_000
 _MOST_FACTORS, _ROWS_A_TERM = 4, 10
 
@@ -48,7 +50,7 @@ def multiple_impute(table: Any, m: int = 20, random_state: Any = 0) -> list[Any]
         with quiet():
             for chain in chains:
                 chain.redraw(j)
-    return [with_fills(table, frame, terms.schema, rows, chain.fills) for chain in chains]
+    return [with_fills(table, frame, terms, rows, chain.fills) for chain in chains]
 
 
 class _Chain:
@@ -72,7 +74,7 @@ class _Chain:
             return
         X, design = self._features(related, np.append(sample, np.flatnonzero(is_hole)))
         if isinstance(variable, ContinuousVariable):
-            targets = shares_of(y, *extent(variable))[:, None]
+            targets = shares_of(y, *self.terms.extents[j])[:, None]
         else:
             targets = indicators(y, common_labels(y, variable.size)[: variable.size - 1])
         lines = _lines(design, targets)
@@ -82,8 +84,19 @@ class _Chain:
         options = {"leaf": _LEAF, "tried": X.shape[1], "seed": int(rng.integers(2**31))}
         tree = plan_for(X[: len(y)], sizes, goal, variable.size, share=1.0, **options).tree(0)
         leaves = reached_nodes(tree, X[len(y) :])
-        donors = tree.rows[rng.integers(tree.first[leaves], tree.last[leaves])]
-        self.fills[j] = y[donors]
+        least, greatest = room_for(self.terms.orders, self.rows, j)
+        is_tight = not variable.size and np.var(goal - lines[: len(y), 0]) < _TIGHT * np.var(goal)
+        waiting, values = np.arange(len(leaves)), self.fills[j]
+        for _ in range(_TRIES):
+            donors = tree.rows[rng.integers(tree.first[leaves[waiting]], tree.last[leaves[waiting]])]
+            values[waiting] = y[donors]
+            if is_tight and isinstance(variable, ContinuousVariable):
+                # Beside so little noise even the nearest rows lie far off, so a donor gives only its residual.
+                shares = (goal[donors] + lines[len(y) + waiting, 0] - lines[donors, 0]).clip(0, 1)
+                low, high = self.terms.extents[j]
+                values[waiting] = variable.nearest((1 - shares) * low + shares * high)
+            if not len(waiting := np.flatnonzero((values < least) | (values > greatest))):
+                break
 
     def _features(self, related: tuple[int, ...], which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some rows' related cells as they now stand, and their terms with numbers in their own units."""
@@ -93,7 +106,9 @@ class _Chain:
                 cells[np.isnan(cells[:, k]), k] = self.fills[j]
             variable, own = self.terms.schema[j], cells[which, k]
             is_number = isinstance(variable, ContinuousVariable)
-            blocks.append(shares_of(own, *extent(variable)) if is_number else indicators(own, self.terms.labels[j]))
+            blocks.append(
+                shares_of(own, *self.terms.extents[j]) if is_number else indicators(own, self.terms.labels[j])
+            )
         return cells[which], np.column_stack(blocks)
 
 

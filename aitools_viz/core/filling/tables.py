@@ -9,6 +9,8 @@ import pandas as pd
 from aitools_viz.core.data.filling import with_holes_filled
 from aitools_viz.core.data.frames import like, to_pandas
 from aitools_viz.core.data.schema import Schema, as_table
+from aitools_viz.core.filling.ordering import in_order
+from aitools_viz.core.filling.terms import Terms
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing
 
@@ -32,15 +34,13 @@ def holed_positions(schema: Schema, table: pd.DataFrame) -> list[int]:
     return [j for j, name in enumerate(schema.names) if name in holed]
 
 
-def with_fills(
-    data: Any, table: pd.DataFrame, schema: Schema, rows: np.ndarray, fills: Mapping[int, np.ndarray]
-) -> Any:
+def with_fills(data: Any, table: pd.DataFrame, terms: Terms, rows: np.ndarray, fills: Mapping[int, np.ndarray]) -> Any:
     """A copy of `data` with its holes filled. `table` is it with the variables' names, and `rows` that encoded.
 
     `fills` has a value for each NaN of a variable, among which are labels that it does not know. Those stay.
     """
-    result = table.copy()
-    for j, values in fills.items():
+    result, schema = table.copy(), terms.schema
+    for j, values in in_order(schema, terms.orders, rows, fills).items():
         variable, is_hole = schema[j], table[schema[j].name].isna().to_numpy()
         own = variable.decode(values[is_hole[np.isnan(rows[:, j])]])
         result[variable.name] = with_holes_filled(table[variable.name], is_hole, own)

@@ -10,6 +10,7 @@ from aitools_viz.core.data.associations import common_labels, correlations, indi
 from aitools_viz.core.data.outline import places_of
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.filling.ordering import Orders, orders_in
 
 MOST_RELATED_TERMS = 64
 _ALWAYS_RELATED_TERMS = 12
@@ -22,16 +23,22 @@ class Terms:
     """With the scale of ranks on every number."""
     labels: tuple[np.ndarray, ...]
     """For each variable the codes that have a term. A number has none."""
+    orders: Orders
 
     @classmethod
     def of(cls, schema: Schema, rows: np.ndarray) -> "Terms":
         common = [common_labels(rows[:, j], variable.size) for j, variable in enumerate(schema)]
-        return cls(schema, tuple(own[: max(size - 1, 0)] for own, size in zip(common, schema.sizes, strict=True)))
+        labels = tuple(own[: max(size - 1, 0)] for own, size in zip(common, schema.sizes, strict=True))
+        return cls(schema, labels, orders_in(schema, rows))
+
+    @cached_property
+    def extents(self) -> list[tuple[float, float]]:
+        return [extent(v) if isinstance(v, ContinuousVariable) else (0.0, 0.0) for v in self.schema]
 
     @cached_property
     def widths(self) -> np.ndarray:
         """A column that is empty or has one value says nothing, and has no term."""
-        varies = [isinstance(v, ContinuousVariable) and np.ptp(extent(v)) > 0 for v in self.schema]
+        varies = [low < high for low, high in self.extents]
         return np.array(varies) + np.array([len(own) for own in self.labels])
 
     def owners(self, columns: Sequence[int]) -> np.ndarray:
@@ -44,7 +51,7 @@ class Terms:
         for j in columns:
             variable = self.schema[j]
             if isinstance(variable, ContinuousVariable):
-                blocks.append(places_of(Schema((variable,)), rows[:, [j]].clip(*extent(variable))))
+                blocks.append(places_of(Schema((variable,)), rows[:, [j]].clip(*self.extents[j])))
             else:
                 blocks.append(indicators(rows[:, j], self.labels[j]))
         return np.hstack(blocks)

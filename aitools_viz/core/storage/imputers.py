@@ -37,6 +37,7 @@ def write_imputer(imputer: Imputer) -> Document:
         "seed": imputer.seed_,
         "variables": write_schema(terms.schema),
         "terms": np.concatenate(terms.labels),
+        "orders": np.array(terms.orders, np.int64).reshape(-1, 2),
         "columns": {str(filler.position): _write_filler(filler) for filler in fillers},
     }
 
@@ -72,7 +73,9 @@ def read_imputer(document: Section) -> Imputer:
     labels = np.split(document.array("terms", np.int64, (int(counts.sum()),)), np.cumsum(counts)[:-1])
     for own, size in zip(labels, schema.sizes, strict=True):
         document.require(np.isin(np.arange(size), own).sum() == len(own), "terms", "be different labels' codes")
-    terms, columns = Terms(schema, tuple(labels)), document.section("columns")
+    orders = document.array("orders", np.int64, (None, 2), (0, len(schema) - 1))
+    document.require(schema.is_number[orders].all(), "orders", "be pairs of numeric columns")
+    terms, columns = Terms(schema, tuple(labels), tuple(map(tuple, orders.tolist()))), document.section("columns")
     fillers = [_read_filler(columns.section(str(j)), terms, j) for j in range(len(schema)) if columns.has(str(j))]
     return set_fillers(imputer, terms, fillers, document.number("seed", int, 0))
 

@@ -132,6 +132,8 @@ def sentences_of(report: TableComparison) -> list[str]:
     found.append(
         f"Their closeness to the real rows is {report.closeness:.2f}, where new real rows have 0.5 and copies have 1."
     )
+    if not report._has_unseen:
+        found.append("Without unseen rows both figures flatter, since copying and straying offset each other.")
     usual = "of the unseen rows do" if report._has_unseen else "of the real rows equal another"
     found.append(f"{_percent(report.copies)} of them equal a real row, and {_percent(report._chance_copies)} {usual}.")
     if rules := [f"{rule} ({_percent(rule.broken)} of them)" for rule in report.rules]:

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from aitools_viz.core.data.orders import amounts_of, obeyed
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import ContinuousVariable, Variable
-
-_FIRST_ROWS, _FEWEST_ROWS = 64, 5
 
 
 @dataclass(frozen=True)
@@ -37,35 +35,7 @@ class Rule:
 
 def broken_rules(schema: Schema, real: np.ndarray, synthetic: np.ndarray) -> tuple[Rule, ...]:
     """The rules that all the encoded real rows obey and some synthetic ones break, the most broken first."""
-    kinds, found = np.array([_kind(variable) for variable in schema]), []
-    for kind in sorted(set(kinds) - {""}):
-        alike = [schema[j] for j in np.flatnonzero(kinds == kind)]
-        ours, theirs = (
-            np.array([_amounts(variable, own) for variable, own in zip(alike, rows.T[kinds == kind], strict=True)])
-            for rows in (real, synthetic)
-        )
-        for a, variable in enumerate(alike):
-            # A few rows rule out most pairs.
-            for b in np.flatnonzero(~(ours[a, :_FIRST_ROWS] > ours[:, :_FIRST_ROWS]).any(axis=1)).tolist():
-                share = float((theirs[a] > theirs[b]).mean())
-                if share and not (ours[a] > ours[b]).any() and (ours[a] <= ours[b]).sum() >= _FEWEST_ROWS:
-                    found.append(Rule(variable.name, alike[b].name, share))
-    return tuple(sorted(found, key=lambda rule: -rule.broken))
-
-
-def _kind(variable: Variable) -> str:
-    """Only columns of one kind can be compared. For a pair of 0 and 1, a ≤ b says that a implies b."""
-    if not isinstance(variable, ContinuousVariable):
-        return "flag" if variable.labels == (0, 1) else ""
-    if variable.is_date:
-        return "zoned date" if "," in variable.dtype else "date"
-    return variable.calendar or ("duration" if variable.is_time else "number")
-
-
-def _amounts(variable: Variable, codes: np.ndarray) -> np.ndarray:
-    """Undo what is particular to one column's coding."""
-    if not isinstance(variable, ContinuousVariable):
-        return np.where(codes < 0, np.nan, codes)
-    if variable.is_date and "," in variable.dtype:
-        return ContinuousVariable(variable.name, dtype="datetime64[us, UTC]").encode(variable.decode(codes))
-    return codes + variable.origin
+    theirs, names = amounts_of(schema, synthetic), schema.names
+    pairs = obeyed(schema, amounts_of(schema, real), theirs)
+    found = (Rule(names[a], names[b], float((theirs[a] > theirs[b]).mean())) for a, b in pairs)
+    return tuple(sorted((rule for rule in found if rule.broken), key=lambda rule: -rule.broken))

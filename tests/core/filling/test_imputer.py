@@ -108,6 +108,17 @@ def test_a_far_code_is_not_averaged_with_the_rest():
     )
 
 
+def test_an_end_never_comes_before_its_start_and_stays_near_it():
+    rng = np.random.default_rng(0)
+    start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, 300), "D")
+    table = pd.DataFrame({"start": start, "end": start + pd.to_timedelta(rng.poisson(1, 300), "D")})
+    holed = table.mask(rng.random(table.shape) < 0.15)
+    av.save(fitted(holed), file := io.BytesIO())
+    for filled in av.load(io.BytesIO(file.getvalue())).transform(holed), *av.multiple_impute(holed, 1):
+        days = (filled["end"] - filled["start"]).dt.days
+        assert days.min() >= 0 and days[holed.notna().any(axis=1)].max() <= 7
+
+
 def test_very_many_labels_are_voted_on():
     code = np.arange(400) % 50
     table = pd.DataFrame({"x": 3 * code, "town": [f"t{own}" for own in code]})
@@ -183,7 +194,7 @@ def test_the_ridge_is_scikit_learns():
     X = rng.normal(size=(40, 6))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     y = X[:, 0] + rng.normal(size=40)
-    peer = RidgeCV(40 * 10.0 ** np.arange(-5, 3.1, 0.5)).fit(X, y)
+    peer = RidgeCV(40 * 10.0 ** np.arange(-7, 3.1, 0.5)).fit(X, y)
     slopes, unseen = ridge(X, y[:, None])
     assert slopes[:, 0] == pytest.approx([*peer.coef_, peer.intercept_])
     others = np.arange(40) % 8 > 0
