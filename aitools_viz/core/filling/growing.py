@@ -25,6 +25,6 @@ def plan_for(
 ) -> Plan:
     """For trees on a share of the rows, with `tried` features at a node. Without `classes`, y is a number."""
     criterion = GINI if classes else SQUARED_ERROR
-    rules = Rules(criterion, tried, len(X), 2 * leaf, leaf, 0.0, 0.0, False)
+    rules = Rules(criterion, tried, len(X), 2 * leaf, leaf, 0.0, 0.0, 0.0, False)
     target = Target(criterion, np.ascontiguousarray(y[:, None], np.float64), np.array([classes], np.int64))
     return Plan(rank_columns(X, plain_schema(sizes), "threshold-subset"), rules, target, None, Sampling(share), seed, 0)

@@ -35,6 +35,7 @@ def auc(schema: Schema, real: np.ndarray, synthetic: np.ndarray, rng: np.random.
     """How well boosted trees tell equally many rows of each apart, in rows that they have not seen."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.metrics import roc_auc_score
+    from threadpoolctl import threadpool_limits
 
     if (n := min(len(real), len(synthetic), _MOST_ROWS, max(_MOST_CELLS // len(schema), 500))) < FEWEST_ROWS_TO_TELL:
         return float("nan")
@@ -47,13 +48,15 @@ def auc(schema: Schema, real: np.ndarray, synthetic: np.ndarray, rng: np.random.
     folds, found = rng.permutation(2 * n)[_identities(rows)] % _FOLDS, []
     if len(np.unique(_identities(rows))) < n / 2:
         folds = np.arange(2 * n) % _FOLDS
-    for fold in track(range(_FOLDS), "Telling the tables apart", _FOLDS):
-        is_test = folds == fold
-        usable = ~np.isnan(rows[~is_test]).all(axis=0)
-        if usable.any() and all(0 < is_drawn[own].mean() < 1 for own in (is_test, ~is_test)):
-            trees = HistGradientBoostingClassifier(min_samples_leaf=min(20, n // 10 + 1), random_state=0)
-            trees.fit(rows[~is_test][:, usable], is_drawn[~is_test])
-            found.append(roc_auc_score(is_drawn[is_test], trees.decision_function(rows[is_test][:, usable])))
+    # Waiting threads spin, which takes ten times as long whenever another program runs.
+    with threadpool_limits(1, "openmp"):
+        for fold in track(range(_FOLDS), "Telling the tables apart", _FOLDS):
+            is_test = folds == fold
+            usable = ~np.isnan(rows[~is_test]).all(axis=0)
+            if usable.any() and all(0 < is_drawn[own].mean() < 1 for own in (is_test, ~is_test)):
+                trees = HistGradientBoostingClassifier(min_samples_leaf=min(20, n // 10 + 1), random_state=0)
+                trees.fit(rows[~is_test][:, usable], is_drawn[~is_test])
+                found.append(roc_auc_score(is_drawn[is_test], trees.decision_function(rows[is_test][:, usable])))
     return float(np.mean(found)) if found else float("nan")
 
 
