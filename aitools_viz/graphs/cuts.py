@@ -1,6 +1,7 @@
 """A tree whose splits show their own rows: a histogram by class, or the target's scatter, with the cut on it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -69,6 +70,10 @@ class CutGraph(TreeGraph):
         assert isinstance(node.id, int)
         return super().waiting(in_place_of(node, super().glyph(node.id, "")))
 
+    @cached_property
+    def _target_range(self) -> tuple[float, float]:
+        return _bulk(self._rows.y)
+
     def _plot(self, node: int) -> list[Mark]:
         tree, split = self.tree, split_at(self.tree, self.schema, node)
         assert split is not None
@@ -127,8 +132,9 @@ class CutGraph(TreeGraph):
         ]
 
     def _scatter(self, outcome: Numbers, node: int, line: _Line, y: np.ndarray) -> list[Mark]:
-        """All nodes share the target's axis, so that a narrower cloud is a smaller variance."""
-        low, high = _bulk(self._rows.y)
+        """The nodes share the target's axis, so that a narrower cloud is a smaller variance. Far rows widen it."""
+        ends = [*self._target_range, *_bulk(y), *self.tree.moments[self.children(node), 0]]
+        low, high = min(ends), max(ends)
 
         def down(values: np.ndarray) -> np.ndarray:
             return _TOP + _UP - 2 - (_UP - 4) * np.clip((values - low) / (high - low or 1), 0, 1)
@@ -136,11 +142,11 @@ class CutGraph(TreeGraph):
         shown = np.flatnonzero(~np.isnan(line.places))
         shown = shown[thinned(len(shown), _MOST_DOTS)]
         dots = zip(_LEFT + _ACROSS * line.places[shown], down(y[shown]), outcome.tones.colors(y[shown]), strict=True)
-        ends = _LEFT + _ACROSS * np.array([0, line.cut, 1])
+        stops = _LEFT + _ACROSS * np.array([0, line.cut, 1])
         means = down(self.tree.moments[self.children(node), 0])
         return [
             *(Box(x - 2, at - 2, 4, 4, str(color), radius=2, opacity=0.75) for x, at, color in dots),
-            *(Shape([(ends[k], at), (ends[k + 1], at)], stroke="ink", thickness=1.8) for k, at in enumerate(means)),
+            *(Shape([(stops[k], at), (stops[k + 1], at)], stroke="ink", thickness=1.8) for k, at in enumerate(means)),
         ]
 
 

@@ -100,6 +100,10 @@ def test_a_side_for_holes_is_drawn_narrated_forced_and_kept():
     lab = opened("Tree", data_of(table, "y"), step=1)
     assert lab.frame().tree.holes[0] == LEFT_SIDE
     assert scene(lab).edges[0].label.endswith("or missing") and "without a value went left" in text(lab.sentence())
+    lab.set("tab", "Splits of the node")
+    bars = lab.lower()[1].body.layers[0]
+    assert (bars.top - bars.bottom).sum() == len(lab.data.train)
+    assert bars.top[bars.left.argmin()] == lab.data.train["x"].isna().sum()
     for index, side in ((1, 2), (2, BOTH_SIDES)):
         lab.send_holes(*actions(lab.inspector(), "send_holes")[index])
         assert lab.frame().tree.holes[0] == side

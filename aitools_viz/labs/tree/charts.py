@@ -19,6 +19,7 @@ from aitools_viz.labs.tree.regions import row_points
 
 _MOST_DOTS = 200
 _MOST_ROWS = 800
+_MISSING = "missing"
 
 
 def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis, where: tuple[int, int]) -> Chart:
@@ -37,9 +38,12 @@ def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis, whe
         layers: list[Layer] = [Boxes(x - 0.3, x + 0.3, 0, own.gains[shown], "line")]
     else:
         shown = np.union1d(allowed[:: len(allowed) // _MOST_DOTS + 1], allowed[own.gains[allowed] == own.gain][:9])
-        # The split on the holes alone stands at the end of the axis.
+        # The split on the holes alone stands at their place, or else at the end of the axis.
+        shown = np.union1d(shown, allowed[np.isinf(own.thresholds[allowed])])
         assert across.limits is not None
-        x = np.minimum(own.thresholds[shown], across.limits[1] - 0.015 * np.ptp(across.limits))
+        places = {text: at for at, text in (across.ticks or {}).items()}
+        alone = places.get(_MISSING, across.limits[1] - 0.015 * np.ptp(across.limits))
+        x = np.where(np.isinf(own.thresholds[shown]), alone, own.thresholds[shown])
         texts = [brief_split(own.split_of(index), graph.schema, None, 300)[0] for index in shown]
         is_left, is_cut = own.holes[shown] == LEFT_SIDE, np.isfinite(own.thresholds[shown])
         layers = [
@@ -47,7 +51,7 @@ def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis, whe
             for side in (False, True)
             if (on := is_cut & (is_left == side)).any()
         ]
-        legend += [Key("holes right", "line", "line"), Key("holes left", "line", "dashed")] * bool(is_left.any())
+        legend += [Key("holes left", "muted", "triangle")] * bool(is_left.any())
     tips = [
         f"{variable.name} {text}\ngain {rounded(gain, 4)}: click to force"
         for text, gain in zip(texts, own.gains[shown], strict=True)
@@ -59,7 +63,7 @@ def gain_chart(graph: TreeGraph, own: Candidates, best: float, across: Axis, whe
         x,
         own.gains[shown],
         np.where(is_tied, "accent", "muted"),
-        np.where(is_tied, "star", "circle"),
+        np.where(is_tied, "star", np.where(own.holes[shown] == LEFT_SIDE, "triangle", "circle")),
         np.where(is_tied, 17, 5),
         1,
         tips,
@@ -82,16 +86,30 @@ def rows_chart(graph: TreeGraph, rows: Rows, node: int, own: Candidates) -> Char
     cut = split.value if split is not None and split.kind == THRESHOLD and np.isfinite(split.value) else None
     edges = bin_edges(variable, values, through=cut)
     layers: list[Layer] = [] if cut is None else [Line([cut] * 2, [-np.inf, np.inf], "ink", 2, dashed=True)]
+    across, is_hole, slot = axis_of(variable, edges), np.isnan(values), None
+    if split is not None and split.holes != BOTH_SIDES and is_hole.any():
+        across, slot = _with_holes(across, edges, split.holes == LEFT_SIDE)
     if isinstance(graph.outcome, Numbers):
         shown = held[thinned(len(held), _MOST_ROWS)]
         layers += [] if split is None else _side_means(split, edges, values, y, weights)
-        layers.append(row_points(graph, rows, shown, node, own.variable, rows.y[shown]))
-        up = axis_of(graph.outcome.tones.variable, rows.y[shown], is_across=False)
-        return Chart(axis_of(variable, edges), up, layers)
+        points = row_points(graph, rows, shown, node, own.variable, rows.y[shown])
+        if slot is not None:
+            spread = np.random.default_rng(0).uniform(*slot, len(shown))
+            points = replace(points, x=np.where(np.isnan(points.x), spread, points.x))
+        return Chart(across, axis_of(graph.outcome.tones.variable, rows.y[shown], is_across=False), [*layers, points])
+    if slot is not None:
+        edges, values = np.union1d(edges, slot), np.where(is_hole, slot.mean(), values)
     bars = class_histogram(edges, values, y, weights, graph.labels or ["Rows"])
-    return Chart(
-        axis_of(variable, edges), Axis("rows"), [bars if graph.labels else replace(bars, color="accent"), *layers]
-    )
+    return Chart(across, Axis("rows"), [bars if graph.labels else replace(bars, color="accent"), *layers])
+
+
+def _with_holes(axis: Axis, edges: np.ndarray, is_left: bool) -> tuple[Axis, np.ndarray]:
+    """The axis with a place for the holes on their side, and the ends of that place."""
+    assert axis.limits is not None
+    (low, high), span = axis.limits, edges[-1] - edges[0]
+    slot = low - span * np.array([0.14, 0.08]) if is_left else high + span * np.array([0.08, 0.14])
+    ticks = axis.ticks_within(low, high) | {float(slot.mean()): _MISSING}
+    return Axis(axis.label, (min(low, slot[0] - 0.04 * span), max(high, slot[1] + 0.04 * span)), ticks), slot
 
 
 def _side_means(split: Split, edges: np.ndarray, values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[Layer]:

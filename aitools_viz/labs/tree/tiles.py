@@ -80,7 +80,7 @@ def row_tiles(lab: TreeState) -> list[Tile]:
     )
     if lab.fit.predicted is None:
         share = lab.graph().totals[leaves].sum() / lab.graph().totals[0]
-        return [lab.picking.tile(lab), Tile("Its like", blank(story, f" It has {share:.1%} of the rows for company."))]
+        return [lab.picking.tile(lab), Tile("Its leaf", blank(story, f" {share:.1%} of the training rows are there."))]
     verdict = tag("div.padded", note(story), lab.picking.verdict(lab, mean_predictions([tree], row[None])[0]))
     return [lab.picking.tile(lab), Tile("Prediction", verdict)]
 
