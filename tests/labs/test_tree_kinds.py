@@ -116,7 +116,7 @@ def test_a_side_for_holes_is_drawn_narrated_forced_and_kept():
 
 
 def test_evidence_lights_the_generative_models_own_tree():
-    lab = opened("Tree", data_of(telling_holes(), "y"), step=END)
+    lab = opened("Tree", subjects()["holes alone"](), step=END)
     with collecting() as heard:
         lab.set("evidence", {"z": "0..1"})
     assert "sums holes out" in heard[0] and "no sides for holes" in text(lab.sentence())

@@ -94,7 +94,7 @@ def rows_chart(graph: TreeGraph, rows: Rows, node: int, own: Candidates) -> Char
         layers += [] if split is None else _side_means(split, edges, values, y, weights)
         points = row_points(graph, rows, shown, node, own.variable, rows.y[shown])
         if slot is not None:
-            spread = np.random.default_rng(0).uniform(*slot, len(shown))
+            spread = np.random.default_rng(0).uniform(slot[0], slot[1], len(shown))
             points = replace(points, x=np.where(np.isnan(points.x), spread, points.x))
         return Chart(across, axis_of(graph.outcome.tones.variable, rows.y[shown], is_across=False), [*layers, points])
     if slot is not None:
