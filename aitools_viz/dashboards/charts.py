@@ -1,5 +1,6 @@
 """Charts in Bokeh. One figure serves any chart, by changing only its data, which is far quicker than a new figure."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ class ChartView(pn.Column):
         if chart is self._shown:
             return
         plot = self._plot
-        for name, data in _data(chart).items():
+        for name, data in _data(chart, len(self._sources["labels"].data["x"])).items():
             shown = self._sources[name].data
             if changed := {field: values for field, values in data.items() if not _is_same(values, shown[field])}:
                 shown.update(changed)
@@ -129,7 +130,10 @@ def _as_text(text: str) -> str | PlainText:
     return PlainText(text=text) if "$" in text or "\\" in text else text
 
 
-def _data(chart: Chart) -> dict[str, dict[str, Any]]:
+def _data(chart: Chart, least_labels: int = 0) -> dict[str, dict[str, Any]]:
+    """Bokeh 3.10 throws when its texts become fewer, so empty ones make up the number."""
+    if (lacking := least_labels - len(chart.columns(Labels)["x"])) > 0:
+        chart = replace(chart, layers=[*chart.layers, Labels(np.full(lacking, np.nan), np.nan, "")])
     boxes, points, lines = chart.columns(Boxes), chart.columns(Points), chart.lines()
     is_ring = points["marker"].astype(str) == "ring"
     points |= {

@@ -7,7 +7,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import aitools_viz as av
-from tests.browser.driving import press, serving_app, shown
+from tests.browser.driving import press, serving_app, settle, shown
 
 NAMES = ["<b>x</b>", "$a_1$", "$$a$$", "年龄", "a, b", "=1+1"]
 
@@ -100,3 +100,13 @@ def test_a_file_on_the_command_line_is_shown_only_with_its_token(new_page, tmp_p
         expect(shown(owner, "p.sentence")).to_contain_text("private.csv has 20 rows")
         owner.get_by_label("Table", exact=True).select_option(label="iris")
         expect(owner).to_have_url(f"{bare}?page=Data&table=iris")
+
+
+def test_the_report_on_synthetic_rows_is_one_click_away_and_its_charts_follow_each_other(app, page):
+    page.goto(f"{app}?page=Data&table=iris")
+    press(page, "Synthetic rows")
+    expect(shown(page, "p.sentence")).to_contain_text("150 synthetic rows")
+    # This chart has fewer texts than the one before it. The page's fixture fails on any error of a script.
+    press(page, "Each pair")
+    expect(shown(page, ".heading").last).to_contain_text("Pairs")
+    settle(page)

@@ -147,7 +147,7 @@ class ForestLab(ForestState):
             return ""
         kind, is_predicting = KINDS[self.task], self.task != "density"
         parameters = self.growing.of(self.task) | self.fitting.of(self.task) | {"n_estimators": self.at + 1}
-        asked = self.target_name if is_predicting else self.density.variables[target_of(self)]
+        asked = self.density.variables[target_of(self)] if self.conditioning and not is_predicting else self.target_name
         lines = [
             f"model = av.{kind.__name__}({arguments(kind, parameters)}).fit({'X, y' if is_predicting else 'train'})",
             f"tree = model.estimators_[{self.index + 1} - 1]  # Tree {self.index + 1}; Python counts from 0",

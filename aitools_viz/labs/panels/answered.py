@@ -59,7 +59,7 @@ def odd_view(model: DensityModel, rows: pd.DataFrame) -> tuple[Markup, Markup]:
 
 
 def _where(first: pd.DataFrame, rows: pd.DataFrame) -> str:
-    return f" in the first {len(first):,} rows" * (len(rows) > len(first))
+    return f" among the first {len(first):,}" * (len(rows) > len(first))
 
 
 def _merit(model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashable | None, where: str) -> Markup:
