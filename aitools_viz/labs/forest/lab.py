@@ -94,11 +94,10 @@ class ForestLab(ForestState):
         if self.is_circuit:
             return [Tile(title, circuit_views.picture(self, key), switch)]
         graph, node, shares = self.graph(), self.selected, self.shares()
-        scene = graph.scene(
-            self.folds.within(TREE_FOLDING, self.wanted_open(), self.enlarged is not None), node, shares
-        )
+        folding = self.folds.within(TREE_FOLDING, self.wanted_open(), self.enlarged is not None)
+        scene = replace(self.drawn(graph, self.fit).scene(folding, node, shares), key=key + " cuts" * self.cuts)
         focus = Focus(node, graph.lit_path(node, shares), bool(shares))
-        return [Tile(title, Picture(replace(scene, key=key), focus), switch)]
+        return [Tile(title, Picture(scene, focus), join(switch, self.cuts_switch(graph, self.fit)) or None)]
 
     def inspector(self) -> Markup:
         panels = segments(self, "panel", self.panel, "tabs") if self.can_answer else None
