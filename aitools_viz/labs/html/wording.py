@@ -32,7 +32,9 @@ PHRASES = {
     "set max_depth": "set “Greatest depth”",
     "use split_family='threshold-single'": "set “Split labels by” to “One label”",
     "Use oob_score=False.": "Merge the rare ones.",
-    "bin this one with pandas.qcut, or use .astype('category')": "or make this one categorical on the Data page",
+    "regressor, bin it with pandas.qcut, or use .astype('category')": (
+        "regression tree by making it continuous on the Data page, or make it categorical there"
+    ),
     "Unknown label type: the": "The",
     "cells n_clusters can": "cells “Clusters, K” can",
     " (max_set_size)": "",
