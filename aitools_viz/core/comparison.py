@@ -134,7 +134,9 @@ class _Trial:
         loss = self._loss(j, gaps)
         if self.schema.is_number[j]:
             return Mark(loss, loss, loss / math.sqrt(2 * len(gaps)))
-        return Mark(1 - loss, loss, math.sqrt(loss * (1 - loss) / len(gaps)))
+        # With one more row wrong and one more right, so that a perfect score is not taken for certain.
+        share = (loss * len(gaps) + 1) / (len(gaps) + 2)
+        return Mark(1 - loss, loss, math.sqrt(share * (1 - share) / len(gaps)))
 
     def _filling(self, filled: np.ndarray) -> Mark:
         ours, plain, shares = self.truth - filled, self.truth - self.usual, []

@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 
 import aitools_viz as av
+from aitools_viz.core import comparison
 from aitools_viz.core.comparison import Mark, Score, best_for, binned, compare_families, free_parameters
 
 
-def test_the_baseline_is_the_product_of_the_frequencies_and_every_family_beats_it():
+def test_the_baseline_is_the_product_of_the_frequencies_and_every_family_beats_it(monkeypatch):
+    monkeypatch.setattr(comparison, "_MOST_TESTED", 14)  # too few to tell drawn rows apart, which takes seconds
     table = av.load_dataset("asia")
     train, test = table[:1500], table[4000:4300]
     *families, baseline = compare_families(train, test, "D")
@@ -16,10 +18,11 @@ def test_the_baseline_is_the_product_of_the_frequencies_and_every_family_beats_i
     assert all(
         -2.5 < score.log_likelihood < -2.0 and score.learning_seconds > 0 for score in families if score.parameters
     )
-    assert baseline.marks["predicting"].value == pytest.approx((test["D"] == train["D"].mode()[0]).mean())
+    assert baseline.marks["predicting"].value == pytest.approx((test["D"][:14] == train["D"].mode()[0]).mean())
 
 
-def test_awkward_columns_give_finite_scores():
+def test_awkward_columns_give_finite_scores(monkeypatch):
+    monkeypatch.setattr(comparison, "_MOST_TESTED", 14)
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"town": [f"t{n}" for n in rng.integers(0, 150, 300)], "mass": rng.normal(size=300)})
     table = table.assign(day=pd.date_range("2024", periods=300), none=np.nan, same=1, y=["a", "b", None] * 100)

@@ -218,7 +218,8 @@ def test_a_lab_on_a_sample_says_so_and_its_code_follows(monkeypatch):
     assert "a sample of" not in words(lab)
 
 
-def test_the_comparison_is_on_request_and_of_the_table_as_it_is():
+def test_the_comparison_is_on_request_and_of_the_table_as_it_is(monkeypatch):
+    monkeypatch.setattr("aitools_viz.core.comparison.telling.auc", lambda *_: 0.5)  # tested with the comparison
     lab = lab_with()
     lab.set("tab", "Compare models")
     assert "Compare them" in words(lab)
