@@ -186,9 +186,19 @@ def over_segments(
         while first < last and scores[first + 1] <= low:
             first += 1
         at, start, total, centre, squares = first, low, 0.0, 0.0, 0.0
+        b = (low - mean) / std
+        below_b, at_b = 0.5 * math.erfc(-b * math.sqrt(0.5)), math.exp(-0.5 * b * b) / math.sqrt(math.tau)
         while True:
             end = high if at == last else min(high, scores[at + 1])
-            mass, shift, variance = _between((start - mean) / std, (end - mean) / std)
+            # Neighbouring segments share an end, which halves the work wherever the plain formulas keep their digits.
+            a, below_a, at_a, b = b, below_b, at_b, (end - mean) / std
+            below_b, at_b = 0.5 * math.erfc(-b * math.sqrt(0.5)), math.exp(-0.5 * b * b) / math.sqrt(math.tau)
+            mass = below_b - below_a
+            if mass > 1e-5 * below_b and b - a > 0.01:
+                shift = (at_a - at_b) / mass
+                variance = max(1.0 + (a * at_a - b * at_b) / mass - shift * shift, 0.0)
+            else:
+                mass, shift, variance = _between(a, b)
             own[at] = mass = max(mass, 1e-300)
             slope = (knots[at + 1] - knots[at]) / (scores[at + 1] - scores[at])
             gap = knots[at] + slope * (min(max(mean + std * shift, start), end) - scores[at]) - centre

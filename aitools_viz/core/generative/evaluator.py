@@ -24,8 +24,9 @@ from aitools_viz.core.trees.tree import LEAF, node_predictions
 
 _FEWEST_ROWS, _MOST_ROWS, _CELLS_A_BLOCK = 256, 8192, 2**17
 _LARGE_FOREST = 2**14
-_ENOUGH_LEAVES, _FEWEST_TREES = 512, 8
-"""In a forest of more leaves than the first, a row may stop asking trees once it has met so many of both."""
+"""In a forest of more leaves, a row may stop asking trees once it has met enough of them and of their leaves."""
+_FEWEST_TREES = 8
+_LEAVES_A_MEAN, _LEAVES_A_MIXTURE, _LEAVES_A_JUDGEMENT = 1024, 512, 2048
 _NEGLIGIBLE = 1e-9
 
 
@@ -90,7 +91,7 @@ class Evaluator:
 
         def answer(own: np.ndarray, asked: np.ndarray) -> np.ndarray:
             cells, sums, votes = self._cells(own), np.zeros((len(own), values.shape[1])), np.zeros((len(own), 1))
-            for found in self._reached(own, asked, may_stop):
+            for found in self._reached(own, asked, _LEAVES_A_MEAN if may_stop else np.inf):
                 kernels.weigh(densities, cells, found, always, values, sums, votes)
             return sums / np.where(votes > 0, votes, np.nan)
 
@@ -109,7 +110,7 @@ class Evaluator:
 
         def answer(own: np.ndarray, asked: np.ndarray) -> np.ndarray:
             cells, sums, votes = self._cells(own, True), np.zeros((len(own), values.shape[1])), np.zeros(own.shape)
-            for found in self._reached(own, asked, True, spares_one=True):
+            for found in self._reached(own, asked, _LEAVES_A_JUDGEMENT, spares_one=True):
                 kernels.weigh_without_each(densities, cells, found, layout, values, sums, votes)
             return sums / np.repeat(np.where(votes > 0, votes, np.nan), widths, axis=1)
 
@@ -120,7 +121,7 @@ class Evaluator:
         """Rows by leaves: the weights of which `means` takes the mean. An impossible row has none."""
         cells, votes, none = self._cells(rows), np.zeros((len(rows), 1)), np.empty((len(rows), 0))
         parts = [(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))]
-        for found in self._reached(rows, self._everyone(rows, voters), True):
+        for found in self._reached(rows, self._everyone(rows, voters), _LEAVES_A_MIXTURE):
             weights = kernels.weigh(self._densities, cells, found, False, none, none, votes)
             kept = np.flatnonzero(weights > _NEGLIGIBLE)
             parts.append((weights[kept], found[kept, kernels.ROW], found[kept, kernels.LEAF_NUMBER]))
@@ -145,15 +146,13 @@ class Evaluator:
         return out
 
     def _reached(
-        self, rows: np.ndarray, voters: np.ndarray, may_stop: bool, spares_one: bool = False
+        self, rows: np.ndarray, voters: np.ndarray, enough: float, spares_one: bool = False
     ) -> Iterator[np.ndarray]:
         """For each tree in turn, what `kernels.reach` finds for the rows that ask it."""
         (structure, roots, leaf_numbers), features = self._trees, np.ascontiguousarray(rows[:, self.joint.columns])
         met, asked = np.zeros((2, len(rows)), np.int64)
         found = np.empty((8 * len(rows), 3), np.int32)
-        enough = (
-            _ENOUGH_LEAVES * (4 if spares_one else 1) if may_stop and self._leaf_start[-1] > _LARGE_FOREST else np.inf
-        )
+        enough = enough if self._leaf_start[-1] > _LARGE_FOREST else np.inf
         for tree in range(len(roots) - 1):
             is_asking = voters[:, tree] & (met < np.where(asked < _FEWEST_TREES, _FEWEST_TREES * enough, enough))
             if len(members := np.flatnonzero(is_asking)):

@@ -127,7 +127,11 @@ def test_a_wrong_cell_stands_out_in_any_units_beside_a_hole_and_in_a_training_ro
     spoilt = PENGUINS.copy()
     spoilt.loc[200, "bill_depth_mm"] = 20.5
     scores = []
-    for table in spoilt, spoilt.assign(body_mass_g=spoilt.body_mass_g / 1024), spoilt.assign(year=spoilt.year.drop(200)):
+    for table in (
+        spoilt,
+        spoilt.assign(body_mass_g=spoilt.body_mass_g / 1024),
+        spoilt.assign(year=spoilt.year.drop(200)),
+    ):
         found = av.DensityForest(40, random_state=0).fit(table).outliers(table)
         assert found.score.rank(ascending=False)[200] <= 5 and found.column[200] == "bill_depth_mm"
         assert found.low[200] < found.expected[200] < found.high[200] < 18
