@@ -82,7 +82,7 @@ def test_an_odd_cell_is_marked_in_its_row(tmp_path, monkeypatch):
     lab.set("job", "judging")
     odd = run(lab, tmp_path, monkeypatch)["odd"]
     lab.set("outlier", place := int(odd.index.get_loc(17)))
-    assert place < 3 and text(lab.sentence()).startswith("Row 18 has ")
+    assert place == 0 and text(lab.sentence()).startswith("Row 18 has ")
     line = str(lab.stage()[0].body).split("<tr")[2 + place]
     assert "<span>150</span></mark>" in line or "<span>900</span></mark>" in line
     assert downloaded(lab)["oddness"].to_numpy() == pytest.approx(odd["score"].sort_index())

@@ -19,9 +19,10 @@ from aitools_viz.core.compositional.frequencies import recognised_counts
 from aitools_viz.core.compositional.structure import Set
 from aitools_viz.core.data.binning import bin_variable
 from aitools_viz.core.data.identifiers import without_ids
+from aitools_viz.core.data.inference import infer_variable
 from aitools_viz.core.data.outline import FEW_VALUES
 from aitools_viz.core.data.schema import Schema, as_table, categorical_names
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import counted, listing
 

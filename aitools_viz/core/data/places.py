@@ -1,4 +1,4 @@
-"""Writing to a path, so that what is there is replaced whole or not at all."""
+"""Reading from a path, and writing to one so that what is there is replaced whole or not at all."""
 
 import errno
 import io
@@ -20,6 +20,15 @@ def binary(file: Any, method: str, mode: str) -> Any:
     if not hasattr(file, method) or isinstance(file, io.TextIOBase):
         raise ValueError(f"Give a path or a file opened with {mode!r}, not {type(file).__name__}.")
     return file
+
+
+@contextmanager
+def opened(path: Any, error_type: type[ValueError]) -> Iterator[IO[bytes]]:
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            yield file
+    except OSError as error:
+        raise error_type(f"Cannot open {os.fspath(path)!r}: {error.strerror}. Check the path.") from error
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.inference import infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.wording import counted, rounded
 
 KINDS = ("categorical", "continuous", "date")

@@ -12,10 +12,11 @@ from scipy import sparse
 
 from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.identifiers import LeftOut, without_ids
+from aitools_viz.core.data.inference import infer_variable
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import Notation, Notations
 from aitools_viz.core.data.rereading import reread
-from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.variables import UNSEEN, ContinuousVariable, Variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import counted, listing
 

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -18,17 +18,15 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.data import days, origins
-from aitools_viz.core.data.notation import TARGET, Notation, notation_to_keep
+from aitools_viz.core.data.notation import Notation
 from aitools_viz.core.data.possible import PossibleValues
 from aitools_viz.core.data.reading.labels import label_key
 from aitools_viz.core.data.scales import Scale
-from aitools_viz.core.reporting import notify
 from aitools_viz.core.wording import listing, time_text
 
 UNSEEN = -1.0
 """The code of a label that the variable does not have."""
 
-_MOST_WIDE_LABELS = 1000
 _LEADING_NUMBER = re.compile(r"\s*([-+]?[0-9]+(?:\.[0-9]+)?)")
 
 
@@ -68,7 +66,7 @@ class CategoricalVariable:
         return self.codes[label] if label in self.codes else self._codes_by_spelling.get(self._spelling(label), UNSEEN)
 
     def encode(self, column: pd.Series) -> np.ndarray:
-        positions, distinct = _factorized(self.name, column)
+        positions, distinct = factorized(self.name, column)
         codes = [self._code(label) for label in distinct]
         return np.array([*codes, np.nan])[positions]
 
@@ -117,7 +115,7 @@ class CategoricalVariable:
     @property
     def reading_order(self) -> list[int]:
         """The codes as people would list them. Only a class differs, whose codes are in scikit-learn's order."""
-        labels = self.order or (_sorted(self.labels) if _are_numbered(self.labels) else self.labels)
+        labels = self.order or (in_reading_order(self.labels) if are_numbered(self.labels) else self.labels)
         return [self.codes[label] for label in labels if label in self.codes]
 
     def text(self, code: float) -> str:
@@ -187,7 +185,7 @@ class ContinuousVariable:
         return self.dtype.startswith("timedelta")
 
     @property
-    def _zone(self) -> Any:
+    def zone(self) -> Any:
         return getattr(types.pandas_dtype(self.dtype), "tz", None)
 
     @property
@@ -207,8 +205,8 @@ class ContinuousVariable:
         if column.isna().all():
             return np.full(len(column), np.nan)
         if self.is_date:
-            return days.days_of(column, self._zone, self.calendar == "local")
-        if self._is_duration and not _has_numbers(column):
+            return days.days_of(column, self.zone, self.calendar == "local")
+        if self._is_duration and not has_numbers(column):
             column = pd.to_timedelta(column) / pd.Timedelta(days=1)
         if column.dtype.kind in "mMc":
             raise ValueError(f"its type is {column.dtype}")
@@ -242,7 +240,7 @@ class ContinuousVariable:
         if self.origin:
             return origins.integers(values, self.origin)
         if self.is_date:
-            return days.moments_of(values, self._zone, self.calendar == "local")
+            return days.moments_of(values, self.zone, self.calendar == "local")
         if self._is_duration:
             return pd.Series(days.microseconds(values).astype("timedelta64[us]"))
         values = days.digits_of(values) if self.calendar == "digits" else values
@@ -290,94 +288,11 @@ class ContinuousVariable:
 Variable = CategoricalVariable | ContinuousVariable
 
 
-def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False, texts: Sequence[str] = ()) -> Variable:
-    """Text, boolean, `category` and 0/1 columns are categorical; other numbers, dates and durations are continuous.
-
-    A caller that has the distinct `texts` of a column of strings spares it a second reading.
-    """
-    variable = (
-        CategoricalVariable(name, _sorted(texts), str(column.dtype)) if texts else _of_values(name, column, categorical)
-    )
-    if not column.attrs:
-        return variable
-    if types.is_hashable(target := column.attrs.get(TARGET)):
-        variable = replace(variable, is_target=target is not None and target == name)
-    return replace(variable, notation=notation_to_keep(column))
-
-
-def _of_values(name: Hashable, column: pd.Series, categorical: bool) -> Variable:
-    if wide := origins.wide_integers(column):
-        return _of_wide_integers(name, column, wide, categorical)
-    if column.dtype == object:
-        column = column.where(column.notna(), np.nan).infer_objects()
-    elif isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
-    elif isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type is pd.CategoricalDtype.type:
-        column = column.astype(object).astype("category")
-    if types.is_complex_dtype(column.dtype):
-        raise ValueError(f"Complex data not supported: column {name!r}. Use its real and imaginary parts.")
-    if not categorical and (dtype := _continuous_dtype(column)):
-        variable = ContinuousVariable(name, dtype=dtype)
-        values = variable.encode(column)
-        if not len(seen := values[~np.isnan(values)]):
-            return replace(variable, empty=True)
-        if variable.is_time or not np.all((seen == 0) | (seen == 1)):
-            return _with_calendar(variable, column, seen)
-        if column.dtype.kind in "iuf":  # The quick way to its labels, since a table may have thousands of these.
-            label = float if column.dtype.kind == "f" else int
-            return CategoricalVariable(name, tuple(map(label, range(int(seen.min()), int(seen.max()) + 1))), dtype)
-    # Arrow's types with parameters, such as decimals, cannot be found again by their names.
-    dtype = "object" if isinstance(column.dtype, pd.ArrowDtype) and "(" in str(column.dtype) else str(column.dtype)
-    order = tuple(column.cat.categories.tolist()) if getattr(column.dtype, "ordered", False) else ()
-    return CategoricalVariable(name, _labels(name, column), dtype, order)
-
-
-def _of_wide_integers(name: Hashable, column: pd.Series, values: list[int], categorical: bool) -> Variable:
-    """Those that no origin keeps apart, such as hashes beside small numbers, are labels unless they are very many."""
-    origin, is_exact = (0, False) if categorical else origins.best_origin(values)
-    dtype = str(column.dtype)
-    if not is_exact and not categorical:
-        categorical = len(values) <= max(_MOST_WIDE_LABELS, column.count() / 2)
-        fate = "are taken as labels" if categorical else "count as equal where they differ only after 15 digits"
-        notify(f"The whole numbers in {name!r} span more than a float can tell apart, so they {fate}.")
-    if categorical:
-        return CategoricalVariable(name, tuple(values), dtype)
-    return ContinuousVariable(name, whole=True, dtype="int64" if dtype == "object" else dtype, origin=origin)
-
-
-def _with_calendar(variable: ContinuousVariable, column: pd.Series, seen: np.ndarray) -> ContinuousVariable:
-    if variable._zone is not None:
-        # Summer time would shift dates that all have one time of day.
-        clock = (local := replace(variable, calendar="local")).encode(column.dropna())
-        if len(np.unique(np.round(clock % 1 * 86_400, 3))) == 1:
-            variable, seen = local, clock
-    elif not variable.is_time and days.are_digit_dates(seen):
-        variable = replace(variable, calendar="digits")
-    return replace(variable, whole=bool(np.all(seen == np.floor(seen))))
-
-
-def _continuous_dtype(column: pd.Series) -> str | None:
-    """The type that a column of numbers, dates or durations goes back to, and None for any other column."""
-    content = types.infer_dtype(column.dropna()) if column.dtype == object else None
-    if column.dtype.kind == "M" or content in ("date", "datetime"):
-        zone = getattr(column.dropna().iloc[0], "tzinfo", None) if column.notna().any() else None
-        if zone is None:
-            return str(column.dtype) if isinstance(column.dtype, np.dtype) and not content else "datetime64[us]"
-        with suppress(TypeError):  # not every zone has a name by which it can be found again
-            return str(types.pandas_dtype(f"datetime64[us, {zone}]"))
-        return "datetime64[us, UTC]"
-    if column.dtype.kind == "m":
-        return "timedelta64[us]"
-    if column.dtype.kind in "iuf":
-        return str(column.dtype)
-    return "float64" if _has_numbers(column) else None
-
-
-def _has_numbers(column: pd.Series) -> bool:
+def has_numbers(column: pd.Series) -> bool:
     return types.infer_dtype(column.dropna()) in ("integer", "floating", "mixed-integer-float", "decimal")
 
 
-def _factorized(name: Hashable, column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+def factorized(name: Hashable, column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     try:
         positions, distinct = pd.factorize(column)
     except TypeError as error:
@@ -387,22 +302,14 @@ def _factorized(name: Hashable, column: pd.Series) -> tuple[np.ndarray, list[Any
     return positions, distinct.tolist()
 
 
-def _labels(name: Hashable, column: pd.Series) -> tuple[Any, ...]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        own = tuple(column.cat.remove_unused_categories().cat.categories.tolist())
-        is_alphabetical = not column.cat.ordered and _are_numbered(own) and list(own) == sorted(own)
-        return _sorted(own) if is_alphabetical else own
-    return _sorted([label.item() if isinstance(label, np.generic) else label for label in _factorized(name, column)[1]])
-
-
-def _are_numbered(labels: Sequence[Any]) -> bool:
+def are_numbered(labels: Sequence[Any]) -> bool:
     return all(isinstance(label, str) for label in labels) and any(map(_LEADING_NUMBER.match, labels))
 
 
-def _sorted(labels: Sequence[Any]) -> tuple[Any, ...]:
+def in_reading_order(labels: Sequence[Any]) -> tuple[Any, ...]:
     """Text that starts with a number sorts by that number.
 
-    >>> _sorted(["none", "10", "9", "65+", "-1"])
+    >>> in_reading_order(["none", "10", "9", "65+", "-1"])
     ('-1', '9', '10', '65+', 'none')
     """
 

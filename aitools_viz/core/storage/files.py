@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from aitools_viz.core.checks import flag
-from aitools_viz.core.data.places import Place, binary, replacing
+from aitools_viz.core.data.places import Place, binary, opened, replacing
 from aitools_viz.core.storage.aitools_text import is_aitools_model
 from aitools_viz.core.storage.archive import ModelFileError, is_archive, read_archive, write_archive
 from aitools_viz.core.storage.networks import NETWORK_ENDINGS, network_format
@@ -77,11 +77,8 @@ def load(path: Place) -> Any:
     (A,C,E)(A,D,E)(B,C)(F)
     """
     if isinstance(path, str | os.PathLike):
-        try:
-            with open(os.path.expanduser(path), "rb") as file:
-                return load(file)
-        except OSError as error:
-            raise ModelFileError(f"Cannot open {os.fspath(path)!r}: {error.strerror}. Check the path.") from error
+        with opened(path, ModelFileError) as file:
+            return load(file)
     file = binary(path, "read", "rb")
     if not (head := file.read(_HEAD)):
         raise ModelFileError("The file is empty, or was already read to its end. Give a saved model from its start.")

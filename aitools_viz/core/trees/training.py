@@ -10,8 +10,9 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from aitools_viz.core.data.frames import to_pandas
+from aitools_viz.core.data.inference import infer_variable
 from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.weights import row_weights, with_class_weights
 from aitools_viz.core.wording import counted, listing

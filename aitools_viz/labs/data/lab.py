@@ -11,10 +11,11 @@ import numpy as np
 from markupsafe import Markup
 
 from aitools_viz.core.data.datasets import DATASETS
+from aitools_viz.core.data.inference import infer_variable
 from aitools_viz.core.data.preparation import can_be_counts, can_be_predicted, with_kind
 from aitools_viz.core.data.profile import ColumnProfile, profile_column
 from aitools_viz.core.data.reading.files import is_packed
-from aitools_viz.core.data.variables import CategoricalVariable, infer_variable
+from aitools_viz.core.data.variables import CategoricalVariable
 from aitools_viz.core.wording import counted, listing
 from aitools_viz.graphs.lettering import shorten
 from aitools_viz.labs.base.controls import segments

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aitools_viz.core.data.variables import ContinuousVariable, infer_variable
+from aitools_viz.core.data.inference import infer_variable
+from aitools_viz.core.data.variables import ContinuousVariable
 from tests.core.data.columns import AWKWARD, CONTINUOUS
 
 

@@ -21,6 +21,17 @@ def _fitted(model):
     return model.fit(penguins.drop(columns="species"), penguins["species"])
 
 
+def _fitted_to_mass(model):
+    penguins = av.load_dataset("penguins").dropna(subset="body_mass_g")
+    # Holes that predict the target get a side.
+    penguins["year"] = penguins["year"].mask(penguins["body_mass_g"] > 5000)
+    return model.fit(penguins[["island", "sex", "year"]], penguins["body_mass_g"])
+
+
+def _birds():
+    return av.load_dataset("penguins")[["species", "sex", "body_mass_g", "bill_length_mm"]][::4]
+
+
 def _reinis():
     return av.load_dataset("reinis")[["A", "B", "C", "D"]]
 
@@ -64,6 +75,10 @@ _BUILDERS = {
         av.GenerativeForest(bounds={"body_mass_g": (2000, None)}, n_estimators=3, max_features=1, **_SMALL)
     ),
     "generative-forest-learnspn": lambda: _fitted(av.GenerativeForest("learnspn", n_estimators=2, **_SMALL)),
+    "tree-regressor": lambda: _fitted_to_mass(av.DecisionTreeRegressor(**_SMALL)),
+    "forest-regressor": lambda: _fitted_to_mass(av.RandomForestRegressor(2, oob_score=True, **_SMALL)),
+    "generative-regressor": lambda: _fitted_to_mass(av.GenerativeForestRegressor(n_estimators=2, **_SMALL)),
+    "density-forest": lambda: av.DensityForest(2, **_SMALL).fit(_birds()),
     "circuit-learned": lambda: av.learn_spn(av.load_dataset("penguins"), min_rows=150, random_state=0),
     "circuit-expanded": lambda: example("generative-forest").to_circuit().expand(),
     "circuit-by-hand": _hand_built,
@@ -115,6 +130,8 @@ def answers(model):
         found["classes"] = [str(label) for label in model.classes_]
         found["predict_proba"] = model.predict_proba(_rows(fit_of(model).schema)).ravel().tolist()
         found["importances"] = model.feature_importances_.tolist()
+    elif hasattr(model, "predict"):
+        found["predict"] = list(map(str, model.predict(_rows(fit_of(model).schema))))
     if hasattr(model, "log_likelihood"):
         found["likelihood"] = np.exp(model.log_likelihood(_rows(schema_of(model)))).tolist()
         for name in schema_of(model).names:
@@ -140,7 +157,7 @@ def exercise(model):
         questions += [lambda m: m.to_circuit().expand().sample(3), lambda m: m.to_circuit().is_deterministic()]
     if hasattr(model, "impute"):
         questions += [lambda m: m.impute(m.sample(4).mask(np.eye(4, len(schema_of(m)), dtype=bool)))]
-        questions += [lambda m: m.impute(_rows(schema_of(m)), "draw")]
+        questions += [lambda m: m.impute(_rows(schema_of(m)), "draw"), lambda m: m.outliers(_rows(schema_of(m)))]
     for question in questions:
         try:
             question(model)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import aitools_viz as av
-from aitools_viz.core.storage.contents import KINDS
 from tests.core.storage.examples import answers, unpacked
 
 FOLDER = Path(__file__).with_name("version1")
@@ -30,7 +29,10 @@ def test_an_old_unfinished_search_goes_on():
 
 def test_the_files_use_every_code_of_the_format():
     documents = [unpacked((FOLDER / f"{name}.avz").read_bytes()) for name in EXPECTED]
-    assert {document["kind"] for document in documents} == set(KINDS)
+    assert {document["kind"] for document in documents} == {
+        *("decision-tree", "random-forest", "generative-forest", "circuit"),
+        *("distribution", "compositional-model", "search"),
+    }
     assert set(np.concatenate([d["nodes"]["kind"] for d in documents if "nodes" in d])) == set(range(12))
     assert set(np.concatenate([d["trees"]["split"] for d in documents if "trees" in d])) == set(range(4))
     assert {v["type"] for d in documents for v in d.get("variables", [])} == {"continuous", "categorical", "binned"}

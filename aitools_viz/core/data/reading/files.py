@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 from aitools_viz.core.data.cells.column import Column
 from aitools_viz.core.data.notation import Notation, Notations, attach
-from aitools_viz.core.data.places import Place
+from aitools_viz.core.data.places import Place, opened
 from aitools_viz.core.data.reading.aitools_dataset import is_aitools_dataset, parse_aitools_dataset
 from aitools_viz.core.data.reading.columns import parse_columns
 from aitools_viz.core.data.reading.delimited import Dialect, decode, split_text
@@ -137,11 +137,8 @@ def is_packed(content: bytes) -> bool:
 
 def _content(source: Any) -> bytes:
     if isinstance(source, str | os.PathLike):
-        try:
-            with open(os.path.expanduser(source), "rb") as file:
-                return _content(file)
-        except OSError as error:
-            raise TableError(f"Cannot open {os.fspath(source)!r}: {error.strerror}. Check the path.") from error
+        with opened(source, TableError) as file:
+            return _content(file)
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise TableError(f"Give a path or a file opened with 'rb', not {type(source).__name__}.")
     content = _within_limit(source)
