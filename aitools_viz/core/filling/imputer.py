@@ -78,7 +78,7 @@ def set_fillers(imputer: Imputer, terms: Terms, fillers: Sequence[Filler], seed:
     """Make `imputer` a fitted one, forgetting any earlier fit."""
     names = terms.schema.columns
     imputer._terms, imputer._fillers, imputer.seed_, imputer.n_features_in_ = terms, tuple(fillers), seed, len(names)
-    vars(imputer).pop("feature_names_in_", None)
+    imputer.__dict__.pop("feature_names_in_", None)
     if not are_unnamed(names) and all(isinstance(name, str) for name in names):
         imputer.feature_names_in_ = np.array(names, dtype=object)
     return imputer

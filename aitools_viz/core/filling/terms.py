@@ -61,7 +61,8 @@ class Terms:
         columns = np.flatnonzero(self.widths)
         if self.widths.sum() <= MOST_RELATED_TERMS:
             return [tuple(columns[columns != j].tolist()) for j in range(len(self.schema))]
-        owners, found = self.owners(columns.tolist()), [()] * len(self.schema)
+        owners = self.owners(columns.tolist())
+        found: list[tuple[int, ...]] = [()] * len(self.schema)
         terms = self.values(rows[:: len(rows) * len(owners) // _NUMBERS_TO_RELATE + 1], columns.tolist())
         # Squares find a column that rises on both sides of another's middle.
         numbers = self.schema.is_number[owners]

@@ -102,7 +102,7 @@ def _read_filler(section: Section, terms: Terms, j: int) -> Filler:
 
 def _read_blend(section: Section, reader: Reader, classes: int) -> Blend:
     lines, votes = min(classes, MOST_TERMS) or 2, classes > MOST_SHARED_LABELS
-    target, forests = plain_schema(np.array([0 if votes else classes]))[0], []
+    target, forests = plain_schema(np.array([0 if votes else classes]))[0], list[tuple[Tree, ...]]()
     for key, sizes in zip(_FORESTS, (np.append(reader.sizes, [0] * lines), reader.sizes), strict=True):
         section.require(not section.has(key) or (reader.related and not (votes and forests)), key, "be absent")
         trees = _read_trees(section.section(key), plain_schema(sizes), target, None) if section.has(key) else []

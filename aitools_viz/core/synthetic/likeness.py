@@ -91,7 +91,7 @@ def dependences(schema: Schema, real: np.ndarray, synthetic: np.ndarray) -> pd.D
 
 def _links(rows: np.ndarray, labels: list[np.ndarray]) -> np.ndarray:
     """The terms' correlations, weighted so that their squares over two columns add up to χ² a row."""
-    blocks, weights = [], []
+    blocks, weights = [], list[float]()
     for column, own in zip(rows.T, labels, strict=True):
         block = indicators(column, own) if len(own) else pd.DataFrame(column).rank(pct=True).to_numpy()
         shares = np.nansum(block, axis=0) / max((~np.isnan(column)).sum(), 1)

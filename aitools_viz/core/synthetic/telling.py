@@ -43,7 +43,7 @@ def auc(schema: Schema, real: np.ndarray, synthetic: np.ndarray, rng: np.random.
     # Drawn rows have no holes, which would tell them apart at once. So each side gets the other's too.
     rows[np.roll(np.isnan(rows), n, axis=0)] = np.nan
     for j in np.flatnonzero(schema.sizes > 100):
-        rows[:, j] = pd.Index(common_labels(rows[:, j], schema[j].size)).get_indexer(rows[:, j])
+        rows[:, j] = pd.Index(common_labels(rows[:, j], schema.sizes[j])).get_indexer(rows[:, j])
     # A row whose copy was learned under the other answer would be judged wrongly on purpose.
     folds, found = rng.permutation(2 * n)[_identities(rows)] % _FOLDS, []
     if len(np.unique(_identities(rows))) < n / 2:

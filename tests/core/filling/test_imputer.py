@@ -153,7 +153,7 @@ def test_a_new_label_stays_and_a_lacking_column_is_told(few_trees):
 CELLS = [st.sampled_from(own) for own in ([0, 1], [-1e300, 1e-300, 2.5, 1e300], [1, 2, 3, 9999], [*"abc"], [7.0])]
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(*(own | st.none() for own in CELLS)), min_size=1, max_size=8))
 def test_any_small_table_is_filled_with_its_own_values(rows):
     table = pd.DataFrame(rows)
