@@ -18,7 +18,7 @@ from aitools_viz.core.data.reading.files import TableFile, is_packed, open_table
 from aitools_viz.core.data.reading.options import Notice, Options, TableError
 from aitools_viz.core.reporting import collecting, notify
 
-BYTES_A_PIECE = 2**23
+BYTES_A_PIECE = 2**21
 _MOST_LINES_A_CELL, _TELLING_BYTES = 1000, 2**18
 _LINE_END = re.compile("\r\n|\r|\n")
 _LINE_NUMBERS = re.compile(r"(?<=\b[Ll]ine )\d+|(?<=by line: )\d+(?:, \d+)*")

@@ -16,12 +16,13 @@ from aitools_viz.commands.pieces import Pieces, is_long_text
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.reading.files import TableFile, open_table
 from aitools_viz.core.data.reading.options import Notice
+from aitools_viz.core.memory import hand_back
 from aitools_viz.core.questions.applying import Model, answers, notations_of, target_of, variables_of
 from aitools_viz.core.questions.density import DensityModel
 from aitools_viz.core.reporting import collecting, notify, track
 from aitools_viz.core.wording import counted, listing
 
-_CELLS_A_BLOCK = 300_000
+_CELLS_A_BLOCK = 100_000
 _MORE = " Later rows have more of this."
 _DETAILS = re.compile(rf"{_MORE}|'[^']*'|\b(?:and|more|rows?|cells?)\b|[\d\W]")
 _COUNT = re.compile(r"\d (?:row|cell)")
@@ -38,6 +39,7 @@ def predict(options: Namespace, output: Output) -> Done:
             content: bytes | IO[bytes] = (spool := TemporaryFile())  # noqa: SIM115
             for part in track(_collected(parts, notices), "Predicting", pieces.count - 1):
                 spool.write(part)
+                hand_back()
             _notify_once(notices)
         else:
             content = job.scored(open_table(source, reader_options(options), notations_of(model)))
