@@ -25,6 +25,16 @@ def plan_for(
 ) -> Plan:
     """For trees on a share of the rows, with `tried` features at a node. Without `classes`, y is a number."""
     criterion = GINI if classes else SQUARED_ERROR
-    rules = Rules(criterion, tried, len(X), 2 * leaf, leaf, 0.0, 0.0, 0.0, False)
+    rules = Rules(
+        criterion=criterion,
+        max_features=tried,
+        max_depth=len(X),
+        min_split=2 * leaf,
+        min_leaf=leaf,
+        min_misclassification=0.0,
+        min_decrease=0.0,
+        min_weight_share=0.0,
+        directs_holes=False,
+    )
     target = Target(criterion, np.ascontiguousarray(y[:, None], np.float64), np.array([classes], np.int64))
     return Plan(rank_columns(X, plain_schema(sizes), "threshold-subset"), rules, target, None, Sampling(share), seed, 0)
