@@ -1,14 +1,25 @@
 """The way from a lab's thread to the document of a browser tab."""
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 import panel as pn
 from panel.io.state import set_curdoc
+from tornado.websocket import WebSocketClosedError
 
 from aitools_viz.labs.base.screen import Parts
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A tab that has left is no error.
+
+    Panel writes a message in several frames. If the first finds the socket broken, the second raises, and nobody is
+    left to await the first, whose failure asyncio then logs.
+    """
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
 
 
 class Inbox:
@@ -18,6 +29,7 @@ class Inbox:
         self._document, self._show, self._on_gone = document, show, on_gone
         self._loop: asyncio.AbstractEventLoop | None = None
         self._waiting: deque[Parts] = deque()
+        logging.getLogger("asyncio").addFilter(_is_news)
 
     def post(self, parts: Parts) -> bool:
         """From any thread. Gives whether the browser has the page."""

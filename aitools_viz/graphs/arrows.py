@@ -20,11 +20,12 @@ def arrow_scene(naming: Naming, sets: Sets, shown: Collection[int], key: str = "
     """Each of the `shown` variables under its parents, with the conditional table that it stands for."""
     parents = {j: own for j, own in families(sets).items() if j in shown}
     nodes: dict[Hashable, Node] = {}
+    titles = naming.titles(parents)
     for j, own in parents.items():
         letter, given = naming.short[j], format_names(sorted(own), naming.short)
         factor = f"p({letter} | {given})" if own else f"p({letter})"
         caption = shorten(naming.caption(j), 150, 13, among=naming.schema.names) if has_names else ""
-        lines = [Text(0, 0, letter, 17, bold=True)]
+        lines = [Text(0, 0, titles[j], 17, bold=True)]
         if has_names:
             texts = [*filter(None, [caption]), shorten(factor, 150, 13)]
             lines = [Text(0, -8 * len(texts), letter, 17, bold=True)]

@@ -13,6 +13,7 @@ from aitools_viz.graphs.lettering import shorten
 from aitools_viz.graphs.palette import Key
 
 MOST_ROWS = 20
+_AT_EACH_END = 8
 _MOST_PAIRS = 1000
 _REAL, _SYNTHETIC = "line", "accent"
 
@@ -76,9 +77,11 @@ def closeness_chart(report: TableComparison) -> Chart:
 
 
 def recovery_chart(found: pd.DataFrame) -> Chart:
-    """Of what `recovery` gives: the columns in their order, or of very many the best and the worst."""
+    """Of what `recovery` gives: the columns in their order, or of many the best and the worst."""
     ranks = found["gain"].rank(method="first")
-    shown = found[(ranks <= MOST_ROWS) | (ranks > len(found) - MOST_ROWS)]
+    shown = found[(ranks <= _AT_EACH_END) | (ranks > len(found) - _AT_EACH_END)]
+    part = f": best and worst {_AT_EACH_END}" * (len(shown) < len(found))
+    shown = shown.sort_values("gain", ascending=False, kind="stable") if part else shown
     gains, rows, tips = shown["gain"].to_numpy(), _rows(shown), []
     for name, own in shown.iterrows():
         words = f"off by {rounded(own['imputer'])}, and the mean by {rounded(own['baseline'])}"
@@ -91,8 +94,8 @@ def recovery_chart(found: pd.DataFrame) -> Chart:
         Line([0, 0], [-np.inf, np.inf], "muted", 1),
         Labels(ends.clip(0) + 0.015, rows, [f"{gain:z.0%}".replace("-", "−") for gain in gains], anchor="left"),
     ]
-    low = float(ends.min(initial=0))
-    across = Axis("less error than the mean or mode", (1.05 * low, 1.14), Axis(percent=True).ticks_within(low, 1))
+    low, label = float(ends.min(initial=0)), f"error saved{part}" if part else "less error than the mean or mode"
+    across = Axis(label, (1.05 * low, 1.14), Axis(percent=True).ticks_within(low, 1))
     return Chart(across, rows_axis(list(map(str, shown.index))), layers)
 
 

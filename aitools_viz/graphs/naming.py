@@ -1,6 +1,6 @@
 """How the variables and the sets of a compositional model are called and coloured, alike in every picture."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_uppercase
@@ -36,6 +36,12 @@ class Naming:
         """What a letter stands for. Empty where the letter is all that is known."""
         name = self.schema.names[position]
         return self.meanings.get(name, "" if str(name) == self.short[position] else str(name))
+
+    def titles(self, positions: Collection[int]) -> dict[int, str]:
+        """Each letter with what it stands for, where all of those are as short as a word. Else the letters alone."""
+        captions = {j: self.caption(j) for j in positions}
+        is_brief = len(captions) <= 12 and all(0 < len(own) <= 8 for own in captions.values())
+        return {j: f"{self.short[j]}: {own}" if is_brief else self.short[j] for j, own in captions.items()}
 
     def structure(self, sets: Sequence[Set]) -> str:
         return format_structure(sets, self.short)

@@ -95,7 +95,8 @@ def axis_of(variable: Variable, values: np.ndarray, is_across: bool = True) -> A
     seen = values[np.isfinite(values)]
     low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 1.0)
     margin = 0.04 * (high - low) or 0.04 * abs(low) or 1.0
-    places = np.linspace(low, high, 3)
+    # A date is wide, and one at the very end of a level axis would leave the chart.
+    places = low + (high - low) * np.array([0.1, 0.5, 0.9] if is_across else [0, 0.5, 1])
     places = places.round() if high - low > 5 or variable.whole else places
     times = {place: brief(variable, place) for place in places} if variable.is_coded else None
     return Axis(name, (low - margin, high + margin), times)

@@ -58,9 +58,9 @@ class Tones:
     @cached_property
     def legend(self) -> list[Key]:
         values = list(Axis().ticks_within(self.low, self.high, 8))
-        values = values[:: 1 + (len(values) > 6)]
+        values = values[:: 1 + (len(values) > 5)]
         if self.variable.is_time or len(values) < 3:
-            values = np.linspace(self.low, self.high, 3).tolist()
+            values = np.linspace(self.low, self.high, 2 if self.variable.is_time else 3).tolist()
         return [Key(self.text(value), self.color(value)) for value in values]
 
     def text(self, value: float) -> str:
@@ -69,6 +69,8 @@ class Tones:
         >>> Tones(ContinuousVariable("latitude"), 52.2, 52.5).text(52.37219)
         '52.372'
         """
+        if self.variable.dtype.startswith("timedelta"):
+            return self.spread(value)
         if self.variable.is_coded:
             is_whole = self.high - self.low > 30 or self.variable.origin
             return brief(self.variable, round(value) if is_whole else value)

@@ -1,5 +1,6 @@
 import html
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -12,7 +13,7 @@ from aitools_viz.labs.circuit import state as circuit
 from aitools_viz.labs.data.lab import DataLab
 from aitools_viz.labs.workspace.opening import first_page, open_argument
 from tests.core.data.files import workbook
-from tests.labs.support import drawn, opened, text
+from tests.labs.support import data_of, drawn, opened, text
 
 pytestmark = pytest.mark.filterwarnings("ignore::aitools_viz.DataWarning")
 
@@ -102,6 +103,16 @@ def test_leaving_out_the_class_takes_the_next_and_the_last_column_stays():
     with pytest.raises(ValueError, match="no column to learn from"):
         lab.use(0, False)
     assert lab.set_kind(0, "categorical").choices.target == "mass"
+
+
+def test_a_date_or_a_duration_can_be_the_target():
+    took = pd.to_timedelta(np.arange(60), unit="D")
+    lab = lab_with(pd.DataFrame({"way": ["air"] * 31 + ["road"] * 29, "due": pd.Timestamp("2024-01-01") + took}))
+    data = lab.set_class(1)
+    assert data.task == "number" and "The date to predict is due" in words(lab) and "2024-01-16" in words(lab)
+    assert "predicts 2024-02-1" in words(opened("Tree", data, step=99))
+    waits = data_of(data.table.assign(due=took), "due")
+    assert re.search(r"predicts 4\d(\.\d)? days ±", words(opened("Tree", waits, step=99)))
 
 
 def test_the_target_is_a_class_a_number_or_none(tmp_path, monkeypatch):

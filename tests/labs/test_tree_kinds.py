@@ -164,3 +164,12 @@ def test_a_nodes_histogram_has_each_sides_rows_on_its_side_of_the_cut(table):
     left = sum(bar.height for bar in bars if bar.x + bar.width <= cut)
     right = sum(bar.height for bar in bars if bar.x >= cut)
     assert left / right == pytest.approx(lab.graph().totals[1] / lab.graph().totals[2])
+
+
+def test_a_regression_tree_gives_intervals_unless_its_leaves_are_too_small_for_them():
+    lab = opened("Tree", "wave", step=END, tab="Use it")
+    rows = pd.read_csv(BytesIO(lab.download_answers("csv").content))
+    np.testing.assert_allclose(rows["predicted y"], lab.model.predict(rows[["x"]]))
+    assert rows["y"].between(rows["y at 5%"], rows["y at 95%"]).mean() > 0.75
+    deep = opened("Tree", "wave", step=END, tab="Use it", max_depth=None)
+    assert deep.applied is deep.model and "give no intervals" in str(drawn(deep.space.lab)["lower"])

@@ -54,14 +54,14 @@ def can_be_class(column: pd.Series) -> bool:
 
 
 def can_be_predicted(column: pd.Series) -> bool:
-    """Whether a column can be the class, or holds finite numbers.
+    """Whether a column can be the class, or holds finite numbers, dates or durations.
 
-    >>> can_be_predicted(pd.Series([1.5, None, 2.5])), can_be_predicted(pd.Series(pd.to_datetime(["2024"])))
-    (True, False)
+    >>> can_be_predicted(pd.Series([1.5, np.inf])), can_be_predicted(pd.Series(pd.to_datetime(["2024"])))
+    (False, True)
     """
     if can_be_class(seen := column.dropna()):
         return True
-    return seen.dtype.kind in "iuf" and len(seen) > 0 and bool(np.isfinite(seen).all()) and kind_of(seen) != "date"
+    return len(seen) > 0 and (seen.dtype.kind not in "iuf" or bool(np.isfinite(seen).all()))
 
 
 def can_be_counts(column: pd.Series) -> bool:
@@ -126,8 +126,8 @@ def prepare(table: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, list[s
         if name == choices.target:
             if not can_be_predicted(column):
                 raise ValueError(
-                    f"Column {name!r} cannot be predicted: it holds neither labels nor finite numbers. Change its "
-                    "kind first, or choose another."
+                    f"Column {name!r} cannot be predicted: it holds no value, or an infinite one. Mend its "
+                    "cells first, or choose another."
                 )
             if choices.kinds.get(name) != "continuous" and can_be_class(column):
                 column, code = with_kind(column, "categorical", code)

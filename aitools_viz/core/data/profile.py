@@ -17,7 +17,7 @@ KINDS = ("categorical", "continuous", "date")
 class ColumnProfile:
     """`holes` is a share. `by_class[i, c]` counts the rows of class c that have the label or range `bars[i]`.
 
-    `means[i]` is a numeric target's mean in those rows, or NaN.
+    `means[i]` is the mean of a number or date to predict in those rows, as text that is empty if they have none.
     """
 
     kind: str
@@ -25,7 +25,7 @@ class ColumnProfile:
     distinct: int
     bars: tuple[str, ...]
     by_class: np.ndarray
-    means: tuple[float, ...] = ()
+    means: tuple[str, ...] = ()
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -57,9 +57,21 @@ def profile_column(
     width = classes.max(initial=0) + 1
     by_class = np.bincount(places * width + classes[is_seen], minlength=len(texts) * width).reshape(-1, width)
     holes = float(column.isna().mean()) if len(column) else 0.0
-    numbers = None if target is None else pd.Series(target.to_numpy(float, na_value=np.nan)[is_seen])
-    means = () if numbers is None else tuple(numbers.groupby(places).mean().reindex(range(len(texts))))
+    means = () if target is None else _means(target, is_seen, places, len(texts))
     return ColumnProfile(_kind(variable), holes, column.nunique(), tuple(texts), by_class, means)
+
+
+def _means(target: pd.Series, is_seen: np.ndarray, places: np.ndarray, bars: int) -> tuple[str, ...]:
+    variable = infer_variable(target.name, target)
+    values = variable.encode(target) if isinstance(variable, ContinuousVariable) else target.to_numpy(float)
+    means, span = pd.Series(values[is_seen]).groupby(places).mean(), np.nanmax(values) - np.nanmin(values)
+
+    def text(mean: float) -> str:
+        if not isinstance(variable, ContinuousVariable) or not variable.is_coded:
+            return rounded(mean)
+        return variable.text(round(mean) if span > 5 else mean)
+
+    return tuple("" if np.isnan(mean) else text(mean) for mean in means.reindex(range(bars)))
 
 
 def _finite(column: pd.Series) -> pd.Series:

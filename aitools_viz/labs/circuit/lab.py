@@ -27,7 +27,7 @@ from aitools_viz.labs.circuit.state import MODES, CircuitState
 from aitools_viz.labs.circuit.tour import TOUR
 from aitools_viz.labs.circuit.walks import Evaluation, Sampling, given_text
 from aitools_viz.labs.html.controls import pressed_row
-from aitools_viz.labs.html.markup import blank, bold, button, clipped, join, note, tag
+from aitools_viz.labs.html.markup import blank, button, clipped, join, note, tag
 from aitools_viz.labs.panels.applying import USE_TAB
 from aitools_viz.labs.panels.density import DENSITY_TAB
 from aitools_viz.labs.panels.evidence import given
@@ -55,7 +55,7 @@ class CircuitLab(CircuitState):
             )
         return join(
             "Given ",
-            bold(self.conditioning.words()),
+            self.conditioning.briefly(560),
             ", the lit branches carry the answer. An edge shows its weight before → after this evidence.",
         )
 

@@ -12,11 +12,11 @@ from aitools_viz.core.trees.tree import Tree
 from aitools_viz.graphs.conversion import Conversion, parsed
 from aitools_viz.graphs.cuts import CutGraph, has_rows
 from aitools_viz.graphs.trees import TreeGraph
-from aitools_viz.labs.base.controls import segments
 from aitools_viz.labs.base.fields import place
 from aitools_viz.labs.base.lab import Lab, action
 from aitools_viz.labs.base.memory import derived
-from aitools_viz.labs.conversion.state import SIDE_BY_SIDE, ConversionPanel
+from aitools_viz.labs.conversion.state import SIDE_BY_SIDE, VIEWS, ConversionPanel
+from aitools_viz.labs.html.controls import pressed_row
 from aitools_viz.labs.html.markup import button, to_json
 from aitools_viz.labs.panels.evidence import EvidencePanel
 from aitools_viz.labs.panels.unfolding import Folds
@@ -72,8 +72,9 @@ class OneTree(Lab):
         name = self.density.variables[position]
         return str(name) if self.data is None else self.data.title_of(name)
 
-    def view_switch(self) -> Markup:
-        return segments(self, "view", self.shown_view)
+    def view_switch(self, name: str = VIEWS["tree"]) -> Markup:
+        """`name` is that of the decision tree."""
+        return pressed_row(("set", "view"), VIEWS | {"tree": name}, self.shown_view, "segments")
 
     def cuts_switch(self, graph: TreeGraph, fit: Fit) -> Markup | None:
         if not has_rows(graph.tree, fit):

@@ -18,7 +18,7 @@ from aitools_viz.labs.base.views import Picture, Steps
 from aitools_viz.labs.circuit.inspector import badges, node_details
 from aitools_viz.labs.conversion.fitted import fitted_distributions
 from aitools_viz.labs.conversion.state import SIDE_BY_SIDE, Converting, evaluation, shares, verdicts
-from aitools_viz.labs.html.markup import bold, button, clipped, join, note, pseudocode, tag
+from aitools_viz.labs.html.markup import bold, button, join, note, pseudocode, tag
 from aitools_viz.labs.panels.evidence import given
 
 _LINES = (
@@ -86,7 +86,7 @@ def sentence(lab: Converting) -> Markup:
     ):
         return _step_sentence(conversion, step)
     if (walk := evaluation(lab, form)) is not None:
-        root, words = walk.arrays.root, bold(clipped(lab.conditioning.words(), 420))
+        root, words = walk.arrays.root, lab.conditioning.briefly(420)
         what = (
             "a probability"
             if conversion.root_name(given(lab))[0] == "P"

@@ -1,13 +1,12 @@
 """How the Data page draws a column: as a line of the list, and in full in the inspector."""
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from aitools_viz.core.data.profile import KINDS, ColumnProfile
-from aitools_viz.core.wording import counted, rounded
+from aitools_viz.core.wording import counted
 from aitools_viz.graphs.lettering import shorten, text_width
 from aitools_viz.graphs.marks import Box, share_bar
 from aitools_viz.labs.html.controls import checkbox, menu
@@ -110,7 +109,7 @@ def column_details(column: Column, target: Hashable, classes: list[str]) -> Mark
         for text, by_class in zip(profile.bars, profile.by_class.tolist(), strict=True)
     ]
     for row, mean in zip(rows, profile.means, strict=False):
-        row.append("" if math.isnan(mean) else rounded(mean))
+        row.append(clipped(mean, 95))
     header = ["", "", "Rows", clipped(f"Mean {target}", 95)] if profile.means else []
     holes = f"{_share(profile.holes)} holes" if profile.holes else "no holes"
     facts = [column.meaning, profile.kind, counted(profile.distinct, "distinct value"), holes]

@@ -61,8 +61,9 @@ def _table(data: Data, scores: Sequence["Score"]) -> Markup:
     from aitools_viz.core.comparison import best_for
 
     is_number = data.task == "number"
+    unit = ", days" if is_number and data.table[data.target].dtype.kind in "Mm" else ""
     columns: dict[str, tuple[str, Callable[[float], str]]] = {
-        "predicting": ("RMSE", rounded) if is_number else ("Accuracy", "{:.1%}".format),
+        "predicting": (f"RMSE{unit}", rounded) if is_number else ("Accuracy", "{:.1%}".format),
         "filling": ("Filling", lambda gain: f"{gain:z.0%}".replace("-", "−")),
         "drawing": ("AUC", "{:.2f}".format),
     }
@@ -93,17 +94,21 @@ def _chart(scores: Sequence["Score"]) -> Chart:
     left, right = min(x) - (margin := 0.25 * (max(x) - min(x)) + 0.4), max(x) + margin
     span = max(y) - min(y) or 1.0
     # Each name takes the nearest line above or below its point that no neighbour's has, since families may tie.
-    heights: list[float] = []
-    for across, up in zip(x, y, strict=True):
-        taken = [height for other, height in zip(x, heights, strict=False) if abs(other - across) < (right - left) / 4]
-        lines = [up + 0.17 * span * line for line in (1, -1, 2, -2, 3)]
-        heights.append(next((own for own in lines if all(abs(own - h) > 0.16 * span for h in taken)), lines[-1]))
+    # The highest point chooses first, so that a name never lies beyond a neighbour's point.
+    placed: dict[int, float] = {}
+    for index in sorted(range(len(y)), key=y.__getitem__, reverse=True):
+        near = [other for other in range(len(x)) if abs(x[other] - x[index]) < (right - left) / 3]
+        taken = [*(y[other] for other in near), *(placed[other] for other in near if other in placed)]
+        lines = [y[index] + 0.08 * span * line for line in (1, -1, 2, -2, 3, -3)]
+        placed[index] = next((own for own in lines if all(abs(own - h) > 0.07 * span for h in taken)), lines[-1])
+    heights = [placed[index] for index in range(len(y))]
     tips = [
         f"{score.family}\n{score.log_likelihood:.3f} a row, with {score.parameters:,} parameters" for score in scores
     ]
     layers: list[Layer] = [
         Line([-math.inf, math.inf], [y[-1], y[-1]], "line", 1, dashed=True),
         Points(x, y, ["accent"] * (len(x) - 1) + ["muted"], size=11, tip=tips),
+        *(Line([a, a], [b, (b + h) / 2], "line", 1) for a, b, h in zip(x, y, heights, strict=True)),
         Labels(x, heights, [s.short for s in scores]),
     ]
     ticks: dict[float, str] = {power: text for power, text in enumerate(_POWERS) if left <= power <= right}

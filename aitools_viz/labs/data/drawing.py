@@ -81,11 +81,12 @@ def inspector(lab: DataState) -> Markup:
     lines = [line(rule, f"{max(rule.broken, 0.001):.1%}", "Enforce", True) for rule in report.rules[:_MOST_RULES]]
     lines += [line(rule, "none", "Let go", False) for rule in _rules(lab)]
     every = [[str(rule.low), str(rule.high)] for rule in report.rules]
+    together = "both" if len(every) == 2 else f"all {len(every):,}"
     return join(
         tag("h3", "Synthetic rows ", tag("span.muted", clipped(lab.reading.name, 150))),
         tag("div.row", count, "rows, as", files),
         table(["Real rows obey", "Broken", ""], lines, numbers=[1, 2], style="nowrap") if lines else None,
-        tag("div.row", button(f"Enforce all {len(every):,}", "enforce", every, True)) if len(every) > 1 else None,
+        tag("div.row", button(f"Enforce {together}", "enforce", every, True)) if len(every) > 1 else None,
         tag("h4", "The report"),
         [note(text) for text in findings],
         None if lines else note("They break no rule a ≤ b that every real row obeys."),

@@ -79,7 +79,8 @@ class DataLab(DataState):
             return join(bold(clipped(self.reading.name, 300)), f" has {size}It has no class.")
         target = bold(clipped(data.target, 250))
         if data.task == "number":
-            return join(bold(clipped(self.reading.name, 300)), f" has {size}The number to predict is ", target, ".")
+            what = "date" if self._profile(data.target).kind == "date" else "number"
+            return join(bold(clipped(self.reading.name, 300)), f" has {size}The {what} to predict is ", target, ".")
         labels = counted(self._profile(data.target).distinct, "label")
         return join(bold(clipped(self.reading.name, 300)), f" has {size}The class is ", target, f", with {labels}.")
 
@@ -95,7 +96,7 @@ class DataLab(DataState):
         classes, counts = self._candidates()
         none: dict[int | None, str] = {None: "No column"}
         no_class: dict[int | None, str] = {None: "No class"}
-        hint = "What trees and forests predict: labels or a number. With no class, they model the whole table."
+        hint = "What trees and forests predict: labels, a number or a date. With no class, they model the whole table."
         percent = f"{choices.test_share * 100:g}"
         share = entry(("set_test_share",), percent, "Test share", type="number", min=0, max=MOST_TEST_PERCENT, step=5)
         return join(

@@ -24,7 +24,7 @@ from aitools_viz.labs.forest.settings import FORMS, KINDS
 from aitools_viz.labs.forest.state import INTERVAL_TAB, VOTES_TAB, ForestState
 from aitools_viz.labs.forest.thumbnails import thumbnail_tile
 from aitools_viz.labs.forest.tour import TOUR
-from aitools_viz.labs.html.markup import bold, clipped, join, note, tag
+from aitools_viz.labs.html.markup import bold, join, note, tag
 from aitools_viz.labs.panels.applying import USE_TAB, filled_download, own_format
 from aitools_viz.labs.panels.density import DENSITY_TAB
 from aitools_viz.labs.panels.evidence import given, target_of
@@ -65,7 +65,7 @@ class ForestLab(ForestState):
         return join(bold(f"Tree {self.index + 1}"), story, quality.quality_sentence(self))
 
     def _evidence_sentence(self) -> Markup:
-        words = bold(clipped(self.conditioning.words(), 560))
+        words = self.conditioning.briefly(560)
         if self.task == "density":
             lit = "the lit branches carry this tree's share of the answer" if self.shares() else "this tree has no part"
             return join("Given ", words, f", {lit}.")
@@ -90,14 +90,15 @@ class ForestLab(ForestState):
 
     def stage(self) -> list[Tile]:
         title, key = f"Tree {self.index + 1}", f"{self.source.name} {self.index}"
-        switch = self.view_switch() if self.can_answer else None
+        switch = self.view_switch(title) if self.can_answer else None
         if self.is_circuit:
-            return [Tile(title, circuit_views.picture(self, key), switch)]
+            return [Tile(title, circuit_views.picture(self, key), switch, shows_title=False)]
         graph, node, shares = self.graph(), self.selected, self.shares()
         folding = self.folds.within(TREE_FOLDING, self.wanted_open(), self.enlarged is not None)
         scene = replace(self.drawn(graph, self.fit).scene(folding, node, shares), key=key + " cuts" * self.cuts)
         focus = Focus(node, graph.lit_path(node, shares), bool(shares))
-        return [Tile(title, Picture(scene, focus), join(switch, self.cuts_switch(graph, self.fit)) or None)]
+        controls = join(switch, self.cuts_switch(graph, self.fit)) or None
+        return [Tile(title, Picture(scene, focus), controls, shows_title=switch is None)]
 
     def inspector(self) -> Markup:
         panels = segments(self, "panel", self.panel, "tabs") if self.can_answer else None

@@ -97,7 +97,9 @@ def _hiding(lab: ForestState) -> tuple[list[str], np.ndarray, np.ndarray]:
 def interval_sentence(lab: ForestState) -> Markup:
     (titles, means, ends), text = _hiding(lab), Tones.of(lab.fit).text
     first, last = (f"{text(own[0])} to {text(own[-1])}" for own in ends[[0, -1]])
-    story = join("For the row below the forest predicts ", bold(text(means[0])), ", and with 90% ", bold(first), ".")
+    story = join(
+        "For the row below the forest predicts ", bold(text(means[0])), ", with a 90% interval of ", bold(first), "."
+    )
     rest = f" A hidden cell is summed out, and with all of them hidden the interval is {last}."
     return join(story, rest if len(titles) > 1 else None)
 

@@ -20,17 +20,33 @@ _TRIED_ROWS = 1000
 
 def predicted_view(model: Model, rows: pd.DataFrame, target: Hashable | None) -> tuple[Markup, Markup]:
     """What is new must be in sight: the prediction, the truth, the probabilities or the interval, and then the rest."""
-    first = rows.iloc[:_TRIED_ROWS]
+    first, schema = rows.iloc[:_TRIED_ROWS], variables_of(model)
     added = answers(model, first, target)
     story = _merit(model, first, added, target, _where(first, rows))
     added = added.rename(
         columns=lambda name: name.replace(f"P({target} = ", "P(", 1).replace(f"{target} at ", "at ", 1)
     )
+    added = added.apply(_to_its_spread) if is_number(variable := schema[schema.position(target)]) else added
     is_truth = first.columns == target
     parts = [added.iloc[:, :1], first.loc[:, is_truth], added.iloc[:, 1:], first.loc[:, ~is_truth]]
-    schema = variables_of(model)
-    shares = () if is_number(schema[schema.position(target)]) else added.columns[1:]
+    shares = () if is_number(variable) else added.columns[1:]
     return story, preview(pd.concat(parts, axis="columns"), lit=added.columns, computed=shares)
+
+
+def _to_its_spread(column: pd.Series) -> pd.Series:
+    """Without the digits that lie below a thousandth of what the rows differ by, or for times a hundredth.
+
+    >>> _to_its_spread(pd.Series([218.762, 85.6143])).tolist()
+    [218.8, 85.6]
+    """
+    if column.dtype.kind not in "fMm" or column.nunique() < 2:
+        return column
+    span = column.max() - column.min()
+    if column.dtype.kind == "f":
+        return column.round(max(3 - int(np.floor(np.log10(span))), 0))
+    unit = next((own for own in ("D", "h", "min") if span >= pd.Timedelta(100, own)), "s")
+    # By the clock, since a rounded time may not exist in its zone.
+    return (column.dt.tz_localize(None) if column.dtype.kind == "M" else column).dt.round(unit)
 
 
 def filled_view(model: DensityModel, rows: pd.DataFrame) -> tuple[Markup, Markup]:

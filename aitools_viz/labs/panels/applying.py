@@ -99,8 +99,8 @@ class UsePanel(Panel):
             return names[self.predicted]
         return lab.source.target if lab.source.target in names.values() else target_of(lab.applied)
 
-    def tiles(self, lab: Applying, caveat: Markup | None = None) -> list[Tile]:
-        """`caveat` is what to know about the model that answers."""
+    def tiles(self, lab: Applying, caveat: Markup | None = None, remark: Markup | None = None) -> list[Tile]:
+        """`caveat` is what to know first about the model that answers, and `remark` comes last."""
         model, second, (name, rows, reading) = lab.applied, _second(lab), self._subject(lab)
         story, shown = None, None
         blank = note("The table will show here, with the model's answers.")
@@ -126,13 +126,15 @@ class UsePanel(Panel):
             controls.append(
                 menu(("set", "predicted"), texts, variables_of(model).position(self.target(lab)), "Predict")
             )
+        kind = "Parquet" if reading is not None and reading.format == "parquet" else "CSV"
+        save = partial(button, style="small.primary", disabled=shown is None)
         controls += [
-            button(f"Download {kind}", "download_answers", kind.lower(), style="small.primary", disabled=shown is None)
-            for kind in ("Parquet" if reading is not None and reading.format == "parquet" else "CSV", "xlsx")
+            save(f"Download {kind}", "download_answers", kind.lower()),
+            save("xlsx", "download_answers", "xlsx", aria_label="Download xlsx"),
         ]
         is_titled = not isinstance(model, DensityModel)
         return [
-            Tile("Another table", Dropzone("use_on", tag("div.padded", caveat, about, story)), share=0.5),
+            Tile("Another table", Dropzone("use_on", tag("div.padded", caveat, about, story, remark)), share=0.5),
             Tile("Predictions", shown or tag("div.padded", blank), join(controls), shows_title=is_titled),
         ]
 

@@ -19,6 +19,7 @@ from aitools_viz.labs.panels.evidence import Checked, answers, encoded
 
 _LEVEL = 0.05
 """The chance that a true model is faulted for any variable in the panel."""
+_FEW_ROWS = 5
 
 
 class Check(NamedTuple):
@@ -93,6 +94,8 @@ def verdict(lab: Checked) -> Markup | None:
         elif differing:
             marked = tag("b.bad", counted(len(differing), "variable"))
             words = join(_share(lab, rows, table), " They differ from the model beyond chance in ", marked, ".")
+        elif rows.total < _FEW_ROWS:
+            words = join(_share(lab, rows, table), " That is too few to check the model by.")
         else:
             words = join(_share(lab, rows, table), " They differ from the model no more than chance allows.")
     return None if words is None else tag("p.muted", words, style=None if table is None else "min-height:2.7em")
@@ -101,4 +104,4 @@ def verdict(lab: Checked) -> Markup | None:
 def _share(lab: Checked, rows: Counted, table: Counted) -> str:
     if not lab.conditioning:
         return f"The table has {counted(table.total, 'row')}."
-    return f"{rows.total:,.0f} of {counted(table.total, 'row')} match."
+    return f"{rows.total:,.0f} of {counted(table.total, 'row')} {'matches' if rows.total == 1 else 'match'}."

@@ -7,17 +7,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import pandas as pd
+from markupsafe import Markup
 
 from aitools_viz.core.data.evidence import Evidence, Given
 from aitools_viz.core.data.facts import DOTS, Fact, facts_of, in_words
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
+from aitools_viz.graphs.lettering import text_width
 from aitools_viz.labs.base.fields import place, work
 from aitools_viz.labs.base.lab import Panel, action, discard
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.tables import Data
 from aitools_viz.labs.base.views import Visit
+from aitools_viz.labs.html.markup import clipped, tag
 
 MOST_VARIABLES = 16
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
@@ -61,6 +64,15 @@ class EvidencePanel(Panel):
 
     def words(self) -> str:
         return in_words(self.evidence)
+
+    def briefly(self, width: float) -> Markup:
+        """In about `width` pixels. Whole conditions are left out, since parts of two would read as one."""
+        given = [own for own in self.evidence if own.value]
+        for count in range(len(given), 0, -1):
+            rest = f" and {len(given) - count:,} more" * (count < len(given))
+            if text_width(words := in_words(tuple(given[:count])) + rest) <= width:
+                break
+        return tag("b", clipped(words, width), title=self.words()) if given else Markup("")
 
     def caption(self) -> str:
         return f"Given {self.words()}" if self else ""

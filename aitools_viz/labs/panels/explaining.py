@@ -45,7 +45,7 @@ def why_view(lab: Conditioned) -> Markup:
     if not cells:
         hint = note("Give some cells under Posteriors or Ask next, and see what each does to the answer.")
         return join(top, hint, button("Try a row", "take_example", style="small.primary"))
-    unit = ", in points of a hundred" * bool(texts)
+    unit = ", in percentage points" * bool(texts)
     method = "exact" if explanation.exact else "sampled, ± a standard error"
     return join(top, _waterfall(fall), note(f"Each cell's Shapley value{unit}: {method}."))
 

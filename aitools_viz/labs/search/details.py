@@ -21,8 +21,9 @@ from aitools_viz.core.memory import TooLargeError
 from aitools_viz.labs.html.controls import entry
 from aitools_viz.labs.html.markup import bold, button, clipped, join, note, tag
 from aitools_viz.labs.search import panels
+from aitools_viz.labs.search.learning import WITHHELD
 from aitools_viz.labs.search.paper import departure_note
-from aitools_viz.labs.search.state import WITHHELD, SearchState
+from aitools_viz.labs.search.state import SearchState
 
 
 def details(lab: SearchState) -> Markup:

@@ -236,7 +236,8 @@ def probability_table(factor: Factor, naming: Naming) -> Markup:
         ]
         for cell in sorted(likeliest, key=lambda cell: factor.cells[cell].tolist())
     ]
-    header = [*(naming.short[j] for j in factor.variables), "", "p"]
+    titles = naming.titles(factor.variables).values() if len(variables) <= 3 else ()
+    header = [*(titles or (naming.short[j] for j in factor.variables)), "", "p"]
     rest = (
         note(f"The likeliest {len(lines)} of the {len(shares):,} cells that occur.")
         if len(lines) < len(shares)

@@ -52,4 +52,10 @@ TOUR = (
         "asia",
         {"panel": "truth"},
     ),
+    Stop(
+        "Any Bayesian network is a generating sequence too. Dashed lines are what this one still misses. Press →: one "
+        "arrow explains them all, at a BIC of 206 where no decomposable model gets below 242.",
+        "asia",
+        {"method": "network", "step": 6},
+    ),
 )

@@ -37,6 +37,7 @@ from aitools_viz.labs.tree.tour import TOUR
 
 _MAIN = "criterion", "max_depth", "min_samples_leaf", "split_family"
 _MORE = "ccp_alpha", "holes", "class_weight", "max_features", "min_misclassification", "random_state"
+_INTERVALS = "One tree's intervals run narrow."
 _SIDES = {LEFT_SIDE: "Left", RIGHT_SIDE: "Right", BOTH_SIDES: "At random"}
 
 
@@ -236,4 +237,8 @@ class TreeLab(TreeState):
     def _use_tiles(self) -> list[Tile]:
         words = f"These are the answers of the unfinished tree, at step {self.at:,}. "
         caveat = tag("div.doubt", words, button("Grow the rest", "set", "step", END))
-        return self.using.tiles(self, None if self._is_finished() else caveat)
+        about = None
+        if self.fit.predicted is not None and self.fit.tree.is_regression and self.can_answer:
+            bar = self.bar_to_intervals
+            about = note(f"{bar} give no intervals. A forest does." if bar else _INTERVALS)
+        return self.using.tiles(self, None if self._is_finished() else caveat, about)

@@ -87,7 +87,7 @@ class Pruning:
         leaves = bold(counted(stages.leaves[stage], "leaf", "leaves"))
         story = join("The whole tree has ", leaves, ".")
         if stage:
-            went = f"{_named(self.closing(stage))} went at α = {rounded(stages.starts[stage])}. The tree has "
+            went = f"{_named(self.closing(stage))} went as α passed {rounded(stages.starts[stage])}. The tree has "
             story = join(went[0].upper(), went[1:], leaves, ".")
         if found is not None and stage == found.choice:
             return join(story, " No smaller tree is within ", bold("one standard error"), " of the least error.")
@@ -163,7 +163,7 @@ class Pruning:
             Points(x[self.stage], up(found.errors[self.stage]), "ink", "ring", 15),
         ]
         legend = [
-            Key(f"cross-validated {self._text(found.errors[self.stage])}", "accent", "line"),
+            Key(f"validated {self._text(found.errors[self.stage])}", "accent", "line"),
             Key(f"training {self._text(found.training[self.stage])}", "muted", "dashed"),
         ]
         is_number = self.graph.tree.is_regression

@@ -16,7 +16,7 @@ from aitools_viz.core.trees.prediction import likeliest_leaf, weighted_paths
 from aitools_viz.core.trees.restoring import with_training
 from aitools_viz.core.trees.splits import Split, split_at
 from aitools_viz.core.trees.steps import Candidates, Step
-from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree, node_weights
 from aitools_viz.core.wording import listing
 from aitools_viz.graphs.conversion import Conversion
 from aitools_viz.graphs.trees import TreeGraph
@@ -38,6 +38,8 @@ from aitools_viz.labs.tree.learning import PRUNING_TAB, Learning
 from aitools_viz.labs.tree.pruning import Pruning
 
 ROW_TAB = "A row's path"
+_INTERVAL_ROWS = 20
+"""In an average leaf. The 90% intervals of a tree that is grown to its end hold about half of the new rows."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,13 @@ class TreeState(Learning):
         return Pruning(self.stages(), int(self.stages().at(self.ccp_alpha)), self.graph())
 
     @property
+    def has_sides_for_holes(self) -> bool:
+        return bool((self.grown().tree.holes != BOTH_SIDES).any())
+
+    @property
     def forgets_holes(self) -> bool:
         """Whether the generative tree is asked about, and is another than this one, which has sides for holes."""
-        if not (self.grown().tree.holes != BOTH_SIDES).any() or self.is_pruning:
+        if not self.has_sides_for_holes or self.is_pruning:
             return False
         is_asked = self.is_circuit or self.tab == DENSITY_TAB or (bool(self.conditioning) and self.tab != ROW_TAB)
         return is_asked and self.can_answer
@@ -74,8 +80,17 @@ class TreeState(Learning):
         return Frame(with_trees(self.whole().finished, [tree]), (), 0, None, tree)
 
     @property
+    def bar_to_intervals(self) -> str:
+        """What keeps the generative tree from giving a regression tree's intervals, if anything does."""
+        tree = self.grown().tree
+        if node_weights(tree)[tree.kind == LEAF].mean() < _INTERVAL_ROWS:
+            return f"Leaves of under {_INTERVAL_ROWS} rows"
+        return "Sides for holes" if self.has_sides_for_holes else ""
+
+    @property
     def applied(self) -> Any:
-        return self.density if self.fit.predicted is None and self.can_answer else self.model
+        has_intervals = self.fit.predicted is not None and self.fit.tree.is_regression and not self.bar_to_intervals
+        return self.density if (self.fit.predicted is None or has_intervals) and self.can_answer else self.model
 
     @property
     def selected(self) -> int:

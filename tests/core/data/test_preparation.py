@@ -77,8 +77,9 @@ def test_the_usual_class_is_the_last_column_that_can_be_one():
     assert usual_class(table, Choices(None, kinds={"mass": "categorical"})) == "mass"
     assert usual_class(table, Choices(None, frozenset({"kind", "grade"}))) == "site"
     assert usual_class(table[["age", "mass"]], Choices(None)) is None
-    with pytest.raises(ValueError, match="'day' cannot be predicted"):
-        prepare(table, Choices("day"))
+    assert prepare(table, Choices("day"))[0]["day"].equals(table["day"])
+    with pytest.raises(ValueError, match="'mass' cannot be predicted"):
+        prepare(table.assign(mass=[1.5, float("inf")] * 30), Choices("mass"))
 
 
 def test_among_many_columns_of_labels_only_a_name_or_the_last_place_makes_a_class():
