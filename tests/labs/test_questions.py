@@ -11,6 +11,7 @@ from scipy import stats
 import aitools_viz as av
 from aitools_viz.core.questions.agreement import Counted, observed
 from aitools_viz.core.questions.density import posteriors, schema_of
+from aitools_viz.labs.base.screen import screen
 from tests.labs.support import actions, data_of, drawn, opened, text
 
 PAGES = {"Forest": {"n_estimators": 4}, "Circuit": {"mode": "query"}, "Search": {}}
@@ -143,3 +144,11 @@ def test_the_circuit_lab_steps_to_the_likeliest_row():
     lab.set("mode", "likeliest")
     assert "Not exact" in text(lab.sentence()) and "0.03 from this branch, and 0.04 from all" in text(lab.sentence())
     assert f"{lab.density.most_probable().row.minutes:g}" in text(lab.companion().body)
+
+
+def test_a_projector_keeps_twenty_questions_in_sight():
+    def projected(**values):
+        lab = opened("Search", "asia", panel="evidence", **values).space.lab
+        return next(screen(lab, in_app=True, is_projected=True))["inspector"]
+
+    assert "X-ray?" in projected(question="ask") and not projected()

@@ -90,6 +90,11 @@ class Lab(Watched):
         raise NotImplementedError
 
     @property
+    def is_asking(self) -> bool:
+        """Whether the inspector holds an answer that the stage does not show, so that a projector needs it too."""
+        return False
+
+    @property
     def is_tall(self) -> bool:
         """Whether the stage needs the whole height, so that no tab is open until the user opens one."""
         return False

@@ -46,6 +46,7 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
     steps = lab.steps()
     enlarged = lab.enlarged if in_app else None
     points_right = any(stop.needs_inspector for at, stop in enumerate(lab.tour) if at == lab.stop)
+    points_right = points_right or lab.is_asking
     has_inspector = points_right or not is_projected
     # A tall stage, or any on a projector, has the tabs' room too, until a tab is asked for.
     is_tall = lab.is_tall or (is_projected and (lab.stop is None or points_right))

@@ -133,6 +133,10 @@ class CircuitState(Lab):
     def shown_panel(self) -> str:
         return self.panel or ("evidence" if self.mode == "query" and self.badge is None else "node")
 
+    @property
+    def is_asking(self) -> bool:
+        return self.shown_panel == "evidence" and self.conditioning.is_asking
+
     @derived()
     def walk(self) -> Walk | None:
         made, mode = self.made(), self.shown_mode

@@ -60,6 +60,10 @@ class OneTree(Lab):
         return self.shown_view != "tree" and self.can_answer
 
     @property
+    def is_asking(self) -> bool:
+        return self.panel == "evidence" and self.conditioning.is_asking
+
+    @property
     def is_tall(self) -> bool:
         return self.is_circuit or self.cuts
 

@@ -13,6 +13,7 @@ from aitools_viz.core.synthetic.report import TableComparison, compare_tables, s
 from aitools_viz.core.synthetic.rules import Rule
 from aitools_viz.core.wording import counted
 from aitools_viz.graphs import likeness
+from aitools_viz.graphs.lettering import text_width
 from aitools_viz.labs.base.exports import table_file
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Download, Tabs, Tile
@@ -75,7 +76,9 @@ def inspector(lab: DataState) -> Markup:
     files = [button(label.rpartition(" ")[2], "download", label, style="primary") for label in downloads(lab)]
 
     def line(rule: Rule, share: str, label: str, is_on: bool) -> list[object]:
-        text = join(clipped(rule.low, 75), " ≤ ", clipped(rule.high, 75))
+        low, high = (clipped(name, 150, report.columns.index) for name in (rule.low, rule.high))
+        is_long = text_width(f"{rule.low} ≤ {rule.high}") > 165
+        text = join(tag("div", low), "≤ ", high) if is_long else join(low, " ≤ ", high)
         return [text, share, button(label, "enforce", [[str(rule.low), str(rule.high)]], is_on)]
 
     lines = [line(rule, f"{max(rule.broken, 0.001):.1%}", "Enforce", True) for rule in report.rules[:_MOST_RULES]]

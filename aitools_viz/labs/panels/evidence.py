@@ -62,6 +62,10 @@ class EvidencePanel(Panel):
     def __bool__(self) -> bool:
         return any(fact.value for fact in self.evidence)
 
+    @property
+    def is_asking(self) -> bool:
+        return self.question != "posteriors"
+
     def words(self) -> str:
         return in_words(self.evidence)
 

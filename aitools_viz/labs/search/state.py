@@ -69,6 +69,10 @@ class SearchState(Learning):
     def open_panel(self) -> str:
         return self.panel or ("operator" if self.operands() else "truth" if self.comparison else "step")
 
+    @property
+    def is_asking(self) -> bool:
+        return self.open_panel == "evidence" and self.conditioning.is_asking
+
     def graph(self) -> StructureGraph:
         """A table too wide to draw is shown around the last move."""
         move = self.row and self.row.move
