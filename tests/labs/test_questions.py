@@ -151,4 +151,4 @@ def test_a_projector_keeps_twenty_questions_in_sight():
         lab = opened("Search", "asia", panel="evidence", **values).space.lab
         return next(screen(lab, in_app=True, is_projected=True))["inspector"]
 
-    assert "X-ray?" in projected(question="ask") and not projected()
+    assert "abnormal chest X-ray?" in text(projected(question="ask")) and not projected()
