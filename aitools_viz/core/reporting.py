@@ -6,12 +6,14 @@ variable, so that jobs of different browser tabs never hear each other.
 
 import os
 import sys
+import threading
+import time
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from tqdm import tqdm
 
@@ -32,6 +34,19 @@ class Listener(Protocol):
 
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_in_use: dict[str, list[None]] = {"listeners": [], "bars": []}
+"""An item for each that any thread has."""
+_SILENT_SECONDS, _SILENT_COMPILING_SECONDS = 2, 1
+_COMPILING = "First use: compiling the kernels, which later runs read from disk"
+
+
+@contextmanager
+def _using(kind: str) -> Iterator[None]:
+    _in_use[kind].append(None)
+    try:
+        yield
+    finally:
+        _in_use[kind].pop()
 
 
 @contextmanager
@@ -39,7 +54,8 @@ def listening(listener: Listener) -> Iterator[None]:
     """Send this thread's progress and notices to `listener`."""
     token = _listener.set(listener)
     try:
-        yield
+        with _using("listeners"):
+            yield
     finally:
         _listener.reset(token)
 
@@ -82,13 +98,75 @@ def notify(message: str) -> None:
         listener.notice(message)
 
 
+class _Compilations:
+    """Counts for the whole process: a job may wait on another's compilation, or compile on threads of its own."""
+
+    started = 0
+    finished = 0
+
+    def __init__(self) -> None:
+        self._spent: tuple[float, float | None] = 0.0, None
+
+    @property
+    def seconds(self) -> float:
+        before, since = self._spent
+        return before if since is None else before + time.monotonic() - since
+
+    @contextmanager
+    def under_way(self) -> Iterator[None]:
+        """Count a compilation, of which there is one at a time. A script says so, in the place of its bar."""
+        if self.started > self.finished:  # One kernel calls another.
+            yield
+            return
+        lines: list[tqdm] = []
+
+        def say() -> None:
+            # A kernel may be compiled on a worker's thread, which does not know who listens to its job.
+            if _in_use["bars"] or not _in_use["listeners"]:
+                lines.append(_bar(desc=_COMPILING, bar_format="{desc}", position=0))
+
+        timer = threading.Timer(max(_SILENT_COMPILING_SECONDS - self.seconds, 0), say)
+        timer.start()
+        self.started, self._spent = self.started + 1, (self.seconds, time.monotonic())
+        try:
+            yield
+        finally:
+            self.finished, self._spent = self.finished + 1, (self.seconds, None)
+            timer.cancel()
+            timer.join()
+            for line in lines:
+                line.close()
+
+
+compilations = _Compilations()
+
+
+def _bar(*items: Any, **options: Any) -> tqdm:
+    # A notebook shows whatever goes to stderr as a red strip, which stays when the bar has gone.
+    stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+    return tqdm(*items, leave=False, file=stream, **options)
+
+
+def _with_bar(items: Iterable[Item], task: str, total: int | None) -> Iterator[Item]:
+    """The bar's clock stands still while a kernel is compiled, which says nothing of the items to come."""
+    with _using("bars"), _bar(items, desc=task, total=total, delay=_SILENT_SECONDS) as bar:
+        compiled = compilations.seconds
+        for item in items:
+            yield item
+            if (pause := compilations.seconds - compiled) and not bar.disable:
+                bar.start_t, bar.last_print_t, compiled = (
+                    bar.start_t + pause,
+                    bar.last_print_t + pause,
+                    compiled + pause,
+                )
+            bar.update()
+
+
 def track(items: Iterable[Item], task: str, total: int | None = None) -> Iterator[Item]:
     """Yield `items` and report progress. Every long loop goes through here, since this is where it is cancelled."""
     listener = _listener.get()
     if listener is None:
-        # A notebook shows whatever goes to stderr as a red strip, which stays when the bar has gone.
-        stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
-        yield from tqdm(items, desc=task, total=total, delay=2, leave=False, file=stream)
+        yield from _with_bar(items, task, total)
         return
     listener.progress(task, 0, total)
     for done, item in enumerate(items, start=1):

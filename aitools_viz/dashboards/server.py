@@ -9,7 +9,6 @@ from panel.io.state import state
 from panel.viewable import Viewable
 
 from aitools_viz.dashboards.app import create_app
-from aitools_viz.dashboards.warming import warm_up_on_first_use
 from aitools_viz.labs.workspace.address import TOKEN
 from aitools_viz.labs.workspace.opening import Opened, first_page
 
@@ -57,7 +56,6 @@ def start_server(port: int, opened: Opened | None, access: Access | None = None)
         # The time that a busy browser has to connect. After it, a token that works once would be asked for again.
         unused_session_lifetime_milliseconds=300_000,
     )
-    warm_up_on_first_use()
     server.start()
     return server
 

@@ -1,9 +1,12 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
+from tqdm import tqdm
 
 from aitools_viz import read_table
+from aitools_viz.core import reporting
 from aitools_viz.core.reporting import DataWarning, listening, notify, track
 
 
@@ -70,3 +73,34 @@ def test_a_warning_points_at_the_callers_line():
     with pytest.warns(DataWarning) as heard:
         read_table(io.BytesIO(b"v\nLow\nlow\n"))
     assert {warning.filename for warning in heard} == {__file__}
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    """What a script's bars write, on a clock that moves only when told."""
+    screen = io.StringIO()
+    screen.now = 0.0
+    monkeypatch.setattr("tqdm.std.time", lambda: screen.now)
+    monkeypatch.setattr(reporting, "time", SimpleNamespace(monotonic=lambda: screen.now))
+    monkeypatch.setattr(reporting, "compilations", reporting._Compilations())
+    monkeypatch.setattr(reporting, "tqdm", lambda *items, file, **own: tqdm(*items, file=screen, disable=False, **own))
+    at_once = SimpleNamespace(Timer=lambda _, say: SimpleNamespace(start=say, cancel=list, join=list))
+    monkeypatch.setattr(reporting, "threading", at_once)
+    return screen
+
+
+def test_a_script_says_that_it_compiles_and_leaves_that_out_of_its_estimate(terminal):
+    for tree in track(range(100), "Growing", 100):
+        if tree == 0:
+            with reporting.quiet(), reporting.compilations.under_way():
+                terminal.now += 600
+        terminal.now += 1
+    shown = [line for line in terminal.getvalue().split("\r") if line.strip()]
+    assert "compiling" in shown[0]
+    assert "2/100 [00:02<01:38" in shown[1]
+
+
+def test_under_a_listener_compiling_prints_nothing(terminal):
+    with listening(Recorder()), reporting.compilations.under_way():
+        assert (reporting.compilations.started, reporting.compilations.finished) == (1, 0)
+    assert terminal.getvalue() == ""

@@ -13,7 +13,7 @@ KERNELS = {
     f"{path.parent.name}/{path.name}::{node.name}": ast.get_docstring(node) or ""
     for path in sorted(Path(aitools_viz.__file__).parent.glob("core/**/*.py"))
     for node in ast.parse(path.read_text(encoding="utf-8")).body
-    if isinstance(node, ast.FunctionDef) and any(re.match("njit|kernel", ast.unparse(d)) for d in node.decorator_list)
+    if isinstance(node, ast.FunctionDef) and any(re.match("kernel", ast.unparse(d)) for d in node.decorator_list)
 }
 SOURCES = "\n".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("*.py"))
 

@@ -8,11 +8,11 @@ both, and ≤ is inclusion.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays, starts
 from aitools_viz.core.circuits.supports import Supports
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
 
@@ -54,7 +54,7 @@ def find_faults(arrays: CircuitArrays, schema: Schema) -> tuple[np.ndarray, np.n
     return faults, culprits
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _assign_slots(
     kind: np.ndarray,
     edge_start: np.ndarray,
@@ -89,7 +89,7 @@ def _assign_slots(
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def narrow(b: Boxes, node: Any, side: Any, box: np.ndarray) -> tuple[bool, bool, bool]:
     """Intersect `box` with a leaf's support, or with side 0 or 1 of a sum-split.
 
@@ -113,7 +113,7 @@ def narrow(b: Boxes, node: Any, side: Any, box: np.ndarray) -> tuple[bool, bool,
     return is_left if b.sizes[j] else -box[first] < box[first + 1], was_inside, held_all
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sweep(
     b: Boxes,
     edge_start: np.ndarray,
@@ -188,7 +188,7 @@ def _sweep(
                     faults[node], culprits[node] = INDICATORS_DISAGREE, j
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _meet(sizes: np.ndarray, starts: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
     """Twin: `tests/reference/circuit_properties.py::is_deterministic`."""
     for j in range(len(sizes)):

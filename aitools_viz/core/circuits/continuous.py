@@ -81,7 +81,7 @@ class Pieces(NamedTuple):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The pieces' means and variances along a line, and their mixture's mass on each segment of it."""
         moments, masses = np.empty((2, len(weights))), np.zeros(len(scores) - 1)
-        over_segments(np.array(self), weights, knots, scores, reach, moments, masses)
+        over_segments(np.array(self), weights, knots, scores, reach, moments, masses, np.empty(len(masses)))
         return moments, masses
 
     def _moments_by_quadrature(self) -> tuple[np.ndarray, np.ndarray]:

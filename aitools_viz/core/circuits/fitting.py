@@ -74,7 +74,7 @@ class ColumnFitter:
         work = f"Fitting {count:,} leaves to the {cells.labels:,} labels of {self._name!r}"
         require_room(_BYTES_A_LABEL * count * cells.labels, work, "Merge the rare labels, or leave the column out.")
         sums = np.zeros((count, 4 + cells.labels + len(cells.atom_edges)))
-        moments.gather(cells, nest, smoothing.fewest, sums)
+        moments.gather(cells, nest, smoothing.fewest, sums, np.zeros(len(sums), bool))
         fits = np.empty((count + 1, len(self.whole)))
         fits[-1] = self.whole if above is None else above
         if is_number:

@@ -8,7 +8,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.circuits.kinds import (
     EQUAL,
@@ -26,6 +25,7 @@ from aitools_viz.core.circuits.kinds import (
     TRUNCATED_NORMAL,
     UNIFORM,
 )
+from aitools_viz.core.compiling.kernel import kernel
 
 LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 HOLDS, FAILS, EITHER = 1, 2, 3
@@ -82,7 +82,7 @@ class Work(NamedTuple):
     share: np.ndarray
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _log_tail(z: float) -> float:
     """log(1 − Φ(z)).
 
@@ -94,7 +94,7 @@ def _log_tail(z: float) -> float:
     return -0.5 * z * z - math.log(z) - LOG_ROOT_TAU + math.log1p(r * (-1.0 + r * (3.0 + r * (-15.0 + r * 105.0))))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _log_mass(mean: float, std: float, low: float, high: float) -> float:
     """The log of a normal distribution's mass between low and high, also for a far tail or a sliver.
 
@@ -113,14 +113,14 @@ def _log_mass(mean: float, std: float, low: float, high: float) -> float:
     return near if far == -math.inf else near + math.log(-math.expm1(far - near))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def log_masses(mean: np.ndarray, std: np.ndarray, low: np.ndarray, high: np.ndarray, out: np.ndarray) -> None:
     """Twin: `tests/reference/leaves.py::between`."""
     for i in range(len(out)):
         out[i] = _log_mass(mean[i], std[i], low[i], high[i])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _piece(kind: int, parameters: np.ndarray, at: int) -> tuple[float, float, float, float]:
     """Any continuous leaf as a truncated normal. A uniform one is a sliver of a very wide normal.
 
@@ -134,14 +134,14 @@ def _piece(kind: int, parameters: np.ndarray, at: int) -> tuple[float, float, fl
     return first, second, -math.inf, math.inf
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def read_pieces(kind: np.ndarray, start: np.ndarray, parameters: np.ndarray, out: np.ndarray) -> None:
     """Twin: `tests/reference/circuits.py::terminal`."""
     for i in range(len(kind)):
         out[0, i], out[1, i], out[2, i], out[3, i] = _piece(kind[i], parameters, start[i])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _weight(kind: int, parameters: np.ndarray, at: int, x: float) -> float:
     """The value of an indicator or of a categorical distribution at x.
 
@@ -158,7 +158,7 @@ def _weight(kind: int, parameters: np.ndarray, at: int, x: float) -> float:
     return parameters[at + int(x)]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
     """Whether an indicator HOLDS, FAILS or may do EITHER within the box.
 
@@ -175,14 +175,14 @@ def _sides(kind: int, parameters: np.ndarray, at: int, box: Box, j: int) -> int:
     return sides if sides else EITHER
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def may_hold(c: Program, indicators: np.ndarray, box: Box, out: np.ndarray) -> None:
     """Twin: `tests/reference/circuits.py::evi_iterative`."""
     for i, node in enumerate(indicators):
         out[i] = _sides(c.kind[node], c.parameters, c.parameter_start[node], box, c.variable[node]) & HOLDS
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _summed(c: Program, leaf: Any, box: Box) -> float:
     """The log of a leaf's mass within the box.
 
@@ -201,7 +201,7 @@ def _summed(c: Program, leaf: Any, box: Box) -> float:
     return math.log(total)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(stands_alone=True)
 def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
     """Evaluate the branches that the evidence leaves open, and give the number of nodes put in `w.order`.
 
@@ -284,13 +284,13 @@ def evaluate(c: Program, root: int, row: np.ndarray, box: Box, w: Work) -> int:
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _is_open(sides: int, position: int) -> bool:
     """Twin: `tests/reference/circuits.py::evi_iterative`."""
     return sides == EITHER or sides == position + 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(stands_alone=True)
 def spread(c: Program, count: int, w: Work) -> int:
     """After `evaluate`, pass the posterior down from a root of positive value, and give the number of arrivals.
 
@@ -320,7 +320,7 @@ def spread(c: Program, count: int, w: Work) -> int:
     return arrivals
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def log_values(c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Work, out: np.ndarray) -> None:
     """The value of each of `roots` for each row. Rows are the inner loop, so that one tree stays in the cache.
 
@@ -331,7 +331,7 @@ def log_values(c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Wor
             out[i, r] = w.value[evaluate(c, roots[r], rows[i], box, w) - 1]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def expect(
     c: Program,
     roots: np.ndarray,
@@ -370,7 +370,7 @@ def expect(
                     out[i, out_start[j] + k] += share * own
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def list_leaves(
     c: Program,
     roots: np.ndarray,
@@ -400,7 +400,7 @@ def list_leaves(
     return found
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def draw_leaves(
     c: Program, roots: np.ndarray, rows: np.ndarray, box: Box, w: Work, seeds: np.ndarray, leaves: np.ndarray
 ) -> int:

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.checks import shares_of_one
 from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.kernels import LOG_ROOT_TAU
 from aitools_viz.core.circuits.values import quantile_values
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.data.variables import ContinuousVariable
 
 
@@ -126,7 +126,7 @@ class KnownValue:
         return np.full_like(shares_of_one(q), self.mean)[()]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _add_densities(
     location: np.ndarray,
     scale: np.ndarray,

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from aitools_viz.core.compiling.kernel import kernel
 
 POINT, ESTIMATE, HOLE = -1, -2, -3
 STD_FLOOR = 1e-3
@@ -41,7 +42,7 @@ class Cells(NamedTuple):
     labels: int
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _between(a: float, b: float) -> tuple[float, float, float]:
     """The mass, mean and variance of the standard normal distribution between a and b.
 
@@ -65,16 +66,15 @@ def _between(a: float, b: float) -> tuple[float, float, float]:
     return mass, sign * (at_a - at_b), max(1.0 + a * at_a - b * at_b - (at_a - at_b) ** 2, 0.0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def gather(cells: Cells, nest: Nest, fewest: int, sums: np.ndarray) -> None:
+@kernel
+def gather(cells: Cells, nest: Nest, fewest: int, sums: np.ndarray, has_large: np.ndarray) -> None:
     """Each group's distinct rows, the weight, mean and squared deviations of its points, and its counts by slot.
 
     A child of fewer than `fewest` rows is left out of a parent that has a larger one, since its rows would be the
-    difference of the two.
+    difference of the two. `has_large` is room for that, and starts as False.
 
     Twin: `tests/reference/leaves.py::used_rows`.
     """
-    has_large = np.zeros(len(sums), np.bool_)
     for node in range(len(sums) - 1, -1, -1):
         for member in range(nest.first[node], nest.last[node]):
             row, times = nest.members[member], nest.copies[member]
@@ -105,7 +105,7 @@ def gather(cells: Cells, nest: Nest, fewest: int, sums: np.ndarray) -> None:
             sums[above, k] += sums[node, k] * (k != 2)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def shrink(
     cells: Cells,
     parent: np.ndarray,
@@ -158,7 +158,7 @@ def shrink(
             fits[node, 0], fits[node, 1] = mean, std
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def over_segments(
     pieces: np.ndarray,
     weights: np.ndarray,
@@ -167,15 +167,16 @@ def over_segments(
     reach: float,
     moments: np.ndarray,
     masses: np.ndarray,
+    own: np.ndarray,
 ) -> None:
     """Take normals (μ, σ, low, high) on a scale back to its values, `reach` deviations far from their peaks.
 
     This gives each one's mean and variance in `moments`, and the mixture's mass on each of the scale's segments.
+    `own` is room for one normal's masses.
 
     Twin: `tests/reference/leaves.py::in_values`.
     """
     last = len(scores) - 2
-    own = np.zeros(last + 1)
     for i in range(len(weights)):
         peak = min(max(pieces[0, i], pieces[2, i]), pieces[3, i])
         # Further out the masses underflow, and the tail is as good as any other of the same slope.

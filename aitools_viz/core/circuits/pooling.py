@@ -4,10 +4,10 @@ The pools and the larger leaves share no row, so no sum or difference of their m
 """
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.circuits.arrays import runs, starts
 from aitools_viz.core.circuits.moments import Nest
+from aitools_viz.core.compiling.kernel import kernel
 
 
 def pooled(nest: Nest, fewest: int, classes: np.ndarray | None = None) -> tuple[Nest, np.ndarray]:
@@ -18,7 +18,8 @@ def pooled(nest: Nest, fewest: int, classes: np.ndarray | None = None) -> tuple[
     above, sizes = nest.parent, nest.last - nest.first
     group, hosts = np.arange(len(above), dtype=np.int32), np.empty(len(above), np.int32)
     classes = np.zeros(len(above), np.int64) if classes is None else classes
-    count = _pool(above, (sizes * (sizes < fewest)).astype(np.int32), classes, fewest, group, hosts)
+    room = np.zeros((4, max(len(above), classes.max() + 1)), np.int64)
+    count = _pool(above, (sizes * (sizes < fewest)).astype(np.int32), classes, fewest, group, hosts, room)
     leaves = np.flatnonzero(sizes)
     leaves = leaves[np.argsort(group[leaves], kind="stable")]
     places = runs(nest.first[leaves], sizes[leaves])
@@ -26,17 +27,22 @@ def pooled(nest: Nest, fewest: int, classes: np.ndarray | None = None) -> tuple[
     return Nest(np.append(above, hosts[:count]), ends[:-1], ends[1:], nest.members[places], nest.copies[places]), group
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pool(
-    above: np.ndarray, sizes: np.ndarray, classes: np.ndarray, fewest: int, group: np.ndarray, hosts: np.ndarray
+    above: np.ndarray,
+    sizes: np.ndarray,
+    classes: np.ndarray,
+    fewest: int,
+    group: np.ndarray,
+    hosts: np.ndarray,
+    room: np.ndarray,
 ) -> int:
     """Pass each small leaf upwards until it meets enough rows of its class. Gives the number of pools.
 
     Twin: `tests/reference/leaves.py::pools`.
     """
     # The leaves that wait at a node are a linked list.
-    head, following = np.zeros(len(above), np.int64), np.zeros(len(above), np.int64)
-    rows, pool_of = np.zeros(classes.max() + 1, np.int64), np.zeros(classes.max() + 1, np.int64)
+    head, following, rows, pool_of = room[0], room[1], room[2], room[3]
     count = 0
     for node in range(len(above) - 1, -1, -1):
         first = node if sizes[node] else head[node]

@@ -9,7 +9,6 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.circuits.arrays import CircuitArrays
 from aitools_viz.core.circuits.boxes import (
@@ -22,6 +21,7 @@ from aitools_viz.core.circuits.boxes import (
     narrow,
 )
 from aitools_viz.core.circuits.kinds import IS_INNER, IS_LEAF, PRODUCT, SUM_SPLIT
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.thresholds import range_text
 from aitools_viz.core.data.variables import ContinuousVariable
@@ -211,7 +211,7 @@ def _describe(box: np.ndarray, boxes: Boxes, schema: Schema) -> str:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_scopes(
     kind: np.ndarray,
     variable: np.ndarray,
@@ -241,7 +241,7 @@ def _find_scopes(
     return unsmooth, sharing
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _bit(variable: int, word: int) -> np.uint64:
     """Twin: `tests/reference/circuit_properties.py::scope`."""
     return np.uint64(variable >> 6 == word) << np.uint64(variable & 63)

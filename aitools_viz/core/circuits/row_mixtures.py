@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy import sparse, special
 
 from aitools_viz.core.circuits.continuous import Pieces
 from aitools_viz.core.circuits.values import quantile_values
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.data.variables import ContinuousVariable
 
 _REACH = 9.0
@@ -89,7 +89,7 @@ class RowMixtures:
         return np.column_stack([location, slope, base, factor, start, end])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _solve(
     entries: tuple[np.ndarray, ...], curves: np.ndarray, moments: np.ndarray, inverts: bool, out: np.ndarray
 ) -> None:

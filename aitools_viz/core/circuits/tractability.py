@@ -8,11 +8,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from aitools_viz.core.circuits import kinds
 from aitools_viz.core.circuits.arrays import CircuitArrays
 from aitools_viz.core.circuits.supports import Supports
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.reporting import track
 
@@ -52,7 +52,7 @@ def tractability(arrays: CircuitArrays, schema: Schema) -> Tractability:
     return Tractability(guard, obstacles)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _check(
     kind: np.ndarray,
     variable: np.ndarray,
@@ -122,7 +122,7 @@ def _check(
     return 0 if has[root] else _ABSENT, root
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _is_inside(inner: np.int32, outer: np.int32, ends: np.ndarray, labels: np.ndarray) -> bool:
     """Twin: `tests/reference/circuit_properties.py::is_consistent`."""
     for word in range(labels.shape[1]):

@@ -1,10 +1,11 @@
 """Kernels that count the cells that occur, and give their entropy in bits."""
 
 import numpy as np
-from numba import njit
+
+from aitools_viz.core.compiling.kernel import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _renumber(keys: np.ndarray) -> int:
     """Replace the keys by 0, 1, … in order of appearance, through a hash table. Gives how many there are.
 
@@ -13,8 +14,9 @@ def _renumber(keys: np.ndarray) -> int:
     bits = 1
     while 1 << bits < 2 * len(keys):
         bits += 1
-    slots = np.zeros(1 << bits, np.int64)
-    seen = np.zeros(len(keys), np.int64)
+    slots, seen = np.empty(1 << bits, np.int64), np.empty(len(keys), np.int64)
+    for slot in range(len(slots)):  # np.zeros takes longer to compile than all the rest.
+        slots[slot] = 0
     mask, distinct = (1 << bits) - 1, 0
     for row in range(len(keys)):
         key = keys[row]
@@ -29,14 +31,16 @@ def _renumber(keys: np.ndarray) -> int:
     return distinct
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True, error_model="python")
 def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables: np.ndarray) -> float:
     """The entropy of some variables. `codes` has a row for each variable, and a column for each count.
 
     Twin: `tests/reference/compositional.py::entropy`.
     """
     rows = len(counts)
-    keys = np.zeros(rows, np.int64)
+    keys = np.empty(rows, np.int64)
+    for row in range(rows):
+        keys[row] = 0
     span = 1
     for variable in variables:
         radix, column = levels[variable], codes[variable]
@@ -51,7 +55,9 @@ def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables
         span = _renumber(keys)
     # Rows in a run mostly share their cell. With four tallies taking turns, one addition need not wait for the last.
     tallies = 4 if 16 * span < rows else 1
-    cells = np.zeros(span * tallies, np.float64)
+    cells = np.empty(span * tallies, np.float64)
+    for cell in range(len(cells)):
+        cells[cell] = 0.0
     for row in range(rows):
         cells[np.uint64(keys[row] * tallies + (row & tallies - 1))] += counts[row]
     total = weighted = 0.0
@@ -65,7 +71,7 @@ def entropy(codes: np.ndarray, counts: np.ndarray, levels: np.ndarray, variables
     return np.log2(total) - weighted / total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def count_entries(
     keys: np.ndarray, skipped: int, counts: np.ndarray, starts: np.ndarray, entries: np.ndarray, table: np.ndarray
 ) -> None:
@@ -80,7 +86,7 @@ def count_entries(
                 table[key, entries[np.uint64(at)]] += count
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True, error_model="python")
 def observed_pair_information(codes: np.ndarray, counts: np.ndarray, sizes: np.ndarray, first: int) -> np.ndarray:
     """The mutual information of `first` with each later variable on the rows that have both, times their records.
 

@@ -12,8 +12,8 @@ A pair of disjoint sets is stored at its number in base 3.
 import math
 
 import numpy as np
-from numba import njit
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.chordal import cliques, graph_of
 from aitools_viz.core.compositional.constraints import Constraints, unsatisfiable
@@ -86,7 +86,7 @@ def _trace(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     cost: np.ndarray,
     needed: np.ndarray,

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from aitools_viz.core.checks import choice
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.compositional.cells import Bins, Cells
 from aitools_viz.core.compositional.chordal import cliques
 from aitools_viz.core.compositional.completion import scored_cells
@@ -123,7 +123,7 @@ def _visit(cells: Cells, graph: int) -> Visit:
     return Visit(sets, score(cells, sets))
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _extend(
     graphs: np.ndarray,
     new: int,

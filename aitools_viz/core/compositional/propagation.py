@@ -6,7 +6,8 @@ A row of evidence holds a weight for every level of every variable, which is 0 w
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from aitools_viz.core.compiling.kernel import kernel
 
 
 class TreeArrays(NamedTuple):
@@ -34,7 +35,7 @@ class TreeArrays(NamedTuple):
     """By entry: the next cell that differs in this entry or an earlier one."""
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _collect(
     tree: TreeArrays, evidence: np.ndarray, active: np.ndarray, end: np.ndarray, value: np.ndarray, message: np.ndarray
 ) -> float:
@@ -84,7 +85,7 @@ def _collect(
     return log_probability
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def propagate(
     tree: TreeArrays, evidence: np.ndarray, weights: np.ndarray, expected: np.ndarray, posterior: np.ndarray
 ) -> np.ndarray:
@@ -119,7 +120,7 @@ def propagate(
     return logs
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def draw(
     tree: TreeArrays, evidence: np.ndarray, uniforms: np.ndarray, variable_of: np.ndarray, out: np.ndarray
 ) -> None:

@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD
 
 ROW, LEAF_NUMBER, SPARED = range(3)
@@ -38,7 +38,6 @@ class Cells(NamedTuple):
     """For each variable with labels or atoms, the row's slot, or the last."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def reach(
     structure: Any,
     span: tuple[int, int],
@@ -53,15 +52,38 @@ def reach(
 
     With `spares_one`, also those that it could be in if any one cell were a hole. All rows go down the tree together,
     so that each node is read once: those at a node are members[:size].
+    """
+    waiting, spared = np.empty((span[1] - span[0], 4), np.int64), np.empty((len(features) * spares_one, 2), np.int64)
+    place = span[0], len(members), 0, 0, 0
+    while True:
+        place = _reach(structure, leaf_numbers, features, members, spares_one, found, met, waiting, spared, place)
+        _, size, _, _, count = place
+        if size == 0:
+            return found, count
+        found, earlier = np.empty((2 * (count + size), 3), np.int32), found
+        found[:count] = earlier[:count]
+
+
+@kernel
+def _reach(
+    structure: Any,
+    leaf_numbers: np.ndarray,
+    features: np.ndarray,
+    members: np.ndarray,
+    spares_one: bool,
+    found: np.ndarray,
+    met: np.ndarray,
+    waiting: np.ndarray,
+    spared: np.ndarray,
+    place: tuple[int, int, int, int, int],
+) -> tuple[int, int, int, int, int]:
+    """Go on from a place, and give the one at which `found` is full, or one of size 0 at the end.
 
     Twin: `tests/reference/leaves.py::tree_posterior`.
     """
-    kind, variable, value, left, subsets = structure
-    waiting = np.empty((span[1] - span[0], 4), np.int64)
-    spared = np.empty((len(features) * spares_one, 2), np.int64)
-    for row in range(len(spared)):
+    (kind, variable, value, left, subsets), (node, size, depth, top, count) = structure, place
+    for row in range(len(spared) * (depth == 0)):
         spared[row, 0] = _NOWHERE
-    node, size, depth, top, count = span[0], len(members), 0, 0, 0
     while True:
         if size and kind[node] != LEAF:
             for child in range(left[node], left[node] + 2):
@@ -69,10 +91,7 @@ def reach(
                 top += 1
         elif size:
             if count + size > len(found):
-                found, earlier = np.empty((2 * (count + size), 3), np.int32), found
-                for i in range(count):
-                    for k in range(3):
-                        found[i, k] = earlier[i, k]
+                return node, size, depth, top, count
             for k in range(size):
                 row, at = _index(members[k]), _index(count + k)
                 found[at, ROW], found[at, LEAF_NUMBER] = row, leaf_numbers[node]
@@ -80,7 +99,7 @@ def reach(
                 met[row] += 1
             count += size
         if top == 0:
-            return found, count
+            return node, 0, depth, top, count
         top -= 1
         node, split, before, depth, size = waiting[top, 0], waiting[top, 1], waiting[top, 2], waiting[top, 3], 0
         test, tested, cut, is_left = kind[split], variable[split], value[split], node == left[split]
@@ -101,16 +120,29 @@ def reach(
             size += goes_on
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
 def weigh(
     leaves: Densities, cells: Cells, found: np.ndarray, always: bool, values: np.ndarray, sums: Any, votes: Any
 ) -> np.ndarray:
-    """Give the posterior of each leaf that was found, add each row's mean of `values` to `sums`, and count its vote.
+    """Give each found leaf's posterior, add each row's mean of `values` to `sums`, and count its vote."""
+    weights = np.empty(len(found))
+    _weigh(leaves, cells, found, always, values, sums, votes, weights, np.empty((2, len(sums))))
+    return weights
 
-    Twin: `tests/reference/leaves.py::tree_posterior`.
-    """
-    (log_mass, normals, logs), (scores, seen, slots) = leaves, cells
-    weights, best, total = np.empty(len(found)), np.empty(len(sums)), np.empty(len(sums))
+
+@kernel(fastmath={"reassoc"})
+def _weigh(
+    leaves: Densities,
+    cells: Cells,
+    found: Any,
+    always: bool,
+    values: Any,
+    sums: Any,
+    votes: Any,
+    weights: Any,
+    room: Any,
+) -> None:
+    """Twin: `tests/reference/leaves.py::tree_posterior`."""
+    (log_mass, normals, logs), (scores, seen, slots), best, total = leaves, cells, room[0], room[1]
     for row in range(len(sums)):
         best[row], total[row] = _LEAST_SCORE, 0.0
     for i in range(len(found)):
@@ -135,10 +167,8 @@ def weigh(
                 sums[row, j] += weight * values[leaf, j]
     for row in range(len(sums)):
         votes[row, 0] += total[row] > 0.0
-    return weights
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def weigh_without_each(
     leaves: Densities, cells: Cells, found: np.ndarray, layout: Any, values: np.ndarray, sums: Any, votes: Any
 ) -> None:
@@ -146,13 +176,19 @@ def weigh_without_each(
 
     `layout` has each variable's place among the numeric ones or −1, and where its columns of `values` start. Those of
     a number are its first two moments, and what is added to `sums` is its mean and its variance.
-
-    Twin: `tests/reference/leaves.py::tree_posterior`.
     """
+    room = np.empty(len(layout[0])), np.zeros(sums.shape), np.zeros(votes.shape), np.zeros(votes.shape)
+    _weigh_without_each(leaves, cells, found, layout, values, sums, votes, room)
+
+
+@kernel
+def _weigh_without_each(
+    leaves: Densities, cells: Cells, found: Any, layout: Any, values: Any, sums: Any, votes: Any, room: Any
+) -> None:
+    """Twin: `tests/reference/leaves.py::tree_posterior`."""
     (log_mass, normals, logs), (scores, seen, slots), (place, start) = leaves, cells, layout
-    terms, own = np.empty(len(place)), np.zeros(sums.shape)
     # A cell's highest score so far is the unit of its weight and its sums.
-    best, total = np.zeros(votes.shape), np.zeros(votes.shape)
+    terms, own, best, total = room
     for i in range(len(found)):
         row, leaf, spared = _index(found[i, ROW]), _index(found[i, LEAF_NUMBER]), found[i, SPARED]
         whole = log_mass[leaf]

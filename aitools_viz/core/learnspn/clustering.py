@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.memory import TooLargeError
 from aitools_viz.core.reporting import track
 
@@ -92,7 +92,7 @@ def _gaussian_mixture(points: np.ndarray, k: int, rng: np.random.Generator) -> n
 # 0 in a last slot, where every centre is 0 too.
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _standardize(
     rows: np.ndarray,
     is_categorical: np.ndarray,
@@ -126,7 +126,7 @@ def _standardize(
                 values[i, j], slots[i, j] = (x / unit - mean) * factor, starts[j]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _find_centres(
     values: np.ndarray,
     slots: np.ndarray,
@@ -162,7 +162,7 @@ def _find_centres(
                 lengths[c, at] = length
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@kernel(fastmath=True)
 def _kmeans(
     values: np.ndarray,
     slots: np.ndarray,

@@ -9,9 +9,9 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import special
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.reporting import track
 
 KENDALL, KRUSKAL, CHI_SQUARE, CUSTOM = range(4)
@@ -119,7 +119,7 @@ def _custom_tests(columns: np.ndarray, test: Callable[[np.ndarray, np.ndarray], 
 # occurs, and zeroed scratch space. It gives its statistic, the value to refer to χ², and the degrees of freedom.
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _kendall(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, tree: np.ndarray) -> tuple[float, float, float]:
     """Twin: `tests/reference/learnspn.py::pair_test`."""
     score, start = 0, 0
@@ -151,7 +151,7 @@ def _kendall(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, tree: np.ndarr
     return 2 * score / np.sqrt(untied), float(score) * score / variance, 1.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _kruskal(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, sums: np.ndarray) -> tuple[float, float, float]:
     """Twin: `tests/reference/learnspn.py::pair_test`."""
     start, spread, between, labels = 0, 0.0, 0.0, 0
@@ -170,7 +170,7 @@ def _kruskal(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, sums: np.ndarr
     return h, h, labels - 1.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _chi_square(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, cells: np.ndarray) -> tuple[float, float, float]:
     """Twin: `tests/reference/learnspn.py::pair_test`."""
     # A line of the table at a time, since two columns of identifiers would make a table too large to hold.
@@ -191,7 +191,7 @@ def _chi_square(y: np.ndarray, ends: np.ndarray, totals: np.ndarray, cells: np.n
     return square, square, (len(ends) - 1.0) * (labels - 1.0)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _test_pairs(
     first: int, last: int, order: np.ndarray, ranks: np.ndarray, labelled: np.ndarray, work: np.ndarray, out: np.ndarray
 ) -> None:
@@ -235,7 +235,7 @@ def _test_pairs(
                 totals[level] = scratch[level] = 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _number_components(is_joined: np.ndarray, groups: np.ndarray, stack: np.ndarray) -> None:
     """Twin: `tests/reference/learnspn.py::groups`."""
     count = 0

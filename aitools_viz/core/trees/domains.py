@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.trees.tree import LEAF, SINGLE, THRESHOLD, Tree
 
@@ -32,7 +32,7 @@ class Domains(NamedTuple):
         return self.allowed[:, self.label_start[variable] : self.label_start[variable + 1]]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _narrow(splits: tuple[np.ndarray, ...], domains: Domains) -> None:
     """Twin: `tests/reference/trees.py::domain`."""
     (kind, variable, value, left, subsets), (low, high, allowed, label_start) = splits, domains

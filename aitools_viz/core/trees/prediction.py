@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.threads import by_holes
 from aitools_viz.core.trees.kernels.records import integer
@@ -40,8 +40,8 @@ class Joined(NamedTuple):
     """Where each tree starts, and where the last ends."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _descend(structure: Any, X: Any, reached: Any) -> None:
+@kernel(stands_alone=True)
+def _descend(structure: Any, X: Any, reached: Any, moving: Any) -> None:
     """Take each row down from its node in `reached` to its leaf, or to the first split that sends a hole both ways.
 
     A batch of rows moves a level at a time, so that the processor overlaps their steps and need not guess a branch.
@@ -49,7 +49,6 @@ def _descend(structure: Any, X: Any, reached: Any) -> None:
     Twin: `tests/reference/trees.py::predict`.
     """
     kind, variable, value, left, subsets, holes = structure
-    moving = np.empty(_BATCH, np.uint64)
     for start in range(0, len(X), _BATCH):
         count = 0
         for first in range(start, min(start + _BATCH, len(X))):
@@ -76,7 +75,7 @@ def _descend(structure: Any, X: Any, reached: Any) -> None:
             count = kept
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any) -> int:
     """List the nodes that a row visits from `start` on, with their weights, parents first. Returns how many.
 
@@ -109,20 +108,18 @@ def _spread(tree: Any, totals: Any, x: Any, start: int, nodes: Any, weights: Any
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _add_shares(joined: Joined, largest: int, X: Any, out: Any) -> None:
+@kernel
+def _add_shares(joined: Joined, X: Any, out: Any, room: Any) -> None:
     """Twin: `tests/reference/trees.py::predict`."""
     structure, totals, shares, roots = joined
-    kind = structure[0]
-    nodes, weights = np.empty(largest, np.int64), np.empty(largest)
-    size = max(_BATCH, _CELLS_IN_CACHE // X.shape[1])
-    reached = np.empty(size, np.int32)
+    nodes, weights, reached, moving = room
+    kind, size = structure[0], len(reached)
     for start in range(0, len(X), size):
         rows, sums = X[start : start + size], out[start : start + size]
         for tree in range(len(roots) - 1):
             for row in range(len(rows)):
                 reached[row] = roots[tree]
-            _descend(structure, rows, reached)
+            _descend(structure, rows, reached, moving)
             for row in range(len(rows)):
                 node = np.uint32(reached[row])
                 if kind[node] == LEAF:
@@ -165,8 +162,9 @@ def mean_predictions(trees: Sequence[Tree] | Joined, X: np.ndarray, threads: int
     blocks = threads * (1 + work // threads)
 
     def fill(block: Any) -> None:
-        sums = out[block]
-        _add_shares(joined, int(sizes.max()), _for_kernels(X[block]), sums)
+        sums, largest, rows = out[block], int(sizes.max()), max(_BATCH, _CELLS_IN_CACHE // X.shape[1])
+        room = np.empty(largest, np.int64), np.empty(largest), np.empty(rows, np.int32), np.empty(_BATCH, np.uint64)
+        _add_shares(joined, _for_kernels(X[block]), sums, room)
         out[block] = sums
 
     # At worst, a row of holes visits every node.
@@ -187,7 +185,7 @@ def blank_shares(rows: int, classes: int) -> np.ndarray:
 def reached_nodes(tree: Tree, X: np.ndarray, start: np.ndarray | int = 0) -> np.ndarray:
     """Each row's leaf, or the first node from `start` down that sends one of its holes both ways."""
     reached = np.full(len(X), start, dtype=np.int32)
-    _descend(_structure(tree), _for_kernels(X), reached)
+    _descend(_structure(tree), _for_kernels(X), reached, np.empty(_BATCH, np.uint64))
     return reached
 
 

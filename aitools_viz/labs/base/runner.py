@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from aitools_viz.core.memory import hand_back
-from aitools_viz.core.reporting import listening
-from aitools_viz.labs.base.compiling import compilations
+from aitools_viz.core.reporting import compilations, listening
 from aitools_viz.labs.base.status import Status
 
 Result = TypeVar("Result")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from aitools_viz.core.compiling.kernel import part
 from aitools_viz.core.trees.kernels import scorers
 from aitools_viz.core.trees.kernels.records import (
     BEFORE,
@@ -13,7 +14,6 @@ from aitools_viz.core.trees.kernels.records import (
     SUMMARY,
     WORDS,
     integer,
-    part,
     popcount,
     rank_of,
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from aitools_viz.core.compiling.kernel import kernel
 from aitools_viz.core.kernel_cache import forget_outdated
 from aitools_viz.core.trees.kernels import scorers
 from aitools_viz.core.trees.kernels.records import (
@@ -21,7 +22,6 @@ from aitools_viz.core.trees.kernels.records import (
     Columns,
     Rules,
     integer,
-    kernel,
     mix,
     rank_of,
 )

@@ -8,8 +8,8 @@ the text's gain₁ is: divide by the node's weight for the gain proper.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+
+from aitools_viz.core.compiling.kernel import part
 
 GINI, ENTROPY, MISCLASSIFICATION, SQUARED_ERROR, DENSITY = range(5)
 # How a variable's candidates are listed: cuts of its values in order, each label against the rest, every subset of
@@ -43,12 +43,6 @@ COLUMN = np.dtype(
     align=True,
 )
 
-# Every divisor is positive, and leaving out the check for zero keeps the loops free of branches. Nothing is allocated,
-# so no references need counting, which would cost a small node more than its rows do.
-OPTIONS: Any = {"error_model": "numpy", "_nrt": False}
-kernel: Any = njit(cache=True, nogil=True, **OPTIONS)
-part: Any = register_jitable(forceinline=True, **OPTIONS)
-"""A part of a kernel, which Python never calls."""
 integer: Any = np.int64
 """Widens a number, and keeps numba from compiling a callee once more for a literal argument."""
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from numba.extending import overload
 
-from aitools_viz.core.trees.kernels.records import OPTIONS
+from aitools_viz.core.compiling.kernel import PART
 
 
 def _of_the_scorer(name: str) -> Any:
     def placeholder(*arguments: Any) -> Any:
         raise NotImplementedError(f"Only a kernel can call {name}.")
 
-    @overload(placeholder, jit_options=OPTIONS | {"forceinline": True}, strict=False)
+    @overload(placeholder, jit_options=PART | {"forceinline": True}, strict=False)
     def chosen(scorer: Any, *others: Any) -> Any:
         return getattr(sys.modules[scorer.instance_class.__module__], name)
 

@@ -6,8 +6,7 @@ A *listing* is (method, groups, width). Where holes predict the target, they are
 import math
 from typing import Any
 
-from numba import njit
-
+from aitools_viz.core.compiling.kernel import called, kernel
 from aitools_viz.core.trees.kernels import scorers
 from aitools_viz.core.trees.kernels.grouping import group
 from aitools_viz.core.trees.kernels.records import (
@@ -15,7 +14,6 @@ from aitools_viz.core.trees.kernels.records import (
     DENSITY,
     EXHAUSTIVE_LABELS,
     NATURAL,
-    OPTIONS,
     ORDER,
     RANK,
     SHARES,
@@ -28,16 +26,12 @@ from aitools_viz.core.trees.kernels.records import (
     Rules,
     below,
     integer,
-    kernel,
 )
 from aitools_viz.core.trees.tree import BOTH_SIDES, LEFT_SIDE, RIGHT_SIDE, SINGLE, SUBSET, THRESHOLD
 
 _BEYOND_CHANCE = 3.09
 """The normal deviate that chance passes once in a thousand times."""
 _FEWEST_HOLES = 3
-
-_called: Any = njit(**OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
-"""A part that is compiled once, and not into each of its callers."""
 
 
 @kernel
@@ -134,7 +128,7 @@ def read_candidate(
     return SUBSET if is_label else THRESHOLD, rank, side
 
 
-@_called
+@called
 def _holes_predict(s: Any, criterion: int, entries: Any, moments: Any, sizes: tuple[int, int, int]) -> bool:
     """The likelihood-ratio test of the target against being a hole, with the rows that the weights are worth."""
     depth, count, width = sizes
@@ -156,19 +150,19 @@ def _holes_predict(s: Any, criterion: int, entries: Any, moments: Any, sizes: tu
             for seen, expected in (own, whole * share), (whole - own, whole * (1.0 - share)):
                 statistic += 2.0 * rows / weight * seen * math.log(seen / expected) if seen > 0.0 else 0.0
     # Each level has up to twice the nodes of the last, and so each gets about half the chance.
-    deviate = math.sqrt(_BEYOND_CHANCE**2 + 2.0 * math.log(2.0) * depth)
+    deviate = math.sqrt(_BEYOND_CHANCE * _BEYOND_CHANCE + 2.0 * math.log(2.0) * depth)
     # Wilson and Hilferty's approximation to a quantile of chi-square.
     freedom = max(width - first - 1, 1)
     spread = 2.0 / (9.0 * freedom)
     return statistic > freedom * (1.0 - spread + deviate * math.sqrt(spread)) ** 3
 
 
-@_called
+@called
 def _score(s: Any, criterion: int, min_leaf: int, variable: int, listing: Any, gains: Any) -> tuple[int, float]:
     return scorers.score(s, criterion, min_leaf, variable, listing, gains)
 
 
-@_called
+@called
 def _with_holes_left(s: Any, rules: Rules, variable: int, listing: Any, gains: Any) -> tuple[int, float]:
     """Score the values' own candidates, with the holes added to whichever group is the first on the left."""
     (method, count, width), cells = listing, s.cells
@@ -178,7 +172,7 @@ def _with_holes_left(s: Any, rules: Rules, variable: int, listing: Any, gains: A
     return _score(s, rules.criterion, rules.min_leaf, variable, (method, count - 1, width), gains)
 
 
-@_called
+@called
 def _choose_subsets(s: Any, criterion: int, min_leaf: int, variable: int, count: int, width: int) -> int:
     """Decide between all subsets and an order by share, and leave the best such order in the scorer."""
     listing, first, observed = (integer(SHARES), count, width), scorers.first_sum(s), 0
@@ -202,7 +196,7 @@ def _choose_subsets(s: Any, criterion: int, min_leaf: int, variable: int, count:
     return SHARES
 
 
-@_called
+@called
 def _order_by_share(s: Any, k: int, count: int, width: int) -> None:
     """Shell-sort the groups by one cell over their weight: a class's share, or a mean."""
     order, shares = s.groups[ORDER], s.gains

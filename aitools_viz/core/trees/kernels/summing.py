@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aitools_viz.core.compiling.kernel import part
 from aitools_viz.core.trees.kernels.records import (
     CUTS,
     DENSITY,
@@ -28,7 +29,6 @@ from aitools_viz.core.trees.kernels.records import (
     candidate_count,
     integer,
     next_move,
-    part,
 )
 
 ROWS, WEIGHT, FIRST_SUM = range(3)

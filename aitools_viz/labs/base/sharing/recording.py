@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from html import unescape
 from typing import Any
 
-from aitools_viz.core.reporting import quiet, track
-from aitools_viz.labs.base.compiling import compilations
+from aitools_viz.core.reporting import compilations, quiet, track
 from aitools_viz.labs.base.lab import Lab
 from aitools_viz.labs.base.screen import Graph, Slot, screen, slots, tour_bar
 from aitools_viz.labs.base.sharing.blindfold import Blindfold, is_public
