@@ -151,7 +151,7 @@ CLAIMS = {
         ],
         "save-code": [
             "filled.notna().all(axis=None) and filled.where(table.notna()).equals(table)",
-            "loaded.impute(table).equals(filled)",
+            "(loaded.log_likelihood(table) == model.log_likelihood(table)).all()",
             "av.read_table(results / 'filled-example.csv', skip_rows=1).notna().all(axis=None)",
             "(results / 'filled-example.csv').read_text().splitlines()[:2] == text.splitlines()[:2]",
         ],

@@ -38,7 +38,11 @@ def draw_count(n: Any, columns: int) -> int:
 
 
 def non_negative(name: str, value: Any, most: float = math.inf) -> float:
-    if not (types.is_float(value) or types.is_integer(value)) or not 0 <= value <= most or value == math.inf:
+    if (
+        not (types.is_float(value) or types.is_integer(value))
+        or not 0 <= (value if types.is_integer(value) else float(value)) <= most
+        or value == math.inf
+    ):
         span = "of at least 0" if math.isinf(most) else f"from 0 to {most}"
         raise ValueError(f"{name} must be a number {span}, not {value!r}.")
     return float(value)

@@ -13,7 +13,7 @@ from aitools_viz.core import threads
 from aitools_viz.core.generative.forest import generative_of
 from aitools_viz.core.memory import TooLargeError, budget
 from aitools_viz.core.reporting import listening
-from aitools_viz.core.trees.estimators import forest_bytes, prepare
+from aitools_viz.core.trees.estimators import Predictor, forest_bytes, prepare
 from aitools_viz.core.trees.growth import Growth
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Is it the right class column")
@@ -170,8 +170,8 @@ class Impatient:
         ("Weighing the rows", lambda model, rows: model.impute(rows)),
         ("Weighing the rows", lambda model, rows: model.to_circuit().impute(rows)),
         ("Filling holes", lambda model, rows: model.impute(rows, "draw")),
-        ("Classifying", lambda model, rows: model.predict(rows)),
-        ("Classifying rows", av.RandomForest.predict_proba),
+        ("Predicting rows", lambda model, rows: model.predict(rows)),
+        ("Predicting rows", Predictor._predictions),
         ("Scoring rows", lambda model, rows: model.log_likelihood(rows)),
     ],
 )

@@ -30,7 +30,10 @@ class MaxPass:
         self._engine, self._evidence = engine, evidence
         self._given, self._box = engine.locate(evidence)
         self._masses, self.is_open = node_values(engine, evidence)
-        self.positions = [j for j in np.flatnonzero(np.isnan(self._given)).tolist() if len(self._leaves_of(j))]
+        has_values = engine.schema.is_number | (engine.schema.sizes > 0)
+        self.positions = [
+            j for j in np.flatnonzero(np.isnan(self._given)).tolist() if has_values[j] and len(self._leaves_of(j))
+        ]
         self._free = {j for j in self.positions if not self._holds_a_value(j)}
         self._pass_up(levels)
         if self.values[-1] == -np.inf:

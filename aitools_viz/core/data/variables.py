@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy.special import ndtr
 
 from aitools_viz.core.data import days, origins
 from aitools_viz.core.data.notation import Notation
@@ -255,6 +256,16 @@ class ContinuousVariable:
         if self.whole and np.ceil(self.low) <= np.floor(self.high):
             return np.clip(np.round(values), np.ceil(self.low), np.floor(self.high)) + 0.0
         return np.clip(values, self.low, self.high)
+
+    def best_guess(self, means: np.ndarray) -> np.ndarray:
+        """`nearest`, except in the gap beside a value that most rows have, such as no claim: a mean there is that."""
+        guesses, atoms = self.nearest(means), self.scale.atoms
+        if self.possible is None or len(self.few_values):
+            return guesses
+        (low, high), (below, above) = map(ndtr, self.scale.edges(atoms)), self.possible.around(means)
+        for atom in atoms[high - low > 0.5]:
+            guesses = np.where((means != above) & ((below == atom) | (above == atom)), atom, guesses)
+        return guesses
 
     def number(self, value: Any) -> float:
         """Encode one value."""

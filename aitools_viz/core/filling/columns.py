@@ -53,7 +53,7 @@ class Filler:
             low, high = extent(variable, *variable.parts[k])
             shares = self.blends[k].predict(features.of_rows(parts == k)).clip(0, 1).round(12)
             found[parts == k] = (1 - shares) * low + shares * high
-        return variable.nearest(found)
+        return variable.best_guess(found)
 
 
 class Lesson:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -60,6 +61,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"{listing(schema.columns)}."
             )
         table = schema.align(frame)
+        output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        if output != "default" and table.columns.tolist() != schema.columns:
+            # scikit-learn would write the fitted names over the columns, whatever they hold.
+            raise ValueError(
+                f"With set_output, X must have just the fitted columns, in order: {listing(schema.columns)}."
+            )
         if absent := [name for name in schema.names if name not in table.columns]:
             notify(f"Columns that X lacks count as missing: {listing(absent)}.")
         rows, holed = schema.encode(table), set(holed_positions(schema, table))

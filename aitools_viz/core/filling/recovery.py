@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.filling.columns import Lesson, each
 from aitools_viz.core.filling.tables import learned_rows
 from aitools_viz.core.trees.parameters import resolve_seed
@@ -37,7 +38,9 @@ def recovery(table: Any, random_state: Any = 0, columns: Iterable[Hashable] | No
         blanked[:, j] = np.nan
         found = lesson.filler(j, shown).fills(blanked)
         if schema.is_number[j]:
-            guesses = found, np.sum(rows[shown, j] / len(shown))
+            variable = lesson.terms.schema[j]
+            assert isinstance(variable, ContinuousVariable)
+            guesses = found, variable.best_guess(np.sum(rows[shown, j] / len(shown), keepdims=True))
             ours, plain = (float(linalg.norm(own - truth) / np.sqrt(len(truth))) for own in guesses)
             return len(hidden), "error", ours, plain, _gain(ours, plain)
         ours, plain = (

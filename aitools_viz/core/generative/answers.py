@@ -55,13 +55,16 @@ class Answers:
 
     @cached_property
     def _training_rows(self) -> tuple[pd.Index, np.ndarray]:
-        """The distinct rows' hashes, and the voters of each and last of a new row. Of equal rows, one is left out."""
+        """The distinct rows' hashes, and the voters of each and last of a new row.
+
+        A row that was entered twice would vouch for itself, so its voters saw neither copy. Of more, one is left out.
+        """
         assert self.training is not None
-        hashes, first = np.unique(_hashes(self.training.X), return_index=True)
-        is_unseen = np.ones((len(self.training.X) + 1, len(self.joint.trees)), bool)
+        hashes, first, kind, copies = np.unique(_hashes(self.training.X), True, True, True)
+        is_unseen = np.ones((len(hashes) + 1, len(self.joint.trees)), bool)
+        is_decisive = (copies[kind] == 2) | (first[kind] == np.arange(len(kind)))
         for index, tree in enumerate(self.joint.trees):
-            is_unseen[tree.rows, index] = False
-        is_unseen = is_unseen[np.append(first, -1)]
+            is_unseen[kind[tree.rows[is_decisive[tree.rows]]], index] = False
         return pd.Index(hashes), is_unseen | ~is_unseen.any(axis=1, keepdims=True)
 
     def predictions(self, features: np.ndarray) -> np.ndarray:
@@ -143,9 +146,10 @@ class Answers:
         voters = self._all_or(voters, rows)
         if not self._is_factorised:
             return self.circuit._engine.draw_holes(rows, rng, voters)
-        leaves, blocks = np.full(len(rows), -1), range(0, len(rows), _ROWS_A_DRAW)
+        size = int(np.clip(len(rows) // 8, 1, _ROWS_A_DRAW))
+        leaves, blocks = np.full(len(rows), -1), range(0, len(rows), size)
         for start in track(blocks, "Filling holes", len(blocks)):
-            own = np.arange(start, min(start + _ROWS_A_DRAW, len(rows)))
+            own = np.arange(start, min(start + size, len(rows)))
             one = (rng.random(voters[own].shape) * voters[own]).argmax(axis=1)
             leaves[own] = self._random_leaves(rows[own], one[:, None] == np.arange(voters.shape[1]), rng)
             if len(again := own[leaves[own] < 0]):

@@ -91,4 +91,4 @@ def expected(variable: Variable, block: np.ndarray) -> np.ndarray:
         return block.argmax(axis=1).astype(float) if variable.size else np.full(len(block), np.nan)
     shares, sums = np.split(block, 2, axis=1)
     likeliest = np.arange(len(block)), shares.argmax(axis=1)
-    return variable.nearest(sums[likeliest] / shares[likeliest])
+    return variable.best_guess(sums[likeliest] / shares[likeliest])

@@ -270,10 +270,10 @@ class DensityModel:
 
         >>> import aitools_viz as av
         >>> penguins = av.load_dataset("penguins")
-        >>> penguins.loc[7, "flipper_length_mm"] = 230
+        >>> penguins.loc[7, "body_mass_g"] = 46750
         >>> odd = av.DensityForest(random_state=0).fit(penguins).outliers(penguins).nlargest(1, "score")
         >>> odd[["column", "value"]].to_dict("index")
-        {7: {'column': 'flipper_length_mm', 'value': 230.0}}
+        {7: {'column': 'body_mass_g', 'value': 46750.0}}
         """
         named = self._named(frame := to_pandas(table))
         if unknown := [name for name in named.columns if name not in self._schema.columns]:

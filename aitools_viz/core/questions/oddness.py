@@ -41,7 +41,7 @@ class JudgedTable:
         for j, variable in enumerate(self.schema):
             if isinstance(variable, BinnedVariable) and variable.name in table.columns:
                 column = table[variable.name]
-                self.values[:, j] = variable.source.encode(column.mask(column.isin(variable.labels)))
+                self.values[:, j] = variable.source.encode(column.mask(column.astype(object).isin(variable.labels)))
         self.is_foreign = (rows == UNSEEN) & ~self.schema.is_number
         self.is_foreign |= (rows < self.schema.bounds[0]) | (rows > self.schema.bounds[1])
         self.rows = np.where(self.is_foreign, np.nan, rows)

@@ -14,7 +14,7 @@ from aitools_viz.core.filling.imputer import Imputer, fillers_of, set_fillers
 from aitools_viz.core.filling.normal import Normal
 from aitools_viz.core.filling.terms import MOST_RELATED_TERMS, Terms
 from aitools_viz.core.storage.archive import Document, Section, damaged
-from aitools_viz.core.storage.trees import _read_trees, write_trees
+from aitools_viz.core.storage.trees import read_tree_arrays, write_trees
 from aitools_viz.core.storage.values import encode
 from aitools_viz.core.storage.variables import read_schema, write_schema
 from aitools_viz.core.threads import check_jobs
@@ -105,7 +105,7 @@ def _read_blend(section: Section, reader: Reader, classes: int) -> Blend:
     target, forests = plain_schema(np.array([0 if votes else classes]))[0], list[tuple[Tree, ...]]()
     for key, sizes in zip(_FORESTS, (np.append(reader.sizes, [0] * lines), reader.sizes), strict=True):
         section.require(not section.has(key) or (reader.related and not (votes and forests)), key, "be absent")
-        trees = _read_trees(section.section(key), plain_schema(sizes), target, None) if section.has(key) else []
+        trees = read_tree_arrays(section.section(key), plain_schema(sizes), target, None) if section.has(key) else []
         if not classes or votes:
             is_within = all(
                 ((tree.moments[:, 0] > -1e-6) & (tree.moments[:, 0] < max(classes - 0.5, 2))).all() for tree in trees

@@ -93,7 +93,7 @@ def read_trees(kind: type[TreeModel], document: Section) -> Any:
         document.require(type(target) is CategoricalVariable and target.size, target_key, "have labels")
     elif target is not None:
         document.require(isinstance(target, ContinuousVariable), target_key, "be continuous")
-    trees = _read_trees(document.section("trees"), schema, target, None if isinstance(model, Forest) else 1)
+    trees = read_tree_arrays(document.section("trees"), schema, target, None if isinstance(model, Forest) else 1)
     seed = document.number("seed", int, 0) if document.has("seed") else None
     set_fit(model, Fit(schema, target, tuple(trees), seed=seed))
     if document.has("out_of_bag") and isinstance(target, ContinuousVariable):
@@ -107,7 +107,7 @@ def read_trees(kind: type[TreeModel], document: Section) -> Any:
     return model
 
 
-def _read_trees(section: Section, schema: Schema, target: Variable | None, count: int | None) -> list[Tree]:
+def read_tree_arrays(section: Section, schema: Schema, target: Variable | None, count: int | None) -> list[Tree]:
     classes = max(1, 0 if target is None else target.size)
     sizes = section.array("node_count", np.int32, (count,))
     section.require(len(sizes) and (sizes > 0).all() and (sizes % 2).all(), "node_count", "be odd for each tree")

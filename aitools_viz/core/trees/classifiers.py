@@ -12,6 +12,7 @@ from aitools_viz.core.trees.estimators import Forest, Predictor, SingleTree
 from aitools_viz.core.trees.evaluation import OutOfBag
 from aitools_viz.core.trees.parameters import CLASS_CRITERIA
 from aitools_viz.core.trees.training import TrainingSet, class_variable, labelled_rows, read_training
+from aitools_viz.core.trees.weights import row_weights
 
 
 class TreeClassifier(ClassifierMixin, Predictor):
@@ -40,7 +41,7 @@ class TreeClassifier(ClassifierMixin, Predictor):
         """The accuracy on the rows that have a class."""
         predicted = self.predict_proba(X).argmax(axis=1)
         _, classes, kept = labelled_rows(as_table(X), y)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
+        weights = None if (given := row_weights(sample_weight, len(predicted))) is None else given[kept]
         return float(np.average(predicted[kept] == self._fit.target.encode(classes), weights=weights))
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Variable | None, TrainingSet]:
@@ -61,6 +62,7 @@ class DecisionTree(TreeClassifier, SingleTree):
     are listed there. With `holes="auto"`, a node whose holes predict the class chooses a side for them; with "random",
     none does. The other parameters are scikit-learn's.
 
+    >>> import pandas as pd
     >>> birds = pd.DataFrame({"wing": [11, 12, 30, 32], "nest": ["hole", "cup", "cup", "ledge"]})
     >>> tree = DecisionTree(random_state=0).fit(birds, ["tit", "tit", "crow", "crow"])
     >>> tree.predict(pd.DataFrame({"wing": [31], "nest": ["cup"]})).tolist()
@@ -160,4 +162,7 @@ class RandomForest(TreeClassifier, Forest):
         self.holes = holes
 
     def _keep_out_of_bag(self, scores: OutOfBag) -> None:
-        self.oob_score_, self.oob_decision_function_ = float(scores.scores[-1]), scores.predictions
+        training = self._fit.training
+        assert training is not None
+        self.oob_score_ = float(scores.scores[-1])
+        self.oob_decision_function_ = training.for_the_table(scores.predictions)

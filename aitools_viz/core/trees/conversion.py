@@ -102,9 +102,11 @@ def from_sklearn(
     training = TrainingSet(schema.encode(table), codes, positions, weights)
     if len(positions) < len(table):
         raise ValueError(NOT_ITS_ROWS)
+    # Monotonic constraints move a leaf away from its own rows.
+    is_clipped = estimator.monotonic_cst is not None
     samples = estimator.estimators_samples_ if is_forest else [positions]
     converted = convert(schema)
-    trees = tuple(_with_samples(sources, samples, converted, as_trained(table, categories), codes))
+    trees = tuple(_with_samples(sources, samples, converted, as_trained(table, categories), codes, is_clipped))
     _check(estimator, converted, schema, _recombined(table))
     return set_fit(model, Fit(schema, target, trees, training))
 
@@ -208,7 +210,7 @@ def _recombined(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_samples(
-    sources: list[Any], samples: Any, converted: list[Converted], X: np.ndarray, y: Any
+    sources: list[Any], samples: Any, converted: list[Converted], X: np.ndarray, y: Any, is_clipped: bool
 ) -> Iterator[Tree]:
     dropped = 0
     for source, sample, (tree, origin) in track(
@@ -220,7 +222,7 @@ def _with_samples(
         rows = np.flatnonzero(weights)
         leaves, is_leaf = source.apply(X[rows]), source.children_left < 0
         sizes_match = (np.bincount(leaves, minlength=len(is_leaf)) == source.n_node_samples)[is_leaf].all()
-        if not sizes_match or not has_targets(source.value[:, 0], leaves, y[rows]):
+        if not sizes_match or not (is_clipped or has_targets(source.value[:, 0], leaves, y[rows])):
             raise ValueError(f"{NOT_ITS_ROWS} Rows that had a weight of 0 must be left out before it is fitted.")
         ours = np.full(len(is_leaf), -1)
         ours[origin] = np.arange(len(origin))

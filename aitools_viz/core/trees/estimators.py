@@ -290,7 +290,7 @@ def encode_rows(model: TreeModel, X: Any) -> np.ndarray:
 
 
 def rules(tree: Any) -> pd.DataFrame:
-    """A tree as a table, with a row for each leaf: its `rule`, its training `rows` and its `prediction`.
+    """A tree as a table, with a row for each leaf: its `rule`, its `rows` or their `weight`, and its `prediction`.
 
     A rule has one condition for each column that the way to the leaf tests. Then come the probability of each class, or
     for a number its `std`. The index is the leaf's id, which `apply` gives.
@@ -304,6 +304,6 @@ def rules(tree: Any) -> pd.DataFrame:
     if not isinstance(model, Predictor) or len(fit_of(model).trees) > 1:
         raise ValueError(
             f"rules takes one tree of aitools_viz that predicts a column, and not a {type(tree).__name__}. "
-            "A forest's trees are its estimators_."
+            "Such a forest's trees are its estimators_."
         )
     return rule_table(fit_of(model))

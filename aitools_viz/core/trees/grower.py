@@ -143,6 +143,8 @@ class Grower:
         self._now, self._tree = growth.until(steps) if steps < growth.steps else growth, None
         if steps > growth.steps:
             growth.run(last_step=steps)
+            while self._now.steps < steps and len(self._too_weak()):
+                self.step()
 
     def candidates(self, node: int) -> list[Candidates]:
         """For each variable, in order, the splits weighed at a node and their gains."""

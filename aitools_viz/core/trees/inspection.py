@@ -46,9 +46,10 @@ def rule_table(fit: Fit) -> pd.DataFrame:
             waiting += [(tree.left[node] + side, region.narrowed(schema, split, not side)) for side in (1, 0)]
     leaves = np.array(list(texts))
     weights, predictions = node_weights(tree)[leaves], node_predictions(tree)[leaves]
+    is_weighted = tree.weights.dtype.kind == "f" or (weights % 1).any()
     columns: dict[str, Any] = {
         "rule": list(texts.values()),
-        "rows": weights if (weights % 1).any() else weights.astype(int),
+        "weight" if is_weighted else "rows": weights if is_weighted else weights.astype(int),
     }
     if isinstance(target := fit.target, CategoricalVariable):
         columns["prediction"] = target.decode(predictions.argmax(axis=1).astype(float)).array

@@ -12,6 +12,7 @@ from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.trees.estimators import Forest, Predictor, SingleTree, fit_of
 from aitools_viz.core.trees.evaluation import OutOfBag, explained_share
 from aitools_viz.core.trees.training import TrainingSet, labelled_rows, numeric_variable, read_training
+from aitools_viz.core.trees.weights import row_weights
 
 
 class TreeRegressor(RegressorMixin, Predictor):
@@ -31,7 +32,7 @@ class TreeRegressor(RegressorMixin, Predictor):
         """R² on the rows that have a target."""
         predicted = self._predictions(X)[:, 0]
         _, targets, kept = labelled_rows(as_table(X), y, "target")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
+        weights = None if (given := row_weights(sample_weight, len(predicted))) is None else given[kept]
         return explained_share(self._target.encode(targets), predicted[kept], weights)
 
     @property
@@ -52,6 +53,7 @@ class DecisionTreeRegressor(TreeRegressor, SingleTree):
 
     The target is a number, a date or a duration. The parameters are those of `DecisionTree`.
 
+    >>> import pandas as pd
     >>> flats = pd.DataFrame({"rooms": [1, 2, 4, 5], "district": ["dock", "hill", "dock", "hill"]})
     >>> DecisionTreeRegressor(max_depth=1).fit(flats, [500, 700, 1400, 1600]).predict(flats).tolist()
     [600.0, 600.0, 1500.0, 1500.0]
@@ -90,7 +92,8 @@ class DecisionTreeRegressor(TreeRegressor, SingleTree):
 class RandomForestRegressor(TreeRegressor, Forest):
     """Regression trees grown on random samples of the rows, whose predictions are averaged.
 
-    `oob_score` sets `oob_score_`, which is R², and `oob_prediction_`. The parameters are those of `RandomForest`.
+    `oob_score` sets `oob_score_`, which is R², and `oob_prediction_`. The parameters are those of `RandomForest`, but
+    a leaf has three rows: the target of a single one would join its leaves across the trees, and give the row away.
 
     >>> x = np.linspace(0, 6, 200)
     >>> RandomForestRegressor(30, oob_score=True, random_state=0).fit(x[:, None], np.sin(x)).oob_score_ > 0.99
@@ -106,7 +109,7 @@ class RandomForestRegressor(TreeRegressor, Forest):
         criterion: str = "squared_error",
         split_family: str = "threshold-subset",
         max_depth: int | None = None,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float = 3,
         min_samples_split: float = 2,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
@@ -141,4 +144,4 @@ class RandomForestRegressor(TreeRegressor, Forest):
         assert training is not None
         is_scored = ~np.isnan(means := scores.predictions[:, 0])
         self.oob_score_ = explained_share(training.y[is_scored], means[is_scored])
-        self.oob_prediction_ = as_values(self._target, means)
+        self.oob_prediction_ = as_values(self._target, training.for_the_table(means))

@@ -25,10 +25,11 @@ from aitools_viz.core.trees.placing import (
 from aitools_viz.core.trees.prediction import reached_nodes
 from aitools_viz.core.trees.splits import Split, split_at
 from aitools_viz.core.trees.training import TrainingSet
-from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree, node_predictions, of_nodes, same_tree
+from aitools_viz.core.trees.tree import BOTH_SIDES, LEAF, Tree, levels, node_predictions, of_nodes, same_tree
 from aitools_viz.core.trees.weights import with_class_weights
 from aitools_viz.core.wording import listing
 
+_CHECKED_TREES = 3
 _FEW_STRAYS = 0.01
 """The share of the trees' rows that chance may put in branches of holes alone."""
 
@@ -62,6 +63,8 @@ def with_training(model: Any, X: Any, y: Any, categorical: Iterable[Hashable] | 
         return result
     if _grows_again(result) and all(map(same_tree, grown := _grown(result), trees)):
         return with_trees(result, grown)
+    if not all(_could_come_from(tree, training) for tree in trees[:_CHECKED_TREES]):
+        raise ValueError(NOT_ITS_ROWS)
     rng, rows = np.random.default_rng(0), np.arange(len(codes))
     return with_trees(
         result,
@@ -79,6 +82,22 @@ def _holds(tree: Tree, training: TrainingSet) -> bool:
     nodes, places = reached_nodes(tree, training.X[tree.rows]), np.arange(len(tree.rows))
     is_inside = (tree.first[nodes] <= places) & (places < tree.last[nodes])
     return bool(is_inside.all()) and has_targets(node_predictions(tree), leaf_of_each_row(tree), training.y[tree.rows])
+
+
+def _could_come_from(tree: Tree, training: TrainingSet) -> bool:
+    """Whether each leaf's classes or mean are among those of the rows that could be in it, with any weights."""
+    is_leaf, nodes = tree.kind == LEAF, reached_nodes(tree, training.X)
+    y = training.y[:, None] if tree.is_regression else training.y[:, None] == np.arange(tree.counts.shape[1])
+    low, high = np.full((2, len(tree), y.shape[1]), [[[np.inf]], [[-np.inf]]])
+    np.minimum.at(low, nodes, y.astype(float))
+    np.maximum.at(high, nodes, y.astype(float))
+    # A row that stops at a hole could be in any leaf below.
+    for inner in levels(tree):
+        for child in tree.left[inner], tree.left[inner] + 1:
+            low[child], high[child] = np.minimum(low[child], low[inner]), np.maximum(high[child], high[inner])
+    slack, own = 1e-7 * np.abs(training.y).max() * tree.is_regression + 1e-9, node_predictions(tree)
+    is_held = is_leaf & tree.counts.any(axis=1)
+    return bool(((low - slack <= own) & (own <= high + slack))[is_held].all())
 
 
 def _grows_again(model: Predictor) -> bool:

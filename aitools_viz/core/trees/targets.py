@@ -89,8 +89,8 @@ class Target:
         terms, order = np.empty(rows * (width if self.criterion == DENSITY else 2)), np.empty_like(self.labels)
         # A cluster's worker may be handed arrays that are read-only, for which the kernels would be compiled again.
         values, labels, weights = (np.require(own, None, ["C", "W"]) for own in (self.values, self.labels, weights))
-        own = terms, values, labels, weights.astype(np.float64), order, float(min_weight_share * weights.sum())
-        return summing.Scorer(np.empty(cells), np.zeros((4, width)), *shared, *own)
+        least, room = float(min_weight_share * weights.sum()), (np.empty(cells), np.zeros((4, width)), *shared, terms)
+        return summing.Scorer(*room, values, labels, weights.astype(np.float64), order, least)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:

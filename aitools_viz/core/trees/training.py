@@ -35,8 +35,16 @@ class TrainingSet:
     """Where each row was in the user's table, from which rows without a target or of weight 0 were left out."""
     weights: np.ndarray | None = None
     """float64, all above 0. None where the rows have none."""
+    table_rows: int = 0
+    """How many rows the user's table had, where that is known."""
     completed: np.ndarray | None = None
     """X with draws in its holes, where the trees are grown on that."""
+
+    def for_the_table(self, values: np.ndarray) -> np.ndarray:
+        """Values of these rows at their places in the user's table, with NaN for the rows that were left out."""
+        found = np.full((max(self.table_rows, self.positions[-1] + 1), *values.shape[1:]), np.nan)
+        found[self.positions] = values
+        return found
 
 
 def read_training(
@@ -48,7 +56,7 @@ def read_training(
         raise ValueError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required. Add a column.")
     if len(table) == 0:
         raise ValueError("X has no rows. Give at least one.")
-    weights, target = row_weights(sample_weight, len(table)), None
+    weights, target, count = row_weights(sample_weight, len(table)), None, len(table)
     codes, positions = np.zeros(len(table), np.int32), np.arange(len(table))
     if variable_of is not None:
         table, column, positions = labelled_rows(table, y, "class" if variable_of is class_variable else "target")
@@ -63,7 +71,11 @@ def read_training(
     schema = _features(model, table, target)
     if weights is not None and (weights == 1).all():
         weights = None
-    return schema, target, TrainingSet(np.array(encode_features(schema, table), order="C"), codes, positions, weights)
+    return (
+        schema,
+        target,
+        TrainingSet(np.array(encode_features(schema, table), order="C"), codes, positions, weights, count),
+    )
 
 
 def _features(model: Any, table: pd.DataFrame, target: Variable | None) -> Schema:

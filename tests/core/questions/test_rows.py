@@ -153,3 +153,35 @@ def test_a_new_label_and_a_slipped_comma_score_high_and_finitely(name):
     found = MODELS[name](table).outliers(table.assign(nest=table.nest.mask(table.index == 9, "burrow")))
     assert set(found.score.nlargest(3).index) >= {5, 9} and np.isfinite(found.score).all()
     assert found.column[[5, 9]].tolist() == ["income", "nest"] and found.value[9] == "burrow"
+
+
+def test_a_wrong_row_that_was_entered_twice_does_not_vouch_for_itself():
+    table = pd.concat([PENGUINS, PENGUINS[7:8]], ignore_index=True)
+    table.loc[[7, 344], "flipper_length_mm"] = 230
+    assert av.DensityForest(random_state=0).fit(table).outliers(table).score.rank(ascending=False)[7] <= 6
+
+
+def test_arrow_columns_and_an_empty_one_are_no_obstacle():
+    table, model = birds(200)[0], fitted("compositional")
+    np.testing.assert_allclose(
+        model.outliers(table.convert_dtypes(dtype_backend="pyarrow")).score, model.outliers(table).score
+    )
+    with pytest.warns(av.DataWarning, match="empty"):
+        forest = av.DensityForest(2).fit(table.assign(note=pd.Series([None] * 200, dtype="str")))
+    assert forest.most_probable().row.isna().tolist() == [False, False, False, True]
+
+
+def test_a_mean_in_the_gap_above_no_claim_is_filled_as_none():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.random(800), "claim": (rng.random(800) < 0.06) * rng.integers(900, 30_000, 800)})
+    table.loc[:199, "claim"] = np.nan
+    variable = schema_of(av.DensityForest(1).fit(table))[1]
+    least = table.claim[table.claim > 0].min()
+    assert variable.best_guess(np.array([-1, 0.9 * least, least])).tolist() == [0, 0, least]
+    assert (av.Imputer(0).fit_transform(table).claim[:200] == 0).mean() > 0.5
+
+
+def test_an_imputer_with_set_output_refuses_columns_in_another_order():
+    imputer = av.Imputer(0).set_output(transform="pandas").fit(NEW)
+    with pytest.raises(ValueError, match="in order"):
+        imputer.transform(NEW.iloc[:, ::-1])

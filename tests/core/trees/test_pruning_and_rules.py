@@ -57,7 +57,8 @@ def test_fit_finish_stepping_and_replay_prune_alike():
     while stepped.step():
         pass
     finished.finish()
-    for grower in stepped, finished, replay(model):
+    (sought := av.grow_tree(X, y, **settings)).seek(10**6)
+    for grower in stepped, finished, sought, replay(model):
         assert same_tree(reference.tree_of(grower), fit_of(model).tree) and grower.history[-1].stop == "pruned"
     reference.check_rows(fit_of(model).tree, fit_of(model).training)
     assert 2 < model.get_n_leaves() < av.DecisionTree(random_state=0).fit(X, y).get_n_leaves() * 0.6

@@ -85,7 +85,7 @@ def test_stepping_gives_the_tree_of_fit_and_a_forced_split_has_its_gain():
 )
 def test_any_numeric_target_comes_back_as_it_was_and_survives_a_file(target):
     table = X.assign(row=np.random.default_rng(0).random(150))[["row"]]
-    model = av.RandomForestRegressor(2, bootstrap=False).fit(table, target)
+    model = av.RandomForestRegressor(2, bootstrap=False, min_samples_leaf=1).fit(table, target)
     assert list(model.predict(table)) == list(reloaded(model).predict(table)) == list(target)
     bagged = av.RandomForestRegressor(25, oob_score=True, random_state=0).fit(X, target)
     assert list(reloaded(bagged).oob_prediction_) == list(bagged.oob_prediction_)
@@ -125,3 +125,24 @@ def test_a_loaded_forest_gets_its_own_samples_back():
     forest = av.RandomForestRegressor(3, holes="random", random_state=0).fit(X, y)
     direct, later = (av.GenerativeForestRegressor.from_forest(own, X, y) for own in (forest, reloaded(forest)))
     np.testing.assert_array_equal(later.log_likelihood(X), direct.log_likelihood(X))
+
+
+def test_a_default_forest_has_no_leaf_whose_mean_is_one_row():
+    trees = fit_of(av.RandomForestRegressor(5, random_state=0).fit(NUMBERS, SMOOTH)).trees
+    assert not any(np.isin(own.moments[:, 0], SMOOTH).any() for own in trees)
+
+
+def test_out_of_bag_predictions_line_up_with_the_table():
+    weights, model = np.arange(150) % 149 > 0, av.RandomForestRegressor(30, oob_score=True, random_state=0)
+    expected = model.fit(X[1:-1], y[1:-1]).oob_prediction_
+    np.testing.assert_array_equal(model.fit(X, y, weights).oob_prediction_, [np.nan, *expected, np.nan])
+
+
+def test_a_loaded_forest_refuses_other_rows_and_takes_its_own_without_their_weights():
+    forest = reloaded(av.RandomForestRegressor(3, random_state=0).fit(X, y, np.arange(1, 151)))
+    for table, target in (X, y * 100 + 7), (X[:5], y[:5]):
+        with pytest.raises(ValueError, match="not the rows"):
+            av.GenerativeForestRegressor.from_forest(forest, table, target)
+    np.testing.assert_allclose(
+        av.GenerativeForestRegressor.from_forest(forest, X, y).predict(X.dropna()), forest.predict(X.dropna())
+    )
