@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aitools_viz.core.checks import generator
+from aitools_viz.core.data.binning import BinnedVariable
 from aitools_viz.core.data.decoding import as_differences, as_values
 from aitools_viz.core.data.evidence import Evidence, Given, by_position
 from aitools_viz.core.data.facts import fact_at
@@ -82,8 +83,16 @@ def explain(model: "DensityModel", target: Hashable, given: Given, random_state:
     variable, known = schema[position], evidence.known
     answers = [model._posteriors([position], own)[0] for own in (Evidence.encode(schema, None), evidence)]
     ends = np.array([[own.mean] if isinstance(variable, ContinuousVariable) else np.minimum(own, 1) for own in answers])
+    bin_means = None
+    if isinstance(variable, BinnedVariable):
+        variable, bin_means = variable.source, np.array(variable.means)[:, None]
+
+    def read(found: np.ndarray) -> np.ndarray:
+        return found if bin_means is None else found @ bin_means
+
+    ends = read(ends)
     values, errors = shapley_values(
-        lambda subsets: model._solver.subset_answers(position, evidence, subsets), int(known.sum()), ends, rng
+        lambda subsets: read(model._solver.subset_answers(position, evidence, subsets)), int(known.sum()), ends, rng
     )
     in_order = [j for j in by_position(schema, given) if known[j]]
     places = np.flatnonzero(known).searchsorted(in_order)

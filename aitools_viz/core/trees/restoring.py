@@ -97,6 +97,11 @@ def _could_come_from(tree: Tree, training: TrainingSet) -> bool:
             low[child], high[child] = np.minimum(low[child], low[inner]), np.maximum(high[child], high[inner])
     slack, own = 1e-7 * np.abs(training.y).max() * tree.is_regression + 1e-9, node_predictions(tree)
     is_held = is_leaf & tree.counts.any(axis=1)
+    if is_held.sum() > len(y):
+        return False
+    # Where many rows stop at holes those ranges say little, but most targets lie near their nodes' means.
+    if tree.is_regression and np.median(np.abs(y - own[nodes])) > 3 * np.sqrt(tree.moments[0, 1]) + slack:
+        return False
     return bool(((low - slack <= own) & (own <= high + slack))[is_held].all())
 
 

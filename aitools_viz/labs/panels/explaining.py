@@ -33,7 +33,7 @@ def target_menu(lab: Conditioned) -> Markup:
 
 def why_view(lab: Conditioned) -> Markup:
     schema, target, explanation = schema_of(lab.density), target_of(lab), _explanation(lab)
-    variable = schema[target]
+    variable = getattr(schema[target], "source", schema[target])
     texts = [] if isinstance(variable, ContinuousVariable) else list(map(variable.text, range(variable.size)))
     fall = waterfall_of(explanation, texts.index(own) if (own := lab.conditioning.outcome) in texts else None)
     facts = {name: fact_at(schema, encoded(lab), schema.position(name)) for name in fall.cells}

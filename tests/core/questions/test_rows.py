@@ -185,3 +185,11 @@ def test_an_imputer_with_set_output_refuses_columns_in_another_order():
     imputer = av.Imputer(0).set_output(transform="pandas").fit(NEW)
     with pytest.raises(ValueError, match="in order"):
         imputer.transform(NEW.iloc[:, ::-1])
+
+
+def test_a_binned_number_is_explained_by_its_mean():
+    model = fitted("compositional")
+    found = model.explain("wing", {"nest": "cup", "eggs": 2})
+    expected = model.predict_distribution(pd.DataFrame({"nest": ["cup", None], "eggs": [2, None]}), "wing").mean
+    assert [found.posterior["mean"], found.prior["mean"]] == pytest.approx(expected)
+    assert found.contributions["mean"].sum() == pytest.approx(expected[0] - expected[1])
