@@ -93,7 +93,7 @@ def _quantile_forest(X: pd.DataFrame, y: pd.Series, whole: pd.DataFrame) -> Answ
 def _speed(data: Path) -> Iterator[Result]:
     table = pd.read_csv(data / "classification" / "electricity.csv.gz")
     X, y = table.drop(columns="nswprice"), table["nswprice"]
-    for name, more in ("defaults", {}), ("leaves of 5", {"min_samples_leaf": 5}):
+    for name, more in ("leaves of 1", {"min_samples_leaf": 1}), ("leaves of 5", {"min_samples_leaf": 5}):
         settings = {"n_estimators": 40, "n_jobs": 2, "random_state": 0, **more}
         ours = partial(av.RandomForestRegressor(**settings).fit, X, y)
         mine, peer = best_seconds(ours, partial(RandomForestRegressor(**settings).fit, mixed.codes(X, X), y), repeats=2)
