@@ -7,19 +7,29 @@ from itertools import permutations, product
 import numpy as np
 import pandas as pd
 
+from aitools_viz.core.questions.density import schema_of
+
+
+def answer(model, target, evidence):
+    """Each label's probability, or a number's mean. That of a binned number is the mean of its bins' means."""
+    found = model.query(target, evidence)
+    if not isinstance(found, pd.Series):
+        return pd.Series({"mean": found.mean})
+    means = next(getattr(variable, "means", None) for variable in schema_of(model) if variable.name == target)
+    return found if means is None else pd.Series({"mean": found.to_numpy() @ means})
+
 
 def shapley(model, target, evidence):
     """The mean, over every order of the cells, of what each adds to the answer."""
 
     @cache
-    def answer(names):
-        found = model.query(target, {name: evidence[name] for name in names})
-        return found.to_numpy() if isinstance(found, pd.Series) else np.array([found.mean])
+    def given(names):
+        return answer(model, target, {name: evidence[name] for name in names}).to_numpy()
 
     totals = dict.fromkeys(evidence, 0.0)
     for order in permutations(evidence):
         for at, name in enumerate(order):
-            totals[name] = totals[name] + answer(frozenset(order[: at + 1])) - answer(frozenset(order[:at]))
+            totals[name] = totals[name] + given(frozenset(order[: at + 1])) - given(frozenset(order[:at]))
     return np.array(list(totals.values())) / math.factorial(len(evidence))
 
 

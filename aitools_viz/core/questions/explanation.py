@@ -83,9 +83,8 @@ def explain(model: "DensityModel", target: Hashable, given: Given, random_state:
     variable, known = schema[position], evidence.known
     answers = [model._posteriors([position], own)[0] for own in (Evidence.encode(schema, None), evidence)]
     ends = np.array([[own.mean] if isinstance(variable, ContinuousVariable) else np.minimum(own, 1) for own in answers])
-    bin_means = None
-    if isinstance(variable, BinnedVariable):
-        variable, bin_means = variable.source, np.array(variable.means)[:, None]
+    bin_means = np.array(variable.means)[:, None] if isinstance(variable, BinnedVariable) else None
+    variable = variable.source if isinstance(variable, BinnedVariable) else variable
 
     def read(found: np.ndarray) -> np.ndarray:
         return found if bin_means is None else found @ bin_means

@@ -132,6 +132,7 @@ def test_a_row_that_stops_asking_trees_is_off_by_little_whatever_rows_it_comes_w
     model, rows = av.DensityForest(60, random_state=0).fit(line(600)), line(100, 1).assign(b=np.nan, noise=np.nan)
     exact = model.impute(rows)
     monkeypatch.setattr(evaluator, "_LARGE_FOREST", 0)
+    monkeypatch.setattr(evaluator, "_LEAVES_A_MEAN", 512)
     stopped = model.impute(rows)
     assert 0 < np.sqrt(np.mean((stopped.noise - exact.noise) ** 2)) < 0.1 * 12**-0.5
     pd.testing.assert_frame_equal(model.impute(rows[7:9]), stopped[7:9])

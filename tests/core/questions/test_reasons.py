@@ -81,9 +81,7 @@ def test_contributions_are_shapley_values(model, target, evidence):
     assert found.exact and found.contributions.index.tolist() == list(evidence) and not found.std_error.any(axis=None)
     np.testing.assert_allclose(found.contributions, reference.shapley(model, target, evidence), atol=1e-9)
     np.testing.assert_allclose(found.prior + found.contributions.sum(), found.posterior, atol=1e-9)
-    answer = model.query(target, evidence)
-    expected = answer.to_dict() if isinstance(answer, pd.Series) else {"mean": answer.mean}
-    assert found.posterior.to_dict() == expected
+    assert found.posterior.to_dict() == pytest.approx(reference.answer(model, target, evidence).to_dict(), rel=1e-12)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
