@@ -16,7 +16,7 @@ settings.register_profile(
 settings.load_profile("quick")
 
 # They take longest, and the workers end together only if short files come last.
-FIRST = "tests/browser/", "tests/test_course.py", "tests/labs/", "tests/core/storage/"
+FIRST = "tests/browser/", "tests/course/", "tests/labs/", "tests/core/storage/"
 
 
 @pytest.hookimpl(wrapper=True)

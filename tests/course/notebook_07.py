@@ -1,0 +1,29 @@
+WRONG_ANSWERS = {
+    "df": {"my_df = 16": "less one"},
+    "pair": {"locked_pair = 'CD'": "each pair's sets"},
+    "required": {"edges = [('E', 'X')]": "edges of E"},
+}
+
+CLAIMS = {
+    "table-3": [
+        "len(everything) == 78 and everything['df'].equals(everything['paper df'])",
+        "np.allclose(everything['kl'], everything['paper kl'], rtol=0, atol=1e-5)",
+        "all(np.allclose(run['kl of our search'], run['kl']) for run in [table_1, table_3.loc[:13]])",
+        "beaten == [13, 11]",
+    ],
+    "jump-check": ["np.isclose(paid, published.loc[9, 'true cost']) and paid > 0.22"],
+    "chordal-code": [
+        "np.allclose(chordal['kl'].diff()[1:], chordal['cost'][1:]) and every_asia.examined == 30_888_596"
+    ],
+    "explore": ["str(explorer.model) == published.loc[8, 'structure']"],
+    "stop-code": [
+        "losses[['AIC', 'BIC', 'test at 5%']].max(axis=None) < 0.03 < losses.filter(like='never').min(axis=None)",
+        "(losses['AIC'] < losses['BIC']).nunique() == 2",
+    ],
+    "beam-code": ["gaps.round().to_numpy().tolist() == [[0] * 6, [0] * 6, [40] * 4 + [23, 0], [40] + [23] * 5]"],
+    "distance-code": [
+        "distance['share_optimal'].xs('greedy', level=1).tolist() == [0, 1, 0.45]",
+        "round(distance.loc[('REINIS', 'greedy'), 'mean_gap']) == 2",
+        "distance['mean_gap'].unstack().idxmin(axis=1).tolist() == ['greedy', 'greedy', 'stepwise']",
+    ],
+}
