@@ -4,7 +4,6 @@ import numpy as np
 from pandas.api import types
 
 from aitools_viz.core.data.associations import MOST_TERMS
-from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable
 from aitools_viz.core.filling.blend import CURVE, MOST_SHARED_LABELS, Blend
 from aitools_viz.core.filling.columns import Filler
@@ -14,13 +13,10 @@ from aitools_viz.core.filling.imputer import Imputer, fillers_of, set_fillers
 from aitools_viz.core.filling.normal import Normal
 from aitools_viz.core.filling.terms import MOST_RELATED_TERMS, Terms
 from aitools_viz.core.storage.archive import Document, Section, damaged
-from aitools_viz.core.storage.trees import read_tree_arrays, write_trees
+from aitools_viz.core.storage.trees import read_tree_arrays, write_tree_arrays
 from aitools_viz.core.storage.values import encode
 from aitools_viz.core.storage.variables import read_schema, write_schema
 from aitools_viz.core.threads import check_jobs
-from aitools_viz.core.trees.classifiers import RandomForest
-from aitools_viz.core.trees.estimators import set_fit
-from aitools_viz.core.trees.fit import Fit
 from aitools_viz.core.trees.tree import Tree
 
 _FORESTS = "beside_lines", "on_holes"
@@ -50,14 +46,13 @@ def _write_filler(filler: Filler) -> Document:
         "covariance": reader.normal.covariance,
         "blends": {
             str(k): {"centre": own.centre, "slopes": own.slopes, "curve": own.curve, "weights": own.weights}
-            | {key: _write_forest(trees) if trees else None for key, trees in zip(_FORESTS, own.forests, strict=True)}
+            | {
+                key: write_tree_arrays(trees) if trees else None
+                for key, trees in zip(_FORESTS, own.forests, strict=True)
+            }
             for k, own in enumerate(filler.blends)
         },
     }
-
-
-def _write_forest(trees: tuple[Tree, ...]) -> Document:
-    return write_trees(set_fit(RandomForest(), Fit(Schema(()), None, trees)))["trees"]
 
 
 def read_imputer(document: Section) -> Imputer:

@@ -41,33 +41,18 @@ def _check_parameters(model: TreeModel) -> None:
 
 def write_trees(model: TreeModel) -> Document:
     fit = fit_of(model)
-    trees = fit.trees
     _check_parameters(model)
     parameters = model.get_params()
     if not (model.random_state is None or types.is_integer(model.random_state)):
         # A generator has moved on since the fit. The seed that it gave grows the same model again.
         parameters["random_state"] = fit.seed
 
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([getattr(tree, name) for tree in trees])
-
     document: Document = {
         "parameters": {name: encode(value) for name, value in parameters.items()},
         "seed": encode(fit.seed),
         "features": write_schema(fit.schema),
         "target": fit.predicted and write_variable(fit.predicted),
-        "trees": {
-            "node_count": np.array([len(tree) for tree in trees]),
-            "flag_count": np.array([len(tree.subsets) for tree in trees]),
-            "split": np.argsort(_FILE_SPLITS)[joined("kind")],
-            "variable": joined("variable"),
-            "value": joined("value"),
-            "left": joined("left"),
-            "flags": joined("subsets"),
-            "counts": joined("counts"),
-            "moments": joined("moments") if trees[0].is_regression else None,
-            "holes": np.argsort(_FILE_HOLES)[joined("holes")] if joined("holes").any() else None,
-        },
+        "trees": write_tree_arrays(fit.trees),
     }
     if hasattr(model, "oob_decision_function_"):
         document["out_of_bag"] = {"accuracy": encode(model.oob_score_), "shares": model.oob_decision_function_}
@@ -75,6 +60,24 @@ def write_trees(model: TreeModel) -> Document:
         means = fit.target.encode(pd.Series(model.oob_prediction_))
         document["out_of_bag"] = {"r2": encode(model.oob_score_), "means": means}
     return document
+
+
+def write_tree_arrays(trees: tuple[Tree, ...]) -> Document:
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, name) for tree in trees])
+
+    return {
+        "node_count": np.array([len(tree) for tree in trees]),
+        "flag_count": np.array([len(tree.subsets) for tree in trees]),
+        "split": np.argsort(_FILE_SPLITS)[joined("kind")],
+        "variable": joined("variable"),
+        "value": joined("value"),
+        "left": joined("left"),
+        "flags": joined("subsets"),
+        "counts": joined("counts"),
+        "moments": joined("moments") if trees[0].is_regression else None,
+        "holes": np.argsort(_FILE_HOLES)[joined("holes")] if joined("holes").any() else None,
+    }
 
 
 def read_trees(kind: type[TreeModel], document: Section) -> Any:

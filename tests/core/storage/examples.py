@@ -4,7 +4,11 @@ import io
 import json
 import warnings
 import zipfile
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import cache
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -67,6 +71,45 @@ def _unfinished():
     return search
 
 
+@cache
+def _parcels():
+    """A file with a column of each kind and notation, and then the types that no file gives."""
+    rng, n = np.random.RandomState(0), 60
+    sent = pd.Timestamp("2024-01-05") + pd.to_timedelta(rng.randint(300, size=n), "D")
+    days = rng.randint(1, 9, n)
+    written = {
+        "parcel_id": np.arange(n) + 1000,
+        "sent": sent.strftime("%d/%m/%y"),
+        "due": (sent + pd.to_timedelta(days, "D")).strftime("%Y%m%d"),
+        "price": [f"{price:.2f} €".replace(".", ",") for price in days * 2.5 + rng.rand(n)],
+        "fine": np.where(days > 5, rng.randint(1, 900, n), 0),
+        "depot": np.where(days > 3, rng.choice(["North", "north", "?"], n, p=[0.8, 0.1, 0.1]), "South"),
+    }
+    table = av.read_table(io.BytesIO(pd.DataFrame(written).to_csv(sep=";", index=False).encode()))
+    table["month"] = pd.date_range("2019-01-01", periods=n, freq="MS")
+    table["seen"] = (sent + pd.Timedelta(hours=9)).tz_localize("Europe/Prague")
+    table["took"] = pd.to_timedelta(days * 24 + rng.randint(24, size=n), "h")
+    table["mass"] = (days + rng.rand(n)).round(1).astype("float32")
+    table["ticks"] = 2**60 + days * 100 + rng.randint(50, size=n)
+    table["returned"] = table["month"] + pd.to_timedelta(rng.randint(40, size=n), "D")
+    return table
+
+
+def _labels_of_every_type():
+    prague = ZoneInfo("Europe/Prague")
+    labels = [
+        *(2**60, float("inf"), (1, "a"), frozenset({2}), b"\x00\xff", Decimal("1.50"), UUID(int=7), date(2024, 1, 31)),
+        *(time(9, 30), datetime(2024, 2, 1, 9, tzinfo=prague), pd.Timestamp("2024-03-01", tz=prague), timedelta(1, 2)),
+        *(pd.Timedelta(3, "h"), pd.Period("2024-01"), pd.Interval(0, 1)),
+    ]
+    return av.Distribution({("a", 1): labels}, np.arange(1, 16) / 120)
+
+
+def _weighted():
+    options = {"class_weight": {"Adelie": 0.5}, "ccp_alpha": 0.01, "categorical": {"year"}}
+    return _fitted(av.DecisionTree(random_state=0, **options))
+
+
 _SMALL = {"max_depth": 2, "random_state": 0}
 _BUILDERS = {
     "tree": lambda: _fitted(av.DecisionTree(split_family="threshold-single", max_depth=3, random_state=0)),
@@ -95,13 +138,24 @@ _BUILDERS = {
     "search-with-holes": lambda: av.greedy_search(av.load_dataset("penguins")[["species", "sex", "island"]]),
     "search-stepwise": lambda: av.stepwise_search(_reinis(), start="independence"),
 }
-NAMES = list(_BUILDERS)
+# These reach the rest of the format, for the guard files.
+_RARER = {
+    "tree-weighted": _weighted,
+    "imputer": lambda: av.Imputer(0).fit(_birds()),
+    "imputer-of-dates": lambda: av.Imputer(0).fit(_parcels()[["month", "returned", "depot"]]),
+    "density-forest-of-every-column": lambda: av.DensityForest(2, **_SMALL).fit(_parcels()),
+    "distribution-of-every-label": _labels_of_every_type,
+    "model-with-holes": lambda: av.learn_compositional(_birds()),
+    "model-with-holes-as-labels": lambda: av.learn_compositional(_birds(), missing="level"),
+    "search-network": lambda: av.stepwise_search(_reinis(), decomposable=False),
+}
+NAMES, RARER_NAMES = list(_BUILDERS), list(_RARER)
 
 
 @cache
 def example(name):
     with warnings.catch_warnings(action="ignore", category=av.DataWarning):
-        return _BUILDERS[name]()
+        return (_BUILDERS | _RARER)[name]()
 
 
 @cache
@@ -109,7 +163,9 @@ def _probe():
     table = pd.concat(
         [av.load_dataset("penguins")[::43].reset_index(drop=True), _reinis()[::231].reset_index(drop=True)], axis=1
     )
-    return table.mask(np.random.RandomState(0).rand(*table.shape) < 0.25)
+    with warnings.catch_warnings(action="ignore", category=av.DataWarning):
+        parts = table, _parcels()[: len(table)]
+    return pd.concat([part.mask(np.random.RandomState(0).rand(*part.shape) < 0.25) for part in parts], axis=1)
 
 
 def answers(model):
@@ -125,21 +181,33 @@ def answers(model):
         }
     if isinstance(model, av.Distribution):
         return {"cells": [str(cell) for cell in model.to_series().index], "shares": model.to_series().tolist()}
+    if isinstance(model, av.Imputer):
+        filled = model.transform(_probe()[model.feature_names_in_])
+        return {f"filled {name}": _plain(column) for name, column in filled.items()}
     found = {}
     if hasattr(model, "predict_proba"):
         found["classes"] = [str(label) for label in model.classes_]
         found["predict_proba"] = model.predict_proba(_rows(fit_of(model).schema)).ravel().tolist()
         found["importances"] = model.feature_importances_.tolist()
     elif hasattr(model, "predict"):
-        found["predict"] = list(map(str, model.predict(_rows(fit_of(model).schema))))
+        found["predict"] = _plain(model.predict(_rows(fit_of(model).schema)))
     if hasattr(model, "log_likelihood"):
         found["likelihood"] = np.exp(model.log_likelihood(_rows(schema_of(model)))).tolist()
         for name in schema_of(model).names:
             posterior = model.query(name)
-            found[f"query {name}"] = posterior.tolist() if isinstance(posterior, pd.Series) else [posterior.mean]
+            found[f"query {name}"] = (
+                posterior.tolist() if isinstance(posterior, pd.Series) else _plain([posterior.mean])
+            )
     if isinstance(model, av.CompositionalModel):
         found["structure"] = [str(model), str(model.df), model.method, str(model.is_optimal)]
     return found
+
+
+def _plain(values):
+    values = pd.Series(values)
+    if values.dtype.kind in "Mm":
+        return values.dt.as_unit("ms").astype("int64").astype(float).tolist()
+    return values.tolist() if values.dtype.kind in "if" else list(map(str, values))
 
 
 def _rows(schema):
