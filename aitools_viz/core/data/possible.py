@@ -43,7 +43,7 @@ class Precision:
         pers = (1.0, _SECONDS_A_DAY, 1000 * _SECONDS_A_DAY) if is_time else (*10.0 ** np.arange(23), _FRACTIONS)
         for strays in sorted({0, int(_MOST_STRAYS * len(values))}):
             for per in pers:
-                if size * per > (2.0**53 if per == 1 else most):
+                if size > (2.0**53 if per == 1 else most) / per:
                     continue
                 tolerance = 0.0 if per == 1 else noise * size * per
                 # The first few values rule out most precisions.

@@ -64,7 +64,7 @@ def test_types_index_and_known_cells_stay_and_fills_are_possible_values(typed):
     pd.testing.assert_frame_equal(holed, before)
     pd.testing.assert_frame_equal(filled.mask(holed.isna().to_numpy()), holed)
     assert filled.isna().sum().tolist() == [holed["id"].isna().sum(), *[0] * 6]
-    assert (filled["count"] % 5 == 0).all() and (filled["day"].dt.dayofweek == 0).all()
+    assert (filled["count"] % 5 == 0).all() and (filled["day"].dt.day_of_week == 0).all()
     assert (filled["count"] - whole["count"].to_numpy()).abs().max() <= 15
     assert (filled["size"].to_numpy() == whole["size"].to_numpy()).mean() > 0.97
 
