@@ -47,6 +47,12 @@ def test_agreement_and_dependence_are_scipys(report):
     assert report.pairs["gap"].is_monotonic_decreasing and len(report.table) == 3 + 1 + 4 + 6
 
 
+def test_a_link_as_strong_between_other_labels_is_named_as_that(report, no_classifier):
+    swapped = REAL.assign(area=REAL.area.map(dict(zip("pqrs", "srqp", strict=True))))
+    assert "favours other labels" in str(av.compare_tables(REAL, swapped))
+    assert "differs most" in str(report) and "favours" not in str(report)
+
+
 def test_closeness_is_the_share_nearer_to_the_real_rows(report):
     known = pd.concat([REAL, UNSEEN])
 
