@@ -177,3 +177,9 @@ def network_bic(joint, rows, parents):
     divergence = kl(joint, composition(joint, [(*own, j) for j, own in parents.items()]))
     free = sum((levels[j] - 1) * math.prod(levels[k] for k in own) for j, own in parents.items())
     return 2 * rows * math.log(2) * divergence + math.log(rows) * free
+
+
+def numbered(texts):
+    """Each text's place among the distinct ones, in order of appearance, and those."""
+    distinct = list(dict.fromkeys(texts))
+    return [distinct.index(text) for text in texts], distinct

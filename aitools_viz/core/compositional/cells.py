@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api import types
 
 from aitools_viz.core.checks import choice
@@ -17,6 +16,7 @@ from aitools_viz.core.compositional.entropy import entropy
 from aitools_viz.core.compositional.factors import Factor, number_rows
 from aitools_viz.core.compositional.frequencies import recognised_counts
 from aitools_viz.core.compositional.structure import Set
+from aitools_viz.core.compositional.texts import Texts, numbered_texts
 from aitools_viz.core.data.binning import bin_variable
 from aitools_viz.core.data.identifiers import without_ids
 from aitools_viz.core.data.inference import infer_variable
@@ -73,11 +73,15 @@ class Cells:
         """The number of cells in a set's table, whether they occur or not."""
         return math.prod(map(self._level_list.__getitem__, members))
 
+    def link_parameters(self, a: int, b: int, given: Iterable[int]) -> int:
+        """The free parameters that an edge adds, where its ends have these common neighbours."""
+        return (self._level_list[a] - 1) * (self._level_list[b] - 1) * self.size(given)
+
     def entropy(self, members: Set) -> float:
         """In bits."""
-        if members not in self._entropies:
-            self._entropies[members] = entropy(self.codes, self.counts, self.levels, np.array(members, np.int64))
-        return self._entropies[members]
+        if (bits := self._entropies.get(members)) is None:
+            bits = self._entropies[members] = entropy(self.codes, self.counts, self.levels, np.array(members, np.int64))
+        return bits
 
     def information(self, a: int, b: int, given: Set) -> float:
         """The conditional mutual information I(a; b | given), in bits."""
@@ -141,18 +145,20 @@ def tabulate(
     named = {*labelled, *(bins if isinstance(bins, Mapping) else ()), *(columns or ())}
     counts = counts_in(table, counts, named)
     weights = _weights(table, counts)
-    table = table[[name for name in table.columns if name in wanted and name != counts]]
-    texts, rows = _texts(table), len(table)
-    sizes = {name: len(distinct) for name, (_, distinct) in texts.items()}
+    if len(kept_names := [name for name in table.columns if name in wanted and name != counts]) < table.shape[1]:
+        table = table[kept_names]
+    read, rows = _read(table), len(table)
+    sizes = {name: len(texts[1]) for name, (_, texts) in read.items() if texts}
     table, left_out = without_ids(table, named, counts is None, sizes) if columns is None else (table, ())
     table, weights = _usable(table, weights, missing, may_drop_columns=columns is None)
-    texts = texts if len(table) == rows else _texts(table)
+    read = read if len(table) == rows else _read(table)
     variables, codes = [], np.empty((table.shape[1], len(table)), np.int32)
-    for (name, column), row in zip(table.items(), codes, strict=True):
-        places, distinct = texts.get(name, (None, []))
+    for name, row in zip(table.columns.tolist(), codes, strict=True):
+        column, texts = read[name]
+        places, distinct = texts or (row, [])
         variables.append(variable := _variable(name, column, weights, bins, name in labelled, distinct))
         if distinct:
-            row[:] = np.array([*map(variable.codes.get, distinct), variable.size], np.int32).take(places)
+            np.array([*map(variable.codes.get, distinct), variable.size], np.int32).take(places, out=row, mode="wrap")
         else:
             row[:] = np.fmin(variable.encode(column), variable.size)
     return distinct_cells(Schema(tuple(variables), left_out), codes, weights)
@@ -165,7 +171,7 @@ def counts_in(table: pd.DataFrame, counts: Hashable | None, variables: Collectio
 
 def distinct_cells(schema: Schema, codes: np.ndarray, weights: np.ndarray) -> Cells:
     examples, numbers = number_rows(codes.T)
-    return Cells(schema, np.ascontiguousarray(codes[:, examples]), np.bincount(numbers, weights))
+    return Cells(schema, codes.take(examples, axis=1), np.bincount(numbers, weights))
 
 
 def _weights(table: pd.DataFrame, counts: Hashable | None) -> np.ndarray:
@@ -224,16 +230,8 @@ def _usable(
     return table[is_complete], weights[is_complete]
 
 
-def _texts(table: pd.DataFrame) -> dict[Hashable, tuple[Any, list[str]]]:
-    """Reading text takes longer than a search, so it is read once: each row's place among the texts, and those."""
-    found = {}
-    for name, column in table.items():
-        if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
-            texts = pa.array(column.array)
-            coded = (texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts).dictionary_encode()
-            places = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-            found[name] = places.to_numpy(), coded.dictionary.to_pylist()
-    return found
+def _read(table: pd.DataFrame) -> dict[Hashable, tuple[pd.Series, Texts | None]]:
+    return {name: (column, numbered_texts(column)) for name, column in table.items()}
 
 
 def _variable(

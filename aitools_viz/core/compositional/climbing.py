@@ -114,7 +114,7 @@ class Climber:
     def worth(self, a: int, b: int, given: Set) -> float:
         """How much lower the criterion is with an edge than without, where its ends have these common neighbours."""
         cells = self._cells
-        price = self._price * as_float((cells.size([a]) - 1) * (cells.size([b]) - 1) * cells.size(given))
+        price = self._price * as_float(cells.link_parameters(a, b, given))
         return round(deviance(cells, cells.information(a, b, given)) - price, 6)
 
     def _rate(self, pair: Set) -> None:

@@ -1,17 +1,19 @@
 """The counts of a set's cells against every level of every variable, in one pass over the rows."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
 
 from aitools_viz.core.compositional.entropy import count_entries
 from aitools_viz.core.compositional.structure import Set
+from aitools_viz.core.reporting import track
 
 _MOST_CELLS = 4_000_000
 _MOST_KEPT_LEVELS = 1000
 """Up to here the tables of all pairs are kept, in 8 MB."""
-_BLOCK_CODES = 2_000_000
+_BLOCK_CODES = 2**15
 
 
 def keys_of(codes: np.ndarray, levels: np.ndarray, members: Set) -> np.ndarray:
@@ -31,20 +33,24 @@ class Crossing:
     def __init__(self, codes: np.ndarray, counts: np.ndarray, levels: np.ndarray) -> None:
         self._codes, self._counts, self._levels = codes, counts, levels
         self.starts, self.width = np.cumsum(levels) - levels, int(levels.sum())
+        self.keeps_pairs = self.width <= _MOST_KEPT_LEVELS
         alone = [np.bincount(own, counts, size) for own, size in zip(codes, levels.tolist(), strict=True)]
         self._usual = np.array([own.argmax() for own in alone], np.int32)
         self._totals = np.append(np.concatenate(alone), counts.sum())
-        entries, lengths, step = [], [np.zeros(1, np.int64)], _BLOCK_CODES // len(levels) + 1
-        for first in range(0, len(counts), step):
-            block = codes[:, first : first + step]
-            # Every row has a last entry, which counts the cell itself.
-            places = np.full((block.shape[1], len(levels) + 1), self.width, np.int32)
-            places[:, :-1] = (block + self.starts.astype(np.int32)[:, None]).T
-            is_listed = places != np.append(self.starts + self._usual, -1).astype(np.int32)
-            entries.append(np.compress(is_listed.ravel(), places).view(np.uint32))
-            lengths.append(is_listed.sum(axis=1))
-        self._entries, self._row_starts = np.concatenate(entries), np.cumsum(np.concatenate(lengths))
-        self._kept: dict[Set, np.ndarray] = {}
+        self._entries, self._row_starts = self._unusual()
+
+    def _unusual(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's unusual levels, and a last entry that counts the cell itself. Also where each row's start."""
+        entries, ends, step = [], [np.zeros(1, np.int64)], _BLOCK_CODES // len(self._levels) + 1
+        offsets, usual = self.starts.astype(np.int32), np.append(self.starts + self._usual, -1).astype(np.int32)
+        places = np.full((min(step, len(self._counts)), len(usual)), self.width, np.int32)
+        for first in range(0, len(self._counts), step):
+            block = self._codes[:, first : first + step].T
+            own = places[: len(block)]
+            np.add(block, offsets, out=own[:, :-1])
+            entries.append(np.compress((own != usual).ravel(), own).view(np.uint32))
+            ends.append(np.flatnonzero(entries[-1] == self.width) + (ends[-1][-1] + 1))
+        return np.concatenate(entries), np.concatenate(ends)
 
     def can_cross(self, members: Set) -> bool:
         """Whether the table is small enough to beat counting the cells that occur, a variable at a time."""
@@ -53,24 +59,45 @@ class Crossing:
 
     def crossed(self, members: Set) -> np.ndarray:
         """A row for each cell of the set, and a column for each level of each variable."""
-        if members in self._kept:
-            return self._kept[members]
+        if len(members) == 1 and self.keeps_pairs:
+            return self.pairs[self.starts[members[0]] :][: self._levels[members[0]]]
         usual = int(keys_of(self._usual, self._levels, members))
         table = np.zeros((math.prod(self._levels[list(members)].tolist()), self.width + 1))
         keys = np.ascontiguousarray(keys_of(self._codes, self._levels, members), np.int32)
         count_entries(keys, usual, self._counts, self._row_starts, self._entries, table)
         table[usual] = self._totals - table.sum(axis=0)
+        return self._with_usual_columns(table)
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """What each single variable is `crossed` to, one below the other. Only if it `keeps_pairs`."""
+        table, count = np.zeros((self.width, self.width + 1)), len(self._levels)
+        variables = zip(self._codes, self._usual.tolist(), self.starts.tolist(), strict=True)
+        for codes, usual, start in track(variables, "Counting all pairs", count):
+            keys = np.ascontiguousarray(codes, np.int32)
+            count_entries(keys, usual, self._counts, self._row_starts, self._entries, table[start:])
+        table[self.starts + self._usual] = self._totals - np.add.reduceat(table, self.starts)
+        return self._with_usual_columns(table)
+
+    def _with_usual_columns(self, table: np.ndarray) -> np.ndarray:
         table, sizes, places = table[:, :-1], table[:, -1:], self.starts + self._usual
         table[:, places] = 0
         table[:, places] = sizes - np.add.reduceat(table, self.starts, axis=1)
         # Counts that are fractions leave dust where they cancel.
         table[table < 1e-13 * self._totals[-1]] = 0
-        if len(members) == 1 and self.width <= _MOST_KEPT_LEVELS:
-            self._kept[members] = table
         return table
+
+    @cached_property
+    def _pair_informations(self) -> np.ndarray:
+        terms = np.add.reduceat(xlogy(self.pairs, self.pairs), self.starts)
+        both, alone = np.add.reduceat(terms, self.starts, axis=1), xlogy(self._totals, self._totals)
+        each = np.add.reduceat(alone[:-1], self.starts)
+        return np.maximum(both + alone[-1] - (each + each[:, None]), 0) / (self._totals[-1] * math.log(2))
 
     def informations(self, a: int, given: Set) -> np.ndarray:
         """I(a; b | given) for every variable b, in bits."""
+        if not given and self.keeps_pairs:
+            return self._pair_informations[a]
         both = self.crossed((*given, a)).reshape(-1, self._levels[a], self.width)
         without = both.sum(axis=1)
         # H(a | given, b), times the records. With b = a it is 0, so H(a | given) comes from a's own columns.

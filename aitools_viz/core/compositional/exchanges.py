@@ -90,7 +90,7 @@ def _with_chords(
             # As in a maximum cardinality search, so that the graph stays chordal on the way.
             j = max(sorted(way - joined - {end}), key=lambda j: (len(graph[j] & joined), j != other))
             members = tuple(sorted({end, j, *graph[j] & joined}))
-            more = (cells.size([end]) - 1) * (cells.size([j]) - 1) * cells.size(graph[j] & joined)
+            more = cells.link_parameters(end, j, graph[j] & joined)
             left -= as_float(more) if constraints.allows(members) else np.inf
             changes.append((min(end, j), max(end, j)))
             joined.add(j)

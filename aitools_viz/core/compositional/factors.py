@@ -23,14 +23,22 @@ def _too_many_cells() -> TooLargeError:
     )
 
 
-def number_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct rows in lexicographic order. Gives an example row of each, and each row's number."""
+def key_rows(cells: np.ndarray) -> tuple[np.ndarray, int]:
+    """Keys that tell the distinct rows apart and rise in lexicographic order, and a number above them all."""
     keys, span = np.zeros(len(cells), np.int64), 1
     for column, highest in zip(cells.T, cells.max(axis=0, initial=0).tolist(), strict=True):
         radix = int(highest) + 1
         if span * radix >= 2**62:
             keys, span = np.unique(keys, return_inverse=True)[1], len(cells)
-        keys, span = keys * radix + column, span * radix
+        keys *= radix
+        keys += column
+        span *= radix
+    return keys, span
+
+
+def number_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows in lexicographic order. Gives an example row of each, and each row's number."""
+    keys, span = key_rows(cells)
     if span <= 4 * len(cells):  # Counting is then quicker than sorting.
         numbers = (np.bincount(keys).astype(bool).cumsum() - 1)[keys]
     else:

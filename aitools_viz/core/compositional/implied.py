@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 
 from aitools_viz.core.compositional.cells import Cells
 from aitools_viz.core.compositional.crossing import Crossing
-from aitools_viz.core.compositional.factors import UNIT, Factor, number_rows
+from aitools_viz.core.compositional.factors import UNIT, Factor, key_rows
 from aitools_viz.core.compositional.structure import parents, separators
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import track
@@ -24,7 +24,8 @@ class PairLayout:
         self.sizes, lengths = sizes, np.array(list(sizes.values()))
         self.starts, self.width = np.cumsum(lengths) - lengths, int(lengths.sum())
         self.owner = np.repeat(np.arange(len(sizes)), lengths)
-        self._places = dict(zip(sizes, np.split(np.arange(self.width), self.starts[1:]), strict=True))
+        self._places = {j: np.arange(at, at + sizes[j]) for j, at in zip(sizes, self.starts.tolist(), strict=True)}
+        self._identity = np.eye(lengths.max())
 
     def summed(self, matrix: np.ndarray) -> np.ndarray:
         """The sum of each pair's table."""
@@ -48,7 +49,9 @@ class PairLayout:
         else:
             crossing, places = cells.crossing, self.sizes
         sizes = dict(zip(places, self.sizes.values(), strict=True))
-        columns = np.concatenate([crossing.starts[j] + np.arange(size) for j, size in sizes.items()])
+        columns = (crossing.starts[list(sizes)] - self.starts)[self.owner] + np.arange(self.width)
+        if crossing.keeps_pairs:
+            return crossing.pairs[columns][:, columns]
         rows = track(sizes.items(), "Counting all pairs", len(sizes))
         return np.vstack([crossing.crossed((j,))[:size, columns] for j, size in rows])
 
@@ -83,13 +86,17 @@ class PairLayout:
                 filled += len(own)
             if node:
                 theirs = tables[above[node]].columns(shared[node])
-                examples, numbers = number_rows(np.concatenate([table.columns(shared[node]), theirs]))
+                numbers, count = key_rows(np.concatenate([table.columns(shared[node]), theirs]))
+                if count > len(weights):
+                    distinct, numbers = np.unique(numbers, return_inverse=True)
+                    count = len(distinct)
                 groups = numbers[: len(weights)]
                 keys = (groups[:, None] * len(places) + np.arange(len(places))).ravel()
-                sums = np.bincount(keys, weighted.ravel(), len(examples) * len(places)).reshape(-1, len(places))
-                masses = np.maximum(np.bincount(groups, weights, len(examples)), 1e-300)
+                sums = np.bincount(keys, weighted.ravel(), count * len(places)).reshape(-1, len(places))
+                masses = np.maximum(np.bincount(groups, weights, count), 1e-300)
                 messages[above[node]].append((places, sums / masses[:, None], numbers[len(weights) :]))
         return found + found.T
 
     def _indicators(self, j: int, backgrounds: Sequence[np.ndarray]) -> np.ndarray:
-        return np.vstack([np.eye(self.sizes[j]), backgrounds[j]]) if backgrounds else np.eye(self.sizes[j])
+        own = self._identity[: self.sizes[j], : self.sizes[j]]
+        return np.vstack([own, backgrounds[j]]) if backgrounds else own

@@ -78,7 +78,7 @@ def independence_test(cells: Cells, pair: Set, given: Set) -> tuple[float, float
     """The cost, G², its degrees of freedom and its p-value."""
     a, b = pair
     cost = cells.information(a, b, given)
-    statistic, test_df = deviance(cells, cost), (cells.size([a]) - 1) * (cells.size([b]) - 1) * cells.size(given)
+    statistic, test_df = deviance(cells, cost), cells.link_parameters(a, b, given)
     return cost, statistic, test_df, float(chdtrc(min(as_float(test_df), 1e300), statistic)) if test_df else 1.0
 
 

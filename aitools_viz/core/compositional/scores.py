@@ -17,6 +17,7 @@ from aitools_viz.core.wording import listing
 
 TIE = 1e-10
 """Divergences closer than this, in bits, count as equal."""
+_BEYOND_FLOATS = 2**1023
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class CodeLength(NamedTuple):
 
 def as_float(count: int) -> float:
     """A number of cells, which can be beyond the range of floats."""
-    return float(count) if abs(count) < 2**1023 else math.inf
+    return float(count) if abs(count) < _BEYOND_FLOATS else math.inf
 
 
 def deviance(cells: Cells, bits: Any) -> Any:

@@ -69,8 +69,9 @@ def id_like_columns(table: pd.DataFrame, are_records: bool = True, sizes: Sizes 
     # A column of numbers is mostly settled by its name and first cells, which keeps a wide table quick.
     is_number = np.array([dtype.kind in "iuf" for dtype in table.dtypes], dtype=bool)
     is_suspect = np.array([dtype.kind in "OSU" for dtype in table.dtypes], dtype=bool)
-    starts = table.iloc[:5].iloc[:, is_number]
-    is_suspect[is_number] = _count_rows(starts.to_numpy(dtype=float, na_value=np.nan), starts.index)
+    if is_number.any():
+        starts = table.iloc[:5].iloc[:, is_number]
+        is_suspect[is_number] = _count_rows(starts.to_numpy(dtype=float, na_value=np.nan), starts.index)
     names, target, found = table.columns.tolist(), table.attrs.get(TARGET), []
     suspects = [j for j, name in enumerate(names) if is_suspect[j] or (is_number[j] and _is_id_name(name))]
     suspects = [j for j in suspects if (sizes or {}).get(names[j], 5) >= 5]
