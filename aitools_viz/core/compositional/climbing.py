@@ -165,8 +165,12 @@ class Climber:
 
     def _span(self, firsts: np.ndarray, seconds: np.ndarray, information: np.ndarray) -> None:
         """Join the components by the pairs of greatest mutual information: Kruskal's algorithm."""
-        for index in np.argsort(-information.round(10), kind="stable").tolist():
-            a, b = int(firsts[index]), int(seconds[index])
-            if (one := self._component[a]) != (other := self._component[b]):
-                toggle(self.graph, (a, b))
-                self._component[self._component == max(one, other)] = min(one, other)
+        order, component = np.argsort(-information.round(10), kind="stable"), self._component
+        for first in range(0, len(order), len(component)):
+            # Most pairs are joined already, and those drop out a block at a time.
+            block = order[first : first + len(component)]
+            block = block[component[firsts[block]] != component[seconds[block]]]
+            for a, b in zip(firsts[block].tolist(), seconds[block].tolist(), strict=True):
+                if (one := component[a]) != (other := component[b]):
+                    toggle(self.graph, (a, b))
+                    component[component == max(one, other)] = min(one, other)
