@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import aitools_viz as av
+from aitools_viz.core.generative import evaluator
 from aitools_viz.core.generative.model import joint_of, set_joint
 from benchmarks import mixed
 from benchmarks.measure import Result, best_seconds
@@ -37,6 +39,7 @@ def run(data: Path) -> Iterator[Result]:
     ours, local, isolated = (odd_cells(data, judge).mean() for judge in (oddness, _local_outlier_factor, _isolation))
     note = f"local outlier factor {local:.3f}, isolation forest {isolated:.3f}"
     yield Result("odd cells", ours, "AUC", at_least=0.7, note=note)
+    yield from stopping_early(data)
     yield from _speed(data)
     yield from tenfold(data)
     yield from _wide()
@@ -118,6 +121,31 @@ def _isolation(table: pd.DataFrame, whole: pd.DataFrame) -> np.ndarray:
 
 def _electricity(data: Path) -> pd.DataFrame:
     return pd.read_csv(data / "classification" / "electricity.csv.gz")
+
+
+def stopping_early(data: Path) -> Iterator[Result]:
+    """How far the numbers filled into 300 new rows lie from those of all the trees, over their columns' deviations."""
+    found: dict[float, list[list[float]]] = {0.2: [], 0.5: []}
+    for _, whole in [*mixed.tables(data), ("electricity", _electricity(data))]:
+        table = mixed.shuffled(whole, 6000, rng := np.random.RandomState(0))
+        model, rows = av.DensityForest(random_state=0).fit(table[300:]), table[:300]
+        if joint_of(model).leaf_count <= evaluator._LARGE_FOREST:
+            continue
+        for share, own in found.items():
+            holed = rows.mask(is_hole := rng.rand(*rows.shape) < share)
+            stopped = model.impute(holed)
+            with patch.object(evaluator, "_LARGE_FOREST", np.inf):
+                answers = stopped, model.impute(holed), rows
+            unit, counts = mixed.codes(table, whole).std(axis=0), is_hole & ~mixed.is_label(whole)
+            some, every, truth = ((mixed.codes(answer, whole) / unit)[counts] for answer in answers)
+            own.append([np.sqrt(np.mean(gap**2)) for gap in (some - every, some - truth, every - truth)])
+    for share, own in found.items():
+        moves, stopped_errors, errors = np.transpose(own)
+        note = (
+            f"{moves.min():.1%} to {moves.max():.1%} on {len(own)} tables; "
+            f"RMSE {stopped_errors.mean():.3f}, and {errors.mean():.3f} with every tree"
+        )
+        yield Result(f"stopping early, {share:.0%} hidden: a filled number moves", 100 * moves.mean(), "%", note=note)
 
 
 def _speed(data: Path) -> Iterator[Result]:
