@@ -53,9 +53,14 @@ class Pieces(NamedTuple):
         """A piece's log density is this less z²/2."""
         return -np.log(self.scale) - kernels.LOG_ROOT_TAU - self.log_mass()
 
+    def _ends_from(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """In deviations. An end that is further than a float can count is as good as open."""
+        with np.errstate(over="ignore"):
+            return (self.low - point) / self.scale, (self.high - point) / self.scale
+
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The means and standard deviations."""
-        a, b = (self.low - self.location) / self.scale, (self.high - self.location) / self.scale
+        a, b = self._ends_from(self.location)
         log_mass = self.log_mass()
         # The closed form cancels in a tail or on a sliver, where the mass is small.
         is_delicate = log_mass < -4
@@ -89,10 +94,8 @@ class Pieces(NamedTuple):
         z = (peak - self.location) / self.scale
         # Beyond this reach the density is below e⁻⁴⁰ of its peak.
         reach = 80 / (np.hypot(z, np.sqrt(80)) + np.abs(z))
-        start, end = (
-            np.maximum((self.low - peak) / self.scale, -reach),
-            np.minimum((self.high - peak) / self.scale, reach),
-        )
+        start, end = self._ends_from(peak)
+        start, end = np.maximum(start, -reach), np.minimum(end, reach)
         steps = start + np.outer((_NODES + 1) / 2, end - start)
         density = _NODE_WEIGHTS[:, None] * np.exp(-steps * (z + steps / 2))
         density /= density.sum(axis=0)
@@ -101,13 +104,14 @@ class Pieces(NamedTuple):
 
     def quantiles(self, shares: np.ndarray) -> np.ndarray:
         """Each distribution's quantile at its own share, which lies strictly between 0 and 1."""
-        a, b = (self.low - self.location) / self.scale, (self.high - self.location) / self.scale
+        a, b = self._ends_from(self.location)
         # Φ is precise only on the left, so work on the mirror image of what lies to the right.
         is_mirrored = a > -b
         start, part = np.where(is_mirrored, -b, a), np.where(is_mirrored, 1 - shares, shares)
         below = np.logaddexp(special.log_ndtr(start), np.log(part) + self.log_mass())
         z = special.ndtri_exp(np.minimum(below, -1e-300))
         values = self.location + self.scale * np.where(is_mirrored, -z, z)
-        flat = np.flatnonzero((b - a) * (1 + np.abs(start)) < 1e-7)
+        with np.errstate(over="ignore"):
+            flat = np.flatnonzero((b - a) * (1 + np.abs(start)) < 1e-7)
         values[flat] = self.low[flat] + shares[flat] * (self.high[flat] - self.low[flat])
         return np.clip(values, self.low, np.nextafter(self.high, -np.inf))

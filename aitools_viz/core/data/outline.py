@@ -135,14 +135,23 @@ def with_scales(schema: Schema, rows: np.ndarray, numbers: str, weights: np.ndar
             )
         if numbers == "normal":
             continue
-        outline = Outline(
-            variable, values, None if weights is None else weights[~np.isnan(rows[:, j])] / weights.mean()
-        )
-        if numbers == "auto" and outline.is_measurement:
-            variables[j] = replace(variable, possible=_up_to_bounds(outline.possible_values(), variable))
-        else:
-            variables[j] = replace(variable, scale=outline.ranks(), possible=outline.possible_values())
+        own = None if weights is None else weights[~np.isnan(rows[:, j])] / weights.mean()
+        with np.errstate(over="ignore"):
+            variables[j] = _scaled(Outline(variable, values, own), numbers)
     return replace(schema, variables=tuple(variables))
+
+
+def _scaled(outline: Outline, numbers: str) -> ContinuousVariable:
+    variable = outline.variable
+    if numbers == "auto" and outline.is_measurement:
+        return replace(variable, possible=_up_to_bounds(outline.possible_values(), variable))
+    scale = outline.ranks()
+    if not math.isfinite(scale.knots[-1] - scale.knots[0]):
+        raise ValueError(
+            f"Column {variable.name!r} holds {max(outline.values[[0, -1]], key=abs):.3g}, at the edge of what a float "
+            "can hold. If that stands for no value, replace it with NaN."
+        )
+    return replace(variable, scale=scale, possible=outline.possible_values())
 
 
 def _up_to_bounds(possible: PossibleValues, variable: ContinuousVariable) -> PossibleValues:

@@ -121,25 +121,29 @@ class Answers:
             return without_each(
                 schema, rows, partial(self.conditionals, voters=voters), partial(self.mixtures, voters=voters)
             )
-        blocks, centres = self._moments
+        blocks, axes = self._moments
         found = self._evaluator.means_without_each(rows, blocks, voters)
-        for j, centre in centres.items():
-            found[j] = np.column_stack([centre + found[j][:, 0], np.sqrt(np.maximum(found[j][:, 1], 0))])
+        for j, (centre, unit) in axes.items():
+            found[j] = np.column_stack([centre + unit * found[j][:, 0], unit * np.sqrt(np.maximum(found[j][:, 1], 0))])
         return found
 
     @cached_property
-    def _moments(self) -> tuple[list[np.ndarray], dict[int, float]]:
-        """Each leaf's probabilities of the labels, or a number's first two moments on its scale about a centre."""
-        centres = {}
+    def _moments(self) -> tuple[list[np.ndarray], dict[int, tuple[float, float]]]:
+        """Each leaf's probabilities of the labels, or a number's first two moments on its scale about a centre.
+
+        They are in a unit of their own, so that no square overflows or vanishes.
+        """
+        axes = {}
 
         def block(j: int) -> np.ndarray:
             if not self.joint.schema.is_number[j]:
                 return self._evaluator.summaries(j)
             means, stds = self._evaluator.pieces(j).moments()
-            centres[j] = float(np.median(means))
-            return np.column_stack([means - centres[j], (means - centres[j]) ** 2 + stds**2])
+            centre, unit = axes[j] = float(np.median(means)), float(stds.max()) or 1.0
+            means, stds = (means - centre) / unit, stds / unit
+            return np.column_stack([means, means**2 + stds**2])
 
-        return list(in_threads(block, range(len(self.joint.schema)), "Averaging leaves", self.n_jobs)), centres
+        return list(in_threads(block, range(len(self.joint.schema)), "Averaging leaves", self.n_jobs)), axes
 
     def drawn(self, rows: np.ndarray, rng: np.random.Generator, voters: Voters) -> np.ndarray:
         """`DensityModel._draw_holes`, each row from a random one of its trees that allows it."""

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,3 +68,13 @@ def test_a_given_value_is_certain():
     posterior = Circuit(Normal("x", 0, 1)).query("x", {"x": 2})
     assert (posterior.mean, posterior.std, posterior.quantile(0.3)) == (2, 0, 2)
     assert posterior.cdf([1.9, 2]).tolist() == [0, 1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("low", [0.0, 1.0, -sys.float_info.max])
+def test_a_range_that_ends_at_the_largest_float_is_as_good_as_open(low):
+    found = Circuit(Normal("x", 0.0, 0.1)).query("x", {"x": (low, sys.float_info.max)})
+    expected = stats.truncnorm(low / 0.1, np.inf, scale=0.1)
+    assert [found.mean, found.std, found.quantile(0.3)] == pytest.approx(
+        [expected.mean(), expected.std(), expected.ppf(0.3)]
+    )

@@ -157,3 +157,19 @@ def test_awkward_tables_are_filled_drawn_and_judged(table):
     for rows in model.impute(table), model.impute(table, "draw"), model.sample(5):
         assert (rows.isna().any() == is_empty).all()
     assert np.isfinite(model.outliers(table).score).all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_odd_cells_do_not_depend_on_extreme_units(unit):
+    table, model = line(60), av.DensityForest(3, random_state=0, numbers="normal")
+    plain, scaled = (model.fit(own).outliers(own).score for own in (table, table * unit))
+    np.testing.assert_allclose(scaled, plain, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_largest_float_as_a_mark_for_no_value_is_refused_in_words():
+    table = line(60)
+    table.loc[:2, "b"] = -np.finfo(float).max
+    with pytest.raises(ValueError, match=r"'b' holds -1.8e\+308.*NaN"):
+        av.DensityForest(2).fit(table)
