@@ -6,7 +6,9 @@ from pathlib import Path
 def course_files() -> list[Path]:
     """The notebooks in order. A wheel has them inside the package, and a checkout beside it."""
     package = Path(__file__).parent
-    return sorted(package.glob("notebooks/*.ipynb")) or sorted(package.parent.glob("notebooks/*.ipynb"))
+    files = list(package.glob("notebooks/*.ipynb")) or package.parent.glob("notebooks/*.ipynb")
+    # A shorter number comes first, so that 10 follows 9.
+    return sorted(files, key=lambda file: (file.name.find("-"), file.name))
 
 
 def copy_course(folder: Path) -> list[Path]:
