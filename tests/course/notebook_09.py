@@ -39,7 +39,8 @@ CLAIMS = {
     ],
     "validation": [
         "training.is_monotonic_increasing and min(validated.iloc[[0, -1]]) > limit",
-        "chosen.get_n_leaves() < whole.get_n_leaves() / 10",
+        "chosen.get_n_leaves() < trees[4].get_n_leaves() / 2",
+        "abs(rmse(chosen.predict(X_test), y_test) - rmse(trees[4].predict(X_test), y_test)) < 0.02",
         "rmse(chosen.predict(X_test), y_test) < rmse(whole.predict(X_test), y_test) - 0.05",
     ],
     "coverage": [
@@ -49,7 +50,7 @@ CLAIMS = {
         "coverage.loc['forest, leaves of 3', 'all'] < 0.85",
     ],
     "beyond": [
-        "high[1] - low[1] > 0.9 * np.ptp(wave(grid.x)) > high[0] - low[0]",
+        "low[1] < wave(grid.x).min() and wave(grid.x).max() < high[1] and high[0] - low[0] < 1.5",
         "np.allclose([low[2], high[2]], [low[3], high[3]]) and wave(20) > high[3] + 2",
     ],
 }

@@ -30,7 +30,7 @@ CLAIMS = {
     "guess-code": [
         "(abs(better['mean'] - truth.mass.mean()) < 50).all() and misses[1] < misses[2]",
         "(off := better - better.iloc[0]).correlation['best guesses'] > abs(off.correlation['draws'])",
-        "abs(off.deviation['draws']) < abs(off.deviation['best guesses'])",
+        "abs(off.deviation['draws']) < 30 < -off.deviation['best guesses'] and drawn.mass.isin(holed.mass).all()",
     ],
     "multiple-code": [
         "np.isclose(pooled['std_error'] ** 2, within + 1.05 * between)",

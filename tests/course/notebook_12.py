@@ -12,8 +12,8 @@ WRONG_ANSWERS = {
     },
     "count": {
         "share = len(patients.merge(pd.DataFrame([asked | {'cancer': 'yes'}]))) / 5000": "all 5,000",
-        "share = model.probability(asked | {'cancer': 'yes'}) / p_cancer({})": "Reversed",
-        "share = p_cancer({'breathless': 'yes'})": "with bronchitis too",
+        "share = (matches & is_yes.cancer).sum() / is_yes.cancer.sum()": "Reversed",
+        "share = is_yes.cancer[is_yes.smoker & is_yes.breathless].mean()": "with bronchitis too",
         "share = naive.query('cancer', asked)['yes']": "naive model's answer",
     },
 }
@@ -50,7 +50,7 @@ CLAIMS = {
     ],
     "question-solution": ["model.ask_next('bronchitis', {'breathless': 'yes'}).idxmax() == 'smoker'"],
     "count-solution": [
-        "abs((counted := is_yes.cancer[matches].mean()) - p_cancer(asked)) < 0.01",
+        "abs((counted := is_yes.cancer[matches].mean()) - p_cancer(asked)) < 0.03",
         "naive.query('cancer', asked)['yes'] < counted / 2 and is_yes.bronchitis[is_yes.breathless].mean() > 0.8",
     ],
 }

@@ -8,6 +8,10 @@ from aitools_viz import cli
 from aitools_viz.course import copy_course, course_files
 
 
+def test_the_notebooks_come_in_the_order_of_their_numbers():
+    assert [int(file.name.split("-")[0]) for file in course_files()] == list(range(1, 13))
+
+
 def test_copying_adds_only_what_is_missing(tmp_path):
     folder = tmp_path / "new" / "course"
     edited, deleted, linked, *rest = copy_course(folder)
