@@ -11,10 +11,10 @@ WRONG_ANSWERS = {
         "best_question = 'bad_xray'": "about cancer",
     },
     "count": {
-        "share = len(patients.merge(pd.DataFrame([asked | {'cancer': 'yes'}]))) / 5000": "all 5,000",
+        "share = (matches & is_yes.cancer).mean()": "all 5,000",
         "share = (matches & is_yes.cancer).sum() / is_yes.cancer.sum()": "Reversed",
         "share = is_yes.cancer[is_yes.smoker & is_yes.breathless].mean()": "with bronchitis too",
-        "share = naive.query('cancer', asked)['yes']": "naive model's answer",
+        "share = is_yes.cancer[is_yes.breathless & ~is_yes.bronchitis].mean()": "non-smokers too",
     },
 }
 
@@ -50,6 +50,7 @@ CLAIMS = {
     ],
     "question-solution": ["model.ask_next('bronchitis', {'breathless': 'yes'}).idxmax() == 'smoker'"],
     "count-solution": [
+        "(asked := {'smoker': 'yes', 'breathless': 'yes', 'bronchitis': 'no'})",
         "abs((counted := is_yes.cancer[matches].mean()) - p_cancer(asked)) < 0.03",
         "naive.query('cancer', asked)['yes'] < counted / 2 and is_yes.bronchitis[is_yes.breathless].mean() > 0.8",
     ],
