@@ -90,7 +90,8 @@ class Explored:
 
     def __init__(self, subject: Any, evidence: Evidence = None) -> None:
         self._audience = _Audience()
-        self._session = Session(opened(subject), self._audience.show, in_app=False)
+        space = opened(subject)
+        self._session = Session(lambda: space, self._audience.show, in_app=False)
         self.act, self.close = self._session.act, weakref.finalize(self, self._session.close)
         self.close.atexit = False
         self._change(lambda space: space if evidence is None else with_evidence(space.settled(), evidence))

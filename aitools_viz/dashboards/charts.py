@@ -1,7 +1,7 @@
 """Charts in Bokeh. One figure serves any chart, by changing only its data, which is far quicker than a new figure."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import panel as pn
@@ -42,13 +42,22 @@ _FOLLOW_ITS_BOX = """export default (_args, plot, _data, {index}) => {
   const view = index.find_one(plot);
   if (view && !view.follower) (view.follower = new ResizeObserver(() => view.compute_layout())).observe(view.el);
 }"""
-# A canvas cannot be zoomed by CSS as the cards are.
-_GROW_THE_TEXT = """export default ({axes, labels}, plot, _data, {index}) => {
+# A canvas cannot be zoomed by CSS as the cards are. In a flat chart the texts up the side shrink until they fit.
+_FIT_THE_TEXT = """export default ({plot, axes, labels}, _changed, _data, {index}) => {
   const view = index.find_one(plot);
   const zoom = (view && getComputedStyle(view.el).getPropertyValue("--av-zoom")) || 1;
   const [small, large] = [13, 14].map((size) => `${Math.round(size * zoom)}px`);
   const sizes = {major_label_text_font_size: small, axis_label_text_font_size: large};
-  for (const axis of axes) axis.setv(sizes, {sync: false});
+  const [across, up] = axes;
+  across.setv(sizes, {sync: false});
+  const height = view?.frame.bbox.height || Infinity;
+  const fitting = (size, room) => `${Math.max(9, Math.min(Math.round(size * zoom), Math.floor(room)))}px`;
+  const letters = (up.axis_label?.text ?? up.axis_label ?? "").length;
+  const flat = {
+    major_label_text_font_size: fitting(13, height / up.ticker.ticks.length),
+    axis_label_text_font_size: fitting(14, (height + 12) / (0.5 * letters)),
+  };
+  up.setv(flat, {sync: false});
   if (labels.text_font_size.value !== small) labels.setv({text_font_size: {value: small}}, {sync: false});
 }"""
 _NO_CHART = Chart(Axis(), Axis(), [])
@@ -86,9 +95,10 @@ class ChartView(pn.Column):
         hover = HoverTool(renderers=[boxes, points], tooltips=_TOOLTIP, limit=1, filters={"@tip": has_text})
         plot.add_tools(hover)
         plot.on_event(Tap, self._tapped)
-        texts = {"axes": list(plot.axis), "labels": labels.glyph}
-        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX))
-        plot.js_on_change("inner_width", CustomJS(args=texts, code=_GROW_THE_TEXT))
+        fit_text = CustomJS(args={"plot": plot, "axes": list(plot.axis), "labels": labels.glyph}, code=_FIT_THE_TEXT)
+        plot.js_on_change("inner_height", CustomJS(code=_FOLLOW_ITS_BOX), fit_text)
+        plot.js_on_change("inner_width", fit_text)
+        cast(FixedTicker, plot.yaxis[0].ticker).js_on_change("ticks", fit_text)
         super().__init__(pn.pane.Bokeh(plot, sizing_mode="stretch_both", **flexible("1 1 0")), **flexible("1 1 0"))
         self._plot = plot
         self._act = act

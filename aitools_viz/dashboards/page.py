@@ -12,8 +12,8 @@ from aitools_viz.graphs.palette import THEME
 from aitools_viz.labs.base.screen import Graph, Parts, Slot, card_content
 from aitools_viz.labs.base.views import Dropzone
 
-# Below a graph, large type would leave both too flat. So on a projector charts stand in the inspector's place.
-_CHARTS_BESIDE = """:host(.beside) { display: grid; grid-template: auto auto auto minmax(0, 1fr) auto / 62% 38%; }
+# Below a graph, large type would leave both too flat. So on a projector a tab stands in the inspector's place.
+_TAB_BESIDE = """:host(.beside) { display: grid; grid-template: auto auto auto minmax(0, 1fr) auto / 57% 43%; }
 :host(.beside) > * { grid-column: 1 / 3; justify-self: stretch; }
 :host(.beside) > .stage { grid-area: 4 / 1; }
 :host(.beside) > .lower { grid-area: 4 / 2; flex-direction: column; }
@@ -85,14 +85,16 @@ class LabPage:
         }
         self._tiles = {name: [TileView(act, f"{name}-{i}", i > 0) for i in range(2)] for name in ("stage", "lower")}
         self._rows = {
-            name: row(*(tile.layout for tile in tiles), border_top=RULE) for name, tiles in self._tiles.items()
+            name: row(*(tile.layout for tile in tiles), flex="100 1 0", border_top=RULE)
+            for name, tiles in self._tiles.items()
         }
         settings, tour, sentence, tabs, inspector, algorithm = self._cards.values()
         self._centre = column(tour, self._stepper, sentence, self._rows["stage"], tabs, self._rows["lower"])
-        self._centre.stylesheets = [_CHARTS_BESIDE]
+        self._centre.stylesheets = [_TAB_BESIDE]
         for name, part in self._rows.items():
             part.css_classes = [name]
         self._right = column(inspector, algorithm, flex="0 0 max(330px * var(--av-zoom), 25vw)", border_left=RULE)
+        self._has_graph = False
         self.layout = row(settings, self._centre, self._right, overflow="hidden")
 
     def show(self, parts: Parts) -> None:
@@ -100,14 +102,17 @@ class LabPage:
         if "stepper" in parts:
             self._stepper.content = parts["stepper"]
             self._right.visible = bool(parts["inspector"])
-            set_flex(self._rows["stage"], f"{parts['stage_share']} 1 0")
+            self._has_graph = any(slot and isinstance(slot.body, Graph) for slot in parts["stage"])
+            # In hundredths, since a flex share below 1 leaves room unused when it is alone.
+            set_flex(self._rows["stage"], f"{100 * parts['stage_share']:g} 1 0")
         # What an earlier tab left fades until the new tab's own tiles come.
         if "lower" in parts or parts.get("tabs") != self._cards["tabs"].content:
             self._rows["lower"].styles = self._rows["lower"].styles | {"opacity": "1" if "lower" in parts else "0.25"}
         if "lower" in parts:
             is_alone = not self._right.visible and [tile.layout.visible for tile in self._tiles["stage"]] == [1, 0]
             are_charts = {slot and type(slot.body) for slot in parts["lower"]} == {Chart}
-            self._centre.css_classes = ["beside"] if is_alone and are_charts else []
+            is_beside = is_alone and any(parts["lower"]) and (are_charts or self._has_graph)
+            self._centre.css_classes = ["beside"] if is_beside else []
         for name, card in self._cards.items():
             if name in parts:
                 card.param.update(content=card_content(parts[name], has_failed), visible=bool(parts[name]))

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from graphlib import TopologicalSorter
 from itertools import pairwise
-
-import networkx as nx
 
 from aitools_viz.graphs.lettering import text_width
 from aitools_viz.graphs.marks import Point
@@ -22,12 +21,12 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
     An edge that skips a level has a lane of its own there, which is laid out as a node without width.
     """
     by_id = {node.id: node for node in nodes}
-    graph = nx.DiGraph()
-    graph.add_nodes_from(by_id)
-    graph.add_edges_from((edge.source, edge.target) for edge in edges)
-    levels = [list(level) for level in nx.topological_generations(graph)]
+    above: dict[Hashable, list[Hashable]] = {name: [] for name in by_id}
+    for edge in edges:
+        above[edge.target].append(edge.source)
+    levels = _generations(above)
     depth = {node: index for index, level in enumerate(levels) for node in level}
-    parent = {node: max(graph.pred[node], key=depth.__getitem__) for node in graph if graph.pred[node]}
+    parent = {node: max(own, key=depth.__getitem__) for node, own in above.items() if own}
     heights = [max(by_id[name].height for name in level) for level in levels]
     hanging: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
     incoming: defaultdict[Hashable, list[tuple[list[Node], Edge]]] = defaultdict(list)
@@ -71,6 +70,18 @@ def lay_out(nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
         floors |= dict.fromkeys(level, top)
     for name, arriving in incoming.items():
         _route(by_id[name], sorted(arriving, key=lambda pair: pair[0][-1].x), floors)
+
+
+def _generations(above: dict[Hashable, list[Hashable]]) -> list[list[Hashable]]:
+    """Each node in the first level below all its parents. Not by networkx, whose import would delay the first page."""
+    sorter, levels = TopologicalSorter[Hashable](dict.fromkeys(above, ())), []
+    for name, parents in above.items():
+        sorter.add(name, *parents)
+    sorter.prepare()
+    while level := sorter.get_ready():
+        levels.append(list(level))
+        sorter.done(*level)
+    return levels
 
 
 def pack(outlines: list[list[tuple[float, float]]]) -> tuple[list[float], list[tuple[float, float]]]:

@@ -203,7 +203,8 @@ class TreeGraph:
         whole = edge_texts(self.tree, self.schema, node, limit=20)
         labels = list(self.conditions(node))
         if self.tree.kind[node] == SUBSET and text_width("".join(labels)) > _BOTH_LABELS_WIDTH:
-            side = 0 if labels[0][0] in "∉≠" else 1
+            # One label says more than a list of all the others.
+            side = 0 if labels[0][0] in "∉≠" or labels[1][0] == "=" else 1
             labels[side] = "the others" + _OR_MISSING * (self.tree.holes[node] == LEFT_SIDE + side).item()
         return [
             Edge(

@@ -56,7 +56,7 @@ def offers(tab):
         if (
             action[0] not in LEFT_OUT
             and action[1:2] not in (["compared"], ["exact"])
-            and action[-1] != "Two rules on ASIA"
+            and action[-1] not in ("Two rules on ASIA", "How often")
         ):
             groups.setdefault(action[0], []).append(action)
     return list(groups.values())

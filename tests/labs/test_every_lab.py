@@ -1,5 +1,6 @@
 """What holds for all four labs."""
 
+import re
 import xml.etree.ElementTree as ET
 from io import BytesIO
 
@@ -11,8 +12,9 @@ import aitools_viz as av
 from aitools_viz.core.data.datasets import DATASETS
 from aitools_viz.graphs.chart import Chart
 from aitools_viz.labs.base.fields import entries
-from aitools_viz.labs.base.screen import Slot
+from aitools_viz.labs.base.screen import Slot, screen
 from aitools_viz.labs.base.views import Picture
+from aitools_viz.labs.search import study
 from aitools_viz.labs.workspace.subjects import lab_class
 from tests.labs.support import data_of, drawn, opened, overlaps, run_code, text
 
@@ -65,7 +67,8 @@ def test_each_builtin_table_opens_on_a_worked_example_in_which_nothing_overlaps(
 
 
 @pytest.mark.parametrize("name", LABS)
-def test_each_stop_of_the_tour_sets_its_state_and_can_be_linked_to(name):
+def test_each_stop_of_the_tour_sets_its_state_and_can_be_linked_to(name, monkeypatch):
+    monkeypatch.setattr(study, "TABLES", 1)
     tour = lab_class(name).tour
     assert 5 <= len(tour) <= 10
     for index, stop in enumerate(tour):
@@ -73,6 +76,11 @@ def test_each_stop_of_the_tour_sets_its_state_and_can_be_linked_to(name):
         lab.tour_to(index)
         page = drawn(lab)
         assert stop.text in text(page["tour"])
+        projected = next(screen(lab.space.lab, in_app=True, is_projected=True))
+        words = f"{stop.text} {stop.task}".lower()
+        assert projected["inspector"] or "on the right" not in words
+        for quoted in re.findall("“(.*?)”", words):
+            assert quoted in text(markup_of(page | projected)).lower()
         assert "&lt;span" not in markup_of(page)
         assert lab.open_tab() == stop.values.get("tab", lab.open_tab())
         again = drawn(opened(name, stop.table, **lab.values()))

@@ -84,7 +84,8 @@ def test_a_typed_structure_is_scored_in_letters_or_names():
 
 
 def test_the_jump_is_explained_from_the_numbers():
-    story = text(opened("Search", tab="Two rules on ASIA").lower()[1].body)
+    assert "Two rules on ASIA" not in opened("Search", "reinis").tabs()
+    story = text(opened("Search", "asia", tab="Two rules on ASIA").lower()[1].body)
     assert all(part in story for part in ("Row 9", "(A,D,L,T,X)", "0.0001 bits", "(D,L,T,X)", "X from L", "0.2258"))
 
 

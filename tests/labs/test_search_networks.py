@@ -7,10 +7,11 @@ import pytest
 import aitools_viz as av
 from aitools_viz.core.compositional import factors
 from aitools_viz.core.storage.networks import network_bytes
+from aitools_viz.labs.search import study
 from aitools_viz.labs.workspace.opening import open_argument
 from aitools_viz.labs.workspace.state import Workspace
 from tests.core.compositional.test_arrows import two_ways_round
-from tests.labs.support import Driven, builtin, text
+from tests.labs.support import Driven, builtin, opened, text
 
 ASIA = network_bytes(av.load_network("asia"), ".bif")
 
@@ -109,3 +110,18 @@ def test_a_network_too_large_to_answer_is_still_drawn(monkeypatch):
     lab.set("panel", "evidence")
     assert len(lab.stage()[1].body.scene.edges) == 8
     assert "answers no question" in text(lab.inspector()) and lab.lower()[0].title == "No answer"
+
+
+def test_the_study_counts_each_searchs_wrong_edges_on_drawn_tables(monkeypatch):
+    monkeypatch.setattr(study, "TABLES", 2)
+    monkeypatch.setattr(study, "SIZES", (300, 3000))
+    assert "How often" not in opened("Search", "reinis").tabs()
+    chart, listing = (tile.body for tile in opened("Search", "asia", tab="How often").lower())
+    truth = av.load_network("asia")
+    tables = [truth.sample(3000, random_state=seed) for seed in range(2)]
+    greedy, network = (
+        [av.compare_structures(search(table), truth).distance for table in tables]
+        for search in (av.greedy_search, lambda table: av.stepwise_search(table, decomposable=False))
+    )
+    assert [chart.layers[0].y[1], chart.layers[4].y[1]] == [sum(greedy) / 2, sum(network) / 2]
+    assert text(listing).endswith(str(network.count(0)))

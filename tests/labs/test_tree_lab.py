@@ -242,3 +242,10 @@ def test_a_long_subset_among_the_candidates_is_counted_and_keeps_its_sign():
     labels = [f"a rather long label, number {n}" for n in range(6)]
     table = pd.DataFrame({"a long name of a column": labels * 20, "kind": list("aaabbb") * 20})
     assert "∈ 3 labels" in text(opened("Tree", data_of(table, "kind"), step=0).inspector())
+
+
+def test_a_single_label_is_named_rather_than_all_the_others():
+    jobs = ["freelance work", "part-time work", "permanent work", "seasonal work"]
+    for odd in jobs:
+        table = pd.DataFrame({"x": jobs * 8, "y": ["pq"[job == odd] for job in jobs * 8]})
+        assert f"= {odd}" in [edge.label for edge in scene(opened("Tree", data_of(table, "y"))).edges]

@@ -84,7 +84,7 @@ def test_a_row_has_its_number_in_the_table_wherever_it_is_shown():
 @pytest.mark.parametrize("page", PAGES)
 def test_no_card_of_a_page_shows_python(page):
     lab = opened(page, "iris", **{"n_estimators": 3} if page == "Forest" else {})
-    for tab in lab.tabs().keys() - {"Two rules on ASIA"}:
+    for tab in lab.tabs():
         lab.set("tab", tab)
         parts = drawn(lab.space.lab)
         slots = [own for slot in parts["stage"] + parts["lower"] for own in (slot.heading, slot.body)]

@@ -329,6 +329,16 @@ def test_on_a_projector_a_tour_shows_the_right_panel_where_it_points_to_it(brows
         assert bool(tab["inspector"]) == ("right" in tab["tour"]) == (stop in (0, 3)) != bool(tab["lower"])
 
 
+def test_under_a_tours_bar_a_graph_keeps_its_height(browse):
+    tab = browse("?page=Tree")
+    tab.act("tour_to", 3)
+    assert tab["inspector"] and not tab["lower"]
+    tab.act("set", "tab", "Rules")
+    assert tab["inspector"] and tab["lower"]
+    tab.act("tour_to", 4)
+    assert tab["lower"] and not tab["inspector"] and not tab["algorithm"]
+
+
 def test_stepping_back_under_evidence_keeps_one_circuit_of_an_uploads_forest(browse):
     tab = browse("?page=Forest&n_estimators=6&panel=evidence")
     tab.act("upload", "clean.csv", CLEAN)

@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from html import unescape
 
 import numpy as np
@@ -77,11 +78,26 @@ def test_a_large_model_is_recorded_in_part_and_says_so(exported, monkeypatch):
     assert "<i>Look</i>" in text(bar) and frame == held.steps[7]
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("Tree", {"max_depth": 1, "tab": "Splits of the node"}), ("Search", {}), ("Circuit", {"mode": "query"})],
+)
+@pytest.mark.filterwarnings("ignore:This is too large")
+def test_a_page_invites_no_click_that_it_cannot_follow(name, values, monkeypatch):
+    monkeypatch.setattr(page, "WHOLE", recording.Limits(1, 0, 10**6, 1))
+    lab = opened(name, "reinis", **values)
+    held = Page(lab.download("This page, HTML").content)
+    invitation = re.compile(r"\bclick\b|Set evidence", re.IGNORECASE)
+    assert invitation.search(drawn(lab)["inspector"])
+    assert not invitation.search(next(held.screens()))
+
+
 def test_a_page_can_hold_the_labs_tour(monkeypatch):
     lab = opened("Tree", "iris", max_depth=1)
-    monkeypatch.setattr(type(lab.space.lab), "tour", lab.tour[:2])
+    monkeypatch.setattr(type(lab.space.lab), "tour", (lab.tour[0], replace(lab.tour[1], task="Force a split.")))
     held = Page(lab.download("This page with the tour, HTML").content)
     assert [stop.text in text(bar) for stop, (bar, _) in zip(lab.tour, held.data["tour"], strict=True)] == [True] * 2
+    assert "Force a split" not in held.data["tour"][1][0]
     assert held.words(held.data["tour"][1][1], "sentence").startswith("Split node 0 on flipper_length_mm")
 
 

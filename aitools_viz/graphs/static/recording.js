@@ -46,7 +46,7 @@ function mountRow(parent, name, act, text) {
     };
   });
   return (shown, share) => {
-    Object.assign(row, { hidden: !shown.length }).style.flexGrow = share;
+    Object.assign(row, { hidden: !shown.length }).style.flexGrow = 100 * share;
     tiles.forEach((show, place) => show(shown[place]));
   };
 }

@@ -45,14 +45,15 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
     """The page in two instalments, so that a slow tab never holds up the graph."""
     steps = lab.steps()
     enlarged = lab.enlarged if in_app else None
-    points_right = any(stop.needs_inspector for at, stop in enumerate(lab.tour) if at == lab.stop)
-    points_right = points_right or lab.is_asking
-    has_inspector = points_right or not is_projected
-    # A tall stage, or any on a projector, has the tabs' room too, until a tab is asked for.
-    is_tall = lab.is_tall or (is_projected and (lab.stop is None or points_right))
+    needs = next((stop.needs for at, stop in enumerate(lab.tour) if at == lab.stop), None)
+    # A tour's bar takes height from the stage, so an open tab then gets the inspector's place.
+    is_crowded = is_projected or (needs is not None and bool(lab.tab))
+    has_inspector = needs == "inspector" or lab.is_asking or not is_crowded
+    # A tall stage, or any on a projector or a tour, has the tabs' room too, until a tab is asked for.
+    is_tall = lab.is_tall or is_projected or needs is not None
     has_lower = bool(lab.tab) or enlarged is not None or not is_tall
     # In a notebook a picture takes the algorithm's place too.
-    has_algorithm = not is_projected and (in_app or lab.tab not in lab.picture_tabs)
+    has_algorithm = has_inspector and not is_projected and (in_app or lab.tab not in lab.picture_tabs)
     yield {
         "stepper": "" if steps is None else to_json(asdict(steps) | {"failed": has_failed}),
         "sentence": str(tag("p.sentence", lab.sentence(), aria_live="polite")),
@@ -60,7 +61,7 @@ def screen(lab: Lab, in_app: bool, has_failed: bool = False, is_projected: bool 
         "inspector": str(tag("div.padded", tag("h2.unseen", "Details"), lab.inspector())) if has_inspector else "",
         "algorithm": str(tag("div.padded", lines)) if has_algorithm and (lines := lab.algorithm()) else "",
         **(
-            _surroundings(lab, is_projected, has_lower)
+            _surroundings(lab, is_projected, is_tall, has_lower, needs)
             if in_app
             else {"tabs": _picture_switches(lab), "shape": (lab.is_tall, lab.is_wide)}
         ),
@@ -96,18 +97,23 @@ def card_content(markup: str, has_failed: bool, title: str = "") -> str:
     return f"{markup}<!--{time.monotonic_ns()}-->" if has_failed else markup
 
 
-def _surroundings(lab: Lab, is_projected: bool, has_lower: bool) -> Parts:
+def _surroundings(lab: Lab, is_projected: bool, is_tall: bool, has_lower: bool, needs: str | None) -> Parts:
     names = [] if lab.enlarged is not None else list(lab.lower_tabs())
     opened, is_bare = lab.open_tab() if has_lower else None, is_projected or lab.is_wide
     tabs = pressed_row(("set", "tab"), {name: name for name in names}, opened, "tabs")
-    if lab.is_tall or (is_projected and lab.stop is None):
+    if is_tall:
         close = button("✕", "set", "tab", "", style="quiet", aria_label="Close the tab") if has_lower else None
         tour = button("Tour", "tour_to", 0, style="quiet", aria_keyshortcuts="t")
         tabs = tag("div.strip", tabs, close, tour if lab.tour and lab.stop is None and is_bare else None)
-    settings = "" if is_bare else tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
+    if needs == "downloads":
+        settings = tag("div.padded", tag("h4", "Download"), tag("div.stack", _download_buttons(lab)))
+    elif needs == "settings" or not is_bare:
+        settings = tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
+    else:
+        settings = Markup("")
     return {
         "settings": str(settings),
-        "tour": str(tour_bar([stop.text for stop in lab.tour], lab.stop)),
+        "tour": str(tour_bar([f"{stop.text} {stop.task}".strip() for stop in lab.tour], lab.stop)),
         "tabs": str(tabs) if names else "",
         "stage_share": lab.shown_stage_share(),
     }
@@ -187,11 +193,15 @@ def _ways_out(lab: Lab) -> Markup:
         buttons.append(button("Take the tour", "tour_to", 0, style="primary", aria_keyshortcuts="t"))
     if CODE_TAB in lab.lower_tabs():
         buttons.append(button("Show the code", "show_code", style=""))
+    downloads = section("Download", files) if any(files := _download_buttons(lab)) else None
+    return tag("div.stack", buttons, downloads, style="margin-top:12px")
+
+
+def _download_buttons(lab: Lab) -> list[Markup]:
     files = [button(label, "download", label, style="") for label in lab.files()]
     # The options are those of the lab's own downloads, which come last.
     files.insert(len(files) - len(lab.downloads()), lab.download_options() or Markup(""))
-    downloads = section("Download", files) if any(files) else None
-    return tag("div.stack", buttons, downloads, style="margin-top:12px")
+    return files
 
 
 def tour_bar(texts: list[str], stop: int | None) -> Markup:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from markupsafe import Markup
 
@@ -66,8 +66,10 @@ class Stop:
     text: str
     table: str
     values: Mapping[str, Any]
-    needs_inspector: bool = False
-    """The text points to the right panel, which then shows on a projector too."""
+    task: str = ""
+    """What to try there that takes Python. It follows the text, but not in an exported file."""
+    needs: Literal["", "inspector", "settings", "downloads"] = ""
+    """The sidebar that it points to, which then shows on a projector too. A tab shows if `values` names it."""
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class Evaluation(Walk):
 
     def sentence(self, step: int) -> Markup:
         if not step:
-            return join("Algorithm 4 gives every node a value for the row below, from the leaves up to the root.")
+            return join("Algorithm 4 gives every node a value for one row, from the leaves up to the root.")
         node, nodes = step - 1, self.graph.nodes
         value = bold(from_log(self.values[node]))
         if kinds.IS_INNER[self.arrays.kind[node]]:

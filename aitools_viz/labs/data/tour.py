@@ -9,49 +9,51 @@ TOUR = (
         "values. Click one to see on the right how it divides the species.",
         "penguins",
         {"column": 3},
-        needs_inspector=True,
+        needs="inspector",
     ),
     Stop(
         "Eleven penguins have no recorded sex, and row 4 below has no measurements at all. Nothing needs to be filled "
         "in first: all the models here take holes.",
         "penguins",
-        {"column": 5},
+        {"column": 5, "tab": "Preview"},
     ),
     Stop(
-        "A column of numbers counts as continuous, but year has only three values. Make it categorical, or untick it "
-        "to leave it out, and watch the code below follow.",
+        "A column of numbers counts as continuous, but year has only three values.",
         "penguins",
         {"column": 6, "tab": "Code"},
+        "Make it categorical, or untick it to leave it out, and watch the code below follow.",
     ),
     Stop(
-        "Trees and forests predict one column: a class, or a number. Choose another on the left, such as A for "
-        "smoking, and the bars take its colours. With “No class” a forest models the whole table.",
+        "Trees and forests predict one column: a class, or a number. With no class, a forest models the whole table.",
         "reinis",
         {"column": 2},
+        "Choose another on the left, such as A for smoking.",
+        needs="settings",
     ),
     Stop(
         "One click fills the holes, each from the rest of its row. Below, known cells were hidden and filled too, "
         "which shows how far each column can be trusted.",
         "penguins",
-        {"job": "filling", "checked": True},
+        {"job": "filling", "checked": True, "tab": "Check"},
     ),
     Stop(
-        "A density forest draws new rows like these. The report says how alike they are, and whether they come too "
-        "close to real ones. A rule that they break can be enforced on the right.",
+        "A density forest draws new rows like these. The report on the right says how alike they are, and "
+        "whether they come too close to real ones.",
         "iris",
         {"job": "drawing"},
-        needs_inspector=True,
+        "Enforce a rule that they break.",
+        needs="inspector",
     ),
     Stop(
-        "The same kind of forest knows what each cell should be, given the rest of its row. The oddest are marked. "
-        "Click a row to see what was expected there.",
+        "The same kind of forest knows what each cell should be, given the rest of its row. The oddest are marked.",
         "penguins",
-        {"job": "judging"},
+        {"job": "judging", "tab": "The row"},
+        "Click a row to see what was expected there.",
     ),
     Stop(
-        "Which model suits which job? Press “Compare them” to score them all on the same held-out rows. Then drop a "
-        "file of your own at the top right.",
+        "Which model suits which job? They can all be scored on the same held-out rows.",
         "asia",
         {"tab": COMPARE_TAB},
+        "Press “Compare them”. Then drop a file of your own at the top right.",
     ),
 )

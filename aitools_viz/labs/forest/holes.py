@@ -60,7 +60,10 @@ def missing_tiles(lab: ForestState) -> list[Tile]:
             low, high = as_encoded(tones.variable, ends).T
             intervals.append((np.mean(high - low), np.mean((low <= truth) & (truth <= high))))
     if tones is None:
-        return [Tile("Missing cells", missing_chart(SHARES, scores, Axis("accuracy", percent=True), "{:.1%}".format))]
+        chart = missing_chart(SHARES, scores, Axis("accuracy", percent=True), "{:.1%}".format)
+        right, count = np.mean(list(scores.values())), len(np.unique(test))
+        chance = f"On {counted(count, 'row')}, chance alone is ± {np.sqrt(right * (1 - right) / count):.1%}."
+        return [Tile("Missing cells", chart, tag("span.muted", chance))]
     widths, held = np.array(intervals).T
     return [
         Tile("Missing cells", missing_chart(SHARES, scores, Axis("RMSE"), tones.spread), shows_title=False),

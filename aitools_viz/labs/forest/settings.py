@@ -1,6 +1,7 @@
 """The Forest page's settings, and the forest that they make for each task."""
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
 
 from aitools_viz.core.generative.density_forest import DensityForest
@@ -48,7 +49,7 @@ class Growing(TreeSettings):
     def of(self, task: str) -> dict[str, Any]:
         parameters = _of(self, task)
         if self.max_features == "usual":
-            parameters["max_features"] = KINDS[task]().max_features
+            parameters["max_features"] = _defaults(task)["max_features"]
         if task == "number":
             del parameters["criterion"]
         return parameters | ({"max_samples": None} if parameters["max_samples"] == 1 else {})
@@ -70,4 +71,9 @@ class Fitting(Settings):
 def _of(settings: Settings, task: str) -> dict[str, Any]:
     """Those that the task's forest takes, under its names for them."""
     values = asdict(settings)
-    return {name: values.get(f"{task}_{name}", values[name]) for name in values if name in KINDS[task]().get_params()}
+    return {name: values.get(f"{task}_{name}", values[name]) for name in values if name in _defaults(task)}
+
+
+@cache
+def _defaults(task: str) -> dict[str, Any]:
+    return KINDS[task]().get_params()

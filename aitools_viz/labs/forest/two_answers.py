@@ -14,7 +14,7 @@ from aitools_viz.labs.panels.evidence import answers, encoded
 def why_they_differ(lab: ForestState) -> Markup:
     method = "predict_proba" if lab.task == "class" else "predict"
     return note(
-        f"The answers below ({method}) give each tree the same say. These (query) give more to a tree that finds the "
+        f"The tab's answers ({method}) give each tree the same say. These (query) give more to a tree that finds the "
         "evidence likely, so the two can differ, most of all for a row with holes."
     )
 

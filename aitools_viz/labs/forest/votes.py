@@ -38,9 +38,7 @@ def vote_sentence(lab: ForestState) -> Markup:
         return bold(f"{graph.labels[part.argmax()]} {part.max():.0%}")
 
     own, mean = verdict(found[lab.index]), verdict(found.mean(axis=0))
-    return join(
-        f"Tree {lab.index + 1} sends the row below to {end} and says ", own, ". The forest's mean is ", mean, "."
-    )
+    return join(f"Tree {lab.index + 1} sends this row to {end} and says ", own, ". The forest's mean is ", mean, ".")
 
 
 def vote_tiles(lab: ForestState) -> list[Tile]:
@@ -98,7 +96,7 @@ def interval_sentence(lab: ForestState) -> Markup:
     (titles, means, ends), text = _hiding(lab), Tones.of(lab.fit).text
     first, last = (f"{text(own[0])} to {text(own[-1])}" for own in ends[[0, -1]])
     story = join(
-        "For the row below the forest predicts ", bold(text(means[0])), ", with a 90% interval of ", bold(first), "."
+        "For this row the forest predicts ", bold(text(means[0])), ", with a 90% interval of ", bold(first), "."
     )
     rest = f" A hidden cell is summed out, and with all of them hidden the interval is {last}."
     return join(story, rest if len(titles) > 1 else None)

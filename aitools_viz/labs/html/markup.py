@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from html import escape
 from typing import Any
 
@@ -28,15 +29,15 @@ def join(*parts: Any) -> Markup:
 
 def _written(parts: Iterable[Any]) -> str:
     # On plain strings, since Markup's own operators cost most of a redraw.
-    return "".join(
-        part if type(part) is Markup else _written(part) if _is_nested(part) else escape(str(part))
-        for part in parts
-        if part is not None
-    )
-
-
-def _is_nested(part: Any) -> bool:
-    return not isinstance(part, str) and hasattr(part, "__iter__")
+    written: list[str] = []
+    for part in parts:
+        if type(part) is Markup:
+            written.append(part)
+        elif not isinstance(part, str) and hasattr(part, "__iter__"):
+            written.append(_written(part))
+        elif part is not None:
+            written.append(escape(str(part)))
+    return "".join(written)
 
 
 def tag(selector: str, *children: Any, action: Action | None = None, **attributes: Any) -> Markup:
@@ -45,16 +46,25 @@ def tag(selector: str, *children: Any, action: Action | None = None, **attribute
     >>> str(tag("p.muted", "a < b", title="x", aria_pressed="true", hidden=False))
     '<p title="x" aria-pressed="true" class="muted">a &lt; b</p>'
     """
-    name, *classes = selector.split(".")
-    attributes["class"] = " ".join(filter(None, classes)) or None
+    name, attributes["class"] = _selected(selector)
     if action is not None:
         attributes |= {"data_action": to_json(action), "tabindex": 0}
-    written = "".join(
-        f' {key.replace("_", "-")}="{"" if value is True else escape(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None and value is not False
-    )
-    return Markup(f"<{name}{written}>{_written(children)}{'' if name == 'input' else f'</{name}>'}")
+    return Markup(_element(name, attributes, _written(children)))
+
+
+@lru_cache(maxsize=1024)
+def _selected(selector: str) -> tuple[str, str | None]:
+    name, *classes = selector.split(".")
+    return name, " ".join(filter(None, classes)) or None
+
+
+def _element(name: str, attributes: Mapping[str, Any], content: str) -> str:
+    written = ""
+    for key, value in attributes.items():
+        if value is not None and value is not False:
+            text = str(value) if type(value) in (int, float) else "" if value is True else escape(str(value))
+            written += f' {key.replace("_", "-")}="{text}"'
+    return f"<{name}{written}>{content}{'' if name == 'input' else f'</{name}>'}"
 
 
 def bold(text: Any) -> Markup:
@@ -142,7 +152,8 @@ def meter(share: float, color: str = "accent") -> Markup:
 
 def drawing(marks: Iterable[Mark], width: float, height: float, label: str = "") -> Markup:
     """Marks as a small inline picture, with (0, 0) at its top left."""
-    elements = [tag(name, text, **attributes) for name, attributes, text in (mark.element() for mark in marks)]
+    parts = (mark.element() for mark in marks)
+    elements = Markup("".join([_element(name, attributes, text and escape(text)) for name, attributes, text in parts]))
     meaning: dict[str, Any] = {"role": "img", "aria_label": label} if label else {"aria_hidden": "true"}
     return tag("svg", elements, viewBox=f"0 0 {width:g} {height:g}", width=f"{width:g}", **meaning)
 

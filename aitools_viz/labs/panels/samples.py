@@ -25,7 +25,8 @@ from aitools_viz.labs.html.markup import join
 from aitools_viz.labs.panels.evidence import Conditioned, given
 
 REAL_ROWS = 1000
-_SAMPLES = 400
+_SAMPLES, _PLOTTED = 2000, 400
+"""With fewer in the histogram, chance would look like a fault of the model."""
 _SYNTHETIC_ROWS = 1000
 
 
@@ -96,12 +97,12 @@ def _encoded_real_rows(lab: Sampled) -> np.ndarray:
 def _charts(lab: Sampled, x: int, y: int) -> tuple[Chart, Chart]:
     schema, real = schema_of(lab.density), _encoded_real_rows(lab)
     drawn = schema.encode(lab.density.sample(_SAMPLES, given(lab), random_state=0))
-    both = np.vstack([real, drawn])
+    both = np.vstack([real, drawn[:_PLOTTED]])
     across, up = axis_of(schema[x], both[:, x]), axis_of(schema[y], both[:, y], is_across=False)
     keys = [Key("real", "line", "circle"), Key("sampled", "accent", "triangle")]
     points = [
         Points(spread(schema[x], rows[:, x], 0), spread(schema[y], rows[:, y], 1), key.color, key.marker, 6, opacity)
-        for rows, key, opacity in zip((real, drawn), keys, (0.8, 0.55), strict=True)
+        for rows, key, opacity in zip((real, drawn[:_PLOTTED]), keys, (0.8, 0.55), strict=True)
     ]
     edges = bin_edges(schema[x], both[:, x])
     counts = (np.histogram(placed(schema[x], rows[:, x]), edges)[0] for rows in (real, drawn))

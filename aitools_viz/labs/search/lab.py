@@ -25,11 +25,12 @@ from aitools_viz.labs.search.details import details, violation_text
 from aitools_viz.labs.search.fits import fit_tiles
 from aitools_viz.labs.search.networks import truth_controls
 from aitools_viz.labs.search.pairs import pair_tiles
-from aitools_viz.labs.search.paper import departure
+from aitools_viz.labs.search.paper import departure, is_on_asia
 from aitools_viz.labs.search.path import search_of
-from aitools_viz.labs.search.rules import rule_tiles
+from aitools_viz.labs.search.rules import RULES_TAB, rule_tiles
 from aitools_viz.labs.search.stage import structure_tiles
 from aitools_viz.labs.search.state import SearchState
+from aitools_viz.labs.search.study import STUDY_TAB, can_study, study_tiles
 from aitools_viz.labs.search.tour import TOUR
 
 _MOST_LETTERS = 120
@@ -149,7 +150,8 @@ class SearchLab(SearchState):
         return {
             **self._path_tabs(),
             "KL against df": partial(fit_tiles, self),
-            "Two rules on ASIA": rule_tiles,
+            **({RULES_TAB: rule_tiles} if is_on_asia(self) else {}),
+            **({STUDY_TAB: partial(study_tiles, self)} if can_study(self) else {}),
             **asking,
         }
 

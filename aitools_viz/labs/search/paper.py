@@ -47,6 +47,11 @@ def _paper_table(cells: Cells) -> str | None:
 
 
 @derived()
+def is_on_asia(lab: SearchState) -> bool:
+    return bool(lab.rows) and lab.has_table and _paper_table(lab.rows[0].state.cells) == "asia"
+
+
+@derived()
 def departure(lab: SearchState) -> Departure | None:
     rows, naming = lab.rows, lab.naming
     if not rows or rows[0].state.method != "greedy" or not lab.has_table:

@@ -13,6 +13,8 @@ from aitools_viz.labs.base.views import Tile
 from aitools_viz.labs.html.markup import bold, button, table, tag
 from aitools_viz.labs.search.path import rows_of
 
+RULES_TAB = "Two rules on ASIA"
+
 
 @cache
 def rule_tiles() -> list[Tile]:
@@ -63,9 +65,7 @@ def rule_tiles() -> list[Tile]:
             (Key("chordal", "accent", "circle"), chordal),
         )
     ]
-    show = button(
-        "Show it above", "open_paper", "asia", {"rule": "published", "step": jump, "tab": "Two rules on ASIA"}
-    )
+    show = button("Show it above", "open_paper", "asia", {"rule": "published", "step": jump, "tab": RULES_TAB})
     return [
         Tile("Both rules", fit_chart(series, published[jump].scores)),
         Tile("The jump", tag("div.padded", story, listing), show, 1.15),

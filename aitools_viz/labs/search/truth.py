@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from aitools_viz.core.compositional.model import CompositionalModel
 from aitools_viz.core.compositional.truth import StructureComparison, compare_structures, compared, load_network
+from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.questions.density import schema_of
 from aitools_viz.core.wording import counted, rounded
 from aitools_viz.graphs.arrows import arrow_scene
@@ -20,18 +21,22 @@ from aitools_viz.labs.search.state import SearchState
 _asia = cache(lambda: load_network("asia"))
 
 
-def _labels(model: CompositionalModel) -> dict[object, set[str]]:
-    return {own.name: set(map(own.text, range(own.size))) for own in schema_of(model)}
+def _labels(schema: Schema) -> dict[object, set[str]]:
+    return {own.name: set(map(own.text, range(own.size))) for own in schema}
+
+
+def known_model(lab: SearchState) -> CompositionalModel | None:
+    """The one that was opened as the truth, or for a table like ASIA its network."""
+    if lab.known is not None:
+        return lab.known.model
+    return _asia() if _labels(lab.naming.schema) == _labels(schema_of(_asia())) else None
 
 
 @derived()
 def _comparison(lab: SearchState) -> StructureComparison | None:
-    """With what was typed, given or opened, or for a table like ASIA its network."""
     if own := lab.typed_truth() or lab.comparison:
         return own
-    if lab.known is not None:
-        return compare_structures(lab.model, lab.known.model)
-    return compare_structures(lab.model, _asia()) if _labels(lab.model) == _labels(_asia()) else None
+    return None if (known := known_model(lab)) is None else compare_structures(lab.model, known)
 
 
 def tiles(lab: SearchState) -> list[Tile]:

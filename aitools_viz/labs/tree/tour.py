@@ -9,7 +9,7 @@ TOUR = (
         "right puts a number on that.",
         "penguins",
         {"step": 0},
-        needs_inspector=True,
+        needs="inspector",
     ),
     Stop(
         "Every threshold of every variable is tried. The curve shows the gain of each, and the star is the winner.",
@@ -20,14 +20,14 @@ TOUR = (
         "The children join the to-do set, and get the same treatment. Press → a few times, and watch each split cut "
         "a region of the plot in two.",
         "penguins",
-        {"step": 2},
+        {"step": 2, "tab": "Regions and accuracy"},
     ),
     Stop(
-        "The best split now need not give the best tree. Click another split in the right panel to force it, then "
-        "“Grow the rest”, and compare the accuracy.",
+        "On the right is the best split of each variable. The best one now need not give the best tree.",
         "penguins",
         {"step": END, "node": 0},
-        needs_inspector=True,
+        "Click another to force it, then “Grow the rest”.",
+        needs="inspector",
     ),
     Stop(
         "This row has lost its flipper length, so the root cannot choose. The row goes both ways, in proportion to "
@@ -45,7 +45,7 @@ TOUR = (
         "Without a limit on depth, the tree carves out every noisy point. Training accuracy reaches 100%, while test "
         "accuracy stops rising long before: that is overfitting.",
         "moons",
-        {"max_depth": None, "step": END, "node": 0},
+        {"max_depth": None, "step": END, "node": 0, "tab": "Regions and accuracy"},
     ),
     Stop(
         "Pruning takes back the splits that save least. Press → to cut the weakest link, in red, and watch the "
@@ -57,7 +57,7 @@ TOUR = (
         "To predict a number, a leaf takes its rows' mean, and a split lowers the variance. Press → and watch a step "
         "function form over the points, while its error falls.",
         "wave",
-        {"step": 1},
+        {"step": 1, "tab": "Fit and error"},
     ),
     Stop(
         "With “Plots”, each split shows its own rows and its cut. Here the lines are the means of the two sides, and "

@@ -36,12 +36,22 @@ class Session:
     An action that fails or is cancelled leaves all as it was. A page that cannot be made shows its settings.
     """
 
-    def __init__(self, space: Workspace, show: Callable[[Parts], None], in_app: bool) -> None:
-        self.history: Story = History(space)
+    def __init__(self, first: Callable[[], Workspace], show: Callable[[Parts], None], in_app: bool) -> None:
         self._show, self._in_app, self._memory = show, in_app, Memory()
         self._runner = Runner(lambda status: self._show({"status": status}), self._prepare_thread)
         self._is_stuck = False
         self._glimpsed = 0.0
+        # On the session's thread, since that may import a lab, and the browser can load the page meanwhile.
+        self._first = self._runner.ask(lambda: History(first()))
+        self._history: Story | None = None
+
+    @property
+    def history(self) -> Story:
+        return self._first.result() if self._history is None else self._history
+
+    @history.setter
+    def history(self, history: Story) -> None:
+        self._history = history
 
     def act(self, name: str, *arguments: Any, page: str | None = None) -> None:
         """Run an action that the browser asked for. One from a `page` that is no longer in sight is dropped."""
@@ -91,6 +101,7 @@ class Session:
     def close(self) -> None:
         """Stop all work, and let go of the models."""
         self._show = lambda _: None
+        self._first.result()
         self._runner.close()
         self._memory.results = {}
         hand_back()

@@ -4,6 +4,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
@@ -39,7 +40,8 @@ class Tab:
     def __init__(self, show: Callable[[Parts], None], query: str, page: str, token: str = "") -> None:
         self.key = secrets.token_urlsafe(24)
         self._show, self._token, self._visit = show, token, parse_address(query, page)
-        first = Workspace.on(Data.of_builtin(DEFAULT_TABLE), self._visit.page if self._visit.page in PAGES else page)
+        page = self._visit.page if self._visit.page in PAGES else page
+        first = partial(Workspace.on, Data.of_builtin(DEFAULT_TABLE), page)
         self.session: Session | None = Session(first, self._relay, in_app=True)
         self._is_waiting = False
         _open[self.key] = self.session

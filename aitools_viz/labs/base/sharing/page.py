@@ -54,7 +54,8 @@ def _recorded(lab: Lab, rows: bool, tour: bool | Mapping[int, str]) -> Recording
     recording.add(lab, WHOLE, list(texts))
     for step, text in texts.items():
         recording.add_stop(text, recording.frame_at(step))
-    for stop in track(lab.tour, "Recording the tour", len(lab.tour)) if tour is True else ():
+    stops = [stop for stop in lab.tour if stop.needs != "downloads"]
+    for stop in track(stops, "Recording the tour", len(stops)) if tour is True else ():
         with quiet():
             state = type(lab)(Data.of_builtin(stop.table)).with_values(stop.values).settled()
             recording.add_stop(stop.text, recording.add(state, AT_A_STOP))

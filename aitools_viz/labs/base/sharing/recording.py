@@ -22,6 +22,21 @@ _FOLLOWED = re.compile(rf'\["(select\w*|go|pick_row|pick_member|open_tree|set","
 _ACTION = re.compile(r' data-action="([^"]*)"')
 _BUTTON = re.compile(r"<button\b([^>]*)>.*?</button>", re.DOTALL)
 _UNSEEN_MENU = re.compile(r"<select data-calls.*?</select>", re.DOTALL)
+_INVITATIONS = {
+    "Click a split to force it": "Each variable's best split",
+    ": click to force": "",
+    "Next: click to take one": "Next",
+    " Click to take this step.": "",
+    " Click to see why.": "",
+    "Click to see them all": "The rest are folded",
+    "Agreement: click a column": "Agreement",
+    "Click labels. ": "",
+    "Type 4, or a range: 3..5 or ..5": "",
+    "Empty a cell to make a hole.": "",
+    " Set evidence on the right, and the branches that carry the answer light up.": "",
+}
+"""What the screens ask for that takes Python, and what a file says instead."""
+_INVITATION = re.compile("|".join(map(re.escape, _INVITATIONS)))
 _PIECE = re.compile(r'(?=<(?:tr|path|svg|div|li)\b|\{"id":)')
 
 
@@ -172,7 +187,7 @@ class Recording:
 
     def _text(self, text: str) -> int:
         numbers = []
-        for piece in _PIECE.split(text):
+        for piece in _PIECE.split(_INVITATION.sub(lambda found: _INVITATIONS[found[0]], text)):
             self._characters += 0 if piece in self._pieces else len(piece)
             numbers.append(self._pieces.setdefault(piece, len(self._pieces)))
         self._characters += 0 if tuple(numbers) in self._texts else 5 * len(numbers)
