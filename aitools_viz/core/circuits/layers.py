@@ -90,6 +90,11 @@ class Layers:
             if (links := _links(engine, level[(slot[level] >= 0) & (is_sum[level] == of_sums)], slot, of_sums))
         ]
 
+    @property
+    def mixture_weights(self) -> np.ndarray | None:
+        """The units' log weights, if the circuit is no more than their mixture."""
+        return None if self._links or len(self._priors) < self.size else self._priors[:, 0]
+
     def terms(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """A variable's leaves, and the unit that holds each. No unit holds two."""
         own = slice(*self._term_start[position : position + 2])

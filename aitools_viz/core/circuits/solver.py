@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from aitools_viz.core.circuits import kernels, kinds
 from aitools_viz.core.circuits.engine import Engine
+from aitools_viz.core.circuits.halves import mixture_means, pays_off
 from aitools_viz.core.circuits.kernels import Box
 from aitools_viz.core.circuits.layers import NEVER, Layers, levels_of
 from aitools_viz.core.circuits.maximising import MaxPass
@@ -37,14 +38,18 @@ class CircuitSolver:
         gains[:, -1] = self._summed_out
         for column, (holders, logs) in enumerate(self._gains(evidence)):
             gains[holders, column] = logs
-        flags = np.vstack([subsets.T, np.ones(len(subsets))])
         leaves, holders = layers.terms(target)
         summaries = self._summaries(target, leaves)
         outcomes = np.zeros((layers.size, summaries.shape[1]))
         outcomes[holders] = summaries
-        step = max(_NUMBERS_A_BLOCK // layers.size, 16)
-        blocks = track(range(0, len(subsets), step), "Leaving cells out", -(-len(subsets) // step))
-        return np.vstack([layers.flows(gains @ flags[:, at : at + step])[0].T @ outcomes for at in blocks])
+        answers = np.full((len(subsets), outcomes.shape[1]), np.nan)
+        if (weights := layers.mixture_weights) is not None and pays_off(subsets, outcomes.shape[1]):
+            answers = mixture_means(weights + gains[:, -1], gains[:, :-1], outcomes, subsets)
+        left, step = np.flatnonzero(np.isnan(answers[:, 0])), max(_NUMBERS_A_BLOCK // layers.size, 16)
+        for at in track(range(0, len(left), step), "Leaving cells out", -(-len(left) // step)):
+            own = left[at : at + step]
+            answers[own] = layers.flows(gains @ np.vstack([subsets[own].T, np.ones(len(own))]))[0].T @ outcomes
+        return answers
 
     def pair_tables(self, target: int, positions: Sequence[int], evidence: Evidence) -> list[np.ndarray]:
         layers, box = self._layers, self._engine.locate(evidence)[1]
