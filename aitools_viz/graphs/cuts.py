@@ -170,7 +170,9 @@ def _number_line(variable: ContinuousVariable, values: np.ndarray, cut: float, r
     step = (high - low) / _BINS or 1.0
     step = np.ceil(step) if variable.whole else step
     first, last = min(np.floor((low - cut) / step), -1), np.floor((high - cut) / step) + 1
-    places = ((np.clip(values, low, high) - cut) / step - first) / (last - first)
+    slots = (np.clip(values, low, high) - cut) / step - first
+    is_grid = variable.whole and step == 1 and cut == round(cut)
+    places = _within_slots(np.floor(slots), int(last - first)) if is_grid else slots / (last - first)
     ends = [
         brief(variable, round(end)) if variable.whole else roughly(variable, end, high - low) for end in (low, high)
     ]

@@ -106,7 +106,11 @@ def spread(variable: Variable, values: np.ndarray, seed: int) -> np.ndarray:
     """Where points go on the variable's axis: those with the same label are spread out, the same way each time."""
     if not len(_slots(variable)):
         return values
-    return placed(variable, values) + np.random.default_rng(seed).uniform(-0.32, 0.32, len(values))
+    return jittered(placed(variable, values), seed)
+
+
+def jittered(places: np.ndarray, seed: int) -> np.ndarray:
+    return places + np.random.default_rng(seed).uniform(-0.32, 0.32, len(places))
 
 
 def thinned(count: int, most: int = MOST_POINTS) -> np.ndarray:

@@ -249,3 +249,17 @@ def test_a_single_label_is_named_rather_than_all_the_others():
     for odd in jobs:
         table = pd.DataFrame({"x": jobs * 8, "y": ["pq"[job == odd] for job in jobs * 8]})
         assert f"= {odd}" in [edge.label for edge in scene(opened("Tree", data_of(table, "y"))).edges]
+
+
+def test_ratings_are_spread_out_between_their_cuts():
+    ratings = np.random.default_rng(0).integers(1, 7, (200, 2))
+    table = pd.DataFrame(ratings, columns=["a", "b"]).assign(y=np.where(ratings[:, 0] < 4, "low", "high"))
+    table.loc[:9, "y"] = None
+    with pytest.warns(av.DataWarning, match="without a class"):
+        lab = opened("Tree", data_of(table, "y"), x=0, y=1, step=1, node=1)
+    regions, *lines, points = lab.lower()[0].body.layers
+    assert sorted(set(regions.left) | set(regions.right)) == [0.5, 3.5, 6.5]
+    assert {x for line in lines for x in line.x} == {0.5, 3.5}
+    assert len(set(points.x)) == len(points.x) == lab.data.train["y"].count()
+    assert {(x < 3.5, tip.endswith("low")) for x, tip in zip(points.x, points.tip, strict=True)} == {(1, 1), (0, 0)}
+    assert f"from {len(points.x)} rows" in text(lab.controls())

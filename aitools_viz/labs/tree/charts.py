@@ -12,7 +12,7 @@ from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Layer, Line, Points
 from aitools_viz.graphs.outcomes import Numbers
 from aitools_viz.graphs.palette import Key
-from aitools_viz.graphs.plots import axis_of, bin_edges, class_histogram, thinned
+from aitools_viz.graphs.plots import axis_of, bin_edges, class_histogram, spread, thinned
 from aitools_viz.graphs.trees import TreeGraph, brief_split
 from aitools_viz.labs.panels.rows import Rows
 from aitools_viz.labs.tree.regions import row_points
@@ -92,10 +92,10 @@ def rows_chart(graph: TreeGraph, rows: Rows, node: int, own: Candidates) -> Char
     if isinstance(graph.outcome, Numbers):
         shown = held[thinned(len(held), _MOST_ROWS)]
         layers += [] if split is None else _side_means(split, edges, values, y, weights)
-        points = row_points(graph, rows, shown, node, own.variable, rows.y[shown])
+        points = row_points(graph, rows, shown, node, spread(variable, rows.X[shown, own.variable], 0), rows.y[shown])
         if slot is not None:
-            spread = np.random.default_rng(0).uniform(slot[0], slot[1], len(shown))
-            points = replace(points, x=np.where(np.isnan(points.x), spread, points.x))
+            aside = np.random.default_rng(0).uniform(slot[0], slot[1], len(shown))
+            points = replace(points, x=np.where(np.isnan(points.x), aside, points.x))
         return Chart(across, axis_of(graph.outcome.tones.variable, rows.y[shown], is_across=False), [*layers, points])
     if slot is not None:
         edges, values = np.union1d(edges, slot), np.where(is_hole, slot.mean(), values)

@@ -93,7 +93,8 @@ def arguments(estimator: type, parameters: dict[str, Any]) -> str:
 
 
 def task_note(data: Data) -> Markup:
-    rows = f"from {counted(len(data.train), 'row')}; {len(data.test):,} are held out for testing."
+    train, test = (len(own) if data.target is None else own[data.target].count() for own in (data.train, data.test))
+    rows = f"from {counted(train, 'row')}; {test:,} are held out for testing."
     if data.target is None:
         choose = button("Choose a class", "turn_to", "Data", title="Or a number to predict, on the Data page")
         return note("With no class, learning ", bold("all the columns"), " ", rows, " ", choose)
