@@ -98,7 +98,8 @@ def card_content(markup: str, has_failed: bool, title: str = "") -> str:
 
 
 def _surroundings(lab: Lab, is_projected: bool, is_tall: bool, has_lower: bool, needs: str | None) -> Parts:
-    names = [] if lab.enlarged is not None else list(lab.lower_tabs())
+    every = list(lab.lower_tabs())
+    names = [] if lab.enlarged is not None else every
     opened, is_bare = lab.open_tab() if has_lower else None, is_projected or lab.is_wide
     tabs = pressed_row(("set", "tab"), {name: name for name in names}, opened, "tabs")
     if is_tall:
@@ -108,7 +109,7 @@ def _surroundings(lab: Lab, is_projected: bool, is_tall: bool, has_lower: bool, 
     if needs == "downloads":
         settings = tag("div.padded", tag("h4", "Download"), tag("div.stack", _download_buttons(lab)))
     elif needs == "settings" or not is_bare:
-        settings = tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab))
+        settings = tag("div.padded", _sample_note(lab), lab.controls(), _ways_out(lab, CODE_TAB in every))
     else:
         settings = Markup("")
     return {
@@ -184,14 +185,14 @@ def _sample_note(lab: Lab) -> Markup | None:
     )
 
 
-def _ways_out(lab: Lab) -> Markup:
+def _ways_out(lab: Lab, has_code: bool) -> Markup:
     buttons = []
     if lab.data is None:
         back = button("Back to the table", "back_to_table", style="")
         buttons += [note("This model was opened, not learned here."), back]
     if lab.tour:
         buttons.append(button("Take the tour", "tour_to", 0, style="primary", aria_keyshortcuts="t"))
-    if CODE_TAB in lab.lower_tabs():
+    if has_code:
         buttons.append(button("Show the code", "show_code", style=""))
     downloads = section("Download", files) if any(files := _download_buttons(lab)) else None
     return tag("div.stack", buttons, downloads, style="margin-top:12px")

@@ -123,8 +123,11 @@ class Learning(Lab):
 
     @property
     def at(self) -> int:
-        usual = best_row(self.rows) if self.step is None and self.rows else self.last
-        return usual if self.step is None else min(self.step, self.last)
+        return self._usual_row() if self.step is None else min(self.step, self.last)
+
+    @derived()
+    def _usual_row(self) -> int:
+        return best_row(self.rows) if self.rows else self.last
 
     @property
     def rows_in_sight(self) -> int:

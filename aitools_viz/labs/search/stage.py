@@ -1,6 +1,7 @@
 """The Search lab's pictures of one structure: its graph, and beside it its junction tree or its arrows."""
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -14,7 +15,7 @@ from aitools_viz.graphs.junctions import junction_scene
 from aitools_viz.graphs.naming import set_id
 from aitools_viz.graphs.pairs import pair_styles
 from aitools_viz.graphs.palette import Key
-from aitools_viz.graphs.scene import Edge, Focus, edge_id
+from aitools_viz.graphs.scene import Edge, Focus, Scene, edge_id
 from aitools_viz.labs.base.controls import segments
 from aitools_viz.labs.base.memory import derived
 from aitools_viz.labs.base.views import Picture, Tile
@@ -28,7 +29,11 @@ def structure_tiles(lab: SearchState) -> list[Tile]:
     composed = sets if lab.rows else sets[: lab.at + 1]
     shows_bars = lab.open_panel == "evidence" and lab.can_answer
     styles, legend = _pair_styles(lab, composed) or _cut_styles(lab)
-    scene = graph.scene(composed, _with_last_move(lab, styles), _bars(lab) if shows_bars else None)
+    scene = graph.scene(
+        composed,
+        _with_last_move(lab, {pair: copy(own) for pair, own in styles.items()}),
+        _bars(lab) if shows_bars else None,
+    )
     move = lab.row and lab.row.move
     last = [Key("added", "good", "line"), Key("cut", "bad", "dashed")]
     scene.legend = legend + ([] if not move else last if move.is_exchange else [last[not move.adds]])
@@ -57,7 +62,7 @@ def structure_tiles(lab: SearchState) -> list[Tile]:
         moved = set(move.members) if move and not graph.is_ring else set()
         at_work = set_id(max(sets, key=lambda members: len(moved.intersection(members)))) if moved else None
         title = "Junction tree" if lab.model.is_decomposable() else "Junction tree of a cover"
-        beside = Picture(junction_scene(lab.naming, sets, graph.places, scene.key), Focus(selected or at_work), click)
+        beside = Picture(_junctions(lab, scene.key), Focus(selected or at_work), click)
     compose = button("Compose", "set", "panel", "operator", title="Work through p ▷ q for these sets")
     if lab.row is not None and not lab.is_network and lab.can_answer:
         compose = join(segments(lab, "edges", "pairs" if lab.shows_pairs else "cuts"), compose)
@@ -68,6 +73,12 @@ def structure_tiles(lab: SearchState) -> list[Tile]:
     ]
 
 
+@derived()
+def _junctions(lab: SearchState, key: str) -> Scene:
+    return junction_scene(lab.naming, lab.sets(), lab.graph().places, key)
+
+
+@derived()
 def _pair_styles(lab: SearchState, composed: Sets) -> tuple[dict[Set, Edge], list[Key]] | None:
     if not lab.shows_pairs or (facts := lab.pair_facts()) is None:
         return None
