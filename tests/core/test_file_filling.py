@@ -216,6 +216,7 @@ def test_parquet_keeps_its_schema():
         "day": pa.array([None, *[datetime.date(2024, 1, 2)] * 3]),
         "kind": pa.array(["a", "a", None, "a"]).dictionary_encode(),
         "ok": pa.array([True, None, True, True]),
+        "wait": pa.array([None, 90, None, 90], pa.duration("s")),
     }
     parquet.write_table(stored := pa.table(columns), source := io.BytesIO())
     filled = parquet.read_table(io.BytesIO(fill(source.getvalue())))

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pandas.api import types
 from pyarrow import parquet
 
@@ -162,7 +161,9 @@ def _filled_array(cells: pa.Array, is_new: np.ndarray, values: pd.Series) -> pa.
     new = new.combine_chunks() if isinstance(new, pa.ChunkedArray) else new
     if pa.types.is_null(cells.type):
         cells = cells.cast(new.type)
-    return pc.replace_with_mask(cells, pa.array(is_new), new.cast(cells.type, safe=False))
+    # Arrow's replace_with_mask knows no durations.
+    positions = np.where(is_new, len(cells) + is_new.cumsum() - 1, np.arange(len(cells)))
+    return pa.concat_arrays([cells, new.cast(cells.type, safe=False)]).take(positions)
 
 
 def _parquet_bytes(stored: pa.Table) -> bytes:
