@@ -33,12 +33,12 @@ def pytest_collection():
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
-    """A file goes to one worker, and so do all the browser tests, which then share a browser and a server."""
+    """A file goes to one worker, and so do the browser's and the course's tests, to share a server or a kernel."""
     from xdist.scheduler import LoadFileScheduling
 
     class Scheduling(LoadFileScheduling):
         def _split_scope(self, nodeid):
-            return FIRST[0] if nodeid.startswith(FIRST[0]) else super()._split_scope(nodeid)
+            return next((start for start in FIRST[:2] if nodeid.startswith(start)), super()._split_scope(nodeid))
 
     config.option.loadscopereorder = False
     return Scheduling(config, log) if config.option.dist == "loadfile" else None

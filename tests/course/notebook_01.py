@@ -1,7 +1,22 @@
 WRONG_ANSWERS = {
-    "gini": {"node_gini = 0.46": "Square the shares"},
-    "island": {"best_island = 'Dream'": "Try gain"},
-    "stop": {"leaf_size = 2": "a few sizes"},
+    "gini": {
+        "node_gini = 0.6**2 + 0.3**2 + 0.1**2": "are alike",
+        "node_gini = 1 - 0.6": "misclassification",
+        "node_gini = -sum(p * np.log2(p) for p in [0.6, 0.3, 0.1])": "entropy",
+        "node_gini = 1 - (6 * 5 + 3 * 2) / (10 * 9)": "without replacement",
+        "node_gini = 1 - (36 + 9 + 1)": "not the counts",
+        "node_gini = 1 - 0.6**2 - 0.3**2": "miss a species",
+    },
+    "island": {
+        "best_island = 'Dream'": "Chinstraps",
+        "best_island = 'Torgersen'": "pure, but small",
+        "best_island = 0.2": "not its gain",
+    },
+    "stop": {
+        "leaf_size = 2": "this small",
+        "leaf_size = 120": "this large",
+        "leaf_size = 0.5": "whole number",
+    },
 }
 
 CLAIMS = {

@@ -1,7 +1,22 @@
 WRONG_ANSWERS = {
-    "bag": {"out_of_bag = 0.368": "Five draws"},
-    "trees": {"enough_trees = 4": "Solve"},
-    "clones": {"clones = av.RandomForest(20, bootstrap=False).fit(points, moon)": "max_features"},
+    "bag": {
+        "out_of_bag = 0.37": "limit",
+        "out_of_bag = 1 - 0.8**5": "in the bag",
+        "out_of_bag = 4 / 5": "one draw misses",
+        "out_of_bag = 1 / 5": "one draw hits",
+        "out_of_bag = 0.8**4": "five draws",
+    },
+    "trees": {
+        "enough_trees = 1 / 0.25": "independent",
+        "enough_trees = 1 / 0.05": "not 1 / T",
+        "enough_trees = 17": "not the least",
+        "enough_trees = 10": "too few",
+    },
+    "clones": {
+        "clones = av.RandomForest(20, bootstrap=False).fit(points, moon)": "max_features",
+        "clones = av.RandomForest(20, max_features=None).fit(points, moon)": "bootstrap",
+        "clones = av.RandomForest(1).fit(points, moon)": "20 trees",
+    },
 }
 
 OTHER_ANSWERS = {

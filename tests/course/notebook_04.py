@@ -1,7 +1,21 @@
 WRONG_ANSWERS = {
-    "tau": {"my_tau = 5 / 6": "six pairs"},
-    "groups": {"groups = ['AB', 'C', 'DE']": "chains"},
-    "ring": {"ring_spn = av.learn_spn(ring)": "Kendall"},
+    "tau": {
+        "my_tau = 5 / 6": "Subtract",
+        "my_tau = stats.spearmanr([1, 2, 3, 4], [1, 3, 2, 4]).statistic": "Spearman",
+        "my_tau = 5 - 1": "Divide",
+        "my_tau = (1 - 5) / 6": "sign",
+        "my_tau = (2 - 1) / 3": "neighbours",
+    },
+    "groups": {
+        "groups = ['AB', 'C', 'DE']": "chains",
+        "groups = ['AB', 'BC', 'DE']": "not the links",
+        "groups = ['ABCDE']": "cut further",
+        "groups = 'ABC, DE'": "a list",
+    },
+    "ring": {
+        "ring_spn = av.learn_spn(ring)": "Kendall",
+        "ring_spn = av.learn_spn(ring, test='chi-square', min_rows=300, random_state=0)": "Lower min_rows",
+    },
 }
 
 OTHER_ANSWERS = {

@@ -1,7 +1,22 @@
 WRONG_ANSWERS = {
-    "df": {"my_df = 16": "less one"},
-    "pair": {"locked_pair = 'CD'": "each pair's sets"},
-    "required": {"edges = [('E', 'X')]": "edges of E"},
+    "df": {
+        "my_df = 8 + 4 + 2 + 2": "every cell",
+        "my_df = 8 + 4 + 2 + 2 - 1": "not one in all",
+        "my_df = 7 + 2 + 1 + 1": "free parameters",
+        "my_df = 2**6 - 1": "full table",
+        "my_df = 3 + 2 + 1 + 1": "variables in place of cells",
+    },
+    "pair": {
+        "locked_pair = 'CD'": "exactly one set",
+        "locked_pair = 'AD'": "share no set",
+        "locked_pair = 'B,C'": "two letters",
+    },
+    "required": {
+        "edges = [('E', 'X')]": "still thrown away",
+        "edges = [('S', 'B')]": "all three on E",
+        "edges = [('E', other) for other in 'XDBLT']": "more than three",
+        "edges = 'EX, ED, EB'": "list of pairs",
+    },
 }
 
 CLAIMS = {
@@ -25,5 +40,15 @@ CLAIMS = {
         "distance['share_optimal'].xs('greedy', level=1).tolist() == [0, 1, 0.45]",
         "round(distance.loc[('REINIS', 'greedy'), 'mean_gap']) == 2",
         "distance['mean_gap'].unstack().idxmin(axis=1).tolist() == ['greedy', 'greedy', 'stepwise']",
+    ],
+    "truth-code": [
+        "sorted(map(sorted, against_truth.missing)) == [['B', 'E'], ['D', 'E'], ['E', 'X']]",
+        "len(against_truth.extra) == 6 and all({'L', 'T'} & set(edge) for edge in against_truth.extra)",
+    ],
+    "study-code": [
+        "study['share true'].iloc[:3].max(axis=None) == 0",
+        "(study['share true'].iloc[3] == 1).tolist() == [False, False, True]",
+        "study['wrong edges'].loc['lowest BIC, proven', 50_000] == 1",
+        "study['wrong edges'].loc['greedy'].is_monotonic_increasing",
     ],
 }

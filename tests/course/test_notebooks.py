@@ -1,13 +1,14 @@
 """Runs each notebook once, with what `notebook_NN.py` beside this file says about it. Only the first is required:
 
-WRONG_ANSWERS  {exercise: {a likely wrong answer: words that its hint must hold}}, for every exercise
+WRONG_ANSWERS  {exercise: {a likely wrong answer: words that its hint must hold}}, one or more for every hint
 OTHER_ANSWERS  {exercise: [right answers that differ from the printed solution]}
 CLAIMS         {cell id: [what the prose says about its results, as expressions that are asserted after it]}
 WARNING_CELLS  {ids of the cells whose warnings the prose announces}
 
-All notebooks are in this one test file, so that they go to one worker and share a kernel. `-k notebook_05` runs one.
+`-k notebook_05` runs one.
 """
 
+import ast
 import re
 from importlib import import_module
 
@@ -16,15 +17,9 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from aitools_viz.course import course_files
-from tests.course.running import kernel, printed_by
+from tests.course.running import printed_by
 
 NOTEBOOKS = {f"notebook_{int(file.name.split('-')[0]):02}": file for file in course_files()}
-
-
-@pytest.fixture(scope="module")
-def client():
-    with kernel() as client:
-        yield client
 
 
 def attempts(exercise, by_id, expected):
@@ -35,6 +30,12 @@ def attempts(exercise, by_id, expected):
     for answer, words in expected["WRONG_ANSWERS"][exercise].items():
         yield answer, "✗ Not yet.", words
     yield by_id[f"{exercise}-answer"].source.replace("= None", "= 'no idea'"), "✗ Not yet.", ""
+
+
+def hints_in(check):
+    """The general hint of a check cell's last call, and the hint of each mistake."""
+    _, _, general, *mistakes = ast.parse(check.source).body[-1].value.args
+    return [general.value, *(mistake.elts[1].value for own in mistakes for mistake in own.elts)]
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -60,7 +61,9 @@ def test_it_runs_says_what_is_true_and_checks_its_exercises(name, client, tmp_pa
     assert {printed[f"{exercise}-check"] for exercise in exercises} == {"Not answered yet.\n"}
     for id, (answer, verdict, words) in tried.items():
         assert printed[id].startswith(verdict) and words in printed[id], (answer, printed[id])
-    warned = {id: text for id, text in printed.items() if "Warning" in text}
+    hints = {hint for exercise in exercises for hint in hints_in(by_id[f"{exercise}-check"])}
+    assert not {hint for hint in hints if not any(hint in printed[id] for id in tried)}, "no wrong answer gets these"
+    warned = {id: text for id, text in printed.items() if "Warning" in text and id not in tried}
     assert warned.keys() == set(expected.get("WARNING_CELLS", ())), warned
 
 
