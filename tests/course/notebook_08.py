@@ -26,7 +26,7 @@ CLAIMS = {
         "av.read_table(results / 'filled-example.csv', skip_rows=1).equals(filled)",
         "(results / 'filled-example.csv').read_text().splitlines()[:2] == text.splitlines()[:2]",
     ],
-    "trust-code": ["removed.idxmax() == 'species' and len(removed) == 7 and removed.max() < 1"],
+    "trust-code": ["len(removed) == 7 and removed['species'] > 0.9 and removed['island'] < 0.4"],
     "outliers-code": ["density.outliers(table).nlargest(1, 'score')['column'].to_dict() == {20: 'body_mass_g'}"],
     "predict-code": ["kind is av.GenerativeForest and forest.score(X, y) > 0.9 > 0.5 > plain"],
     "links-code": [
