@@ -31,7 +31,7 @@ CLAIMS = {
     ],
     "query-code": ["abs(mass.mean - X.body_mass_g[X.flipper_length_mm.between(216, 224)].mean()) < 200"],
     "outliers-code": [
-        "(model.outliers(odd)['score'] > 3).tolist() == [False, True, True]",
+        "set(model.predict(odd)) == {'Gentoo'} and (model.outliers(odd)['score'] > 3).tolist() == [False, True, True]",
         "model.outliers(odd)['column'].tolist()[1:] == ['bill_depth_mm', 'body_mass_g']",
     ],
 }
