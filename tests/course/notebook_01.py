@@ -15,7 +15,7 @@ WRONG_ANSWERS = {
     "stop": {
         "leaf_size = 2": "this small",
         "leaf_size = 120": "this large",
-        "leaf_size = 0.5": "whole number",
+        "leaf_size = 0.82": "whole number",
     },
 }
 

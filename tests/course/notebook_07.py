@@ -30,7 +30,10 @@ CLAIMS = {
     "chordal-code": [
         "np.allclose(chordal['kl'].diff()[1:], chordal['cost'][1:]) and every_asia.examined == 30_888_596"
     ],
-    "explore": ["str(explorer.model) == published.loc[8, 'structure']"],
+    "explore": [
+        "str(explorer.model) == published.loc[8, 'structure']",
+        "av.compare_structures(explorer.model, published.loc[9, 'structure']).extra == (('L', 'X'),)",
+    ],
     "stop-code": [
         "losses[['AIC', 'BIC', 'test at 5%']].max(axis=None) < 0.03 < losses.filter(like='never').min(axis=None)",
         "(losses['AIC'] < losses['BIC']).nunique() == 2",

@@ -17,7 +17,7 @@ pandas.reset_option("^display")
 @contextmanager
 def kernel():
     # By default, output that is four seconds late is dropped.
-    client = NotebookClient(new_notebook(), timeout=180, iopub_timeout=180)
+    client = NotebookClient(new_notebook(), timeout=180, iopub_timeout=180, shutdown_kernel="immediate")
     with client.setup_kernel():
         yield client
 

@@ -1,6 +1,6 @@
 """Runs each notebook once, with what `notebook_NN.py` beside this file says about it. Only the first is required:
 
-WRONG_ANSWERS  {exercise: {a likely wrong answer: words that its hint must hold}}, one or more for every hint
+WRONG_ANSWERS  {exercise: {a likely wrong answer: words that its hint must hold}}, for every mistake that a check knows
 OTHER_ANSWERS  {exercise: [right answers that differ from the printed solution]}
 CLAIMS         {cell id: [what the prose says about its results, as expressions that are asserted after it]}
 WARNING_CELLS  {ids of the cells whose warnings the prose announces}
@@ -33,9 +33,11 @@ def attempts(exercise, by_id, expected):
 
 
 def hints_in(check):
-    """The general hint of a check cell's last call, and the hint of each mistake."""
-    _, _, general, *mistakes = ast.parse(check.source).body[-1].value.args
-    return [general.value, *(mistake.elts[1].value for own in mistakes for mistake in own.elts)]
+    """Those of the mistakes that a check cell knows: each is a pair of a test and its words."""
+    for node in ast.walk(ast.parse(check.source)):
+        match node:
+            case ast.Tuple([ast.Call() | ast.Lambda(), ast.Constant(str(hint))]):
+                yield hint
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -62,7 +64,7 @@ def test_it_runs_says_what_is_true_and_checks_its_exercises(name, client, tmp_pa
     for id, (answer, verdict, words) in tried.items():
         assert printed[id].startswith(verdict) and words in printed[id], (answer, printed[id])
     hints = {hint for exercise in exercises for hint in hints_in(by_id[f"{exercise}-check"])}
-    assert not {hint for hint in hints if not any(hint in printed[id] for id in tried)}, "no wrong answer gets these"
+    assert hints and hints == {hint for hint in hints if any(hint in printed[id] for id in tried)}
     warned = {id: text for id, text in printed.items() if "Warning" in text and id not in tried}
     assert warned.keys() == set(expected.get("WARNING_CELLS", ())), warned
 
