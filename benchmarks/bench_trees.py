@@ -23,9 +23,11 @@ def run(data: Path) -> Iterator[Result]:
     table = pd.read_csv(data / "classification" / "electricity.csv.gz")
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
     av.RandomForest(2).fit(X[:100], y[:100]).predict(X[:100])
-    yield from _beside_scikit_learn("electricity", X, y, test_size=0.25)
-    yield from _beside_scikit_learn("7,500 × 500", *_generated(15_000, 500, informative=30), test_size=0.5)
-    yield from _beside_scikit_learn("7,500 × 500 of 0 and 1", *_sparse(15_000, 500), test_size=0.5)
+    yield from _beside_scikit_learn("electricity", X, y, test_size=0.25, targets=(6, 3, 3))
+    yield from _beside_scikit_learn(
+        "7,500 × 500", *_generated(15_000, 500, informative=30), test_size=0.5, targets=(3, 1.5)
+    )
+    yield from _beside_scikit_learn("7,500 × 500 of 0 and 1", *_sparse(15_000, 500), test_size=0.5, targets=(4, 2))
     yield from _beside_ydf(table)
     yield from _tenfold("electricity", X, y)
     yield from _tenfold("15,000 × 500", *_generated(15_000, 500, informative=30))
@@ -47,22 +49,27 @@ def _sparse(rows: int, columns: int) -> tuple[pd.DataFrame, pd.Series]:
     return pd.DataFrame(X).add_prefix("v"), pd.Series(scores > np.median(scores))
 
 
-def _beside_scikit_learn(name: str, X: pd.DataFrame, y: pd.Series, test_size: float) -> Iterator[Result]:
-    """The best time and the mean accuracy of three seeds, since a seed alone moves the accuracy by half a point."""
+def _beside_scikit_learn(
+    name: str, X: pd.DataFrame, y: pd.Series, test_size: float, targets: tuple[float, ...]
+) -> Iterator[Result]:
+    """The best time and the mean accuracy of three seeds, since a seed alone moves the accuracy by half a point.
+
+    The targets are for `fit`, for predicting the test rows, and if there is a third, for predicting the whole table.
+    """
     coded = X.apply(lambda column: column if column.dtype.kind == "f" else pd.factorize(column, sort=True)[0])
     parts = train_test_split(X, coded, y, test_size=test_size, random_state=0)
     train, test, coded_train, coded_test, y_train, y_test = parts
-    fits, answers, scores = [], [], []
+    jobs = ["fit", "predict_proba", f"predict_proba of all {len(X):,} rows"][: len(targets)]
+    seconds, scores = [], []
     for seed in range(3):
         settings = SETTINGS | {"random_state": seed}
         ours, theirs = av.RandomForest(**settings), RandomForestClassifier(**settings)
-        fits.append(
-            best_seconds(partial(ours.fit, train, y_train), partial(theirs.fit, coded_train, y_train), repeats=1)
-        )
-        answers.append(best_seconds(partial(ours.predict_proba, test), partial(theirs.predict_proba, coded_test)))
+        own = [best_seconds(partial(ours.fit, train, y_train), partial(theirs.fit, coded_train, y_train), repeats=1)]
+        for rows, coded_rows in [(test, coded_test), (X, coded)][: len(targets) - 1]:
+            own.append(best_seconds(partial(ours.predict_proba, rows), partial(theirs.predict_proba, coded_rows)))
+        seconds.append(own)
         scores.append([ours.score(test, y_test), theirs.score(coded_test, y_test)])
-    for job, seconds, target in (("fit", fits, 3), ("predict_proba", answers, 1.5)):
-        mine, peer = np.min(seconds, axis=0)
+    for job, (mine, peer), target in zip(jobs, np.min(seconds, axis=0), targets, strict=True):
         note = f"{mine:.3g} s against {peer:.3g} s"
         yield Result(f"{name}: {job}, speed-up over scikit-learn", peer / mine, "×", at_least=target, note=note)
     mine, peer = 100 * np.mean(scores, axis=0)

@@ -1,6 +1,7 @@
 """Reading off a column which kind of variable it is."""
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from aitools_viz.core.data import days, origins
-from aitools_viz.core.data.notation import TARGET, notation_to_keep
+from aitools_viz.core.data.notation import TARGET, Notation, notation_to_keep, notations_in
 from aitools_viz.core.data.variables import (
     CategoricalVariable,
     ContinuousVariable,
@@ -23,6 +24,7 @@ from aitools_viz.core.data.variables import (
 from aitools_viz.core.reporting import notify
 
 _MOST_WIDE_LABELS = 1000
+_MANY_COLUMNS, _CELLS_AT_ONCE, _FIRST_ROWS = 16, 250_000, 8
 
 
 def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False, texts: Sequence[str] = ()) -> Variable:
@@ -37,9 +39,42 @@ def infer_variable(name: Hashable, column: pd.Series, categorical: bool = False,
     )
     if not column.attrs:
         return variable
-    if types.is_hashable(target := column.attrs.get(TARGET)):
-        variable = replace(variable, is_target=target is not None and target == name)
-    return replace(variable, notation=notation_to_keep(column))
+    return replace(variable, is_target=_is_target(name, column.attrs), notation=notation_to_keep(column))
+
+
+def infer_variables(table: pd.DataFrame, categorical: Collection[Hashable]) -> tuple[Variable, ...]:
+    """`infer_variable` of each column. Flags are found together, since a table may have thousands of them."""
+    names, notations, flags = table.columns.tolist(), notations_in(table), {}
+    for j, labels, dtype in _flags(table):
+        notation = notations.get(name := names[j], Notation())
+        if name not in categorical and not notation.missing and not notation.guessed:
+            flags[j] = CategoricalVariable(
+                name, labels, dtype, notation=notation, is_target=_is_target(name, table.attrs)
+            )
+    return tuple(flags.get(j) or infer_variable(name, table[name], name in categorical) for j, name in enumerate(names))
+
+
+def _is_target(name: Hashable, attrs: Any) -> bool:
+    return types.is_hashable(target := attrs.get(TARGET)) and target is not None and target == name
+
+
+def _flags(table: pd.DataFrame) -> Iterator[tuple[int, tuple[Any, ...], str]]:
+    """Among many columns of one type, the position, labels and type of each that holds 0, 1 and else only holes."""
+    by_type = defaultdict(list)
+    for j, dtype in enumerate(table.dtypes.tolist()):
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            by_type[dtype].append(j)
+    for dtype, own in by_type.items():
+        if len(own) < _MANY_COLUMNS:
+            continue
+        head = table.iloc[:_FIRST_ROWS].iloc[:, own].to_numpy()
+        likely = np.array(own)[((head == 0) | (head == 1) | np.isnan(head)).all(axis=0)]
+        labels, name = tuple(np.array([0, 1], dtype).tolist()), str(dtype)
+        for start in range(0, len(likely), step := _CELLS_AT_ONCE // (len(table) + 1) + 1):
+            cells = table.iloc[:, (part := likely[start : start + step])].to_numpy()
+            is_zero, is_one = cells == 0, cells == 1
+            is_flag = is_zero.any(axis=0) & is_one.any(axis=0) & (is_zero | is_one | np.isnan(cells)).all(axis=0)
+            yield from ((j, labels, name) for j in part[is_flag].tolist())
 
 
 def _of_values(name: Hashable, column: pd.Series, categorical: bool) -> Variable:
@@ -60,7 +95,7 @@ def _of_values(name: Hashable, column: pd.Series, categorical: bool) -> Variable
             return replace(variable, empty=True)
         if variable.is_time or not np.all((seen == 0) | (seen == 1)):
             return _with_calendar(variable, column, seen)
-        if column.dtype.kind in "iuf":  # The quick way to its labels, since a table may have thousands of these.
+        if column.dtype.kind in "iuf":  # The quick way to its labels.
             label = float if column.dtype.kind == "f" else int
             return CategoricalVariable(name, tuple(map(label, range(int(seen.min()), int(seen.max()) + 1))), dtype)
     # Arrow's types with parameters, such as decimals, cannot be found again by their names.

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.identifiers import LeftOut, without_ids
-from aitools_viz.core.data.inference import infer_variable
+from aitools_viz.core.data.inference import infer_variables
 from aitools_viz.core.data.names import respelled
 from aitools_viz.core.data.notation import Notation, Notations
 from aitools_viz.core.data.rereading import reread
@@ -29,7 +29,7 @@ def as_table(data: Any) -> pd.DataFrame:
         if data.columns.has_duplicates:
             repeated = data.columns[data.columns.duplicated()].unique()
             raise ValueError(f"The column names {listing(repeated)} occur more than once. Rename them.")
-        if any(types.is_scalar(name) and pd.isna(name) for name in data.columns):
+        if any(not isinstance(name, str) and types.is_scalar(name) and pd.isna(name) for name in data.columns.tolist()):
             raise ValueError("A column's name is None or NaN. Give it a name.")
         return data
     array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
@@ -57,8 +57,7 @@ class Schema:
     @classmethod
     def infer(cls, table: pd.DataFrame, categorical: Iterable[Hashable] | None = None) -> "Schema":
         """Read the variables off a table. `categorical` holds names or positions of columns to take as labels."""
-        forced = categorical_names(table, categorical)
-        return cls(tuple(infer_variable(name, table[name], name in forced) for name in table.columns.tolist()))
+        return cls(infer_variables(table, categorical_names(table, categorical)))
 
     @classmethod
     def to_learn(cls, table: pd.DataFrame, categorical: Iterable[Hashable] | None, bounds: Any = None) -> "Schema":

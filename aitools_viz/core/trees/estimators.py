@@ -34,6 +34,8 @@ from aitools_viz.core.trees.tree import Tree, depths, with_constant
 from aitools_viz.core.wording import counted
 
 MOST_TREES = 100_000
+_MOST_CLASSES_FOR_LISTS = 64
+"""With lists of rare flags, every node clears a cell for each flag and class."""
 
 
 class TreeModel(BaseEstimator):
@@ -228,8 +230,9 @@ def plan_of(model: TreeModel) -> Plan:
     )
     sampling = Sampling.of(settings, len(training.X)) if isinstance(settings, Forest) else Sampling()
     training = training if training.completed is None else replace(training, X=training.completed)
-    columns = rank_columns(training.X, fit.schema, settings.split_family)
     target = Target.of(rules.criterion, training, fit.schema, fit.classes)
+    is_counted = target.has_classes and fit.classes <= _MOST_CLASSES_FOR_LISTS
+    columns = rank_columns(training.X, fit.schema, settings.split_family, rules.max_features * is_counted)
     return Plan(columns, rules, target, training.weights, sampling, fit.seed, ccp_alpha)
 
 

@@ -37,17 +37,22 @@ class Sampling:
         With replacement, the rows' own weights are their chances of being drawn. Weights that only multiplied would
         change little in a tree of pure leaves.
         """
-        times, chances = np.zeros(len(y), dtype=np.int64), weights if self.replace else None
-        strata: list[Any] = [slice(None)]
-        if self.stratify:
-            strata = [own for own in np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1]) if len(own)]
-        for stratum in strata:
+        chances = weights if self.replace else None
+
+        def drawn(stratum: Any) -> np.ndarray:
             rows = len(y[stratum])
             worth, p = rows, None
             if chances is not None:
                 worth, p = chances[stratum].sum() / chances.mean(), chances[stratum] / chances[stratum].sum()
-            drawn = rng.choice(rows, max(1, round(self.share * worth)), replace=self.replace, p=p, shuffle=False)
-            times[stratum] = np.bincount(drawn, minlength=rows)
+            chosen = rng.choice(rows, max(1, round(self.share * worth)), replace=self.replace, p=p, shuffle=False)
+            return np.bincount(chosen, minlength=rows).astype(np.int64, copy=False)
+
+        if self.stratify:
+            times = np.zeros(len(y), dtype=np.int64)
+            for stratum in filter(len, np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])):
+                times[stratum] = drawn(stratum)
+        else:
+            times = drawn(slice(None))
         return times if weights is None or self.replace else times * weights
 
 

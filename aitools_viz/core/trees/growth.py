@@ -9,7 +9,6 @@ from aitools_viz.core.memory import require_room
 from aitools_viz.core.reporting import track
 from aitools_viz.core.trees.kernels import counting, loop
 from aitools_viz.core.trees.kernels.records import (
-    CLASS_SHIFT,
     FORCED,
     NODE,
     PRUNED,
@@ -38,12 +37,11 @@ class Growth:
         self.columns, self.rules, self.target = columns, rules, target
         self.scorer = target.scorer(columns, weights, rules.min_weight_share)
         rows, self._is_counted = np.flatnonzero(weights > 0), isinstance(self.scorer, counting.Scorer)
-        self.entries = rows << ROW_SHIFT
-        if self._is_counted:
-            self.entries |= target.classes[rows] << CLASS_SHIFT | weights[rows]
+        weights = weights.take(rows)
+        self.entries = target.entries.take(rows) | weights if self._is_counted else rows << ROW_SHIFT
         self._weight_type = np.int32 if weights.dtype.kind == "i" else np.float64
         self.nodes = np.array([(seed, 0.0, 0, -1, -1, 0, len(rows), 0, 0, 2**31 - 1, LEAF, TODO, BOTH_SIDES)], NODE)
-        self.counts, self.moments = (own[np.newaxis] for own in target.summary(rows, weights[rows]))
+        self.counts, self.moments = (own[np.newaxis] for own in target.summary(rows, weights))
         self.subsets = np.empty(0, dtype=bool)
         self.size, self.used, self.steps = 1, 0, 0
         # While a subset is chosen, the holes have a flag too.
@@ -78,8 +76,9 @@ class Growth:
         """Grow a bare root into the tree that `run` gives, without reporting.
 
         A large table goes depth first, since a subtree's rows then stay in the cache, and is renumbered afterwards.
+        So does one with rare flags, where a left child's sums follow from its parent's.
         """
-        depth_first = overflows_the_cache(self.columns)
+        depth_first = overflows_the_cache(self.columns) or (self._is_counted and len(self.columns.lists) > 0)
         for _ in self.chunks(depth_first=depth_first):
             pass
         if depth_first:
@@ -105,7 +104,7 @@ class Growth:
     def search(self, node: int, pool: np.ndarray) -> tuple[float, int, tuple[int, int, int], int]:
         """The last four results of `find_split` among a pool of variables. The tree does not change."""
         summary, flags = (
-            (self.counts[node], self.moments[node], self.nodes[node]),
+            (self.counts[node], self.moments[node], self.nodes[node], self.entries[:0]),
             np.empty(self.most_flags, bool),
         )
         return find_split(self.columns, self.rules, self.scorer, self.entries_of(node), summary, pool, flags, False)[2:]

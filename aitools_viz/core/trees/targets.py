@@ -11,9 +11,11 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.memory import require_room
 from aitools_viz.core.trees.kernels import counting, summing
 from aitools_viz.core.trees.kernels.records import (
+    CLASS_SHIFT,
     DENSITY,
     EXHAUSTIVE_LABELS,
     NATURAL,
+    ROW_SHIFT,
     SQUARED_ERROR,
     WEIGHT_MASK,
     Columns,
@@ -53,13 +55,18 @@ class Target:
         return self.values[:, 0].astype(np.int64) if self.has_classes else np.zeros(len(self.values), np.int64)
 
     @cached_property
+    def entries(self) -> np.ndarray:
+        """Each row as an entry of the scorer of whole counts, still without its weight."""
+        return np.arange(len(self.values)) << ROW_SHIFT | self.classes << CLASS_SHIFT
+
+    @cached_property
     def _xlogx(self) -> np.ndarray:
         counts = np.arange(len(self.values) + 1.0)
         return counts * np.log2(np.maximum(counts, 1))
 
     def summary(self, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The counts and the moments of a node of these rows, given each one's weight."""
-        counts = np.bincount(self.classes[rows], weights, self.labels[0] if self.has_classes else 1)
+        counts = np.bincount(self.classes.take(rows), weights, self.labels[0] if self.has_classes else 1)
         if self.criterion != SQUARED_ERROR or not len(rows):
             return counts, np.zeros(2 * (self.criterion == SQUARED_ERROR))
         gaps = self.values[rows, 0] - self.values[rows[0], 0]
@@ -75,7 +82,7 @@ class Target:
         """The working space for one tree."""
         rows, levels = int(np.count_nonzero(weights)), int(columns.about["levels"].max())
         groups = np.empty((4, rows + 1), dtype=np.uint32)
-        groups[NATURAL] = np.arange(rows + 1)
+        groups[NATURAL] = np.arange(rows + 1, dtype=np.uint32)
         shared = groups, np.empty(max(2 * rows, 2**EXHAUSTIVE_LABELS)), np.zeros((3, levels // 64 + 1), np.int64)
         width = int(self.labels[0])
         if not (is_counted := self._can_count(weights) and not min_weight_share):
@@ -85,7 +92,9 @@ class Target:
         cells = min(levels + 1, rows) * width
         require_room(8 * cells, f"Comparing splits among {self.labels[0]:,} classes", FEWER_CLASSES)
         if is_counted:
-            return counting.Scorer(np.empty(cells, np.int64), np.zeros((4, width), np.int64), *shared, self._xlogx)
+            raised = np.empty((columns.about["slot"].max() + 1) * width, np.int64)
+            own = np.empty(cells, np.int64), np.zeros((4, width), np.int64)
+            return counting.Scorer(*own, *shared, self._xlogx, raised)
         terms, order = np.empty(rows * (width if self.criterion == DENSITY else 2)), np.empty_like(self.labels)
         # A cluster's worker may be handed arrays that are read-only, for which the kernels would be compiled again.
         values, labels, weights = (np.require(own, None, ["C", "W"]) for own in (self.values, self.labels, weights))

@@ -82,9 +82,7 @@ def _features(model: Any, table: pd.DataFrame, target: Variable | None) -> Schem
     schema = Schema.to_learn(table, model.categorical, feature_bounds(getattr(model, "bounds", None), target))
     if model.split_family == "by-cardinality":
         schema = replace(schema, variables=tuple(_as_labels_if_few(v, table[v.name]) for v in schema))
-    if model.split_family == "threshold-subset" and (
-        fine := [v.name for v in schema if _is_too_fine(v, table[v.name])]
-    ):
+    if model.split_family == "threshold-subset" and (fine := [v.name for v in schema if _is_too_fine(v, table)]):
         notify(
             f"The columns {listing(fine)} have so few rows for each label, like an ID, that a subset of labels can fit "
             "any target by chance. Leave them out, or use split_family='threshold-single'."
@@ -99,8 +97,8 @@ def feature_bounds(bounds: Any, target: Variable | None) -> Any:
     return bounds
 
 
-def _is_too_fine(variable: Variable, column: pd.Series) -> bool:
-    return variable.size > _MANY_LABELS and column.count() < _FEW_ROWS_A_LABEL * variable.size
+def _is_too_fine(variable: Variable, table: pd.DataFrame) -> bool:
+    return variable.size > _MANY_LABELS and table[variable.name].count() < _FEW_ROWS_A_LABEL * variable.size
 
 
 def labelled_rows(table: pd.DataFrame, y: Any, role: str = "class") -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
@@ -163,7 +161,8 @@ def class_variable(classes: pd.Series) -> CategoricalVariable:
                 "regressor, bin it with pandas.qcut, or use .astype('category') if its values are classes."
             )
     # scikit-learn's metrics take classes_ to be sorted, whatever the order of a `category` column.
-    target = infer_variable(name, classes.astype(object), categorical=True)
+    distinct = classes if classes.dtype == object else classes.drop_duplicates()
+    target = infer_variable(name, distinct.astype(object), categorical=True)
     assert isinstance(target, CategoricalVariable)
     if target.size > max(20, len(classes) / 2):
         notify(f"{name!r} has {target.size:,} classes in {len(classes):,} rows. Is it the right class column?")

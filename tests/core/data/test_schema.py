@@ -5,6 +5,8 @@ from scipy import sparse
 
 from aitools_viz import DataWarning
 from aitools_viz.core.data.evidence import Evidence, ImpossibleEvidenceError
+from aitools_viz.core.data.inference import infer_variable
+from aitools_viz.core.data.notation import TARGET, Notation, attach
 from aitools_viz.core.data.schema import Schema, as_table
 from aitools_viz.core.data.variables import UNSEEN
 
@@ -88,3 +90,17 @@ def test_impossible_evidence(given):
 def test_bad_evidence_is_named(given, said):
     with pytest.raises(ValueError, match=said):
         Evidence.encode(SCHEMA, given)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64", "uint8", "bool"])
+def test_many_flags_found_together_are_those_found_one_by_one(dtype, monkeypatch):
+    monkeypatch.setattr("aitools_viz.core.data.inference._CELLS_AT_ONCE", 200)
+    cells = (np.random.default_rng(0).random((30, 24)) < 0.4).astype(float)
+    cells[:, 0], cells[:, 1], cells[-1, 2], cells[0, 3], cells[-1, 4] = 0, 1, 2, 7, 0.5
+    if dtype.startswith("float"):
+        cells[::3, 5], cells[:, 6] = np.nan, np.nan
+    table = pd.DataFrame(cells.astype(dtype)).add_prefix("v").assign(kind="a")
+    attach(table, {"v7": Notation("numbers", missing=("1", "?")), "v8": Notation("numbers", unit="kg")})
+    table.attrs[TARGET] = "v9"
+    expected = [infer_variable(name, table[name], name == "v10") for name in table]
+    assert repr(list(Schema.infer(table, ["v10"]))) == repr(expected)

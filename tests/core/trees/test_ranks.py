@@ -2,9 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import rankdata
+from sklearn.base import clone
 
+import aitools_viz as av
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.trees import ranks
+from aitools_viz.core.trees.estimators import fit_of, plan_of
+from aitools_viz.core.trees.tree import same_tree
 
 
 @pytest.mark.parametrize("rows", [1, 63, 70_001])
@@ -19,3 +23,22 @@ def test_packed_ranks_are_the_dense_ranks_with_holes_last(monkeypatch, rows, cac
     columns = ranks.rank_columns(X, Schema.infer(pd.DataFrame(X)), "threshold")
     for j, column in enumerate(np.nan_to_num(X, nan=np.inf).T):
         assert np.array_equal(ranks.ranks_of(columns, j, np.arange(rows)), rankdata(column, "dense") - 1)
+
+
+@pytest.mark.parametrize(("criterion", "classes"), [("gini", 2), ("entropy", 5)])
+@pytest.mark.parametrize("family", ["threshold-subset", "threshold-single"])
+def test_rare_flags_listed_by_row_give_the_trees_of_looking_them_up(monkeypatch, criterion, classes, family):
+    rng = np.random.default_rng(0)
+    X = (rng.random((400, 40)) < np.linspace(0, 0.4, 40)).astype(float)
+    y = np.digitize(X @ rng.normal(size=40), np.linspace(-2, 2, classes + 1)[1:-1])
+    X[:, 1], X[:, 2], X[:, 3] = rng.random(400), 5 + X[:, 20], np.where((y == 0) & (X[:, 30] == 1), np.nan, 7)
+    settings = {"criterion": criterion, "split_family": family, "max_features": 12, "random_state": 0}
+    forest, tree = av.RandomForest(3, n_jobs=1, **settings).fit(X, y), av.DecisionTree(**settings).fit(X, y)
+    slots = plan_of(forest).columns.about["slot"]
+    assert slots[1] == slots[39] == -1 and (slots[2:20] >= 0).all()
+    assert same_tree(fit_of(av.grow_tree(X, y, **settings).finish()).tree, fit_of(tree).tree)
+
+    monkeypatch.setattr(ranks, "_FEWEST_LOOKS", np.inf)
+    assert not len(plan_of(forest).columns.lists)
+    for model in forest, tree:
+        assert all(map(same_tree, fit_of(model).trees, fit_of(clone(model).fit(X, y)).trees))

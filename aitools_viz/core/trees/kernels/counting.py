@@ -16,8 +16,11 @@ from aitools_viz.core.trees.kernels.records import (
     GINI,
     LEFT,
     LOW,
+    NATURAL,
+    ORDER,
     OWN,
     RANK,
+    ROW_SHIFT,
     SHARES,
     SINGLES,
     TIE,
@@ -40,6 +43,8 @@ class Scorer(NamedTuple):
     bits: np.ndarray
     xlogx: np.ndarray
     """x·log₂(x) for every count x."""
+    raised: np.ndarray
+    """For each flag with a slot, the cells of the node's rows in which it is 1."""
 
 
 def first_sum(s: Scorer) -> int:
@@ -83,20 +88,42 @@ def fill(s: Scorer, criterion: int, entries: Any, count: int, width: int) -> Non
         cells[np.uint64(cell)] += (1 << 32) | (entry & WEIGHT_MASK)
 
 
-def fill_two(s: Scorer, words: Any, at: Any, entries: Any, width: int) -> int:
-    """Two ranks and two classes make four cells. Sums in registers do not wait for each other."""
-    if width != 2:
+def open_flags(s: Scorer, lists: Any, entries: Any, dropped: Any, width: int) -> None:
+    raised, sign = s.raised, -1 if len(dropped) else 1
+    for i in range(len(raised) // s.sums.shape[1] * width * (sign > 0)):
+        raised[i] = 0
+    own = dropped if len(dropped) else entries
+    for i in range(len(own)):
+        row, k = np.uint64(own[i] >> ROW_SHIFT), s.sums[OWN, (own[i] & LOW) >> CLASS_SHIFT]
+        cell = sign * ((1 << 32) | (own[i] & WEIGHT_MASK))
+        for at in range(lists[row], lists[row + np.uint64(1)]):
+            raised[np.uint64(lists[at] * width + k)] += cell
+
+
+def fill_two(s: Scorer, words: Any, at: Any, slot: int, entries: Any, width: int) -> int:
+    """The cells of rank 0 are those of the whole node, less those of rank 1."""
+    cells, sums, both = s.cells, s.sums, 0
+    if slot >= 0:
+        for k in range(width):
+            both += s.raised[np.uint64(slot * width + k)]
+        if not 0 < both >> 32 < len(entries):
+            return 1
+        for k in range(width):
+            cell = s.raised[np.uint64(slot * width + k)]
+            cells[k], cells[np.uint64(width + k)] = sums[WHOLE, k] - cell, cell
+    elif width == 2:  # Sums in registers do not wait for each other.
+        first_class, second = 0, 0
+        while sums[OWN, first_class + 1] == 0:
+            first_class += 1
+        for i in range(len(entries)):
+            entry = entries[i]
+            cell = ((1 << 32) | (entry & WEIGHT_MASK)) * rank_of(words, at, entry)
+            both += cell
+            second += cell * ((entry & LOW) >> CLASS_SHIFT != first_class)
+        cells[2], cells[3] = both - second, second
+        cells[0], cells[1] = sums[WHOLE, 0] - cells[2], sums[WHOLE, 1] - cells[3]
+    else:
         return 0
-    cells, sums, first_class, both, second = s.cells, s.sums, 0, 0, 0
-    while sums[OWN, first_class + 1] == 0:
-        first_class += 1
-    for i in range(len(entries)):
-        entry = entries[i]
-        cell = ((1 << 32) | (entry & WEIGHT_MASK)) * rank_of(words, at, entry)
-        both += cell
-        second += cell * ((entry & LOW) >> CLASS_SHIFT != first_class)
-    cells[2], cells[3] = both - second, second
-    cells[0], cells[1] = sums[WHOLE, 0] - cells[2], sums[WHOLE, 1] - cells[3]
     s.groups[RANK, 0], s.groups[RANK, 1] = 0, 1
     return 2 if 0 < both >> 32 < len(entries) else 1
 
@@ -118,9 +145,9 @@ def score(s: Scorer, criterion: int, min_leaf: int, variable: int, listing: Any,
 
     if width == 2 and criterion == GINI and (method == CUTS or method == SHARES):  # noqa: SIM109
         total_a, total_b, a, b = sums[TOTAL, 0] & LOW, sums[TOTAL, 1] & LOW, 0, 0
-        scale = 2.0 / weight
+        scale, order = 2.0 / weight, groups[ORDER if method == SHARES else NATURAL]
         for candidate in range(count - 1):
-            group = np.uint64(2 * next_move(method, candidate, groups)[0])
+            group = np.uint64(2 * order[candidate])
             a, b = a + cells[group], b + cells[group + np.uint64(1)]
             left, rows = (a + b) & LOW, (a + b) >> 32
             contrast = float((a & LOW) * total_b - (b & LOW) * total_a)
@@ -161,8 +188,10 @@ def tally(s: Scorer, criterion: int, entries: Any, nodes: Any, counts: Any, mome
     is_right_smaller = nodes[left + 1].last - nodes[left + 1].first < nodes[left].last - nodes[left].first
     small, large = left + is_right_smaller, left + 1 - is_right_smaller
     for k in range(counts.shape[1]):
-        counts[small, k] = 0
-    for i in range(nodes[small].first, nodes[small].last):
-        counts[small, (entries[i] & LOW) >> CLASS_SHIFT] += entries[i] & WEIGHT_MASK
+        s.sums[LEFT, k] = 0
+    own, sums = entries[nodes[small].first : nodes[small].last], s.sums
+    for i in range(len(own)):
+        sums[LEFT, (own[i] & LOW) >> CLASS_SHIFT] += own[i] & WEIGHT_MASK
     for k in range(counts.shape[1]):
+        counts[small, k] = sums[LEFT, k]
         counts[large, k] = counts[parent, k] - counts[small, k]

@@ -20,10 +20,10 @@ from aitools_viz.core.trees.kernels.records import (
 
 
 @part
-def group(s: Any, criterion: int, words: Any, column: Any, entries: Any, width: int) -> int:
+def group(s: Any, criterion: int, words: Any, column: Any, slot: int, entries: Any, width: int) -> int:
     """Fill the cells and the RANK of each group, and give their number. Holes are the last group."""
     at, levels = (column.first_bit, column.row_bits, column.mask), column.levels
-    count = scorers.fill_two(s, words, at, entries, width) if levels + column.has_holes == 2 else 0
+    count = scorers.fill_two(s, words, at, slot, entries, width) if levels + column.has_holes == 2 else 0
     if count:
         return count
     if not _gather(words, at, entries, s.groups):
@@ -69,13 +69,17 @@ def _without_empty_groups(ranks: int, width: int, cells: Any, groups: Any) -> in
 @part
 def _number_by_bits(levels: int, rows: int, groups: Any, bits: Any) -> int:
     """Where ranks are sparse, mark them in a bitmap. An entry's group is the number of marks below its rank."""
+    # Where most words get a mark, visiting all of them costs less than noting which.
+    last_word = levels >> 6
+    is_crowded = last_word < rows
     for i in range(rows):
         rank = integer(groups[GATHERED, i])
         bits[WORDS, rank >> 6] |= 1 << (rank & 63)
-        bits[SUMMARY, rank >> 12] |= 1 << ((rank >> 6) & 63)
+        if not is_crowded:
+            bits[SUMMARY, rank >> 12] |= 1 << ((rank >> 6) & 63)
     count = 0
-    for block in range((levels >> 12) + 1):
-        marked = bits[SUMMARY, block]
+    for block in range((last_word >> 6) + 1):
+        marked = (2 << min(last_word - 64 * block, 63)) - 1 if is_crowded else bits[SUMMARY, block]
         bits[SUMMARY, block] = 0
         while marked:
             word = np.uint64(block * 64 + popcount(~marked & (marked - 1)))

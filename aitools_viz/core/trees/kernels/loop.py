@@ -47,17 +47,22 @@ def divide(columns: Columns, criterion: int, s: Any, arrays: Any, flags: Any, pa
         if rank != hole:
             observed += scorers.weight_of(s, own[i])
             left += scorers.weight_of(s, own[i]) * (flags[rank] if kind == SUBSET else low <= rank < high)
-    lefts, rights = 0, 0
-    for i in range(len(own)):
+    lefts, is_plain = 0, not about.has_holes and kind != SUBSET
+    for i in range(len(own) * is_plain):  # The usual case has a short loop of its own.
+        entry = own[i]
+        own[np.uint64(lefts)] = spare[np.uint64(i - lefts)] = entry
+        rank = rank_of(words, at, entry)
+        lefts += (low <= rank) & (rank < high)
+    for i in range(len(own) * (not is_plain)):
         entry = own[i]
         rank = rank_of(words, at, entry)
         if rank == hole:
             is_left = (mix(~node.seed, entry >> ROW_SHIFT) >> np.uint64(11)) * 2.0**-53 * observed < left
         else:
-            is_left = flags[rank] if kind == SUBSET else (low <= rank) & (rank < high)
-        own[np.uint64(lefts)] = spare[np.uint64(rights)] = entry
-        lefts, rights = lefts + is_left, rights + 1 - is_left
-    for i in range(rights):
+            is_left = flags[np.uint64(rank)] if kind == SUBSET else (low <= rank) & (rank < high)
+        own[np.uint64(lefts)] = spare[np.uint64(i - lefts)] = entry
+        lefts += is_left
+    for i in range(len(own) - lefts):
         own[np.uint64(lefts + i)] = spare[i]
     for side in range(2):
         child = nodes[node.left + side]
@@ -92,7 +97,7 @@ def grow(
     nodes, counts, moments, entries, _ = arrays
     size, used, steps = sizes
     start, last_step, budget, most_flags = limits
-    root_weight, has_classes = 0.0, rules.criterion < SQUARED_ERROR
+    root_weight, has_classes, searched = 0.0, rules.criterion < SQUARED_ERROR, integer(-1)
     for k in range(counts.shape[1]):
         root_weight += counts[0, k]
     while start < size and steps < last_step and budget > 0 and size + 2 <= len(nodes):
@@ -105,8 +110,10 @@ def grow(
         node.step = steps
         steps += 1
         weight, largest, rows = 0.0, 0.0, node.last - node.first
+        follows_on = searched >= 0 and nodes[searched].left == parent and nodes[searched].last - node.last < rows
         for k in range(counts.shape[1]):
             weight, largest = weight + counts[parent, k], max(largest, counts[parent, k])
+            follows_on &= (counts[parent, k] > 0) == (counts[searched, k] > 0)
         if largest == weight if has_classes else rules.criterion == SQUARED_ERROR and moments[parent, 1] == 0.0:
             node.status = PURE
         elif node.depth >= rules.max_depth:
@@ -120,7 +127,8 @@ def grow(
             own, flags = entries[node.first : node.last], subsets[used:]
             for j in range(len(pool)):
                 pool[j] = j
-            summary = counts[parent], moments[parent], node
+            dropped = entries[node.last : nodes[searched].last if follows_on else 0]
+            summary, searched = (counts[parent], moments[parent], node, dropped), parent
             variable, (kind, cut, side), gain, _, _, _ = find_split(
                 columns, rules, s, own, summary, pool, flags, np.bool_(True)
             )

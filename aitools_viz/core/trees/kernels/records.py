@@ -38,7 +38,7 @@ NODE = np.dtype(
     align=True,
 )
 COLUMN = np.dtype(
-    [(name, "i8") for name in ("start", "levels", "method", "first_bit", "row_bits", "mask")]
+    [(name, "i8") for name in ("start", "levels", "method", "first_bit", "row_bits", "mask", "slot")]
     + [("is_label", "?"), ("has_holes", "?")],
     align=True,
 )
@@ -68,6 +68,11 @@ class Columns(NamedTuple):
     """int64, with a row's rank of a variable at the bit first_bit + row * row_bits, under its mask."""
     about: np.ndarray
     values: np.ndarray
+    lists: np.ndarray
+    """uint32: a row's rare flags that are 1 are lists[lists[row] : lists[row + 1]], each as its `slot`.
+
+    Any other variable has the slot −1.
+    """
 
 
 @part

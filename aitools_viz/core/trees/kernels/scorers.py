@@ -24,6 +24,8 @@ def _of_the_scorer(name: str) -> Any:
 
 open_node = _of_the_scorer("open_node")
 """Write the cells WHOLE. Gives a group's width, the difference within which gains tie, and a bound on any gain."""
+open_flags = _of_the_scorer("open_flags")
+"""Sum the entries of all the flags that have a slot at once, for `fill_two`, if the scorer can."""
 fill = _of_the_scorer("fill")
 """Sum each entry into the cells of its group GATHERED."""
 fill_two = _of_the_scorer("fill_two")

@@ -40,22 +40,28 @@ def find_split(
 ) -> tuple[int, tuple[int, int, int], float, int, tuple[int, int, int], int]:
     """Sample variables to the front of `pool`, and find their best split. The first of equally good ones wins.
 
-    `summary` is its counts, moments and record. With `hurries`, a split that nothing could beat ends the search.
+    `summary` is its counts, moments and record; and if the last search was of the same classes and these entries
+    with a few more, those few. With `hurries`, a split that nothing could beat ends the search.
     Returns the split's variable or −1, what `read_candidate` says of it, its gain and the number of variables sampled;
     then the listing and the number of candidates of the last variable tried, which the scorer still describes.
 
     Twin: `tests/reference/trees.py::learn`.
     """
-    (counts, moments, node), criterion, cells, sums, gains = summary, rules.criterion, s.cells, s.sums, s.gains
+    counts, moments, node, dropped = summary
+    criterion, cells, sums, gains = rules.criterion, s.cells, s.sums, s.gains
     seed, depth = node.seed, integer(node.depth)
     width, tolerance, ceiling = scorers.open_node(s, criterion, entries, counts, moments, seed)
     best_variable, best, best_gain, sampled = -1, (integer(0), integer(0), integer(0)), -math.inf, 0
     method, count, candidates = integer(0), integer(0), integer(0)
+    has_slots = len(columns.lists) > 0 and len(pool) > 1
+    if has_slots:
+        scorers.open_flags(s, columns.lists, entries, dropped, width)
     for i in range(len(pool)):
         j = i + below(seed, i + 2, len(pool) - i)
         variable, pool[j] = pool[j], pool[i]
         column = columns.about[variable]
-        method, count, candidates = column.method, group(s, criterion, columns.words, column, entries, width), 0
+        method, candidates, slot = column.method, 0, column.slot if has_slots else -1
+        count = group(s, criterion, columns.words, column, slot, entries, width)
         if count < 2:
             continue
         has_holes = s.groups[RANK, count - 1] == column.levels

@@ -171,7 +171,11 @@ def fill(s: Scorer, criterion: int, entries: Any, count: int, width: int) -> Non
             cells[np.uint64(at + int(term))] += own
 
 
-def fill_two(s: Scorer, words: Any, at: Any, entries: Any, width: int) -> int:
+def open_flags(s: Scorer, lists: Any, entries: Any, dropped: Any, width: int) -> None:
+    pass
+
+
+def fill_two(s: Scorer, words: Any, at: Any, slot: int, entries: Any, width: int) -> int:
     return integer(0)
 
 
