@@ -29,8 +29,12 @@ def has_ranks(variable: Variable) -> bool:
     return isinstance(variable, ContinuousVariable) and not variable.scale.is_plain
 
 
-def calibrated(arrays: CircuitArrays, schema: Schema, n_jobs: int | None) -> Schema:
-    """The schema for a circuit whose leaves were fitted on the scales of `schema`."""
+def calibrated(arrays: CircuitArrays, schema: Schema, known: np.ndarray, n_jobs: int | None) -> Schema:
+    """The schema for a circuit whose leaves were fitted on the scales of `schema`.
+
+    `known` has for each leaf the share of its rows that have its variable. Only those must match the column: where
+    holes fall more on some rows than on others, the whole column is not like its known cells.
+    """
     positions, variables = [j for j, variable in enumerate(schema) if has_ranks(variable)], list(schema)
     if not positions:
         return schema
@@ -40,7 +44,8 @@ def calibrated(arrays: CircuitArrays, schema: Schema, n_jobs: int | None) -> Sch
     def job(j: int) -> ContinuousVariable:
         variable, (leaves, shares) = schema[j], weighed[j]
         assert isinstance(variable, ContinuousVariable)
-        return _calibrated(variable, Pieces.of(arrays, leaves), shares)
+        shares = shares * np.maximum(known[leaves], _LEAST_SHARE)
+        return _calibrated(variable, Pieces.of(arrays, leaves), shares / shares.sum())
 
     for j, variable in zip(positions, in_threads(job, positions, "Matching the columns' shares", n_jobs), strict=True):
         variables[j] = variable

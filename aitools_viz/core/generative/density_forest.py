@@ -1,7 +1,6 @@
 """A generative forest for a table without a class: each split makes all the other columns more alike."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,12 +9,10 @@ from sklearn.base import DensityMixin
 
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import Variable
+from aitools_viz.core.filling.chains import completed
 from aitools_viz.core.generative.model import GenerativeModel
-from aitools_viz.core.reporting import collecting
-from aitools_viz.core.trees.estimators import SingleTree, TreeModel, fit_of, set_fit, trees_for, with_trees
+from aitools_viz.core.trees.estimators import SingleTree, TreeModel, fit_of, set_fit
 from aitools_viz.core.trees.training import TrainingSet, read_training
-
-_PILOT_TREES = 16
 
 
 class _DensityGrowth(TreeModel):
@@ -88,23 +85,16 @@ class DensityForest(DensityMixin, _DensityGrowth, GenerativeModel):
         return super().fit(X, None, sample_weight)
 
     def _complete(self) -> Self:
-        """A hole sent to a random side blurs every split below it, so the holes are first drawn by a small forest.
+        """A hole sent to a random side blurs every split below it, so the holes are first drawn by chained trees.
 
-        Each is drawn by trees that never saw its row. A mean in its place would heap the column there.
+        A mean in its place would heap the column there.
         """
         fit = self._fit
         assert fit.training is not None and fit.seed is not None
         if not np.isnan(rows := fit.training.X).any():
             return self
-        pilot = copy(self).set_params(n_estimators=_PILOT_TREES, leaves="factorized")
-        set_fit(pilot, replace(fit, seed=fit.seed + 1))
-        with collecting():
-            pilot._convert(with_trees(pilot, list(trees_for(pilot))))
-        completed, has_holes = rows.copy(), np.isnan(rows).any(axis=1)
-        jury = pilot._unacquainted(rows[has_holes])
-        completed[has_holes] = jury._draw_holes(rows[has_holes], np.random.default_rng(fit.seed))
-        completed[:, np.isnan(rows).all(axis=0)] = np.nan
-        return set_fit(self, replace(fit, training=replace(fit.training, completed=completed)))
+        training = replace(fit.training, completed=completed(fit.schema, rows, fit.seed))
+        return set_fit(self, replace(fit, training=training))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean natural log of the rows' densities."""

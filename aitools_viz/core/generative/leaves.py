@@ -58,8 +58,22 @@ def with_leaves(
     if not any(map(has_ranks, joint.schema)):
         return joint
     count = _calibrating_trees(trees)
-    first = replace(joint, trees=trees[:count], leaves=joint.leaves[:count])
-    return replace(joint, schema=calibrated(forest_arrays(first, n_jobs), joint.schema, n_jobs))
+    arrays = forest_arrays(replace(joint, trees=trees[:count], leaves=joint.leaves[:count]), n_jobs)
+    return replace(joint, schema=calibrated(arrays, joint.schema, _known_shares(arrays, trees[:count], rows), n_jobs))
+
+
+def _known_shares(arrays: CircuitArrays, trees: Sequence[Tree], rows: np.ndarray) -> np.ndarray:
+    """For each node of the trees' circuit that has a variable, the share of its rows that have that."""
+    shares, is_known = np.ones(len(arrays)), ~np.isnan(rows)
+    if is_known.all():
+        return shares
+    ends = np.append(0, arrays.children_of(arrays.root) + 1)
+    for tree, nodes in zip(trees, map(np.arange, ends[:-1], ends[1:]), strict=True):
+        weights = np.append(0, np.cumsum(tree.weights))
+        known = np.insert(np.cumsum(is_known[tree.rows] * tree.weights[:, None], axis=0), 0, 0, axis=0)
+        first, last, j = tree.first[arrays.origin[nodes]], tree.last[arrays.origin[nodes]], arrays.variable[nodes]
+        shares[nodes] = (known[last, j] - known[first, j]) / np.maximum(weights[last] - weights[first], 1e-300)
+    return shares
 
 
 def shaping_trees(trees: Sequence[Tree], has_holes: bool) -> int:

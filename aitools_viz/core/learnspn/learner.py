@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aitools_viz.core.checks import generator
-from aitools_viz.core.circuits.arrays import CircuitBuilder
+from aitools_viz.core.circuits.arrays import CircuitArrays, CircuitBuilder
 from aitools_viz.core.circuits.calibration import calibrated
 from aitools_viz.core.circuits.circuit import Circuit, from_arrays
 from aitools_viz.core.circuits.fitting import ColumnFitter, Smoothing
@@ -17,7 +17,7 @@ from aitools_viz.core.data.variables import ContinuousVariable
 from aitools_viz.core.learnspn.clustering import Clustering
 from aitools_viz.core.learnspn.independence import TEST_NAMES, Test
 from aitools_viz.core.learnspn.leaves import add_circuit
-from aitools_viz.core.learnspn.structure import Action, Block, Cutter, Settings, Step
+from aitools_viz.core.learnspn.structure import Action, Block, Cutter, Settings, Step, blocks_of
 from aitools_viz.core.reporting import track
 from aitools_viz.core.wording import counted, rounded
 
@@ -148,7 +148,18 @@ class SPNLearner:
             self._smoothing.fewest,
         )
         arrays = builder.finish(trusted=True)
-        return from_arrays(arrays, calibrated(arrays, self.schema, None)), nodes
+        return from_arrays(
+            arrays, calibrated(arrays, self.schema, self._known_shares(arrays, taken, nodes), None)
+        ), nodes
+
+    def _known_shares(self, arrays: CircuitArrays, steps: list[Step], nodes: np.ndarray) -> np.ndarray:
+        """For each leaf, the share of its block's rows that have its variable."""
+        shares, is_hole = np.ones(len(arrays)), np.isnan(self.rows)
+        for block in blocks_of(steps) if is_hole.any() else ():
+            own = np.append(arrays.children_of(nodes[block.id]), nodes[block.id])
+            own = own[arrays.variable[own] >= 0]
+            shares[own] = 1 - is_hole[np.ix_(block.rows, arrays.variable[own])].mean(axis=0)
+        return shares
 
     def explain(self, step: Step) -> str:
         """One sentence on what a step did and why."""
