@@ -57,9 +57,11 @@ def _costs(cells: Cells, sets: list[Set], criterion: str, constraints: Constrain
     alone = getattr(score(cells, tuple((variable,) for variable in cells.everything)), criterion)
     ceiling = math.inf if constraints.required else alone + 1
     cost = np.full(len(sets), np.inf)
+    # A link to a column of one value costs and gains nothing, so only a rule keeps it out.
+    constant = {j for j in cells.everything if cells.size((j,)) == 1}.difference(*constraints.required)
     for mask, members in enumerate(track(sets, "Scoring every set", len(sets))):
         price = penalty(cells, criterion) * (cells.size(members) - 1)
-        if price <= ceiling and constraints.allows(members):
+        if price <= ceiling and constraints.allows(members) and (len(members) < 2 or constant.isdisjoint(members)):
             cost[mask] = price + deviance(cells, cells.entropy(members))
     return cost
 

@@ -166,3 +166,9 @@ def test_chords_are_found_whenever_the_exact_search_finds_some():
         fewest = chordal.cliques(chordal.triangulate(chordal.graph_of(limits.required, 7), limits.banned))
         outcomes[sets == fewest] += 1
     assert outcomes[False], "no case needed other chords than the fewest"
+
+
+@pytest.mark.parametrize("learn", LEARNERS)
+def test_nothing_is_linked_to_a_column_of_one_value(learn):
+    pairs = learn(av.load_dataset("reinis").assign(k="same")).pairs().reset_index()
+    assert not pairs.query("second == 'k'")["linked"].any() and pairs["linked"].any()
