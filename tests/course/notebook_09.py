@@ -45,9 +45,8 @@ CLAIMS = {
     ],
     "coverage": [
         "(fixed := coverage.loc['fixed width'])['all'] > 0.9 and fixed['left'] > 0.98 and fixed['right'] < 0.87",
-        "coverage.loc['forest, leaves of 10'].between(0.88, 0.95).all()",
-        "pd.Series(np.subtract(*ends['forest, leaves of 10'])).abs().groupby(third).mean().is_monotonic_increasing",
-        "coverage.loc['forest, leaves of 3', 'all'] < 0.85",
+        "coverage.loc['forest'].between(0.88, 0.95).all()",
+        "pd.Series(np.subtract(*ends['forest'])).abs().groupby(third).mean().is_monotonic_increasing",
     ],
     "beyond": [
         "low[1] < wave(grid.x).min() and wave(grid.x).max() < high[1] and high[0] - low[0] < 1.5",

@@ -5,6 +5,7 @@ would decide how the same row's holes are filled. So the holes are first estimat
 and each row then shapes the leaf where it belongs. The splits, their weights and the class counts stay as grown.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,14 +22,20 @@ FIRST_TREES = 48
 """How many trees make the estimates. A row is out of bag in about a third of them."""
 
 
+def out_of_bag(trees: Sequence[Tree], count: int) -> np.ndarray:
+    """Training rows by trees: whether the tree was grown without the row."""
+    is_unseen = np.ones((count, len(trees)), bool)
+    for index, tree in enumerate(trees):
+        is_unseen[tree.rows, index] = False
+    return is_unseen
+
+
 def estimate_holes(joint: Joint, rows: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The rows with each hole set to its mean or mode over the trees that were grown without the row, if any were.
 
     The means are taken on the scales, and are also given as scores.
     """
-    is_unseen = np.ones((len(rows), len(joint.trees)), bool)
-    for index, tree in enumerate(joint.trees):
-        is_unseen[tree.rows, index] = False
+    is_unseen = out_of_bag(joint.trees, len(rows))
     is_hole = np.isnan(rows) & ~np.isnan(rows).all(axis=0) & is_unseen.any(axis=1, keepdims=True)
     chosen, positions = np.flatnonzero(is_hole.any(axis=1)), np.flatnonzero(is_hole.any(axis=0)).tolist()
     estimates, scores, evaluator = rows.copy(), np.full(rows.shape, np.nan), Evaluator(joint, n_jobs)

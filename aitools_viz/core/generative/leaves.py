@@ -15,6 +15,7 @@ from aitools_viz.core.data.outline import places_of
 from aitools_viz.core.generative.conversion import forest_arrays
 from aitools_viz.core.generative.holes import FIRST_TREES, estimate_holes, regrouped
 from aitools_viz.core.generative.joint import Joint, Leaves
+from aitools_viz.core.generative.widening import widened
 from aitools_viz.core.learnspn.leaves import add_circuit
 from aitools_viz.core.learnspn.structure import Settings, cut_blocks
 from aitools_viz.core.reporting import quiet
@@ -55,6 +56,8 @@ def with_leaves(
         estimates, scores = estimate_holes(fitted(min(FIRST_TREES, len(trees)), False), rows, n_jobs)
         fitter.take_estimates(estimates, scores)
     joint = fitted(len(trees), learn)
+    if _has_numeric_target(joint) and smoothing.shrinkage and not learn:
+        joint = widened(joint, rows, n_jobs)
     if not any(map(has_ranks, joint.schema)):
         return joint
     count = _calibrating_trees(trees)
@@ -76,9 +79,13 @@ def _known_shares(arrays: CircuitArrays, trees: Sequence[Tree], rows: np.ndarray
     return shares
 
 
-def shaping_trees(trees: Sequence[Tree], has_holes: bool) -> int:
+def shaping_trees(joint: Joint, has_holes: bool) -> int:
     """How many of the first trees have a say in the others' leaves and scales."""
-    return max(_calibrating_trees(trees), FIRST_TREES * has_holes)
+    return max(_calibrating_trees(joint.trees), FIRST_TREES * (has_holes or _has_numeric_target(joint)))
+
+
+def _has_numeric_target(joint: Joint) -> bool:
+    return joint.target is not None and joint.classes is None
 
 
 def _calibrating_trees(trees: Sequence[Tree]) -> int:

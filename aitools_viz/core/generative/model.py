@@ -202,7 +202,7 @@ def first_trees(model: Model, count: int) -> Model:
     set_fit(first, fit.with_trees(fit.trees[:count]))
     training = fit.training
     if training is not None and count < shaping_trees(
-        fit.trees, training.completed is None and bool(np.isnan(training.X).any())
+        joint, training.completed is None and bool(np.isnan(training.X).any())
     ):
         return first._convert(first)
     return set_joint(first, replace(joint, trees=joint.trees[:count], leaves=joint.leaves[:count]))

@@ -173,3 +173,13 @@ def test_the_largest_float_as_a_mark_for_no_value_is_refused_in_words():
     table.loc[:2, "b"] = -np.finfo(float).max
     with pytest.raises(ValueError, match=r"'b' holds -1.8e\+308.*NaN"):
         av.DensityForest(2).fit(table)
+
+
+@pytest.mark.parametrize("numbers", ["normal", "ranks"])
+def test_intervals_on_a_single_feature_hold_what_they_say(numbers):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(1600)})
+    y = (np.sin(6 * X["x"]) + rng.normal(0, 0.3, len(X))).rename("y")
+    model = av.GenerativeForestRegressor(n_estimators=50, numbers=numbers, random_state=0).fit(X[:600], y[:600])
+    low, high = model.predict_distribution(X[600:], "y").quantile([0.05, 0.95]).T
+    assert y[600:].between(low, high).mean() == pytest.approx(0.9, abs=0.04)
