@@ -82,6 +82,7 @@ def test_a_planted_outlier_comes_first_with_its_cell():
 
 def test_accuracy_with_holes_starts_at_the_forests_own():
     lab = opened("Forest", "wine", tab="Missing cells")
+    assert f"On {len(lab.data.test)} rows, chance alone is ± " in lab.lower()[0].controls
     generative, branching, filled = lab.lower()[0].body.lines()
     assert (
         generative.y[0]

@@ -112,3 +112,8 @@ def test_the_density_of_each_kind_of_forest_is_plotted(target):
     model = opened("Forest", data_of(TABLE, target), n_estimators=3).model
     figure = av.plot_density(model, "flipper_length_mm", "body_mass_g", TABLE)
     assert "leaves of tree 0" in [own.get_text() for own in figure.findobj(lambda part: hasattr(part, "get_text"))]
+
+
+def test_the_pages_density_forest_is_the_librarys_but_for_its_size():
+    ours = opened("Forest", "iris", classless=True, n_estimators=2).model.get_params()
+    assert ours == av.DensityForest(n_estimators=2, random_state=0).get_params()

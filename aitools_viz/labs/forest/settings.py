@@ -44,7 +44,7 @@ class Growing(TreeSettings):
     max_samples: float = setting(1.0, "Share of rows drawn", low=0.01, high=1, step=0.1)
     classless: bool = setting(False, "Ignore the target", doc="Grow a density forest, which models the whole table.")
     density_min_samples_leaf: int = setting(5, "Fewest rows in a leaf", low=1)
-    density_max_samples: float = setting(0.632, "Share of rows drawn", low=0.01, high=1)
+    density_max_samples: float = setting(DensityForest().max_samples or 1.0, "Share of rows drawn", low=0.01, high=1)
 
     def of(self, task: str) -> dict[str, Any]:
         parameters = _of(self, task)
