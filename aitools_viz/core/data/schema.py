@@ -181,6 +181,10 @@ class Schema:
 
         Labels that a variable does not have are reported once. They become NaN, or `UNSEEN` with `keep_unseen`.
         """
+        return np.ascontiguousarray(self.encode_by_column(data, keep_unseen))
+
+    def encode_by_column(self, data: Any, keep_unseen: bool = False) -> np.ndarray:
+        """The same matrix in Fortran order, as it is made."""
         table = self.align(data)
         columns = np.full((len(self), len(table)), np.nan)
         unseen: dict[str, list[str]] = {}
@@ -197,7 +201,7 @@ class Schema:
                     encoded[is_unseen] = np.nan
         for effect, places in unseen.items():
             notify(f"Labels not seen in training {effect}: {'; '.join(places)}.")
-        return np.ascontiguousarray(columns.T)
+        return columns.T
 
     def decode(self, rows: np.ndarray) -> pd.DataFrame:
         """Encoded rows with the user's own names and labels."""

@@ -178,7 +178,7 @@ def _as_labels_if_few(variable: Variable, column: pd.Series) -> Variable:
 def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
     """`schema.encode`, in one pass for a table whose numbers are their own codes, since it may be very wide.
 
-    The result may then be a read-only view of the table, in any layout.
+    The result has any layout, and may be a read-only view of the table.
     """
     is_plain = all(
         variable.labels in ((0,), (0, 1))
@@ -191,7 +191,7 @@ def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
         rows = table.to_numpy(dtype=np.float64)
         if _are_codes(rows, schema.sizes):
             return rows
-    return schema.encode(table)
+    return schema.encode_by_column(table)
 
 
 def _are_codes(rows: np.ndarray, sizes: np.ndarray) -> bool:
