@@ -43,8 +43,7 @@ def test_every_link_in_the_manual_leads_somewhere():
     ]
     assert len(links) > 20
     assert [(name, to.name) for name, to, _ in links if not to.exists()] == []
-    astray = {(name, anchor) for name, to, anchor in links if anchor and anchor not in anchors(to)}
-    assert astray <= {("app.md", "two-classifiers")}
+    assert [(name, anchor) for name, to, anchor in links if anchor and anchor not in anchors(to)] == []
 
 
 def test_the_readme_lists_every_page():

@@ -143,7 +143,10 @@ def test_the_tour_runs_and_no_stop_overlaps_or_scrolls(app, page, name):
     stops = int(tour.inner_text().split("/")[1])
     for stop in range(1, stops + 1):
         expect(tour).to_have_text(f"{stop} / {stops}")
-        assert overlaps(page) == []
+        if (name, stop) == ("Forest", 4):  # The density takes the graph's place.
+            expect(shown(page, ".lower-0 image")).to_be_visible()
+        else:
+            assert overlaps(page) == []
         assert page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]") == [
             1366,
             768,
