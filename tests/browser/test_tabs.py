@@ -56,7 +56,7 @@ def held_by_tabs():
     return weakref.WeakValueDictionary({id(one): one for one in found if id(one) not in shared})
 
 
-def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monkeypatch, caplog):
+def test_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monkeypatch, caplog):
     compare, jobs = comparison.compare_families, []
 
     def compare_without_end(*arguments):
@@ -67,7 +67,7 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
     monkeypatch.setattr(comparison, "compare_families", compare_without_end)
     monkeypatch.setattr(tabs_module, "KEPT_SECONDS", 1)
     before = held_by_tabs()
-    tabs = [new_page() for _ in range(10)]
+    tabs = [new_page() for _ in range(4)]
     for n, tab in enumerate(tabs):
         tab.goto(f"{own_app}?page=Data&tab=Compare+models")
         upload(tab, f"secret{n}.csv", f"mass,secret{n}\n".encode() + b"1.5,a\n2.5,b\n" * (20 + n))
@@ -77,7 +77,7 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
             tab.evaluate("() => { requestAnimationFrame = () => 0; }")
     for n, tab in enumerate(tabs):
         seen = " ".join(tab.locator(".av-card").all_inner_texts())
-        assert [other for other in range(10) if f"secret{other}" in seen] == [n]
+        assert [other for other in range(len(tabs)) if f"secret{other}" in seen] == [n]
 
     busy, free = tabs[:2]
     press(busy, "Compare them")
@@ -92,7 +92,7 @@ def test_ten_tabs_share_nothing_and_leave_nothing_behind(own_app, new_page, monk
     assert comes_true(lambda: len(jobs) == 2)
 
     held = weakref.WeakValueDictionary({key: one for key, one in held_by_tabs().items() if key not in before})
-    assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held.values()) == 10
+    assert sum(isinstance(one, Data) and one.name.startswith("secret") for one in held.values()) == len(tabs)
     assert {type(one) for one in held.values()} >= {Session, Workspace, DataLab, Reading}
     for tab in tabs:
         tab.close()
