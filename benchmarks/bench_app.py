@@ -74,8 +74,13 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
     def click_node(turn: int) -> None:
         shown(page, f'.stage-0 .node[data-id="{1 - turn % 2}"]').click()
 
-    def click_label(_: int) -> None:
-        shown(page, ".inspector table.bars tr").first.click()
+    def give_evidence(turn: int) -> None:
+        if (labels := shown(page, ".inspector table.bars tr")).count():
+            return labels.first.click()
+        column = av.load_dataset(table).iloc[:, 0]
+        field = shown(page, ".inspector").get_by_label(column.name, exact=True)
+        field.fill(f"..{column.quantile(0.3 + turn / 10):g}")
+        field.press("Enter")
 
     def toggle_set(turn: int) -> None:
         shown(page, ".stage-1 .node").first.click()
@@ -88,13 +93,13 @@ def _redraws(page: Page, address: str) -> Iterator[Result]:
         ("Tree: a click on a node", "page=Tree&node=0", click_node),
         ("Forest: a step", "page=Forest", step),
         ("Forest: a click on a node", "page=Forest", click_node),
-        ("Forest: evidence", "page=Forest&panel=evidence", click_label),
+        ("Forest: evidence", "page=Forest&panel=evidence", give_evidence),
         ("Circuit: a step", "page=Circuit", step),
         ("Circuit: a click on a node", "page=Circuit", click_part),
-        ("Circuit: evidence", "page=Circuit&mode=query", click_label),
+        ("Circuit: evidence", "page=Circuit&mode=query", give_evidence),
         ("Search: a step", "page=Search", step),
         ("Search: a click on a set", "page=Search", toggle_set),
-        ("Search: evidence", "page=Search&panel=evidence", click_label),
+        ("Search: evidence", "page=Search&panel=evidence", give_evidence),
     ]
     for name, query, act in cases:
         medians = {}
