@@ -50,7 +50,7 @@ def missing_values(data: Path) -> Iterator[Result]:
             right[:, test] = np.array([ours.predict(holed[test]), *guesses]) == y[test].to_numpy()
         scores.append(100 * right.mean(axis=1))
         yield _accuracies(name, scores[-1])
-    yield _accuracies("mean", np.mean(scores, axis=0), 77.8)
+    yield _accuracies("mean", np.mean(scores, axis=0), 79.0)
 
 
 def imputation(data: Path) -> Iterator[Result]:
