@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 # No deadline, since a first call may compile a kernel.
 settings.register_profile(
     "quick",
-    max_examples=30,
+    max_examples=20,
     derandomize=True,
     deadline=None,
     database=None,

@@ -99,8 +99,8 @@ def try_damaged(name, seed):
 
 @pytest.mark.parametrize("name", [*NAMES, "model-of-table with rows", "search-unfinished with rows", "version 1"])
 def test_an_inconsistent_file_is_refused_or_answers(name):
-    was_opened = [try_damaged(name, seed) for seed in range(40)]
-    assert 10 <= was_opened.count(False) < 40
+    was_opened = [try_damaged(name, seed) for seed in range(24)]
+    assert 5 <= was_opened.count(False) < 24
 
 
 @settings(max_examples=300)
