@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from aitools_viz.core.circuits.circuit import arrays_of
 from aitools_viz.core.circuits.examples import EXAMPLES
 from aitools_viz.core.wording import from_log
 from aitools_viz.graphs.chart import Boxes
-from tests.labs.support import builtin, drawn, opened, overlaps, run_code, scene, text
+from tests.labs.support import builtin, data_of, drawn, opened, overlaps, run_code, scene, text
 
 
 def test_the_blocks_always_cover_the_table_and_the_last_step_is_learn_spn():
@@ -115,3 +117,10 @@ def test_no_edge_runs_through_a_node_on_its_way_to_a_shared_child():
             x, y = ((1 - t) ** 3 * a + 3 * (1 - t) ** 2 * t * b + 3 * (1 - t) * t**2 * c + t**3 * d).T
             for node in graph.nodes:
                 assert not ((abs(x - node.x) < node.width / 2) & (abs(y - node.y) < node.height / 2 - 0.01)).any()
+
+
+def test_the_sentence_gives_a_sums_weights_as_the_graph_does():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"])
+    rows[:101] += 20
+    sentence = text(opened("Circuit", replace(data_of(rows, None), test_share=0), step=1).sentence())
+    assert "0.505" in sentence and "0.495" in sentence

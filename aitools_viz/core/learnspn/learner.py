@@ -185,7 +185,7 @@ class SPNLearner:
         if step.action is Action.INSEPARABLE:
             return f"{linked}, but clustering cannot separate the {rows}, so the variables are taken as independent."
         sizes = " + ".join(f"{len(child.rows):,}" for child in step.children)
-        shares = ", ".join(rounded(child.share, 2) for child in step.children)
+        shares = ", ".join(rounded(child.share) for child in step.children)
         if step.by_label is not None:
             name, merit = self.schema[step.by_label[0]].name, step.by_label[1]
             reason = f"{name} separates the numbers {merit:.0%} as well as k-means does"
