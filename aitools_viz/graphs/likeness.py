@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from aitools_viz.core.synthetic.report import TableComparison, distances_of, profile_of
+from aitools_viz.core.synthetic.report import TableComparison, distances_of, favours_other_labels, profile_of
 from aitools_viz.core.wording import rounded
 from aitools_viz.graphs.answers import rows_axis
 from aitools_viz.graphs.chart import Axis, Boxes, Chart, Labels, Layer, Line, Points
@@ -56,7 +56,11 @@ def pairs_chart(report: TableComparison) -> Chart:
         Points(real, drawn, _SYNTHETIC, opacity=0.65, tip=tips),
         Points(real[:1], drawn[:1], "bad", "ring", 14, tip=tips[:1]),
     ]
-    widest = [Key(shorten(tip.rpartition(": ")[0], 280), "bad", "ring") for tip in tips[:1]]
+    widest = []
+    for first, second, *figures in pairs.head(1).itertuples(index=False):
+        # Such a pair lies near the diagonal, which shows only the strength.
+        how = ", in which labels go together" * favours_other_labels(*figures)
+        widest.append(Key(f"widest gap: {shorten(f'{first} and {second}', 240)}{how}", "bad", "ring"))
     across, up = Axis("dependence in the real rows", limits), Axis("in the synthetic rows", limits)
     return Chart(across, up, layers, [Key("the same", "line", "dashed"), *widest])
 

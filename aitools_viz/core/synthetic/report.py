@@ -114,13 +114,18 @@ def distances_of(report: TableComparison) -> tuple[telling.Distances, bool]:
     return report._distances, report._has_unseen
 
 
+def favours_other_labels(real: float, drawn: float, gap: float) -> bool:
+    """Whether most of a pair's gap lies in which labels go together, and not in how strongly."""
+    return bool(gap > 2 * abs(real - drawn) + 0.01)
+
+
 def sentences_of(report: TableComparison) -> list[str]:
     """The findings in words."""
     columns, which = report.columns, "unseen real" if report._has_unseen else "real"
     found = [f"Columns agree by {columns.mean():.0%} on average, and {columns.idxmin()} least, by {columns.min():.0%}."]
     for first, second, real, drawn, gap in report.pairs.head(1).itertuples(index=False):
         strengths = f"{real:z.2f} in the real rows and {drawn:z.2f} in the synthetic".replace("-", "−")
-        other = f", where it favours other labels. The gap is {gap:.2f}" * (gap > 2 * abs(real - drawn) + 0.01)
+        other = f", where it favours other labels. The gap is {gap:.2f}" * favours_other_labels(real, drawn, gap)
         found.append(f"The dependence of {first} and {second} differs most: it is {strengths}{other}.")
     if np.isnan(report.auc):
         found.append(f"Trying to tell the tables apart takes at least {telling.FEWEST_ROWS_TO_TELL} rows of each.")

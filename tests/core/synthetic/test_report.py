@@ -8,7 +8,7 @@ from aitools_viz.core.reporting import collecting
 from aitools_viz.core.synthetic import telling
 from aitools_viz.core.synthetic.rules import Rule
 from aitools_viz.figures.display import compact_view
-from aitools_viz.graphs.likeness import column_chart
+from aitools_viz.graphs.likeness import column_chart, pairs_chart
 
 
 def loans(n, seed):
@@ -49,7 +49,9 @@ def test_agreement_and_dependence_are_scipys(report):
 
 def test_a_link_as_strong_between_other_labels_is_named_as_that(report, no_classifier):
     swapped = REAL.assign(area=REAL.area.map(dict(zip("pqrs", "srqp", strict=True))))
-    assert "favours other labels" in str(av.compare_tables(REAL, swapped))
+    assert "favours other labels" in str(other := av.compare_tables(REAL, swapped))
+    assert pairs_chart(other).legend[-1].label.endswith("and area, in which labels go together")
+    assert pairs_chart(report).legend[-1].label == "widest gap: price and loan"
     assert "differs most" in str(report) and "favours" not in str(report)
 
 
