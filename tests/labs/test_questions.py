@@ -12,6 +12,7 @@ import aitools_viz as av
 from aitools_viz.core.questions.agreement import Counted, observed
 from aitools_viz.core.questions.density import posteriors, schema_of
 from aitools_viz.labs.base.screen import screen
+from aitools_viz.labs.panels.evidence import target_of
 from tests.labs.support import actions, data_of, drawn, opened, text
 
 PAGES = {"Forest": {"n_estimators": 4}, "Circuit": {"mode": "query"}, "Search": {}}
@@ -70,7 +71,30 @@ def test_twenty_questions_on_asia_read_like_a_diagnosis():
     lab.forget(lab.density.variables.index("X"))
     assert "X" not in lab.evidence() and "X-ray?" in group(lab, "The question").text
     lab.toggle_label(lab.density.variables.index("L"), 1)
+    lab.ask_about("L")
     assert "nothing to find" in text(lab.inspector())
+
+
+def test_a_variable_that_is_given_is_not_sought_and_does_not_explain_itself():
+    lab = panel("Forest", question="ask", evidence={"species": ["Gentoo"], "year": "2008"})
+    assert group(lab, "The question") and lab.density.variables[target_of(lab.space.lab)] == "sex"
+    lab.set("question", "why")
+    assert "The evidence on species itself is left out" in text(lab.inspector())
+
+
+def test_numbers_of_32_bits_read_as_they_print():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"few": rng.choice([0.1, 0.3], 60), "x": rng.permutation(60) + 0.1}, dtype="float32")
+    source = data_of(table.assign(kind=np.where(table["few"] > 0.2, "a", "b")), "kind")
+    lab = panel("Forest", source, question="ask")
+    assert [typed for _, typed in actions(lab.inspector(), "enter_value")] == ["0.1", "0.3"]
+    lab.take_example()
+    assert all(len(fact.value) <= 4 for fact in lab.conditioning.evidence)
+    exact = float(np.float32(39.1))
+    lab.enter_value(1, f"{exact}..")
+    assert "x ≥ 39.1" in lab.conditioning.words() and lab.evidence()["x"] == (exact, None)
+    fields = opened("Tree", source, tab="A row's path").lower_tabs()["A row's path"]()[0].body
+    assert [len(own["value"]) <= 4 for own in BeautifulSoup(fields, "html.parser").find_all("input")] == [True, True]
 
 
 def test_a_link_that_the_model_lacks_is_pointed_out_also_in_a_table_of_frequencies():

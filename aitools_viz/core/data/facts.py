@@ -12,6 +12,25 @@ from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable
 
 DOTS = re.compile(r"\.\.+|…")
+_DECIMAL = re.compile(r"\d+\.\d+(?:e[-+]\d+)?")
+
+
+def as_printed(value: float) -> float:
+    """A number of 32 bits without the digits that widening it adds. Any other stays.
+
+    >>> as_printed(39.099998474121094), as_printed(1 / 3), as_printed(1234567.125)
+    (39.1, 0.3333333333333333, 1234567.125)
+    """
+    value = float(value)
+    is_widened = (
+        len(repr(value)) > 12 and not value.is_integer() and abs(value) < 1e7 and float(np.float32(value)) == value
+    )
+    return float(str(np.float32(value))) if is_widened else value
+
+
+def _shortened(decimal: re.Match[str]) -> str:
+    value = float(decimal[0])
+    return decimal[0] if (short := as_printed(value)) == value else repr(short)
 
 
 class Fact(NamedTuple):
@@ -24,9 +43,11 @@ class Fact(NamedTuple):
     def phrase(self) -> str:
         if isinstance(self.value, tuple):
             return f"{self.variable} = {' or '.join(self.value)}"
-        low, dots, high = (part.strip() for part in DOTS.sub("..", self.value).partition(".."))
+        # The value itself keeps its digits, since a cut may lie between the two numbers.
+        text = _DECIMAL.sub(_shortened, self.value)
+        low, dots, high = (part.strip() for part in DOTS.sub("..", text).partition(".."))
         sign = "=" if not dots else "in" if bool(low) == bool(high) else "≥" if low else "≤"
-        return f"{self.variable} {sign} {self.value if sign == 'in' else low or high}"
+        return f"{self.variable} {sign} {text if sign == 'in' else low or high}"
 
 
 def in_words(facts: Iterable[Fact]) -> str:

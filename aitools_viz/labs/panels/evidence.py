@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from aitools_viz.core.data.evidence import Evidence, Given
-from aitools_viz.core.data.facts import DOTS, Fact, facts_of, in_words
+from aitools_viz.core.data.facts import DOTS, Fact, as_printed, facts_of, in_words
 from aitools_viz.core.data.schema import Schema
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.questions.density import DensityModel, posteriors, schema_of
@@ -145,7 +145,8 @@ class EvidencePanel(Panel):
         rows = lab.density.sample(1, given(lab), random_state=0) if rows is None or self else rows
         left_out = {schema[target_of(lab)].name, *unobservable(lab), *given(lab)}
         names = [name for name in schema.names if name not in left_out][:_MOST_EXAMPLE_CELLS]
-        drawn = facts_of(schema, {name: rows[name].iloc[0] for name in names})
+        cells = {name: rows[name].iloc[0] for name in names}
+        drawn = facts_of(schema, {name: _as_typed(schema[schema.position(name)], own) for name, own in cells.items()})
         return replace(self, evidence=tuple(map(Fact._make, (dict(self.evidence) | dict(drawn)).items())))
 
     def _put(self, lab: Conditioned, position: int, value: str | tuple[str, ...]) -> Self:
@@ -186,9 +187,15 @@ def encoded(lab: Conditioned) -> Evidence:
 
 
 def target_of(lab: Conditioned) -> int:
-    """The position of the variable that is explained or sought: the user's choice, or else the class or the last."""
+    """The position of the variable that is explained or sought: the user's choice, or else the class or the last.
+
+    Unless it is chosen, a variable that the evidence gives is not sought.
+    """
     schema, data = schema_of(lab.density), lab.data
     positions = {str(v.name): j for j, v in enumerate(schema) if not getattr(v, "empty", not v.size)}
+    if lab.conditioning.question == "ask" and lab.conditioning.about not in positions:
+        points = encoded(lab).points
+        positions = {name: j for name, j in positions.items() if math.isnan(points[j])} or positions
     marked = (v.name for v in schema if getattr(v, "is_target", False))
     wanted = lab.conditioning.about, _diagnosis(lab)[0], lab.target_name, data and data.target, *marked
     found = (positions[str(name)] for name in wanted if name is not None and str(name) in positions)
@@ -231,6 +238,10 @@ def priors(lab: Conditioned, positions: list[int]) -> list[Any]:
 @derived()
 def _known_priors(lab: Conditioned) -> tuple[DensityModel, dict[int, Any]]:
     return lab.density, {}
+
+
+def _as_typed(variable: Variable, cell: Any) -> Any:
+    return as_printed(cell) if isinstance(variable, ContinuousVariable) and isinstance(cell, float) else cell
 
 
 def _variable_at(lab: Conditioned, position: int) -> Variable:

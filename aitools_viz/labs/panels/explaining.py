@@ -41,7 +41,9 @@ def why_view(lab: Conditioned) -> Markup:
     fall = replace(fall, variable=replace(variable, name=meaning(lab, variable.name)), cells=cells)
     labels = {text: shorten(text, 120, among=texts) for text in texts}
     outcome = ["=", menu(("set", "outcome"), labels, texts[fall.code], "The label")] if texts else None
-    top = tag("div.row", target_menu(lab), outcome, style="flex-wrap:nowrap"), tag("p", fall.sentence())
+    top = [tag("div.row", target_menu(lab), outcome, style="flex-wrap:nowrap"), tag("p", fall.sentence())]
+    if encoded(lab).known[target]:
+        top.append(note(f"The evidence on {meaning(lab, variable.name)} itself is left out."))
     if not cells:
         hint = note("Give some cells under Posteriors or Ask next, and see what each does to the answer.")
         return join(top, hint, button("Try a row", "take_example", style="small.primary"))

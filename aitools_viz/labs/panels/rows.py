@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from markupsafe import Markup
 
+from aitools_viz.core.data.facts import as_printed
 from aitools_viz.core.data.variables import ContinuousVariable, Variable
 from aitools_viz.core.trees.fit import Fit
 from aitools_viz.graphs.palette import class_color
@@ -114,7 +115,7 @@ class RowPanel(Panel):
         rows, number, values, schema = rows_of(lab), self.number(lab), self.values(lab), lab.fit.schema
         fields = []
         for variable, value in list(zip(schema, values, strict=True))[:_MOST_FIELDS]:
-            name, text = str(variable.name), None if np.isnan(value) else variable.text(value)
+            name, text = str(variable.name), None if np.isnan(value) else variable.text(as_printed(value))
             if isinstance(variable, ContinuousVariable):
                 widget = entry(("type_value", name), text, name, placeholder="missing")
             else:
