@@ -14,7 +14,7 @@ from aitools_viz.core.checks import choice
 from aitools_viz.core.data.possible import PossibleValues, Precision
 from aitools_viz.core.data.scales import Scale
 from aitools_viz.core.data.schema import Schema
-from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.data.variables import ContinuousVariable, is_single
 
 NUMBERS = ("auto", "normal", "ranks")
 FEW_VALUES = 20
@@ -24,6 +24,7 @@ OFF_MASS = 1e-4
 _GROUPS, _FEWEST_ROWS_A_GROUP = 24, 8
 _FEWEST_HEAPED_ROWS, _MOST_HEAPS = 3, 500
 _FAR = 10.0
+_MOST_SPILT_SHARE, _MOST_SPILT_ROWS = 0.02, 20
 _NO_TIE = 1 + 1e-6
 """Evenly spaced values would meet a limit exactly, and rounding would then decide."""
 
@@ -57,7 +58,7 @@ class Outline:
 
     @property
     def is_measurement(self) -> bool:
-        """Whether normal leaves suit the column as it is: many values, no spike, little skew, and no far gaps."""
+        """Whether normal leaves suit the column as it is: many values, no spike, little skew, no cliff or far gap."""
         if len(self.values) <= FEW_VALUES or 5 * self.counts.max() >= self.rows:
             return False
         padded = np.pad(self.counts, 1)
@@ -68,7 +69,11 @@ class Outline:
             return False
         shares, places = self.counts / self.rows, (self.values - self.values[0]) / np.ptp(self.values)
         centred = places - shares @ places
-        is_skewed = abs(shares @ (centred * centred * centred)) >= (shares @ (centred * centred)) ** 1.5
+        spread = np.sqrt(shares @ (centred * centred))
+        # Ages that start at 18 end in a cliff, and what normal leaves spill over it would drag the posteriors along.
+        if ndtr(max(centred[0], -centred[-1]) / spread) > max(_MOST_SPILT_SHARE, _MOST_SPILT_ROWS / self.rows):
+            return False
+        is_skewed = abs(shares @ (centred * centred * centred)) >= spread**3
         return not is_skewed and len(self.values[self.usual]) == len(self.values)
 
     @cached_property
@@ -89,7 +94,7 @@ class Outline:
 
     def possible_values(self) -> PossibleValues:
         values, (first, last), usual = self.values, _spans(self._starts_stretch), self.usual
-        precision = Precision.of(values[usual], self.variable.is_time, "float32" in self.variable.dtype.lower())
+        precision = Precision.of(values[usual], self.variable.is_time, is_single(self.variable.dtype))
         padded = np.concatenate([[-np.inf], values, [np.inf]])
         low, high = (float(padded[at] / 2 + padded[at + 1] / 2) for at in (usual.start, usual.stop))
         return PossibleValues(tuple(values[first].tolist()), tuple(values[last].tolist()), precision, (low, high))

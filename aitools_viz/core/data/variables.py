@@ -125,7 +125,7 @@ class CategoricalVariable:
 
 
 def _label_text(label: Any, dtype: str) -> str:
-    if isinstance(label, float) and dtype.lower() == "float32" and abs(label) < 1e7:
+    if isinstance(label, float) and is_single(dtype) and abs(label) < 1e7:
         label = float(str(np.float32(label)))
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
 
@@ -201,6 +201,9 @@ class ContinuousVariable:
             if column.dtype.kind == "M" or numbers.count() < column.count():
                 return days.days_of(column, None)
             return days.days_of_digits(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
+        if is_single(column.dtype) and not is_single(self.dtype) and not self.is_date:
+            # Widened bit by bit, 16.4 would fall below a cut at 16.4.
+            return column.to_numpy(dtype=np.float32, na_value=np.nan).astype(str).astype(np.float64)
         if column.dtype.kind in "iuf" and not self.is_date:
             return column.to_numpy(dtype=np.float64)
         if column.isna().all():
@@ -214,12 +217,12 @@ class ContinuousVariable:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
     def snapped(self, values: np.ndarray) -> np.ndarray:
-        """In a column of 32 bits, the 0.1 that a user types is the atom that prints as 0.1."""
-        if self.dtype.lower() != "float32" or not len(self.scale.atoms):
+        """In a column of 32 bits, any 0.1 is the value that prints as 0.1."""
+        if not is_single(self.dtype):
             return values
         with np.errstate(over="ignore"):
             single = values.astype(np.float32).astype(np.float64)
-        return np.where(self.scale.atom_of(single) >= 0, single, values)
+        return np.where(np.isfinite(single), single, values)
 
     def encode(self, column: pd.Series) -> np.ndarray:
         if self.empty:
@@ -297,6 +300,11 @@ class ContinuousVariable:
 
 
 Variable = CategoricalVariable | ContinuousVariable
+
+
+def is_single(dtype: Any) -> bool:
+    """Whether a type, or its name, is that of 32-bit floats."""
+    return str(dtype).lower() in ("float32", "float[pyarrow]")
 
 
 def has_numbers(column: pd.Series) -> bool:

@@ -12,7 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 from aitools_viz.core.data.frames import to_pandas
 from aitools_viz.core.data.inference import infer_variable
 from aitools_viz.core.data.schema import Schema, as_table
-from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable
+from aitools_viz.core.data.variables import CategoricalVariable, ContinuousVariable, Variable, is_single
 from aitools_viz.core.reporting import notify
 from aitools_viz.core.trees.weights import row_weights, with_class_weights
 from aitools_viz.core.wording import counted, listing
@@ -186,12 +186,21 @@ def encode_features(schema: Schema, table: pd.DataFrame) -> np.ndarray:
         else not (variable.is_coded or variable.empty)
         for variable in schema
     )
-    is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes))
-    if is_plain and is_numeric and table.columns.tolist() == schema.names:
+    dtypes = set(table.dtypes)
+    is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+    if is_plain and is_numeric and table.columns.tolist() == schema.names and _has_own_widths(schema, table, dtypes):
         rows = table.to_numpy(dtype=np.float64)
         if _are_codes(rows, schema.sizes):
             return rows
     return schema.encode_by_column(table)
+
+
+def _has_own_widths(schema: Schema, table: pd.DataFrame, dtypes: set[np.dtype]) -> bool:
+    """Whether just those numbers have 32 bits that had them in training."""
+    if not any(map(is_single, dtypes | {variable.dtype for variable in schema})):
+        return True
+    pairs = {(variable.dtype, dtype) for variable, dtype in zip(schema, table.dtypes, strict=True) if not variable.size}
+    return all(is_single(learned) == is_single(given) for learned, given in pairs)
 
 
 def _are_codes(rows: np.ndarray, sizes: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from aitools_viz.core.data.facts import as_printed
-from aitools_viz.core.data.variables import ContinuousVariable
+from aitools_viz.core.data.variables import ContinuousVariable, is_single
 from aitools_viz.core.questions.asking import entropy
 from aitools_viz.core.questions.density import posteriors, schema_of
 from aitools_viz.core.reporting import collecting
@@ -75,7 +75,7 @@ def _question(lab: Checked, position: int, expected: Any, worth: str) -> Markup:
     elif 0 < len(variable.few_values) <= _MOST_BUTTONS:
         replies = [
             button(brief(variable, value), "enter_value", position, variable.text(value), style="primary")
-            for value in map(as_printed if variable.dtype.lower() == "float32" else float, variable.few_values.tolist())
+            for value in map(as_printed if is_single(variable.dtype) else float, variable.few_values.tolist())
         ]
     else:
         low, high = (brief(variable, value) for value in variable.nearest(expected.quantile(np.array([0.05, 0.95]))))

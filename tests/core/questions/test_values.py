@@ -280,3 +280,20 @@ def test_labels_that_are_digits_sort_as_numbers(learn, dtype):
     model = learn(pd.DataFrame({"x": labels, "kind": labels.iloc[::-1].to_numpy()}))
     assert model.query("x").index.tolist() == model.query("kind").index.tolist() == ["2", "9", "10", "11+"]
     assert list(getattr(model, "classes_", np.unique(labels))) == list(np.unique(labels))
+
+
+@pytest.mark.parametrize("learn", [forest, circuit])
+def test_no_posterior_spills_over_the_cliff_at_which_a_column_starts(learn):
+    table = table_of(lambda _, rng: 18 + np.floor(60 * rng.beta(1.3, 3, 2000)), 2000)
+    answer, young = learn(table).query("x", {"x": (None, 25)}), table["x"][table["x"] <= 25]
+    assert (answer.mean, answer.std) == pytest.approx((young.mean(), young.std()), abs=0.4)
+
+
+@pytest.mark.parametrize("kind", [av.RandomForest, av.GenerativeForest])
+@pytest.mark.parametrize("learned", ["float32", "float64"])
+def test_rows_of_either_width_get_the_same_answers(kind, learned):
+    table = table_of(lambda score, _: (20 + 3 * score).round(1), 200)
+    X = table.drop(columns="kind")
+    model = kind(n_estimators=5, random_state=0).fit(X.astype(learned), table["kind"])
+    for dtype in "float32", "Float32", "float32[pyarrow]", "float64":
+        assert model.predict_proba(X.astype(dtype)) == pytest.approx(model.predict_proba(X.astype(learned)))
