@@ -71,7 +71,8 @@ class Outline:
         centred = places - shares @ places
         spread = np.sqrt(shares @ (centred * centred))
         # Ages that start at 18 end in a cliff, and what normal leaves spill over it would drag the posteriors along.
-        if ndtr(max(centred[0], -centred[-1]) / spread) > max(_MOST_SPILT_SHARE, _MOST_SPILT_ROWS / self.rows):
+        spilt = ndtr(np.array([centred[0], -centred[-1]]) / spread) * np.isinf([self.variable.low, self.variable.high])
+        if spilt.max() > max(_MOST_SPILT_SHARE, _MOST_SPILT_ROWS / self.rows):
             return False
         is_skewed = abs(shares @ (centred * centred * centred)) >= spread**3
         return not is_skewed and len(self.values[self.usual]) == len(self.values)
