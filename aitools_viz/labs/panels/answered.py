@@ -85,13 +85,15 @@ def _merit(model: Model, rows: pd.DataFrame, added: pd.DataFrame, target: Hashab
     if target not in known.columns or not (has_truth := known[target].notna()).any():
         return note("The prediction is the mean, and 90% should lie within the interval.") if has_interval else join()
     truth, added = known[target][has_truth], added[has_truth]
+    first, where = ("the first ", "") if where and has_truth.all() else ("", where)
     if not is_number(variable):
         is_right = variable.encode(truth) == variable.encode(added.iloc[:, 0])
-        return tag("p", bold(f"{is_right.mean():.1%}"), f" right: {is_right.sum():,} of {len(is_right):,}{where}.")
+        count = f"{is_right.sum():,} of {first}{len(is_right):,}{where}"
+        return tag("p", bold(f"{is_right.mean():.1%}"), f" right: {count}.")
     source = numeric_source(variable)
     values, (means, *ends) = source.encode(truth), (source.encode(own) for _, own in added.items())
     error = rounded(np.sqrt(np.mean((means - values) ** 2))) + " days" * source.is_time
-    story = tag("p", "RMSE ", bold(error), f", on {counted(len(values), 'row')}{where}.")
+    story = tag("p", "RMSE ", bold(error), f", on {first}{counted(len(values), 'row')}{where}.")
     if not has_interval:
         return story
     held = np.mean((ends[0] <= values) & (values <= ends[1]))
