@@ -133,7 +133,9 @@ def test_the_graph_pans_zooms_folds_and_explains_itself(app, page):
     expect(nodes(page)).to_have_count(count + 2)
 
 
-@pytest.mark.parametrize("name", ["Tree", "Forest", "Circuit", "Search"])
+@pytest.mark.parametrize(
+    "name", ["Forest", *(pytest.param(own, marks=pytest.mark.slow) for own in ("Tree", "Circuit", "Search"))]
+)
 def test_the_tour_runs_and_no_stop_overlaps_or_scrolls(app, page, name):
     page.goto(f"{app}?page={name}")
     expect(sentence(page)).to_be_visible()

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 import aitools_viz as av
@@ -20,6 +21,7 @@ def upload(page, name, content, place=".upload", mime_type="text/csv"):
     chooser.value.set_files(content if is_path else {"name": name, "mimeType": mime_type, "buffer": content})
 
 
+@pytest.mark.slow
 def test_files_of_every_sort(app, page, tmp_path):
     page.goto(f"{app}?page=Data")
     sentence, inspector = shown(page, "p.sentence"), shown(page, ".inspector .av-card")
@@ -76,6 +78,7 @@ def test_from_an_upload_to_predictions_with_awkward_names(app, page):
     assert [(cell.value, cell.data_type) for cell in sheet["F"]] == [(text, "s") for text in ["predicted =1+1", *NAMES]]
 
 
+@pytest.mark.slow
 def test_a_50_mb_upload_shows_its_progress(app, page, tmp_path):
     remark = "a long remark " * 36
     (tmp_path / "big.csv").write_text("mass,remark,kind\n" + f"1.5,{remark},a\n2.5,{remark},b\n" * 50_000)

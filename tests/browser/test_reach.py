@@ -21,7 +21,11 @@ def violations(page):
     return {rule["id"]: [node["html"][:150] for node in rule["nodes"][:3]] for rule in found}
 
 
-@pytest.mark.parametrize("name", ["Data", "Tree", "Forest&n_estimators=5&panel=evidence", "Circuit", "Search"])
+@pytest.mark.parametrize(
+    "name",
+    ["Data", "Forest&n_estimators=5&panel=evidence"]
+    + [pytest.param(own, marks=pytest.mark.slow) for own in ("Tree", "Circuit", "Search")],
+)
 def test_axe_finds_nothing_and_nothing_is_cut_off_on_a_small_screen(app, new_page, name):
     page = new_page(width=1024, height=768)
     page.goto(f"{app}?page={name}")
