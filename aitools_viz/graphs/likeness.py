@@ -60,7 +60,7 @@ def pairs_chart(report: TableComparison) -> Chart:
     for first, second, *figures in pairs.head(1).itertuples(index=False):
         # Such a pair lies near the diagonal, which shows only the strength.
         how = ", in which labels go together" * favours_other_labels(*figures)
-        widest.append(Key(f"widest gap: {shorten(f'{first} and {second}', 240)}{how}", "bad", "ring"))
+        widest.append(Key(f"widest gap: {shorten(f'{first} and {second}', 240)}{how}", "bad", "ring", room=520))
     across, up = Axis("dependence in the real rows", limits), Axis("in the synthetic rows", limits)
     return Chart(across, up, layers, [Key("the same", "line", "dashed"), *widest])
 

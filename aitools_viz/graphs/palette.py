@@ -37,6 +37,8 @@ class Key:
     label: str
     color: str
     marker: str = "square"
+    room: float = 170
+    """The pixels that a page gives its label."""
 
 
 def class_color(code: int | np.integer) -> str:

@@ -137,7 +137,7 @@ def facts(values: Mapping[str, Any]) -> Markup:
 
 def key(entry: Key, among: Iterable[str] = ()) -> Markup:
     symbol = tag("span", GLYPHS[entry.marker], style=f"color:{themed(entry.color)}")
-    return tag("span.key", symbol, " ", clipped(entry.label, 170, among))
+    return tag("span.key", symbol, " ", clipped(entry.label, entry.room, among))
 
 
 def class_key(label: str, code: int) -> Markup:

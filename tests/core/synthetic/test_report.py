@@ -9,6 +9,7 @@ from aitools_viz.core.synthetic import telling
 from aitools_viz.core.synthetic.rules import Rule
 from aitools_viz.figures.display import compact_view
 from aitools_viz.graphs.likeness import column_chart, pairs_chart
+from aitools_viz.labs.html.markup import key
 
 
 def loans(n, seed):
@@ -51,6 +52,7 @@ def test_a_link_as_strong_between_other_labels_is_named_as_that(report, no_class
     swapped = REAL.assign(area=REAL.area.map(dict(zip("pqrs", "srqp", strict=True))))
     assert "favours other labels" in str(other := av.compare_tables(REAL, swapped))
     assert pairs_chart(other).legend[-1].label.endswith("and area, in which labels go together")
+    assert "…" not in key(pairs_chart(other).legend[-1])
     assert pairs_chart(report).legend[-1].label == "widest gap: price and loan"
     assert "differs most" in str(report) and "favours" not in str(report)
 
